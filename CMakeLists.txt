@@ -1,0 +1,27 @@
+cmake_minimum_required(VERSION 3.25)
+project(anywarp VERSION 0.1.0 DESCRIPTION "GPU kernels written once, for CUDA, OpenCL, Vulkan and the CPU" LANGUAGES C CXX)
+
+option(ANYWARP_BUILD_CLI "Build the anywarp command" ${PROJECT_IS_TOP_LEVEL})
+option(ANYWARP_BUILD_TESTS "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(ANYWARP_WARNINGS_AS_ERRORS "Fail on compiler warnings" OFF)
+
+include(GNUInstallDirs)
+include(cmake/Dependencies.cmake)
+include(cmake/Targets.cmake)
+
+if(PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+endif()
+
+add_subdirectory(src)
+if(ANYWARP_BUILD_CLI)
+  add_subdirectory(cli)
+endif()
+if(ANYWARP_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(bench)
+  add_subdirectory(examples)
+  add_subdirectory(tests)
+endif()
+include(cmake/Install.cmake)

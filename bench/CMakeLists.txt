@@ -1,0 +1,23 @@
+find_package(CLI11 CONFIG REQUIRED)
+find_package(nlohmann_json CONFIG REQUIRED)
+
+add_executable(anywarp-bench main.cpp measure.cpp gpu_cases.cpp cpu_cases.cpp overhead.cpp)
+anywarp_configure(anywarp-bench)
+target_link_libraries(anywarp-bench PRIVATE anywarp fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
+# The plain loops that the CPU path is held against get the same treatment as that path.
+set_source_files_properties(cpu_cases.cpp PROPERTIES COMPILE_OPTIONS -O3)
+
+include(CheckLanguage)
+check_language(CUDA)
+if(CMAKE_CUDA_COMPILER)
+  # CUB picks its tuning by the architectures that it is compiled for: set this to the card's.
+  set(ANYWARP_PEER_ARCHITECTURES 90 CACHE STRING "The GPU architectures for which the peers are compiled")
+  set(CMAKE_CUDA_ARCHITECTURES ${ANYWARP_PEER_ARCHITECTURES})
+  enable_language(CUDA)
+  find_package(CUDAToolkit REQUIRED)
+  target_sources(anywarp-bench PRIVATE peers.cu)
+  target_link_libraries(anywarp-bench PRIVATE CUDA::cublas)
+  set_target_properties(anywarp-bench PROPERTIES CUDA_STANDARD 17)
+else()
+  target_sources(anywarp-bench PRIVATE no_peers.cpp)
+endif()

@@ -1,0 +1,114 @@
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <fstream>
+#include <nlohmann/json.hpp>
+#include <regex>
+
+#include "measure.hpp"
+
+namespace bench {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+struct Options {
+  std::string filter;
+  std::vector<std::string> devices{"auto"};
+  std::vector<std::string> tunings{""};
+  std::string json;
+  bool overheads = false;
+  Method method;
+};
+
+/// From "scan.block=128,scan.bytes=64".
+std::map<std::string, int> parse_tuning(const std::string& text) {
+  std::map<std::string, int> knobs;
+  std::istringstream settings(text);
+  for (std::string setting; std::getline(settings, setting, ',');) {
+    std::smatch parts;
+    if (!std::regex_match(setting, parts, std::regex(R"(([\w.]+)=(\d{1,10}))"))) {
+      throw std::runtime_error("expected family.knob=number, but got '" + setting + "'");
+    }
+    knobs[parts[1]] = std::stoi(parts[2]);
+  }
+  return knobs;
+}
+
+Json run_once(const Case& which, const Workload& workload, const aw::Device& device, const std::string& tuning, const Method& method) {
+  aw::Stream stream(device);
+  const Peer peer = workload.peer(device);
+  const auto [ours, theirs] = measure(stream, workload.trial(stream), peer, method);
+  const aw::DeviceInfo& info = device.info();
+  fmt::print("{:24} {:9} {:10.1f} us ±{:4.1f}%", which.name, info.id, ours.median_us, 100 * ours.spread);
+  Json row{{"case", which.name}, {"api", aw::name_of(info.api)}, {"device", info.name}, {"driver", info.driver},
+           {"us", ours.median_us}, {"spread", ours.spread}};
+  if (peer.run) {
+    fmt::print("  {:6.3f}x {} ({:.1f} us)", theirs.median_us / ours.median_us, peer.name, theirs.median_us);
+    row.update({{"peer", peer.name}, {"peer_us", theirs.median_us}, {"peer_spread", theirs.spread}});
+  }
+  if (!tuning.empty()) row["tuning"] = tuning;
+  fmt::print("  {}\n", tuning);
+  std::fflush(stdout);
+  return row;
+}
+
+int run(const Options& options) {
+  std::vector<aw::Device> devices;
+  for (const std::string& id : options.devices) {
+    devices.push_back(aw::Device::open(id));
+    fmt::print("{}: {}, {}\n", devices.back().info().id, devices.back().info().name, devices.back().info().driver);
+  }
+  if (options.overheads) {
+    std::ranges::for_each(devices, report_overheads);
+    return 0;
+  }
+
+  std::vector<Case> cases = gpu_cases();
+  std::ranges::copy(cpu_cases(), std::back_inserter(cases));
+  Json results = Json::array();
+  int failures = 0;
+  for (const Case& which : cases) {
+    if (!std::regex_search(which.name, std::regex(options.filter))) continue;
+    std::optional<Workload> workload;
+    for (const aw::Device& device : devices) {
+      if ((device.info().api == aw::Api::cpu) != which.for_cpu) continue;
+      if (!workload) workload = which.make();
+      for (const std::string& tuning : options.tunings) {
+        try {
+          const aw::Device tuned = aw::Device::open(device.info().id, {.tuning = parse_tuning(tuning)});
+          results.push_back(run_once(which, *workload, tuned, tuning, options.method));
+        } catch (const std::exception& error) {
+          fmt::print(stderr, "{} on {} {}: {}\n", which.name, device.info().id, tuning, error.what());
+          ++failures;
+        }
+      }
+    }
+  }
+  if (results.empty() && failures == 0) throw std::runtime_error("no case for these devices matches '" + options.filter + "'");
+  if (!options.json.empty() && !(std::ofstream(options.json) << Json{{"format", 1}, {"results", results}}.dump(1) << std::endl)) {
+    throw std::runtime_error("cannot write " + options.json);
+  }
+  return failures == 0 ? 0 : 1;
+}
+
+}  // namespace
+}  // namespace bench
+
+int main(int argc, char** argv) try {
+  bench::Options options;
+  CLI::App app("Times anywarp beside the vendor libraries, or on the cpu beside plain C++.");
+  app.footer("Example: anywarp-bench 'scan/.*28' --device cuda --device vulkan --json report.json");
+  app.add_option("filter", options.filter, "A regular expression that a case's name must contain");
+  app.add_option("--device", options.devices, "A device to run on; may be repeated")->allow_extra_args(false);
+  app.add_option("--tune", options.tunings, "Knobs to try, as scan.block=128,scan.bytes=64; may be repeated")->allow_extra_args(false);
+  app.add_option("--json", options.json, "Where to write the report");
+  app.add_option("--runs", options.method.runs, "Timed runs of each case")->check(CLI::PositiveNumber);
+  app.add_option("--warm-up", options.method.warm_up_seconds, "Seconds of untimed runs");
+  app.add_flag("--overheads", options.overheads, "Measure the first call, scratch and host time instead");
+  CLI11_PARSE(app, argc, argv);
+  return bench::run(options);
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "anywarp-bench: %s\n", error.what());
+  return 1;
+}

@@ -1,0 +1,10 @@
+# All are private to the library: a program that uses it needs none of them.
+# The drivers are loaded at run time, so OpenCL and Vulkan contribute headers only.
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+find_path(ANYWARP_OPENCL_INCLUDE_DIR CL/cl.h REQUIRED)
+find_path(ANYWARP_VULKAN_INCLUDE_DIR vulkan/vulkan_core.h REQUIRED)
+find_package(SPIRV-Tools-opt CONFIG REQUIRED)
+find_package(glslang CONFIG REQUIRED)

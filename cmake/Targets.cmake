@@ -1,0 +1,42 @@
+function(anywarp_configure target)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF CXX_SCAN_FOR_MODULES OFF)
+  target_compile_options(${target} PRIVATE
+    "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-ffp-contract=off;-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=>"
+    "$<$<AND:$<COMPILE_LANGUAGE:CXX>,$<BOOL:${ANYWARP_WARNINGS_AS_ERRORS}>>:-Werror>")
+endfunction()
+
+# A layer is a folder of src/. It can include its own headers and those of the layers that it USES, and
+# no others: its include path is a folder that holds a link to it alone.
+function(anywarp_layer name)
+  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "USES")
+  set(root ${PROJECT_BINARY_DIR}/layers/${name})
+  file(MAKE_DIRECTORY ${root})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${name} ${root}/${name} SYMBOLIC)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
+
+  add_library(anywarp_${name} OBJECT ${sources})
+  anywarp_configure(anywarp_${name})
+  set_target_properties(anywarp_${name} PROPERTIES POSITION_INDEPENDENT_CODE ON VISIBILITY_INLINES_HIDDEN ON)
+  target_compile_options(anywarp_${name} PRIVATE -fno-semantic-interposition)
+  target_include_directories(anywarp_${name} PUBLIC ${root} ${PROJECT_SOURCE_DIR}/include)
+  list(TRANSFORM layer_USES PREPEND anywarp_)
+  target_link_libraries(anywarp_${name} PUBLIC ${layer_USES})
+endfunction()
+
+# A shared library made of layers. A project that fetches anywarp gets it optimised even with no build type.
+function(anywarp_library target export_name)
+  add_library(${target} SHARED)
+  add_library(anywarp::${export_name} ALIAS ${target})
+  anywarp_configure(${target})
+  foreach(layer ${ARGN})
+    target_link_libraries(${target} PRIVATE $<BUILD_INTERFACE:anywarp_${layer}>)
+    target_compile_options(anywarp_${layer} BEFORE PRIVATE $<$<CONFIG:>:-O2>)
+  endforeach()
+  target_include_directories(${target} PUBLIC
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  target_link_options(${target} PRIVATE LINKER:--exclude-libs,ALL LINKER:--no-undefined LINKER:-Bsymbolic-functions)
+  set_target_properties(${target} PROPERTIES
+    EXPORT_NAME ${export_name} VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
+    INSTALL_RPATH $ORIGIN)
+endfunction()

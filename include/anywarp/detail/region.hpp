@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstddef>
+#include <source_location>
+#include <span>
+#include <vector>
+
+#include "anywarp/lang/element.hpp"
+
+namespace anywarp::detail {
+
+/// An index, with the line that uses it.
+struct Subscript {
+  template <Operand X>
+  Subscript(const X& x, std::source_location location = std::source_location::current())
+      : index(node_of(x)), where(location) {}
+
+  Node index;
+  std::source_location where;
+};
+
+/// One scalar in memory.
+struct Place {
+  std::uint32_t storage = 0;
+  DType type = DType::u32;
+  Node index;
+  std::source_location where;
+};
+
+Node load(const Place& place);
+void store(const Place& place, Node value);
+
+enum class Space : std::uint8_t { global, shared, local, constant };
+
+/// Consecutive elements in any kind of memory, with their type erased.
+class Region {
+ public:
+  /// The next buffer parameter of the kernel.
+  static Region parameter(std::span<const Field> fields, std::size_t element_bytes, bool writable);
+  /// A new shared or local array. Each field gets an array of its own, which spares bank conflicts.
+  static Region array(Space space, std::span<const Field> fields, std::size_t count);
+  static Region constant(DType type, std::vector<std::uint64_t> bits);
+  /// The words through which kernels print and report faults.
+  static Region log();
+
+  Node size() const;
+  Region from(const Subscript& first) const;
+  DType dtype() const { return columns_.front().type; }
+  std::size_t fields() const { return columns_.size(); }
+  /// Whether an element is one scalar, with no gap before the next.
+  bool is_dense() const { return fields() == 1 && columns_.front().stride == 1; }
+  Node is_aligned(const Subscript& at, std::size_t bytes) const;
+
+  Place place(const Subscript& at, std::size_t field = 0) const;
+  Pack load(const Subscript& at) const;
+  void store(const Subscript& at, const Pack& element) const;
+  /// `count` consecutive scalars, in accesses of up to 16 bytes.
+  Pack load_vector(const Subscript& at, std::size_t count) const;
+  void store_vector(const Subscript& at, const Pack& scalars) const;
+
+ private:
+  /// A field of element `i` is scalar `i * stride + offset` of its storage.
+  struct Column {
+    std::uint32_t storage;
+    DType type;
+    std::uint32_t stride;
+    std::uint32_t offset;
+  };
+
+  Region(Space space, std::vector<Column> columns, Node size);
+  Value<Dynamic> element_index(const Subscript& at) const;
+
+  Space space_;
+  std::vector<Column> columns_;
+  Node first_;
+  Node end_;
+};
+
+}  // namespace anywarp::detail

@@ -1,0 +1,106 @@
+#pragma once
+
+#include "anywarp/array.hpp"
+#include "anywarp/operators.hpp"
+
+// All elements of an input, in row-major order, folded into one that stays on the device.
+//
+// An operator must be associative, and need not commute. The grouping depends only on the size and
+// the device, so floats give the same bits on every run. An empty input gives the identity.
+// A template argument sets the type that is accumulated, as in `reduce<double>(stream, floats, plus)`.
+
+namespace anywarp {
+namespace detail {
+
+/// `map` may be null.
+void reduce(Stream& stream, const char* op, const Columns& inputs, const Function* map, const Monoid& monoid,
+            const Columns& result);
+Scalar<std::int64_t> find_extreme(Stream& stream, const RawView& input, Builtin which);
+
+template <class T>
+Scalar<T> reduce_to(Stream& stream, const char* op, const Columns& inputs, const Function* map, const Monoid& monoid) {
+  Scalar<T> result(stream);
+  detail::reduce(stream, op, inputs, map, monoid, columns_of(result));
+  return result;
+}
+
+template <class T, class Map, class... Inputs>
+Scalar<T> map_and_reduce(Stream& stream, const char* op, Map&& map, const Monoid& monoid, const Inputs&... inputs) {
+  const Function function = trace_function<typename Inputs::element_type...>(map);
+  return reduce_to<T>(stream, op, columns_of(inputs...), &function, monoid);
+}
+
+template <class Chosen, class Map, class... Inputs>
+using mapped = or_default<Chosen, typename Mapped<Map, typename Inputs::element_type...>::type>;
+
+}  // namespace detail
+
+template <class Total = void, Readable Input, BuiltinOperator Operator>
+auto reduce(Stream& stream, const Input& input, Operator /*op*/) {
+  using T = detail::or_default<Total, typename Input::element_type>;
+  return detail::reduce_to<T>(stream, "reduce", detail::columns_of(input), nullptr,
+                              detail::make_monoid(Operator::builtin, detail::types_of<T>()));
+}
+
+template <class Total = void, Readable Input, class Operator>
+auto reduce(Stream& stream, const Input& input, Operator op,
+            const detail::or_default<Total, typename Input::element_type>& identity) {
+  using T = std::remove_cvref_t<decltype(identity)>;
+  return detail::reduce_to<T>(stream, "reduce", detail::columns_of(input), nullptr, detail::make_monoid(op, identity));
+}
+
+/// Reduces `map` of each element, without storing those. For more than two inputs, `zip` them.
+template <class Total = void, Readable Input, class Map, BuiltinOperator Operator>
+  requires(!Readable<Map>)
+auto transform_reduce(Stream& stream, const Input& input, Map map, Operator /*op*/) {
+  using T = detail::mapped<Total, Map, Input>;
+  return detail::map_and_reduce<T>(stream, "transform_reduce", map,
+                                   detail::make_monoid(Operator::builtin, detail::types_of<T>()), input);
+}
+
+template <class Total = void, Readable Input, class Map, class Operator>
+  requires(!Readable<Map>)
+auto transform_reduce(Stream& stream, const Input& input, Map map, Operator op,
+                      const detail::mapped<Total, Map, Input>& identity) {
+  using T = std::remove_cvref_t<decltype(identity)>;
+  return detail::map_and_reduce<T>(stream, "transform_reduce", map, detail::make_monoid(op, identity), input);
+}
+
+/// The two inputs broadcast against each other.
+template <class Total = void, Readable A, Readable B, class Map, BuiltinOperator Operator>
+auto transform_reduce(Stream& stream, const A& a, const B& b, Map map, Operator /*op*/) {
+  using T = detail::mapped<Total, Map, A, B>;
+  return detail::map_and_reduce<T>(stream, "transform_reduce", map,
+                                   detail::make_monoid(Operator::builtin, detail::types_of<T>()), a, b);
+}
+
+template <class Total = void, Readable A, Readable B, class Map, class Operator>
+auto transform_reduce(Stream& stream, const A& a, const B& b, Map map, Operator op,
+                      const detail::mapped<Total, Map, A, B>& identity) {
+  using T = std::remove_cvref_t<decltype(identity)>;
+  return detail::map_and_reduce<T>(stream, "transform_reduce", map, detail::make_monoid(op, identity), a, b);
+}
+
+/// The sum of the products of two views of one shape.
+template <class Total = void, Number Element>
+auto dot(Stream& stream, const View<Element>& a, const std::type_identity_t<View<const Element>>& b) {
+  using T = detail::or_default<Total, std::remove_const_t<Element>>;
+  detail::require_same_shape("dot", "a", a.raw(), "b", b.raw());
+  return detail::map_and_reduce<T>(
+      stream, "dot", [](auto x, auto y) { return cast<T>(x) * cast<T>(y); },
+      detail::make_monoid(detail::Builtin::plus, detail::types_of<T>()), a, b);
+}
+
+/// The row-major position of the first least element, or of the first NaN, as in NumPy.
+/// Throws for an empty input.
+template <Number T>
+Scalar<std::int64_t> argmin(Stream& stream, const View<T>& input) {
+  return detail::find_extreme(stream, input.raw(), detail::Builtin::argmin);
+}
+
+template <Number T>
+Scalar<std::int64_t> argmax(Stream& stream, const View<T>& input) {
+  return detail::find_extreme(stream, input.raw(), detail::Builtin::argmax);
+}
+
+}  // namespace anywarp

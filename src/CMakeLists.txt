@@ -1,0 +1,25 @@
+anywarp_layer(base)
+anywarp_layer(ir USES base)
+anywarp_layer(lang USES ir)
+anywarp_layer(codegen USES ir)
+anywarp_layer(driver USES ir)
+anywarp_layer(backends USES driver codegen)
+anywarp_layer(runtime USES driver lang)
+anywarp_layer(collectives USES lang)
+anywarp_layer(ops USES runtime collectives)
+anywarp_layer(io)
+
+target_link_libraries(anywarp_base PUBLIC fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
+target_include_directories(anywarp_base SYSTEM PRIVATE ${xxhash_INCLUDE_DIRS})
+target_include_directories(anywarp_backends SYSTEM PRIVATE ${ANYWARP_OPENCL_INCLUDE_DIR} ${ANYWARP_VULKAN_INCLUDE_DIR})
+target_link_libraries(anywarp_backends PRIVATE glslang::glslang glslang::SPIRV glslang::glslang-default-resource-limits)
+target_link_libraries(anywarp_io PRIVATE fmt::fmt)
+
+# The loops over a block's threads and the native CPU paths must be vectorised.
+file(GLOB vectorised CONFIGURE_DEPENDS ir/lane_loop.cpp backends/cpu/evaluator*.cpp ops/*/cpu.cpp)
+set_source_files_properties(${vectorised} PROPERTIES
+  COMPILE_OPTIONS "$<$<NOT:$<CONFIG:Debug>>:-O3>;-fno-math-errno;-fno-trapping-math")
+
+anywarp_library(anywarp anywarp base ir lang codegen driver backends runtime collectives ops)
+anywarp_library(anywarp-io io io)
+target_link_libraries(anywarp-io PUBLIC anywarp)

@@ -1,0 +1,88 @@
+#include "backends/cpu/plan.hpp"
+
+#include <algorithm>
+
+namespace anywarp::backends::cpu {
+
+using ir::Op;
+
+Plan::Plan(const driver::KernelSource& source, unsigned warp_size)
+    : storages(source.program->storages), threads(static_cast<u32>(source.block.volume())), lanes(warp_size) {
+  for (const ir::Instruction& instruction : source.program->code) {
+    Step& step = steps.emplace_back(Step{instruction});
+    if (ir::is_arithmetic(step.op)) step.loop = ir::find_lane_loop(step);
+    const ir::Slot slot =
+        ir::is_access(step.op) ? ir::Slot{Op::load, storages[step.storage].type, step.storage} : ir::slot_of(step);
+    step.slot = static_cast<u32>(std::ranges::find(source.slots, slot) - source.slots.begin());
+  }
+  for (const ir::Storage& storage : storages) {
+    storage_offsets.push_back(storage_bytes);
+    storage_bytes += ir::padded_bytes(storage) * (storage.space == ir::Space::local ? threads : 1);
+  }
+  link_control();
+  assign_rows();
+}
+
+void Plan::link_control() {
+  std::vector<ir::Id> open;
+  std::vector<ir::Id> enclosing(steps.size(), ir::none);
+  for (ir::Id id = 0; id < steps.size(); ++id) {
+    Step& step = steps[id];
+    step.depth = static_cast<u8>(open.size());
+    if (step.op == Op::begin_else || step.op == Op::end_if || step.op == Op::end_loop) {
+      steps[open.back()].partner = id;
+      if (step.op == Op::end_loop) step.partner = open.back();
+      open.pop_back();
+    }
+    if (step.op == Op::begin_if || step.op == Op::begin_else || step.op == Op::begin_loop) {
+      open.push_back(id);
+      step.depth = static_cast<u8>(open.size());
+    }
+    if (step.op == Op::break_loop || step.op == Op::continue_loop) {
+      const auto is_loop = [&](ir::Id opener) { return steps[opener].op == Op::begin_loop; };
+      step.depth = steps[*std::find_if(open.rbegin(), open.rend(), is_loop)].depth;
+    }
+    if (!open.empty()) enclosing[id] = open.back();
+  }
+  for (ir::Id id = 0; id < steps.size(); ++id) {
+    steps[id].exit = enclosing[id] == ir::none ? static_cast<ir::Id>(steps.size()) : steps[enclosing[id]].partner;
+  }
+}
+
+// A linear scan. It keeps a frame in cache, however long the unrolled kernel is.
+void Plan::assign_rows() {
+  std::vector<ir::Id> last_use(steps.size());
+  std::vector<ir::Id> loops;
+  for (ir::Id id = 0; id < steps.size(); ++id) {
+    if (steps[id].op == Op::begin_loop) loops.push_back(id);
+    if (steps[id].op == Op::end_loop) loops.pop_back();
+    last_use[id] = id;
+    if (steps[id].op == Op::word) {  // Its `load_words` only notes the index: the word does the reading.
+      const Step& vector = steps[steps[id].operands[0]];
+      steps[id].operands[1] = vector.operands[0];
+    }
+    for (const ir::Id operand : steps[id].operands) {
+      if (operand == ir::none) continue;
+      // A value from outside a loop is needed until that loop ends.
+      const auto inner = std::ranges::upper_bound(loops, operand);
+      last_use[operand] = std::max(last_use[operand], inner == loops.end() ? id : steps[*inner].partner);
+    }
+  }
+
+  std::vector<u32> free_rows;
+  std::vector<std::vector<u32>> freed_after(steps.size());
+  for (ir::Id id = 0; id < steps.size(); ++id) {
+    Step& step = steps[id];
+    if (ir::is_leaf(step.op)) {
+      step.row = rows++;  // Set before the block starts, so never shared.
+    } else if (ir::has_result(step.op)) {
+      if (free_rows.empty()) free_rows.push_back(rows++);
+      step.row = free_rows.back();
+      free_rows.pop_back();
+      freed_after[last_use[id]].push_back(step.row);
+    }
+    free_rows.insert(free_rows.end(), freed_after[id].begin(), freed_after[id].end());
+  }
+}
+
+}  // namespace anywarp::backends::cpu

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <vector>
+
+#include "driver/driver.hpp"
+#include "ir/lane_loop.hpp"
+
+namespace anywarp::backends::cpu {
+
+/// An instruction, with what the evaluator would otherwise work out at each visit.
+struct Step : ir::Instruction {
+  ir::LaneLoop loop = nullptr;
+  /// The row of the frame that holds its result. Values that are never live together share one.
+  u32 row = 0;
+  /// For a marker of a branch or loop, the one that it pairs with: if -> else -> end, and begin <-> end.
+  ir::Id partner = ir::none;
+  /// The marker at which the enclosing branch or loop ends, for when no thread is left in it.
+  ir::Id exit = ir::none;
+  /// The nesting of the branch or loop that a control instruction belongs to, from 1.
+  u8 depth = 0;
+  /// For a launch value or a global access, its slot.
+  u32 slot = 0;
+};
+
+/// A kernel, prepared for the evaluator.
+struct Plan : driver::Kernel {
+  Plan(const driver::KernelSource& source, unsigned warp_size);
+
+  std::vector<Step> steps;
+  std::vector<ir::Storage> storages;
+  /// Where each shared, local or constant array starts in a frame's memory.
+  std::vector<std::size_t> storage_offsets;
+  std::size_t storage_bytes = 0;
+  u32 rows = 0;
+  u32 threads;
+  u32 lanes;
+
+ private:
+  void link_control();
+  void assign_rows();
+};
+
+}  // namespace anywarp::backends::cpu

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <string_view>
+
+#include "base/integer.hpp"
+
+// The part of the CUDA driver API that the back end uses, declared here so that no toolkit is needed.
+
+namespace anywarp::backends::cuda {
+
+using Result = int;
+using Handle = void*;  // A context, module, function, stream or event.
+using DevicePointer = unsigned long long;
+
+inline constexpr Result out_of_memory = 2;
+inline constexpr Result not_ready = 600;
+
+enum class Attribute : int {  // NOLINT(performance-enum-size): the driver takes an int
+  max_threads_per_block = 1,
+  max_grid_x = 5,
+  max_grid_y = 6,
+  max_grid_z = 7,
+  multiprocessors = 16,
+  integrated = 18,
+  major = 75,
+  minor = 76,
+  max_shared_memory_opt_in = 97,
+};
+
+inline constexpr int function_max_dynamic_shared = 8;
+inline constexpr unsigned stream_non_blocking = 1;
+inline constexpr unsigned event_disable_timing = 2;
+
+// Name, exported symbol, parameters.
+#define ANYWARP_CUDA_FUNCTIONS(F)                                                              \
+  F(init, cuInit, unsigned)                                                                    \
+  F(driver_version, cuDriverGetVersion, int*)                                                  \
+  F(error_string, cuGetErrorString, Result, const char**)                                      \
+  F(device_count, cuDeviceGetCount, int*)                                                      \
+  F(device_at, cuDeviceGet, int*, int)                                                         \
+  F(device_name, cuDeviceGetName, char*, int, int)                                             \
+  F(device_memory, cuDeviceTotalMem_v2, std::size_t*, int)                                     \
+  F(device_attribute, cuDeviceGetAttribute, int*, Attribute, int)                              \
+  F(retain_context, cuDevicePrimaryCtxRetain, Handle*, int)                                    \
+  F(release_context, cuDevicePrimaryCtxRelease_v2, int)                                        \
+  F(current_context, cuCtxGetCurrent, Handle*)                                                 \
+  F(set_context, cuCtxSetCurrent, Handle)                                                      \
+  F(context_device, cuCtxGetDevice, int*)                                                      \
+  F(allocate, cuMemAlloc_v2, DevicePointer*, std::size_t)                                      \
+  F(free, cuMemFree_v2, DevicePointer)                                                         \
+  F(allocate_host, cuMemHostAlloc, void**, std::size_t, unsigned)                              \
+  F(free_host, cuMemFreeHost, void*)                                                           \
+  F(copy, cuMemcpyAsync, DevicePointer, DevicePointer, std::size_t, Handle)                    \
+  F(fill, cuMemsetD32Async, DevicePointer, unsigned, std::size_t, Handle)                      \
+  F(load_module, cuModuleLoadData, Handle*, const void*)                                       \
+  F(unload_module, cuModuleUnload, Handle)                                                     \
+  F(find_function, cuModuleGetFunction, Handle*, Handle, const char*)                          \
+  F(set_function_attribute, cuFuncSetAttribute, Handle, int, int)                              \
+  F(launch, cuLaunchKernel, Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, \
+    unsigned, Handle, void**, void**)                                                          \
+  F(create_stream, cuStreamCreate, Handle*, unsigned)                                          \
+  F(destroy_stream, cuStreamDestroy_v2, Handle)                                                \
+  F(stream_wait, cuStreamWaitEvent, Handle, Handle, unsigned)                                  \
+  F(create_event, cuEventCreate, Handle*, unsigned)                                            \
+  F(destroy_event, cuEventDestroy_v2, Handle)                                                  \
+  F(record_event, cuEventRecord, Handle, Handle)                                               \
+  F(query_event, cuEventQuery, Handle)                                                         \
+  F(wait_event, cuEventSynchronize, Handle)                                                    \
+  F(elapsed_time, cuEventElapsedTime, float*, Handle, Handle)
+
+struct DriverApi {
+#define ANYWARP_DECLARE(name, symbol, ...) Result (*name)(__VA_ARGS__) = nullptr;
+  ANYWARP_CUDA_FUNCTIONS(ANYWARP_DECLARE)
+#undef ANYWARP_DECLARE
+};
+
+/// The initialised driver. Throws `driver::Absence` if there is none.
+const DriverApi& api();
+
+void check(Result result, std::string_view action);
+
+/// Makes a context current, and puts back the one that the thread had, if any.
+class ContextScope {
+ public:
+  explicit ContextScope(Handle context) noexcept;
+  ContextScope(const ContextScope&) = delete;
+  ContextScope& operator=(const ContextScope&) = delete;
+  ~ContextScope();
+
+ private:
+  Handle displaced_ = nullptr;
+};
+
+}  // namespace anywarp::backends::cuda

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <vector>
+
+#include "backends/opencl/api.hpp"
+#include "driver/driver.hpp"
+
+namespace anywarp::backends::opencl {
+
+/// The devices that compile OpenCL C 1.2, GPUs first. Throws `driver::Absence` if there is none.
+std::vector<cl_device_id> usable_devices();
+
+DeviceInfo describe(cl_device_id device);
+
+/// The compute capability of an NVIDIA card that runs the inline PTX of the dialect, else zero.
+int ptx_architecture(cl_device_id device);
+
+}  // namespace anywarp::backends::opencl

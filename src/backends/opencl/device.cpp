@@ -1,0 +1,140 @@
+#include "backends/backends.hpp"
+#include "backends/opencl/describe.hpp"
+#include "backends/opencl/kernel.hpp"
+#include "backends/opencl/queue.hpp"
+#include "base/fail.hpp"
+#include "codegen/targets.hpp"
+
+namespace anywarp::backends {
+namespace opencl {
+namespace {
+
+struct Memory : driver::Memory {
+  explicit Memory(Owned<cl_mem> owned) : buffer(std::move(owned)) {
+    native.handle = address_space = std::bit_cast<u64>(buffer.get());
+  }
+  Memory(const Memory&) = delete;
+  Memory& operator=(const Memory&) = delete;
+  ~Memory() override {
+    if (host == nullptr) return;
+    api().clEnqueueUnmapMemObject(mapped_on, buffer.get(), host, 0, nullptr, nullptr);
+    api().clFinish(mapped_on);
+  }
+
+  Owned<cl_mem> buffer;
+  cl_command_queue mapped_on = nullptr;
+};
+
+class Device : public DialectDevice {
+ public:
+  Device(cl_device_id device, Owned<cl_context> context)
+      : device_(device), context_(std::move(context)), housekeeping_(new_queue()) {
+    info = describe(device);
+    native = {.physical = device, .context = context_.get()};
+    source_extension = "cl";
+    dialect_ = codegen::make_opencl_dialect(
+        {.ptx_architecture = ptx_architecture(device), .unroll = info.kind != DeviceKind::software});
+  }
+
+  std::unique_ptr<driver::Memory> allocate(std::size_t bytes, driver::MemoryKind kind) override {
+    const bool pinned = kind == driver::MemoryKind::pinned_host;
+    cl_int status = CL_SUCCESS;
+    cl_mem buffer = api().clCreateBuffer(context_.get(), CL_MEM_READ_WRITE | (pinned ? CL_MEM_ALLOC_HOST_PTR : 0),
+                                         bytes, nullptr, &status);
+    auto memory = std::make_unique<Memory>(Owned<cl_mem>(buffer));
+    if (status == CL_SUCCESS && pinned) {
+      memory->mapped_on = housekeeping_.get();
+      memory->host = static_cast<std::byte*>(api().clEnqueueMapBuffer(
+          housekeeping_.get(), buffer, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, bytes, 0, nullptr, nullptr, &status));
+    } else if (status == CL_SUCCESS) {
+      // Drivers allocate at first use. Make that now, while the pool can still react to a failure.
+      status = api().clEnqueueMigrateMemObjects(housekeeping_.get(), 1, &buffer,
+                                                CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED, 0, nullptr, nullptr);
+      if (status == CL_SUCCESS) status = api().clFinish(housekeeping_.get());
+    }
+    if (is_out_of_memory(status) || status == CL_INVALID_BUFFER_SIZE) return nullptr;
+    check(status, "allocate memory");
+    return memory;
+  }
+
+  std::unique_ptr<driver::Memory> borrow(u64 handle, std::size_t bytes) override {
+    auto* buffer = std::bit_cast<cl_mem>(handle);
+    if (query<cl_context>(api().clGetMemObjectInfo, buffer, CL_MEM_CONTEXT) != context_.get()) {
+      reject("borrow: the buffer belongs to another OpenCL context than the device");
+    }
+    if (const auto size = query<std::size_t>(api().clGetMemObjectInfo, buffer, CL_MEM_SIZE); size < bytes) {
+      reject("borrow: the view needs {} bytes, but the buffer has {}", bytes, size);
+    }
+    check(api().clRetainMemObject(buffer), "retain a buffer");
+    auto memory = std::make_unique<Memory>(Owned<cl_mem>(buffer));
+    if (auto* parent = query<cl_mem>(api().clGetMemObjectInfo, buffer, CL_MEM_ASSOCIATED_MEMOBJECT)) {
+      memory->address_space = std::bit_cast<u64>(parent);
+      memory->address = query<std::size_t>(api().clGetMemObjectInfo, buffer, CL_MEM_OFFSET);
+    }
+    return memory;
+  }
+
+  std::unique_ptr<driver::Queue> create_queue() override { return make_queue(new_queue()); }
+
+  std::unique_ptr<driver::Queue> adopt_queue(void* handle) override {
+    auto* queue = static_cast<cl_command_queue>(handle);
+    const auto ask = api().clGetCommandQueueInfo;
+    if (query<cl_context>(ask, queue, CL_QUEUE_CONTEXT) != context_.get() ||
+        query<cl_device_id>(ask, queue, CL_QUEUE_DEVICE) != device_) {
+      reject("adopt_stream: the queue belongs to another OpenCL context or device");
+    }
+    if ((query<cl_bitfield>(ask, queue, CL_QUEUE_PROPERTIES) & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) != 0) {
+      reject("adopt_stream: expected an in-order queue, but got an out-of-order one");
+    }
+    check(api().clRetainCommandQueue(queue), "retain a queue");
+    return make_queue(Owned<cl_command_queue>(queue));
+  }
+
+  std::unique_ptr<driver::Kernel> build(const driver::KernelSource& source, std::string& binary) override {
+    return std::make_unique<Kernel>(context_.get(), device_, source, binary);
+  }
+
+ private:
+  Owned<cl_command_queue> new_queue() const {
+    return create("create a queue", api().clCreateCommandQueue, context_.get(), device_,
+                  cl_command_queue_properties{CL_QUEUE_PROFILING_ENABLE});
+  }
+
+  cl_device_id device_;
+  Owned<cl_context> context_;
+  Owned<cl_command_queue> housekeeping_;
+};
+
+class Backend : public driver::Backend {
+ public:
+  std::vector<DeviceInfo> list() override {
+    std::vector<DeviceInfo> described(devices_.size());
+    std::ranges::transform(devices_, described.begin(), describe);
+    return described;
+  }
+
+  std::unique_ptr<driver::Device> open(std::size_t index) override {
+    cl_device_id device = devices_[index];
+    return std::make_unique<Device>(
+        device, create("open the device", api().clCreateContext, nullptr, 1U, &device, nullptr, nullptr));
+  }
+
+  std::unique_ptr<driver::Device> adopt(const driver::NativeDevice& native) override {
+    auto* context = static_cast<cl_context>(native.context);
+    check(api().clRetainContext(context), "adopt the context");
+    return std::make_unique<Device>(static_cast<cl_device_id>(native.physical), Owned<cl_context>(context));
+  }
+
+ private:
+  std::vector<cl_device_id> devices_ = usable_devices();
+};
+
+}  // namespace
+}  // namespace opencl
+
+driver::Backend& opencl_backend() {
+  static auto& backend = *new opencl::Backend;
+  return backend;
+}
+
+}  // namespace anywarp::backends

@@ -1,0 +1,126 @@
+#include <atomic>
+
+#include "backends/backends.hpp"
+#include "backends/vulkan/kernel.hpp"
+#include "backends/vulkan/queue.hpp"
+#include "backends/vulkan/spirv.hpp"
+#include "base/fail.hpp"
+
+namespace anywarp::backends {
+namespace vulkan {
+namespace {
+
+constexpr std::string_view requirements = "Vulkan 1.2 with shaderInt64, bufferDeviceAddress and timelineSemaphore";
+
+DeviceInfo describe(const Physical& physical, const Features& enabled) {
+  DeviceInfo info = physical.describe(enabled);
+  info.driver += ", glslang " + glslang_version();
+  return info;
+}
+
+class Device : public DialectDevice {
+ public:
+  /// New streams take turns on the first `queues` queues of the family. An adopted device has none.
+  Device(Context context, const Features& enabled, u32 queues) : context_(std::move(context)), own_queues_(queues) {
+    info = describe(context_.physical, enabled);
+    native = {context_.api.handle, context_.physical.handle, context_.handle(), context_.queue_family};
+    source_extension = "comp";
+    dialect_ = codegen::make_glsl_dialect(context_.physical.glsl_features(enabled));
+  }
+
+  std::unique_ptr<driver::Memory> allocate(std::size_t bytes, driver::MemoryKind kind) override {
+    return allocator_.allocate(bytes, kind);
+  }
+
+  std::unique_ptr<driver::Memory> borrow(u64 handle, std::size_t bytes) override {
+    return allocator_.borrow(std::bit_cast<VkBuffer>(handle), bytes);
+  }
+
+  std::unique_ptr<driver::Queue> create_queue() override {
+    if (own_queues_ == 0) reject("Stream: the queues of an adopted Vulkan device are the caller's: use adopt_stream");
+    VkQueue queue = VK_NULL_HANDLE;
+    context_.api.vkGetDeviceQueue(context_.handle(), context_.queue_family, streams_++ % own_queues_, &queue);
+    return adopt_queue(queue);
+  }
+
+  std::unique_ptr<driver::Queue> adopt_queue(void* handle) override {
+    const std::lock_guard lock(mutex_);
+    HardwareQueue& hardware = queues_[handle];
+    if (hardware.handle == VK_NULL_HANDLE) hardware.handle = static_cast<VkQueue>(handle);
+    return std::make_unique<Queue>(context_, allocator_, hardware);
+  }
+
+  std::unique_ptr<driver::Kernel> build(const driver::KernelSource& source, std::string& binary) override {
+    return std::make_unique<Kernel>(context_, source, binary);
+  }
+
+ private:
+  Context context_;
+  Allocator allocator_{context_};
+  u32 own_queues_;
+  std::atomic<u32> streams_ = 0;
+  std::mutex mutex_;
+  std::map<void*, HardwareQueue> queues_;
+};
+
+class Backend : public driver::Backend {
+ public:
+  Backend() {
+    for (VkPhysicalDevice handle : enumerate<VkPhysicalDevice>(instance_.vkEnumeratePhysicalDevices, instance_.handle)) {
+      if (Physical physical(instance_, handle); physical.usable()) devices_.push_back(std::move(physical));
+    }
+    if (devices_.empty()) {
+      throw driver::Absence{fmt::format("no device offers {}", requirements),
+                            "install or update your GPU's Vulkan driver, or mesa-vulkan-drivers to run on the processor"};
+    }
+    std::ranges::stable_sort(devices_, {}, [](const Physical& p) { return p.describe(p.offered).kind; });
+  }
+
+  std::vector<DeviceInfo> list() override {
+    std::vector<DeviceInfo> described;
+    described.reserve(devices_.size());
+    for (const Physical& physical : devices_) described.push_back(describe(physical, physical.offered));
+    return described;
+  }
+
+  std::unique_ptr<driver::Device> open(std::size_t index) override {
+    constexpr u32 most_queues = 4;
+    const Physical& physical = devices_[index];
+    const u32 family = physical.compute_family.value_or(0);
+    const u32 queues = std::min(most_queues, physical.families[family].queueCount);
+    const Owned<VkDevice> device(physical.create_device(instance_, queues),
+                                 [destroy = instance_.vkDestroyDevice](VkDevice made) { destroy(made, nullptr); });
+    return std::make_unique<Device>(Context{instance_, physical, device, family}, physical.offered, queues);
+  }
+
+  std::unique_ptr<driver::Device> adopt(const driver::NativeDevice& native) override {
+    const Instance instance(static_cast<VkInstance>(native.instance));
+    const Physical physical(instance, static_cast<VkPhysicalDevice>(native.physical));
+    const auto* created = static_cast<const VkDeviceCreateInfo*>(native.create_info);
+    const Features enabled = Features::read(created->pNext, created->pEnabledFeatures);
+    if (!physical.usable() || !enabled.required) {
+      fail(ErrorCode::unsupported, "adopt_device: the device needs {}, set in VkPhysicalDeviceVulkan12Features",
+           requirements);
+    }
+    if (native.queue_family >= physical.families.size() ||
+        (physical.families[native.queue_family].queueFlags & VK_QUEUE_COMPUTE_BIT) == 0) {
+      reject("adopt_device: queue family {} cannot compute", native.queue_family);
+    }
+    const Owned<VkDevice> device(static_cast<VkDevice>(native.context), [](VkDevice /*borrowed*/) {});
+    return std::make_unique<Device>(Context{instance, physical, device, native.queue_family}, enabled, 0);
+  }
+
+ private:
+  Instance instance_;
+  std::vector<Physical> devices_;
+};
+
+}  // namespace
+}  // namespace vulkan
+
+driver::Backend& vulkan_backend() {
+  static auto& backend = *new vulkan::Backend;
+  return backend;
+}
+
+}  // namespace anywarp::backends

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+
+#include "backends/vulkan/context.hpp"
+#include "driver/driver.hpp"
+
+namespace anywarp::backends::vulkan {
+
+inline VkBuffer buffer_of(const driver::Memory& memory) { return std::bit_cast<VkBuffer>(memory.native.handle); }
+
+/// Hands out buffers. Small ones are carved from slabs, since a driver may allow only 4096 allocations.
+class Allocator {
+ public:
+  explicit Allocator(const Context& context) : context_(context) {}
+
+  /// Null if the device is out of memory.
+  std::unique_ptr<driver::Memory> allocate(std::size_t bytes, driver::MemoryKind kind);
+  std::unique_ptr<driver::Memory> borrow(VkBuffer buffer, std::size_t bytes) const;
+
+ private:
+  std::unique_ptr<driver::Memory> allocate_whole(std::size_t bytes, driver::MemoryKind kind) const;
+  u64 address_of(VkBuffer buffer) const;
+
+  /// The slab being filled. It is freed when it is full and its last piece has gone.
+  struct Slab {
+    std::shared_ptr<driver::Memory> memory;
+    std::size_t used = 0;
+  };
+
+  const Context& context_;
+  std::mutex mutex_;
+  std::map<driver::MemoryKind, Slab> slabs_;
+};
+
+}  // namespace anywarp::backends::vulkan

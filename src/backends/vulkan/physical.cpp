@@ -1,0 +1,204 @@
+#include "backends/vulkan/physical.hpp"
+
+#include <algorithm>
+
+#include "base/fail.hpp"
+#include "driver/driver.hpp"
+
+namespace anywarp::backends::vulkan {
+namespace {
+
+template <class Head, class T>
+void attach(Head& head, T& link, VkStructureType type) {
+  link.sType = type;
+  link.pNext = head.pNext;
+  head.pNext = &link;
+}
+
+/// The feature structures that a device knows, linked and all off.
+struct FeatureChain {
+  explicit FeatureChain(const Physical& physical) {
+    attach(head, vulkan11, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES);
+    attach(head, vulkan12, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES);
+    if (offer(physical, VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME)) {
+      attach(head, subgroups, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES_EXT);
+    }
+    if (offer(physical, VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME)) {
+      attach(head, float_atomics, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_ATOMIC_FLOAT_FEATURES_EXT);
+    }
+    offer(physical, "VK_KHR_portability_subset");  // Must be enabled where it exists.
+  }
+  FeatureChain(const FeatureChain&) = delete;
+  FeatureChain& operator=(const FeatureChain&) = delete;
+  ~FeatureChain() = default;
+
+  bool offer(const Physical& physical, const char* extension) {
+    if (!physical.has_extension(extension)) return false;
+    extensions.push_back(extension);
+    return true;
+  }
+
+  VkPhysicalDeviceFeatures2 head = structure<VkPhysicalDeviceFeatures2>(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2);
+  VkPhysicalDeviceVulkan11Features vulkan11{};
+  VkPhysicalDeviceVulkan12Features vulkan12{};
+  VkPhysicalDeviceSubgroupSizeControlFeaturesEXT subgroups{};
+  VkPhysicalDeviceShaderAtomicFloatFeaturesEXT float_atomics{};
+  std::vector<const char*> extensions;
+};
+
+/// The link of that type in a chain, or one with everything off.
+template <class T>
+T link_of(const void* chain, VkStructureType type) {
+  for (const auto* link = static_cast<const VkBaseInStructure*>(chain); link != nullptr; link = link->pNext) {
+    if (link->sType == type) return *reinterpret_cast<const T*>(link);
+  }
+  return {};
+}
+
+template <class... Flags>
+bool all(Flags... flags) {
+  return ((flags != 0) && ...);
+}
+
+DeviceKind kind_of(VkPhysicalDeviceType type) {
+  if (type == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU) return DeviceKind::discrete_gpu;
+  return type == VK_PHYSICAL_DEVICE_TYPE_CPU ? DeviceKind::software : DeviceKind::integrated_gpu;
+}
+
+}  // namespace
+
+Features Features::read(const void* chain, const VkPhysicalDeviceFeatures* core) {
+  const VkPhysicalDeviceFeatures v10 =
+      core != nullptr ? *core
+                      : link_of<VkPhysicalDeviceFeatures2>(chain, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2).features;
+  const auto v11 = link_of<VkPhysicalDeviceVulkan11Features>(chain, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES);
+  const auto v12 = link_of<VkPhysicalDeviceVulkan12Features>(chain, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES);
+  const auto v13 = link_of<VkPhysicalDeviceVulkan13Features>(chain, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_FEATURES);
+  const auto subgroups = link_of<VkPhysicalDeviceSubgroupSizeControlFeaturesEXT>(
+      chain, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES_EXT);
+  const auto floats = link_of<VkPhysicalDeviceShaderAtomicFloatFeaturesEXT>(
+      chain, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_ATOMIC_FLOAT_FEATURES_EXT);
+  return {.required = all(v10.shaderInt64, v12.bufferDeviceAddress, v12.timelineSemaphore),
+          .float64 = all(v10.shaderFloat64),
+          .atomics64 = all(v12.shaderBufferInt64Atomics, v12.shaderSharedInt64Atomics),
+          .narrow_integers = all(v11.storageBuffer16BitAccess, v12.storageBuffer8BitAccess),
+          .atomic_add_float32 = all(floats.shaderBufferFloat32AtomicAdd),
+          .atomic_add_float64 = all(floats.shaderBufferFloat64AtomicAdd),
+          .pinned_subgroups = all(subgroups.subgroupSizeControl, subgroups.computeFullSubgroups) ||
+                              all(v13.subgroupSizeControl, v13.computeFullSubgroups)};
+}
+
+Physical::Physical(const Instance& instance, VkPhysicalDevice physical)
+    : handle(physical),
+      families(enumerate<VkQueueFamilyProperties>(instance.vkGetPhysicalDeviceQueueFamilyProperties, physical)),
+      extensions(enumerate<VkExtensionProperties>(instance.vkEnumerateDeviceExtensionProperties, physical, nullptr)) {
+  instance.vkGetPhysicalDeviceProperties(handle, &properties);
+  if (properties.apiVersion < VK_API_VERSION_1_2) return;
+  instance.vkGetPhysicalDeviceMemoryProperties(handle, &memory);
+
+  auto head = structure<VkPhysicalDeviceProperties2>(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2);
+  attach(head, properties11, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES);
+  attach(head, properties12, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES);
+  if (has_extension(VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME)) {
+    attach(head, subgroup_sizes, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_PROPERTIES_EXT);
+  }
+  if (has_extension(VK_NV_SHADER_SM_BUILTINS_EXTENSION_NAME)) {
+    attach(head, multiprocessors, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SM_BUILTINS_PROPERTIES_NV);
+  }
+  instance.vkGetPhysicalDeviceProperties2(handle, &head);
+
+  FeatureChain features(*this);
+  instance.vkGetPhysicalDeviceFeatures2(handle, &features.head);
+  offered = Features::read(&features.head, nullptr);
+  const auto computes = [](const auto& family) { return (family.queueFlags & VK_QUEUE_COMPUTE_BIT) != 0; };
+  if (const auto found = std::ranges::find_if(families, computes); found != families.end()) {
+    compute_family = static_cast<u32>(found - families.begin());
+  }
+}
+
+bool Physical::has_extension(std::string_view name) const {
+  return std::ranges::any_of(extensions, [&](const auto& extension) { return extension.extensionName == name; });
+}
+
+// Kernels are traced for one width, so subgroups count only where a pipeline is sure to get that width.
+unsigned Physical::warp_size(const Features& enabled) const {
+  constexpr VkFlags needed = VK_SUBGROUP_FEATURE_BASIC_BIT | VK_SUBGROUP_FEATURE_BALLOT_BIT | VK_SUBGROUP_FEATURE_SHUFFLE_BIT;
+  const bool operations = (properties11.subgroupSupportedOperations & needed) == needed;
+  const bool fixed = subgroup_sizes.minSubgroupSize == subgroup_sizes.maxSubgroupSize;
+  const bool settable = (subgroup_sizes.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT) != 0;
+  const bool certain = enabled.pinned_subgroups && (fixed || settable);
+  return operations && certain && properties11.subgroupSize <= 64 ? properties11.subgroupSize : 1;
+}
+
+DeviceInfo Physical::describe(const Features& enabled) const {
+  const VkPhysicalDeviceLimits& limits = properties.limits;
+  const std::string vendor = driver::vendor_name(properties.vendorID);
+  const unsigned lanes = warp_size(enabled);
+  unsigned block = std::min({1024U, limits.maxComputeWorkGroupInvocations, limits.maxComputeWorkGroupSize[0]});
+  if (lanes > 1) block = std::min<u64>(block, u64{lanes} * subgroup_sizes.maxComputeWorkgroupSubgroups);
+  std::size_t bytes = 0;
+  for (const VkMemoryHeap& heap : std::span(memory.memoryHeaps, memory.memoryHeapCount)) {
+    if ((heap.flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT) != 0) bytes = std::max(bytes, heap.size);
+  }
+  return {
+      .api = Api::vulkan,
+      .kind = kind_of(properties.deviceType),
+      .name = properties.deviceName,
+      .vendor = vendor,
+      .driver = fmt::format("Vulkan {}.{}, {} {}", VK_API_VERSION_MAJOR(properties.apiVersion),
+                            VK_API_VERSION_MINOR(properties.apiVersion), properties12.driverName, properties12.driverInfo),
+      .capabilities = {.warp_size = lanes,
+                       .max_block_size = block,
+                       .compute_units = multiprocessors.shaderSMCount,
+                       .shared_memory = limits.maxComputeSharedMemorySize,
+                       .memory = bytes,
+                       .max_allocation = std::min(bytes, properties11.maxMemoryAllocationSize),
+                       .max_dispatch = {limits.maxComputeWorkGroupCount[0], limits.maxComputeWorkGroupCount[1],
+                                        limits.maxComputeWorkGroupCount[2]},
+                       .loop_limit = properties12.driverID == VK_DRIVER_ID_MESA_LLVMPIPE ? 65535U : 0U,
+                       .float64 = enabled.float64,
+                       .atomics64 = enabled.atomics64,
+                       .narrow_integers = enabled.narrow_integers,
+                       .forward_progress = vendor == "nvidia" || vendor == "amd"},
+  };
+}
+
+codegen::GlslFeatures Physical::glsl_features(const Features& enabled) const {
+  const bool per_width = properties12.denormBehaviorIndependence != VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE;
+  return {.push_constant_bytes = properties.limits.maxPushConstantsSize,
+          .atomic_add_float32 = enabled.atomic_add_float32,
+          .atomic_add_float64 = enabled.atomic_add_float64,
+          .preserve_nan_float32 = all(properties12.shaderSignedZeroInfNanPreserveFloat32),
+          .preserve_nan_float64 = all(properties12.shaderSignedZeroInfNanPreserveFloat64),
+          .preserve_subnormal_float32 = all(per_width, properties12.shaderDenormPreserveFloat32),
+          .preserve_subnormal_float64 = all(per_width, properties12.shaderDenormPreserveFloat64)};
+}
+
+VkDevice Physical::create_device(const Instance& instance, u32 queues) const {
+  FeatureChain on(*this);
+  const auto flag = [](bool value) { return value ? VK_TRUE : VK_FALSE; };
+  on.head.features.shaderInt64 = on.vulkan12.bufferDeviceAddress = on.vulkan12.timelineSemaphore = VK_TRUE;
+  on.head.features.shaderFloat64 = flag(offered.float64);
+  on.vulkan12.shaderBufferInt64Atomics = on.vulkan12.shaderSharedInt64Atomics = flag(offered.atomics64);
+  on.vulkan11.storageBuffer16BitAccess = on.vulkan12.storageBuffer8BitAccess = flag(offered.narrow_integers);
+  on.float_atomics.shaderBufferFloat32AtomicAdd = flag(offered.atomic_add_float32);
+  on.float_atomics.shaderBufferFloat64AtomicAdd = flag(offered.atomic_add_float64);
+  on.subgroups.subgroupSizeControl = on.subgroups.computeFullSubgroups = flag(offered.pinned_subgroups);
+
+  const std::vector<float> priorities(queues, 1.0F);
+  auto queue_info = structure<VkDeviceQueueCreateInfo>(VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO);
+  queue_info.queueFamilyIndex = compute_family.value_or(0);
+  queue_info.queueCount = queues;
+  queue_info.pQueuePriorities = priorities.data();
+  auto info = structure<VkDeviceCreateInfo>(VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO);
+  info.pNext = &on.head;
+  info.queueCreateInfoCount = 1;
+  info.pQueueCreateInfos = &queue_info;
+  info.enabledExtensionCount = static_cast<u32>(on.extensions.size());
+  info.ppEnabledExtensionNames = on.extensions.data();
+  VkDevice device = VK_NULL_HANDLE;
+  check(instance.vkCreateDevice(handle, &info, nullptr, &device), "open the device");
+  return device;
+}
+
+}  // namespace anywarp::backends::vulkan

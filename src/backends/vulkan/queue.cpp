@@ -1,0 +1,207 @@
+#include "backends/vulkan/queue.hpp"
+
+#include <limits>
+
+#include "backends/vulkan/kernel.hpp"
+#include "base/fail.hpp"
+
+namespace anywarp::backends::vulkan {
+namespace {
+
+u64 timeline_value(const Context& context, VkSemaphore timeline) {
+  u64 value = 0;
+  check(context.api.vkGetSemaphoreCounterValue(context.handle(), timeline, &value), "run queued work");
+  return value;
+}
+
+void wait_until(const Context& context, VkSemaphore timeline, u64 value) {
+  const VkSemaphoreWaitInfo info{VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO, nullptr, 0, 1, &timeline, &value};
+  check(context.api.vkWaitSemaphores(context.handle(), &info, std::numeric_limits<u64>::max()), "run queued work");
+}
+
+struct Marker : driver::Marker {
+  Marker(const Context& owner, Owned<VkSemaphore> semaphore, u64 reached_at, Owned<VkQueryPool> query)
+      : context(owner), timeline(std::move(semaphore)), value(reached_at), timestamp(std::move(query)) {}
+
+  bool reached() const override { return timeline_value(context, timeline.get()) >= value; }
+  void wait() const override { wait_until(context, timeline.get(), value); }
+
+  double seconds_since(const driver::Marker& start) const override {
+    const u32 bits = context.physical.families[context.queue_family].timestampValidBits;
+    if (bits == 0) fail(ErrorCode::unsupported, "the Vulkan queue has no timestamps");
+    const u64 difference = ticks() - static_cast<const Marker&>(start).ticks();
+    const i64 signed_difference = static_cast<i64>(difference << (64 - bits)) >> (64 - bits);
+    return static_cast<double>(signed_difference) * context.physical.properties.limits.timestampPeriod * 1e-9;
+  }
+
+  u64 ticks() const {
+    u64 count = 0;
+    check(context.api.vkGetQueryPoolResults(context.handle(), timestamp.get(), 0, 1, sizeof count, &count,
+                                            sizeof count, VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT),
+          "time events");
+    return count;
+  }
+
+  const Context& context;
+  Owned<VkSemaphore> timeline;
+  u64 value;
+  Owned<VkQueryPool> timestamp;
+};
+
+constexpr VkAccessFlags any_access = VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT;
+
+}  // namespace
+
+Queue::Queue(const Context& context, Allocator& allocator, HardwareQueue& hardware)
+    : context_(context), api_(context.api), allocator_(allocator), hardware_(hardware) {
+  const VkCommandPoolCreateInfo pool{VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO, nullptr,
+                                     VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT, context.queue_family};
+  pool_ = context.create("create a stream", api_.vkCreateCommandPool, api_.vkDestroyCommandPool, pool);
+  const VkSemaphoreTypeCreateInfo type{VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO, nullptr,
+                                       VK_SEMAPHORE_TYPE_TIMELINE, 0};
+  const VkSemaphoreCreateInfo semaphore{VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO, &type, 0};
+  timeline_ = context.create("create a stream", api_.vkCreateSemaphore, api_.vkDestroySemaphore, semaphore);
+}
+
+void Queue::recycle_finished() {
+  // As with the other APIs, a host that runs very far ahead is held back.
+  constexpr std::size_t most_in_flight = 1024;
+  if (batches_.empty()) return;
+  if (batches_.size() >= most_in_flight) wait_until(context_, timeline_.get(), batches_.front().value);
+  const u64 finished = timeline_value(context_, timeline_.get());
+  for (; !batches_.empty() && batches_.front().value <= finished; batches_.pop_front()) {
+    spare_commands_.push_back(batches_.front().commands);
+    spare_blocks_.merge(batches_.front().argument_blocks);
+  }
+}
+
+Queue::Batch& Queue::open_batch() {
+  if (recording_) return batches_.back();
+  if (spare_commands_.empty()) recycle_finished();
+  VkCommandBuffer commands = VK_NULL_HANDLE;
+  if (spare_commands_.empty()) {
+    const VkCommandBufferAllocateInfo info{VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO, nullptr, pool_.get(),
+                                           VK_COMMAND_BUFFER_LEVEL_PRIMARY, 1};
+    check(api_.vkAllocateCommandBuffers(context_.handle(), &info, &commands), "record commands");
+  } else {
+    commands = spare_commands_.back();
+    spare_commands_.pop_back();
+  }
+  const VkCommandBufferBeginInfo begin{VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO, nullptr,
+                                       VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT, nullptr};
+  check(api_.vkBeginCommandBuffer(commands, &begin), "record commands");
+  batches_.push_back({.commands = commands, .value = submitted_ + 1});
+  recording_ = true;
+  return batches_.back();
+}
+
+void Queue::barrier(VkPipelineStageFlags before, VkPipelineStageFlags after, VkAccessFlags access) {
+  const VkMemoryBarrier memory{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr, VK_ACCESS_MEMORY_WRITE_BIT, access};
+  api_.vkCmdPipelineBarrier(open_batch().commands, before, after, 0, 1, &memory, 0, nullptr, 0, nullptr);
+}
+
+VkCommandBuffer Queue::next_command() {
+  constexpr VkPipelineStageFlags ours = VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT;
+  // A batch may follow the caller's own work of any kind.
+  barrier(recording_ ? ours : VkPipelineStageFlags{VK_PIPELINE_STAGE_ALL_COMMANDS_BIT}, ours, any_access);
+  return batches_.back().commands;
+}
+
+driver::Memory& Queue::argument_block(std::size_t bytes) {
+  ArgumentBlocks& used = open_batch().argument_blocks;
+  if (const auto spare = spare_blocks_.lower_bound(bytes); spare != spare_blocks_.end()) {
+    return *used.insert(spare_blocks_.extract(spare))->second;
+  }
+  auto block = allocator_.allocate(bytes, driver::MemoryKind::pinned_host);
+  if (!block) fail(ErrorCode::out_of_memory, "Vulkan has no host memory left for a kernel's arguments");
+  return *used.emplace(bytes, std::move(block))->second;
+}
+
+void Queue::launch(const driver::Kernel& kernel, Dim3 blocks, std::span<const driver::Argument> arguments) {
+  const auto& built = static_cast<const Kernel&>(kernel);
+  VkCommandBuffer commands = next_command();
+  const auto push = [&](const void* data, std::size_t bytes) {
+    api_.vkCmdPushConstants(commands, built.layout.get(), VK_SHADER_STAGE_COMPUTE_BIT, 0, bytes, data);
+  };
+  api_.vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, built.pipeline.get());
+  if (built.indirect_arguments) {
+    const driver::Memory& block = argument_block(built.argument_bytes);
+    built.pack(arguments, block.host);
+    push(&block.address, sizeof block.address);
+  } else if (built.argument_bytes != 0) {
+    push_constants_.resize(built.argument_bytes);
+    built.pack(arguments, push_constants_.data());
+    push(push_constants_.data(), push_constants_.size());
+  }
+  api_.vkCmdDispatch(commands, blocks.x, blocks.y, blocks.z);
+}
+
+void Queue::copy(driver::Location source, driver::Location destination, std::size_t bytes) {
+  const VkBufferCopy region{source.memory->native.offset + source.offset,
+                            destination.memory->native.offset + destination.offset, bytes};
+  api_.vkCmdCopyBuffer(next_command(), buffer_of(*source.memory), buffer_of(*destination.memory), 1, &region);
+  if (destination.memory->host != nullptr) {
+    barrier(VK_PIPELINE_STAGE_TRANSFER_BIT, VK_PIPELINE_STAGE_HOST_BIT, VK_ACCESS_HOST_READ_BIT);
+  }
+}
+
+void Queue::fill(driver::Location destination, std::size_t bytes, u32 word) {
+  api_.vkCmdFillBuffer(next_command(), buffer_of(*destination.memory),
+                       destination.memory->native.offset + destination.offset, bytes, word);
+}
+
+Owned<VkQueryPool> Queue::timestamp_pool() {
+  const auto idle = std::ranges::find(timestamp_pools_, 1, &Owned<VkQueryPool>::use_count);
+  if (idle != timestamp_pools_.end()) return *idle;
+  const VkQueryPoolCreateInfo info{VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO, nullptr, 0, VK_QUERY_TYPE_TIMESTAMP, 1, 0};
+  return timestamp_pools_.emplace_back(
+      context_.create("record an event", api_.vkCreateQueryPool, api_.vkDestroyQueryPool, info));
+}
+
+std::shared_ptr<driver::Marker> Queue::record(bool timed) {
+  // Even an empty batch is submitted, so that the marker follows the caller's own work on the queue.
+  Batch& batch = open_batch();
+  if (timed && context_.physical.families[context_.queue_family].timestampValidBits != 0) {
+    batch.timestamp = timestamp_pool();
+    api_.vkCmdResetQueryPool(batch.commands, batch.timestamp.get(), 0, 1);
+    api_.vkCmdWriteTimestamp(batch.commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, batch.timestamp.get(), 0);
+  }
+  auto marker = std::make_shared<Marker>(context_, timeline_, batch.value, batch.timestamp);
+  flush();
+  return marker;
+}
+
+void Queue::wait_for(const std::shared_ptr<driver::Marker>& marker) {
+  flush();
+  open_batch().awaited.push_back(marker);
+}
+
+void Queue::flush() {
+  if (!recording_) return;
+  const Batch& batch = batches_.back();
+  std::vector<VkSemaphore> semaphores;
+  std::vector<u64> values;
+  for (const auto& marker : batch.awaited) {
+    semaphores.push_back(static_cast<const Marker&>(*marker).timeline.get());
+    values.push_back(static_cast<const Marker&>(*marker).value);
+  }
+  const auto waits = static_cast<u32>(semaphores.size());
+  const std::vector<VkPipelineStageFlags> stages(waits, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT);
+  VkSemaphore timeline = timeline_.get();
+  const VkTimelineSemaphoreSubmitInfo points{
+      VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO, nullptr, waits, values.data(), 1, &batch.value};
+  const VkSubmitInfo submit{
+      VK_STRUCTURE_TYPE_SUBMIT_INFO, &points, waits, semaphores.data(), stages.data(), 1, &batch.commands, 1, &timeline};
+
+  recording_ = false;
+  VkResult result = api_.vkEndCommandBuffer(batch.commands);
+  if (result == VK_SUCCESS) {
+    const std::lock_guard lock(hardware_.mutex);
+    result = api_.vkQueueSubmit(hardware_.handle, 1, &submit, VK_NULL_HANDLE);
+  }
+  if (result != VK_SUCCESS) batches_.pop_back();  // Nothing may wait for a value that will never come.
+  check(result, "submit work");
+  ++submitted_;
+}
+
+}  // namespace anywarp::backends::vulkan

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <deque>
+#include <mutex>
+
+#include "backends/vulkan/memory.hpp"
+
+namespace anywarp::backends::vulkan {
+
+/// Streams may outnumber a device's queues, and submissions to one must not overlap.
+struct HardwareQueue {
+  VkQueue handle = VK_NULL_HANDLE;
+  std::mutex mutex{};
+};
+
+/// Records commands into a batch, and submits it on `flush`. Each batch advances a timeline semaphore.
+class Queue : public driver::Queue {
+ public:
+  Queue(const Context& context, Allocator& allocator, HardwareQueue& hardware);
+
+  void launch(const driver::Kernel& kernel, Dim3 blocks, std::span<const driver::Argument> arguments) override;
+  void copy(driver::Location source, driver::Location destination, std::size_t bytes) override;
+  void fill(driver::Location destination, std::size_t bytes, u32 word) override;
+  std::shared_ptr<driver::Marker> record(bool timed) override;
+  void wait_for(const std::shared_ptr<driver::Marker>& marker) override;
+  void flush() override;
+  void* native() const override { return hardware_.handle; }
+
+ private:
+  using ArgumentBlocks = std::multimap<std::size_t, std::unique_ptr<driver::Memory>>;  // By size.
+
+  /// A command buffer with what it uses, recycled once the timeline reaches `value`.
+  struct Batch {
+    VkCommandBuffer commands = VK_NULL_HANDLE;
+    u64 value = 0;
+    std::vector<std::shared_ptr<driver::Marker>> awaited{};
+    ArgumentBlocks argument_blocks{};
+    Owned<VkQueryPool> timestamp{};
+  };
+
+  Batch& open_batch();
+  void recycle_finished();
+  /// The open command buffer, after a barrier that orders the next command behind all before it.
+  VkCommandBuffer next_command();
+  void barrier(VkPipelineStageFlags before, VkPipelineStageFlags after, VkAccessFlags access);
+  driver::Memory& argument_block(std::size_t bytes);
+  Owned<VkQueryPool> timestamp_pool();
+
+  const Context& context_;
+  const Instance& api_;
+  Allocator& allocator_;
+  HardwareQueue& hardware_;
+  Owned<VkCommandPool> pool_;
+  Owned<VkSemaphore> timeline_;
+  u64 submitted_ = 0;
+  /// Oldest first. The last is still being recorded if `recording_`.
+  std::deque<Batch> batches_;
+  bool recording_ = false;
+  std::vector<VkCommandBuffer> spare_commands_;
+  ArgumentBlocks spare_blocks_;
+  std::vector<Owned<VkQueryPool>> timestamp_pools_;
+  std::vector<std::byte> push_constants_;
+};
+
+}  // namespace anywarp::backends::vulkan

@@ -1,0 +1,106 @@
+#include "base/parallel.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <charconv>
+#include <condition_variable>
+#include <exception>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "base/fail.hpp"
+#include "base/system.hpp"
+
+namespace anywarp {
+namespace {
+
+struct Job {
+  const std::function<void(std::size_t)>& task;
+  std::size_t count;
+  std::atomic<std::size_t> next = 0;
+  std::atomic_flag failed{};
+  std::exception_ptr failure{};
+  unsigned helpers = 0;  // Guarded by the pool's mutex.
+
+  void work() {
+    for (std::size_t index = next++; index < count; index = next++) {
+      try {
+        task(index);
+      } catch (...) {
+        if (!failed.test_and_set()) failure = std::current_exception();
+      }
+    }
+  }
+};
+
+class ThreadPool {
+ public:
+  explicit ThreadPool(unsigned helpers) {
+    for (unsigned i = 0; i < helpers; ++i) std::thread([this] { serve(); }).detach();
+  }
+
+  void run(Job& job) {
+    std::unique_lock lock(mutex_);
+    jobs_.push_back(&job);
+    lock.unlock();
+    job_added_.notify_all();
+    job.work();
+    lock.lock();
+    std::erase(jobs_, &job);
+    helper_left_.wait(lock, [&] { return job.helpers == 0; });
+  }
+
+ private:
+  [[noreturn]] void serve() {
+    std::unique_lock lock(mutex_);
+    while (true) {
+      job_added_.wait(lock, [&] { return !jobs_.empty(); });
+      Job& job = *jobs_.front();
+      ++job.helpers;
+      lock.unlock();
+      job.work();
+      lock.lock();
+      std::erase(jobs_, &job);
+      if (--job.helpers == 0) helper_left_.notify_all();
+    }
+  }
+
+  std::mutex mutex_;
+  std::condition_variable job_added_;
+  std::condition_variable helper_left_;
+  std::vector<Job*> jobs_;
+};
+
+unsigned configured_workers() {
+  constexpr unsigned most = 1024;
+  const std::string text = environment("ANYWARP_THREADS");
+  if (text.empty()) return usable_cores();
+  unsigned count = 0;
+  const char* end = text.data() + text.size();
+  if (std::from_chars(text.data(), end, count).ptr != end || count < 1 || count > most) {
+    reject("ANYWARP_THREADS is '{}'; expected a number from 1 to {}", text, most);
+  }
+  return count;
+}
+
+}  // namespace
+
+unsigned worker_count() {
+  static const unsigned count = configured_workers();
+  return count;
+}
+
+void parallel_for(std::size_t count, const std::function<void(std::size_t)>& task) {
+  Job job{.task = task, .count = count};
+  if (count > 1 && worker_count() > 1) {
+    // Never destroyed: its threads may serve the destructors of other static objects.
+    static ThreadPool& pool = *new ThreadPool(worker_count() - 1);
+    pool.run(job);
+  } else {
+    job.work();
+  }
+  if (job.failure) std::rethrow_exception(job.failure);
+}
+
+}  // namespace anywarp

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+
+namespace anywarp {
+
+/// Threads that `parallel_for` uses, the caller included: ANYWARP_THREADS, or one per usable core.
+unsigned worker_count();
+
+/// Runs `task(0)` to `task(count - 1)` on the process's thread pool and the calling thread, and
+/// rethrows the first exception. Tasks start in order, so a task may wait for an earlier one.
+/// Several threads may call this at once.
+void parallel_for(std::size_t count, const std::function<void(std::size_t)>& task);
+
+}  // namespace anywarp

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+
+// All that the core needs from the operating system.
+
+namespace anywarp {
+
+/// Empty if the variable is unset.
+std::string environment(const char* name);
+
+/// Where this user's programs keep caches, or empty if there is no such place.
+std::string user_cache_folder();
+
+std::string processor_name();
+/// The cores that this process may run on.
+unsigned usable_cores();
+std::size_t physical_memory();
+
+/// Page-aligned memory, in huge pages where it is large. Null if there is none.
+void* allocate_pages(std::size_t bytes);
+void free_pages(void* pages, std::size_t bytes) noexcept;
+
+/// A driver's library. It stays loaded, since drivers leave threads and exit handlers behind.
+class SharedLibrary {
+ public:
+  static std::optional<SharedLibrary> open(const std::string& name);
+
+  /// Throws `ErrorCode::no_device` if the library lacks the symbol.
+  template <class Function>
+  void load(Function*& function, const char* symbol) const {
+    function = reinterpret_cast<Function*>(find(symbol));
+  }
+
+ private:
+  SharedLibrary(void* handle, std::string name) : handle_(handle), name_(std::move(name)) {}
+  void* find(const char* symbol) const;
+
+  void* handle_;
+  std::string name_;
+};
+
+/// Drivers and worker threads do not survive a fork. After this call, a forked child counts as `forked`.
+void watch_for_fork();
+bool forked() noexcept;
+/// Throws `ErrorCode::no_device` in such a child, where a driver call could hang.
+void require_not_forked();
+
+/// An object that a forked child leaves alone instead of destroying.
+template <class T, class... Arguments>
+std::shared_ptr<T> make_fork_safe(Arguments&&... arguments) {
+  return {new T(std::forward<Arguments>(arguments)...), [](T* object) {
+            if (!forked()) delete object;
+          }};
+}
+
+}  // namespace anywarp

@@ -1,0 +1,87 @@
+#include <dlfcn.h>
+#include <pthread.h>
+#include <sched.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cstdlib>
+#include <fstream>
+
+#include "base/fail.hpp"
+#include "base/system.hpp"
+
+namespace anywarp {
+namespace {
+
+std::atomic<bool> is_forked_child = false;
+
+}  // namespace
+
+std::string environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+std::string user_cache_folder() {
+  if (std::string folder = environment("XDG_CACHE_HOME"); !folder.empty()) return folder;
+  const std::string home = environment("HOME");
+  return home.empty() ? home : home + "/.cache";
+}
+
+std::string processor_name() {
+  std::ifstream file("/proc/cpuinfo");
+  for (std::string line; std::getline(file, line);) {
+    const std::size_t colon = line.find(": ");
+    if (line.starts_with("model name") && colon != std::string::npos) return line.substr(colon + 2);
+  }
+  return "host processor";
+}
+
+unsigned usable_cores() {
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
+  return static_cast<unsigned>(sysconf(_SC_NPROCESSORS_ONLN));
+}
+
+std::size_t physical_memory() {
+  return static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES)) * static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+}
+
+void* allocate_pages(std::size_t bytes) {
+  void* pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (pages == MAP_FAILED) return nullptr;
+  if (bytes >= std::size_t{4} << 20) madvise(pages, bytes, MADV_HUGEPAGE);
+  return pages;
+}
+
+void free_pages(void* pages, std::size_t bytes) noexcept { munmap(pages, bytes); }
+
+std::optional<SharedLibrary> SharedLibrary::open(const std::string& name) {
+  void* handle = dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (handle == nullptr) return std::nullopt;
+  return SharedLibrary(handle, name);
+}
+
+void* SharedLibrary::find(const char* symbol) const {
+  void* address = dlsym(handle_, symbol);
+  if (address == nullptr) fail(ErrorCode::no_device, "{} is too old: it lacks {}", name_, symbol);
+  return address;
+}
+
+void watch_for_fork() {
+  [[maybe_unused]] static const int registered =
+      pthread_atfork(nullptr, nullptr, [] { is_forked_child = true; });
+}
+
+bool forked() noexcept { return is_forked_child.load(std::memory_order_relaxed); }
+
+void require_not_forked() {
+  if (forked()) {
+    fail(ErrorCode::no_device,
+         "this process was forked after a device was opened, and drivers do not survive a fork: "
+         "fork first, or start a new program");
+  }
+}
+
+}  // namespace anywarp

@@ -1,0 +1,98 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "ir/program.hpp"
+#include "ir/usage.hpp"
+
+namespace anywarp::codegen {
+
+using ir::Op;
+
+/// A set of the IR's types.
+using Types = u16;
+constexpr Types only(DType type) { return static_cast<Types>(1U << static_cast<unsigned>(type)); }
+
+namespace types {
+inline constexpr Types boolean = only(DType::boolean);
+inline constexpr Types uint32 = only(DType::u32);
+inline constexpr Types uint64 = only(DType::u64);
+inline constexpr Types int32 = only(DType::i32);
+inline constexpr Types int64 = only(DType::i64);
+inline constexpr Types float32 = only(DType::f32);
+inline constexpr Types float64 = only(DType::f64);
+inline constexpr Types signed_integers = int32 | int64;
+inline constexpr Types unsigned_integers = uint32 | uint64;
+inline constexpr Types integers32 = int32 | uint32;
+inline constexpr Types integers64 = int64 | uint64;
+inline constexpr Types integers = integers32 | integers64;
+inline constexpr Types floats = float32 | float64;
+inline constexpr Types narrow = only(DType::u8) | only(DType::u16);
+inline constexpr Types any = 0xFFFF;
+}  // namespace types
+
+/// How a language writes an operation. In `pattern`:
+///
+///     $0 to $4   the operands               $M   the element that an access names
+///     $T         the result's type          $W   the words of a vector store, as a list
+///     $U         that type, unsigned        $S   the first operand's type, or the type in memory
+///     $Q         the address space          $V   a vector of the access's words
+struct Spelling {
+  Op op;
+  /// Of the first operand; of the result for a select or a ballot; in memory for an access.
+  Types types;
+  std::string_view pattern;
+  /// A function that the pattern calls, printed once before the kernel.
+  std::string_view helper{};
+  bool global_only = false;
+};
+
+/// A kernel's parts, which a dialect puts together.
+struct KernelText {
+  const ir::Program& program;
+  const ir::Usage& usage;
+  std::string helpers;
+  std::string body;
+};
+
+/// What differs between CUDA C++, OpenCL C and GLSL.
+class Dialect {
+ public:
+  virtual ~Dialect() = default;
+
+  /// Null if the language lacks the instruction, which then gets its portable definition.
+  const Spelling* find(const ir::Instruction& instruction, ir::Space space) const;
+
+  virtual std::string_view type_name(DType type) const;
+  virtual std::string_view wide_suffix() const = 0;
+  virtual std::string_view double_suffix() const { return ""; }
+  virtual std::string_view unroll_hint() const { return "#pragma unroll"; }
+  virtual std::string_view address_space(ir::Space /*space*/) const { return ""; }
+  /// The qualifier that keeps a float result from being fused, if the language needs one on each.
+  virtual std::string_view exact_qualifier() const { return ""; }
+  virtual std::string_view vector_name(unsigned words) const;
+
+  /// The element that an access names, or its vector of words. It may add to `text.helpers`.
+  virtual std::string element(KernelText& text, const ir::Instruction& access, const std::string& index) const;
+  virtual std::string assemble(const KernelText& text) const = 0;
+
+ protected:
+  /// The first that matches counts, and these come before the spellings that all languages share.
+  std::vector<Spelling> spellings_;
+
+  void add(std::span<const Spelling> more) { spellings_.insert(spellings_.end(), more.begin(), more.end()); }
+  /// What CUDA C++ and OpenCL C have in common.
+  void add_c_spellings();
+  /// The C type of a pointer slot.
+  std::string pointer_type(const ir::Program& program, const ir::Slot& slot, std::string_view restrict) const;
+  /// One line for each array of `space` that the kernel uses.
+  std::string declare_arrays(const KernelText& text, ir::Space space, std::string_view qualifiers) const;
+};
+
+std::string storage_name(const ir::Program& program, u32 storage);
+std::string slot_name(const ir::Program& program, const ir::Slot& slot);
+std::string literal(const Dialect& dialect, DType type, u64 bits);
+
+}  // namespace anywarp::codegen

@@ -1,0 +1,142 @@
+#include <fmt/core.h>
+
+#include "codegen/ptx.hpp"
+#include "codegen/targets.hpp"
+
+namespace anywarp::codegen {
+namespace {
+
+using namespace types;
+
+constexpr Spelling opencl_spellings[] = {
+    {Op::bit_cast, float32, "as_uint($0)"},
+    {Op::bit_cast, uint32, "as_float($0)"},
+    {Op::bit_cast, float64, "as_ulong($0)"},
+    {Op::bit_cast, uint64, "as_double($0)"},
+    {Op::multiply_high, unsigned_integers, "mul_hi($0, $1)"},
+    {Op::popcount, unsigned_integers, "(uint)popcount($0)"},
+    {Op::leading_zeros, unsigned_integers, "(uint)clz($0)"},
+    {Op::fast_divide, float32, "native_divide($0, $1)"},
+    {Op::fast_rsqrt, float32, "native_rsqrt($0)"},
+    {Op::fast_exp2, float32, "native_exp2($0)"},
+    {Op::fast_log2, float32, "native_log2($0)"},
+    {Op::fast_sin, float32, "native_sin($0)"},
+    {Op::fast_cos, float32, "native_cos($0)"},
+    {Op::store_words, any, "$M = ($V)($W)"},
+    {Op::atomic_add, integers32, "atomic_add(&$M, $1)"},
+    {Op::atomic_min, integers32, "atomic_min(&$M, $1)"},
+    {Op::atomic_max, integers32, "atomic_max(&$M, $1)"},
+    {Op::atomic_and, integers32, "atomic_and(&$M, $1)"},
+    {Op::atomic_or, integers32, "atomic_or(&$M, $1)"},
+    {Op::atomic_xor, integers32, "atomic_xor(&$M, $1)"},
+    {Op::atomic_exchange, integers32, "atomic_xchg(&$M, $1)"},
+    {Op::atomic_compare_exchange, integers32, "atomic_cmpxchg(&$M, $1, $2)"},
+    {Op::atomic_add, integers64, "atom_add(&$M, $1)"},
+    {Op::atomic_min, integers64, "atom_min(&$M, $1)"},
+    {Op::atomic_max, integers64, "atom_max(&$M, $1)"},
+    {Op::atomic_and, integers64, "atom_and(&$M, $1)"},
+    {Op::atomic_or, integers64, "atom_or(&$M, $1)"},
+    {Op::atomic_xor, integers64, "atom_xor(&$M, $1)"},
+    {Op::atomic_exchange, integers64, "atom_xchg(&$M, $1)"},
+    {Op::atomic_compare_exchange, integers64, "atom_cmpxchg(&$M, $1, $2)"},
+    {Op::block_barrier, any, "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)"},
+    {Op::block_fence, any, "mem_fence(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)"},
+    {Op::device_fence, any, "mem_fence(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)"},
+};
+
+// NVIDIA's OpenCL reports no subgroups, but takes inline PTX.
+constexpr Spelling nvidia_spellings[] = {
+    {Op::shuffle, any, "warp_shuffle($0, $1)", R"(DEVICE uint warp_shuffle(uint v, uint lane) {
+  asm volatile("shfl.sync.idx.b32 %0, %0, %1, 31, -1;" : "+r"(v) : "r"(lane));
+  return v;
+})"},
+    {Op::ballot, any, "warp_ballot($0)", R"(DEVICE uint warp_ballot(uint vote) {
+  asm volatile("{ .reg .pred p; setp.ne.u32 p, %0, 0; vote.sync.ballot.b32 %0, p, -1; }" : "+r"(vote));
+  return vote;
+})"},
+    {Op::match, any, "warp_match($0)", R"(DEVICE uint warp_match(uint v) {
+  asm volatile("match.any.sync.b32 %0, %0, -1;" : "+r"(v));
+  return v;
+})"},
+    {Op::warp_barrier, any, R"(asm volatile("bar.warp.sync -1;" : : : "memory"))"},
+    {Op::atomic_add, float32, "add_float(&$M, $1)", R"(DEVICE float add_float(GLOBAL float* p, float v) {
+  asm volatile("atom.global.add.f32 %0, [%1], %0;" : "+f"(v) : "l"(p) : "memory");
+  return v;
+})",
+     true},
+    {Op::atomic_add, float64, "add_double(&$M, $1)", R"(DEVICE double add_double(GLOBAL double* p, double v) {
+  asm volatile("atom.global.add.f64 %0, [%1], %0;" : "+d"(v) : "l"(p) : "memory");
+  return v;
+})",
+     true},
+};
+
+class OpenClDialect : public Dialect {
+ public:
+  explicit OpenClDialect(const OpenClFeatures& features) : features_(features) {
+    if (features.ptx_architecture != 0) {
+      add(ptx_spellings(features.ptx_architecture));
+      add(nvidia_spellings);
+    }
+    add(opencl_spellings);
+    add_c_spellings();
+  }
+
+  std::string_view wide_suffix() const override { return "l"; }
+  std::string_view unroll_hint() const override { return features_.unroll ? Dialect::unroll_hint() : ""; }
+  std::string_view address_space(ir::Space space) const override {
+    if (space == ir::Space::global) return "global ";
+    return space == ir::Space::shared ? "local " : "";
+  }
+
+  // A pointer arrives as a buffer and a byte offset, since a sub-buffer cannot start just anywhere.
+  // The buffers are not `restrict`: two views may share one.
+  std::string assemble(const KernelText& text) const override {
+    const ir::Program& program = text.program;
+    std::string parameters;
+    std::string pointers;
+    for (const ir::Slot& slot : text.usage.slots) {
+      const std::string name = slot_name(program, slot);
+      parameters += parameters.empty() ? "\n    " : ",\n    ";
+      if (!slot.is_pointer()) {
+        parameters += fmt::format("{} {}", type_name(slot.type), name);
+        continue;
+      }
+      parameters += fmt::format("global uchar* {0}_buffer, ulong {0}_offset", name);
+      pointers += fmt::format("  {0} {1} = (global void*)({1}_buffer + {1}_offset);\n",
+                              pointer_type(program, slot, "restrict"), name);
+    }
+    return fmt::format(
+        "{}{}{}\nkernel __attribute__((reqd_work_group_size({}, 1, 1))) void {}({}) {{\n"
+        "  const uint thread = get_local_id(0);\n"
+        "  const uint3 block = (uint3)((uint)get_group_id(0), (uint)get_group_id(1), (uint)get_group_id(2));\n"
+        "{}{}{}{}}}\n",
+        prelude(text), declare_arrays(text, ir::Space::constant, "constant "), text.helpers,
+        program.block.volume(), entry_name(program), parameters, pointers,
+        declare_arrays(text, ir::Space::shared, "  local __attribute__((aligned(16))) "),
+        declare_arrays(text, ir::Space::local, "  "), text.body);
+  }
+
+ private:
+  static std::string prelude(const KernelText& text) {
+    std::string lines = "#define DEVICE static inline\n#define GLOBAL global\n";
+    if (!text.program.fuse_multiply_add) lines += "#pragma OPENCL FP_CONTRACT OFF\n";
+    if (text.usage.float64) lines += "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n";
+    if (text.usage.atomics64) {
+      lines +=
+          "#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable\n"
+          "#pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : enable\n";
+    }
+    return lines;
+  }
+
+  OpenClFeatures features_;
+};
+
+}  // namespace
+
+std::unique_ptr<Dialect> make_opencl_dialect(const OpenClFeatures& features) {
+  return std::make_unique<OpenClDialect>(features);
+}
+
+}  // namespace anywarp::codegen

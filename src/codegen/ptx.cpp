@@ -1,0 +1,56 @@
+#include "codegen/ptx.hpp"
+
+namespace anywarp::codegen {
+namespace {
+
+using namespace types;
+
+constexpr Spelling since_volta[] = {
+    {Op::atomic_load, integers32, "($T)load_relaxed32((GLOBAL uint*)&$M)",
+     R"(DEVICE uint load_relaxed32(GLOBAL uint* p) {
+  uint v;
+  asm volatile("ld.relaxed.gpu.global.u32 %0, [%1];" : "=r"(v) : "l"(p) : "memory");
+  return v;
+})",
+     true},
+    {Op::atomic_load, integers64, "($T)load_relaxed64((GLOBAL ulong*)&$M)",
+     R"(DEVICE ulong load_relaxed64(GLOBAL ulong* p) {
+  ulong v;
+  asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];" : "=l"(v) : "l"(p) : "memory");
+  return v;
+})",
+     true},
+    {Op::atomic_store, integers32, "store_relaxed32((GLOBAL uint*)&$M, $1)",
+     R"(DEVICE void store_relaxed32(GLOBAL uint* p, uint v) {
+  asm volatile("st.relaxed.gpu.global.u32 [%0], %1;" : : "l"(p), "r"(v) : "memory");
+})",
+     true},
+    {Op::atomic_store, integers64, "store_relaxed64((GLOBAL ulong*)&$M, $1)",
+     R"(DEVICE void store_relaxed64(GLOBAL ulong* p, ulong v) {
+  asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" : : "l"(p), "l"(v) : "memory");
+})",
+     true},
+    {Op::block_fence, any, R"(asm volatile("fence.acq_rel.cta;" : : : "memory"))"},
+    {Op::device_fence, any, R"(asm volatile("fence.acq_rel.gpu;" : : : "memory"))"},
+};
+
+constexpr Spelling since_ampere[] = {
+    {Op::minimum, float32, "min_or_nan($0, $1)", R"(DEVICE float min_or_nan(float a, float b) {
+  asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  return a;
+})"},
+    {Op::maximum, float32, "max_or_nan($0, $1)", R"(DEVICE float max_or_nan(float a, float b) {
+  asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  return a;
+})"},
+};
+
+}  // namespace
+
+std::vector<Spelling> ptx_spellings(int architecture) {
+  std::vector<Spelling> spellings(std::begin(since_volta), std::end(since_volta));
+  if (architecture >= 80) spellings.insert(spellings.end(), std::begin(since_ampere), std::end(since_ampere));
+  return spellings;
+}
+
+}  // namespace anywarp::codegen

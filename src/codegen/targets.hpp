@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+
+#include "codegen/dialect.hpp"
+
+namespace anywarp::codegen {
+
+/// `architecture` is the compute capability, such as 90.
+std::unique_ptr<Dialect> make_cuda_dialect(int architecture);
+
+/// CUDA kernels that need more declare their shared memory as dynamic.
+inline constexpr std::size_t cuda_static_shared_limit = 48 << 10;
+
+struct OpenClFeatures {
+  /// The compute capability of an NVIDIA card, whose compiler takes inline PTX. Else zero.
+  int ptx_architecture = 0;
+  /// PoCL takes seconds over unrolled barriers, and gains nothing.
+  bool unroll = true;
+};
+std::unique_ptr<Dialect> make_opencl_dialect(const OpenClFeatures& features);
+
+struct GlslFeatures {
+  /// Arguments beyond this come through a buffer, whose address is then the only push constant.
+  std::size_t push_constant_bytes = 128;
+  bool atomic_add_float32 = false;
+  bool atomic_add_float64 = false;
+  bool preserve_nan_float32 = false;
+  bool preserve_nan_float64 = false;
+  bool preserve_subnormal_float32 = false;
+  bool preserve_subnormal_float64 = false;
+};
+std::unique_ptr<Dialect> make_glsl_dialect(const GlslFeatures& features);
+
+}  // namespace anywarp::codegen

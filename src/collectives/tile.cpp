@@ -1,0 +1,153 @@
+// Loading, storing and rearranging tiles.
+
+#include "collectives/tile.hpp"
+
+#include <numeric>
+
+#include "base/fail.hpp"
+
+namespace anywarp {
+namespace collectives {
+namespace {
+
+std::vector<detail::Field> fields_like(const Pack& model) {
+  std::vector<detail::Field> fields;
+  for (const Any& scalar : model) fields.push_back({scalar.dtype() == DType::boolean ? DType::u32 : scalar.dtype(), 0});
+  return fields;
+}
+
+/// A span in a user's kernel, whose accesses count as the line of the collective's call.
+class RegionSequence : public Sequence {
+ public:
+  RegionSequence(const detail::Region& region, std::source_location where) : region_(region), where_(where) {}
+
+  Pack load(const Value<u64>& index) const override { return region_.load({index, where_}); }
+  void store(const Value<u64>& index, const Pack& element) const override { region_.store({index, where_}, element); }
+
+  std::vector<Pack> load_run(const Value<u64>& index, unsigned count) const override {
+    std::vector<Pack> elements;
+    if (region_.is_dense()) {
+      for (const Any& scalar : region_.load_vector({index, where_}, count)) elements.push_back({scalar});
+    } else {
+      for (unsigned i = 0; i < count; ++i) elements.push_back(load(index + i));
+    }
+    return elements;
+  }
+
+  void store_run(const Value<u64>& index, std::span<const Pack> elements) const override {
+    Pack scalars;
+    for (std::size_t i = 0; i < elements.size(); ++i) {
+      region_.is_dense() ? scalars.push_back(elements[i].front()) : store(index + i, elements[i]);
+    }
+    if (region_.is_dense()) region_.store_vector({index, where_}, scalars);
+  }
+
+  TileRange range(const detail::Subscript& first, const TileLayout& layout) const {
+    const std::size_t bytes = std::min<std::size_t>(16, layout.run * size_of(region_.dtype()));
+    return {Any(first.index), Value<u64>(region_.size()),
+            region_.is_dense() ? Value<bool>(region_.is_aligned(first, bytes)) : true};
+  }
+
+ private:
+  const detail::Region& region_;
+  std::source_location where_;
+};
+
+}  // namespace
+
+SharedPacks::SharedPacks(const Pack& model, std::size_t count)
+    : model_(model), region_(detail::Region::array(detail::Space::shared, fields_like(model), count)) {}
+
+void guard_shared_reuse() {
+  if (lang::Trace::current().builder().inside_loop()) sync_block();
+}
+
+RawTile load_tile(const Sequence& source, const TileLayout& layout, const TileRange& range, const Pack& fill) {
+  std::vector<PackVar> items;
+  items.reserve(layout.items);
+  for (unsigned i = 0; i < layout.items; ++i) items.emplace_back(fill);
+  const Value<u32> count = range.count(layout);
+  const Value<u32> mine = layout.first();
+  const Value<u64> start = range.first + mine;
+  when(count == layout.size() && range.aligned, [&] {
+    for (unsigned row = 0; row < layout.items; row += layout.run) {
+      const std::vector<Pack> run = source.load_run(start + layout.offset(row), layout.run);
+      for (unsigned i = 0; i < layout.run; ++i) items[row + i].set(detail::convert_like(run[i], fill));
+    }
+  }).otherwise([&] {
+    for (unsigned i = 0; i < layout.items; ++i) {
+      when(mine + layout.offset(i) < count,
+           [&] { items[i].set(detail::convert_like(source.load(start + layout.offset(i)), fill)); });
+    }
+  });
+  RawTile tile{layout, {}};
+  for (const PackVar& item : items) tile.items.push_back(item.get());
+  return tile;
+}
+
+void store_tile(const Sequence& destination, const RawTile& tile, const TileRange& range) {
+  const TileLayout& layout = tile.layout;
+  const Value<u32> count = range.count(layout);
+  const Value<u32> mine = layout.first();
+  const Value<u64> start = range.first + mine;
+  when(count == layout.size() && range.aligned, [&] {
+    for (unsigned row = 0; row < layout.items; row += layout.run) {
+      destination.store_run(start + layout.offset(row), std::span(tile.items).subspan(row, layout.run));
+    }
+  }).otherwise([&] {
+    for (unsigned i = 0; i < layout.items; ++i) {
+      when(mine + layout.offset(i) < count, [&] { destination.store(start + layout.offset(i), tile.items[i]); });
+    }
+  });
+}
+
+RawTile rearrange(const RawTile& tile, const TileLayout& layout) {
+  if (layout == tile.layout || layout.items == 1) return {layout, tile.items};
+  const SharedPacks exchange(tile.items.front(), layout.size());
+  guard_shared_reuse();
+  for (unsigned i = 0; i < layout.items; ++i) exchange.store(tile.layout.first() + tile.layout.offset(i), tile.items[i]);
+  sync_block();
+  RawTile moved{layout, {}};
+  for (unsigned i = 0; i < layout.items; ++i) moved.items.push_back(exchange.load(layout.first() + layout.offset(i)));
+  return moved;
+}
+
+}  // namespace collectives
+
+namespace detail {
+
+unsigned TileLayout::size() const { return items * block_threads(); }
+
+Value<u32> TileLayout::first() const {
+  const Value<u32> thread = thread_rank();
+  return thread / team * (team * items) + thread % team * run;
+}
+
+RawTile single_item(Pack item) { return {{.team = warp_size()}, {std::move(item)}}; }
+
+RawTile block_load(const Region& source, const Subscript& first, unsigned items, const Pack& fill) {
+  constexpr unsigned most = 256;
+  if (items == 0 || items > most) {
+    fail(ErrorCode::invalid_kernel, "block_load takes 1 to {} items a thread, but got {}", most, items);
+  }
+  // The run does not depend on the type, so tiles of equally many items line up item by item.
+  const TileLayout layout{items, std::gcd(items, 4U), warp_size()};
+  const collectives::RegionSequence sequence(source, first.where);
+  collectives::TileRange range = sequence.range(first, layout);
+  range.end = max(range.end, range.first);
+  return collectives::load_tile(sequence, layout, range, fill);
+}
+
+void block_store(const Region& destination, const Subscript& first, const RawTile& tile) {
+  if (tile.items.front().size() != destination.fields()) {
+    fail(ErrorCode::invalid_kernel, "block_store: expected elements of {} scalars, but got {}", destination.fields(),
+         tile.items.front().size());
+  }
+  const collectives::RegionSequence sequence(destination, first.where);
+  collectives::TileRange range = sequence.range(first, tile.layout);
+  range.end = max(range.end, range.first);
+  collectives::store_tile(sequence, tile, range);
+}
+
+}  // namespace detail
+}  // namespace anywarp

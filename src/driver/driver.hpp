@@ -1,0 +1,134 @@
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "anywarp/detail/native_handles.hpp"
+#include "anywarp/device.hpp"
+#include "ir/usage.hpp"
+
+// What a back end implements. It knows no op, pools nothing and checks no arguments.
+// A device outlives what it made. Memory and kernels outlive the queued work that uses them.
+
+namespace anywarp::driver {
+
+using detail::NativeDevice;
+using detail::NativeMemory;
+
+enum class MemoryKind : u8 { device, pinned_host };
+
+/// An allocation, aligned to at least 16 bytes unless it is borrowed.
+struct Memory {
+  virtual ~Memory() = default;
+
+  NativeMemory native;
+  /// Where it lies, for telling overlap and alignment. Addresses compare within one `address_space`.
+  u64 address_space = 0;
+  u64 address = 0;
+  /// Set for pinned memory, and for all memory of the cpu device.
+  std::byte* host = nullptr;
+};
+
+struct Location {
+  Memory* memory;
+  std::size_t offset;
+};
+
+/// The value of one slot: a buffer with a byte offset, or a scalar's bits.
+struct Argument {
+  Memory* memory = nullptr;
+  u64 bits = 0;
+};
+
+struct KernelSource {
+  std::string entry;
+  std::string text;
+  /// Null for a user's native source.
+  const ir::Program* program = nullptr;
+  std::vector<ir::Slot> slots{};
+  Dim3 block = 1;
+  std::size_t shared_bytes = 0;
+  bool warp_operations = false;
+};
+
+struct Kernel {
+  virtual ~Kernel() = default;
+};
+
+/// A point in a queue. Any thread may use it.
+class Marker {
+ public:
+  virtual ~Marker() = default;
+  virtual bool reached() const = 0;
+  virtual void wait() const = 0;
+  /// Both markers are timed, and have been reached.
+  virtual double seconds_since(const Marker& start) const = 0;
+};
+
+/// Runs its commands in order. One thread at a time calls it.
+class Queue {
+ public:
+  virtual ~Queue() = default;
+
+  virtual void launch(const Kernel& kernel, Dim3 blocks, std::span<const Argument> arguments) = 0;
+  /// At most one side is pinned host memory, and the two do not overlap.
+  virtual void copy(Location source, Location destination, std::size_t bytes) = 0;
+  /// The offset and the size are multiples of 4.
+  virtual void fill(Location destination, std::size_t bytes, u32 word) = 0;
+  /// Flushes, too.
+  virtual std::shared_ptr<Marker> record(bool timed) = 0;
+  virtual void wait_for(const std::shared_ptr<Marker>& marker) = 0;
+  /// Hands the commands so far to the device, without waiting.
+  virtual void flush() {}
+  virtual void* native() const = 0;
+};
+
+class Device {
+ public:
+  virtual ~Device() = default;
+
+  /// Null if the device is out of memory.
+  virtual std::unique_ptr<Memory> allocate(std::size_t bytes, MemoryKind kind) = 0;
+  /// The caller's own memory, which is not freed.
+  virtual std::unique_ptr<Memory> borrow(u64 handle, std::size_t bytes) = 0;
+  virtual std::unique_ptr<Queue> create_queue() = 0;
+  virtual std::unique_ptr<Queue> adopt_queue(void* native) = 0;
+
+  virtual bool has(const ir::Instruction& instruction, ir::Space space) const = 0;
+  virtual std::string print(const ir::Program& program) const = 0;
+  /// Loads `binary` if that is not empty. Else compiles, and leaves there what a later run can load.
+  virtual std::unique_ptr<Kernel> build(const KernelSource& source, std::string& binary) = 0;
+
+  /// The runtime fills in the id, and applies restrictions, before it uses the device.
+  DeviceInfo info;
+  NativeDevice native;
+  /// Names the source files of ANYWARP_DUMP.
+  std::string_view source_extension;
+};
+
+/// Thrown by `Backend::list` where an API has nothing to offer.
+struct Absence {
+  std::string reason;
+  std::string remedy;
+};
+
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  /// The usable devices, at least one, in an order that `open` shares.
+  virtual std::vector<DeviceInfo> list() = 0;
+  virtual std::unique_ptr<Device> open(std::size_t index) = 0;
+  virtual std::unique_ptr<Device> adopt(const NativeDevice& native) = 0;
+};
+
+/// Loads the API's driver on first use. Throws `Absence` if there is none.
+Backend& backend(Api api);
+
+/// The short name for a PCI vendor id.
+std::string vendor_name(u32 vendor_id);
+
+}  // namespace anywarp::driver

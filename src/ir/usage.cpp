@@ -1,0 +1,53 @@
+#include "ir/usage.hpp"
+
+#include <algorithm>
+
+namespace anywarp::ir {
+namespace {
+
+void add_slot(Usage& usage, const Slot& slot) {
+  if (std::ranges::find(usage.slots, slot) == usage.slots.end()) usage.slots.push_back(slot);
+}
+
+void note_access(Usage& usage, const Program& program, const Instruction& access) {
+  const Storage& storage = program.storages[access.storage];
+  Usage::Accesses& accesses = usage.storages[access.storage];
+  if (!accesses.used && storage.space == Space::shared) usage.shared_bytes += padded_bytes(storage);
+  if (storage.space == Space::global) add_slot(usage, {Op::load, storage.type, access.storage});
+  accesses.used = true;
+  if (is_atomic(access.op)) {
+    usage.atomics64 |= size_of(access.source) == 8;
+  } else {
+    (is_write(access.op) ? accesses.stored : accesses.loaded) = true;
+  }
+  usage.narrow_integers |= access_bytes(access) < 4;
+}
+
+}  // namespace
+
+Slot slot_of(const Instruction& leaf) {
+  const bool of_storage = leaf.op == Op::buffer_size || leaf.op == Op::buffer_misalignment;
+  return {leaf.op, leaf.type, of_storage ? leaf.storage : static_cast<u32>(leaf.immediate)};
+}
+
+Usage find_usage(const Program& program) {
+  Usage usage;
+  usage.storages.resize(program.storages.size());
+  for (const Instruction& instruction : program.code) {
+    const Op op = instruction.op;
+    if (is_access(op)) note_access(usage, program, instruction);
+    if (is_leaf(op) && op != Op::constant && op != Op::thread_index && op != Op::block_index) {
+      add_slot(usage, slot_of(instruction));
+    }
+    usage.float64 |= instruction.type == DType::f64;
+    usage.warp_operations |= is_warp_operation(op);
+    usage.barriers |= op == Op::block_barrier || op == Op::warp_barrier;
+    usage.fences |= op == Op::block_fence || op == Op::device_fence;
+  }
+  std::ranges::sort(usage.slots, {}, [](const Slot& slot) {
+    return std::tuple(slot.bytes() != 8, !slot.is_pointer(), slot.kind, slot.index);
+  });
+  return usage;
+}
+
+}  // namespace anywarp::ir

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <vector>
+
+#include "ir/program.hpp"
+
+namespace anywarp::ir {
+
+/// One value that a compiled kernel receives at launch.
+struct Slot {
+  /// The leaf that reads it, or `load` for a pointer.
+  Op kind = Op::parameter;
+  DType type = DType::u64;
+  /// A parameter's number, a storage's number or an axis.
+  u32 index = 0;
+
+  bool is_pointer() const { return kind == Op::load; }
+  /// Its size where arguments are packed into one block.
+  std::size_t bytes() const { return is_pointer() ? 8 : size_of(type); }
+  friend bool operator==(const Slot&, const Slot&) = default;
+};
+
+/// The slot that a leaf reads.
+Slot slot_of(const Instruction& leaf);
+
+/// What a program needs from the device and from a launch.
+struct Usage {
+  struct Accesses {
+    bool loaded = false;
+    bool stored = false;
+    bool used = false;
+  };
+
+  /// Only what the program reads, with the 8-byte slots first so that they pack without gaps.
+  std::vector<Slot> slots;
+  std::vector<Accesses> storages;
+  /// With each array aligned to 16 bytes.
+  std::size_t shared_bytes = 0;
+  bool float64 = false;
+  bool atomics64 = false;
+  bool narrow_integers = false;
+  bool warp_operations = false;
+  bool barriers = false;
+  bool fences = false;
+};
+
+Usage find_usage(const Program& program);
+
+inline std::size_t padded_bytes(const Storage& storage) {
+  return round_up(storage.count * size_of(storage.type), 16);
+}
+
+}  // namespace anywarp::ir

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <functional>
+
+#include "anywarp/capabilities.hpp"
+#include "ir/program.hpp"
+
+namespace anywarp::lang {
+
+struct Target {
+  const Capabilities& capabilities;
+  /// Whether the back end has the instruction. `Space` matters for memory accesses only.
+  std::function<bool(const ir::Instruction&, ir::Space)> has;
+  bool checked = false;
+};
+
+/// Makes a traced kernel ready for a back end. It drops dead code, puts portable definitions in place of
+/// what the target lacks, lets a grid be split over dispatches, and adds the checks of checked mode.
+ir::Program lower(const ir::Program& kernel, const Target& target);
+
+}  // namespace anywarp::lang

@@ -1,0 +1,249 @@
+// Loads, stores and atomics.
+
+#include <bit>
+
+#include "base/fail.hpp"
+#include "lang/trace.hpp"
+
+namespace anywarp::detail {
+namespace {
+
+using lang::Any;
+using lang::Trace;
+
+Space space_of(const Place& place) { return Trace::current().program().storages[place.storage].space; }
+
+/// Arrays that a kernel declares hold 32- or 64-bit integers: GLSL cannot reinterpret them, and its
+/// atomics want integers.
+DType stored_type(Space space, DType type) {
+  if (space == Space::global) return size_of(type) < 4 ? bits_type(type) : type;
+  return is_float(type) ? bits_type(type) : widen(type);
+}
+
+ir::Instruction access(Op op, const Place& place, DType stored) {
+  ir::Instruction instruction = lang::located(op, place.where);
+  instruction.storage = place.storage;
+  instruction.source = stored;
+  return instruction;
+}
+
+/// The same value, or for a float the same bits, as another type.
+Node recode(Node value, DType type) {
+  return is_float(value.type) == is_float(type) ? convert(value, type) : reinterpret(value, type);
+}
+
+u32 add_storage(ir::Storage storage) { return Trace::current().builder().add_storage(std::move(storage)); }
+
+/// The scalars that one vector access moves, or 1 where only scalar accesses exist.
+std::size_t vector_length(Space space, DType type, std::size_t count) {
+  if (!std::has_single_bit(count)) {
+    fail(ErrorCode::invalid_kernel, "a vector access takes a power of two of scalars, but got {}", count);
+  }
+  const bool exists = space == Space::global || (space == Space::shared && size_of(type) == 4);
+  return exists && count * size_of(type) >= 4 ? std::min(count, 16 / size_of(type)) : 1;
+}
+
+void load_words(const Place& place, std::size_t count, Pack& scalars) {
+  Trace& trace = Trace::current();
+  const std::size_t width = size_of(place.type);
+  ir::Instruction instruction = access(Op::load_words, place, stored_type(space_of(place), place.type));
+  instruction.words = static_cast<u8>(count * width / 4);
+  const Node loaded = trace.emit(instruction, DType::u32, {place.index});
+  std::vector<Value<u32>> words;
+  words.reserve(instruction.words);
+  for (u64 i = 0; i < instruction.words; ++i) {
+    words.emplace_back(trace.emit({.op = Op::word, .immediate = i}, DType::u32, {loaded}));
+  }
+  auto next = words.cbegin();
+  for (std::size_t byte = 0; byte < count * width; byte += width) {
+    scalars.push_back(width < 4 ? cast(words[byte / 4] >> (byte % 4 * 8), place.type)
+                                : lang::take_words(place.type, next));
+  }
+}
+
+void store_words(const Place& place, std::span<const Any> scalars) {
+  Trace& trace = Trace::current();
+  const std::size_t width = size_of(place.type);
+  std::vector<Value<u32>> words;
+  for (std::size_t i = 0; i < scalars.size(); ++i) {
+    const Any scalar = cast(scalars[i], place.type);
+    if (width >= 4) {
+      lang::append_words(scalar, words);
+      continue;
+    }
+    const std::size_t shift = i * width % 4 * 8;
+    if (shift == 0) words.emplace_back(0);
+    words.back() |= cast<u32>(cast(scalar, bits_type(place.type))) << shift;
+  }
+  ir::Instruction instruction = access(Op::store_words, place, stored_type(space_of(place), place.type));
+  instruction.type = DType::u32;
+  instruction.words = static_cast<u8>(words.size());
+  instruction.operands[0] = trace.id_of(place.index);
+  for (std::size_t i = 0; i < words.size(); ++i) instruction.operands.at(i + 1) = trace.id_of(words[i].node());
+  trace.emit(instruction);
+}
+
+Node relaxed_atomic(Op op, const Place& place, const std::vector<Node>& operands) {
+  Trace& trace = Trace::current();
+  const bool arithmetic = op >= Op::atomic_add && op <= Op::atomic_max;
+  const DType type = is_float(place.type) && !arithmetic ? bits_type(place.type) : place.type;
+  ir::Instruction instruction = access(op, place, type);
+  instruction.type = type;
+  instruction.operands[0] = trace.id_of(place.index);
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    instruction.operands.at(i + 1) = trace.id_of(recode(convert(operands[i], place.type), type));
+  }
+  const Node before = trace.node(trace.emit(instruction), type);
+  return op == Op::atomic_store ? Node{} : recode(before, place.type);
+}
+
+}  // namespace
+
+Node load(const Place& place) {
+  const DType stored = stored_type(space_of(place), place.type);
+  return recode(Trace::current().emit(access(Op::load, place, stored), stored, {place.index}), place.type);
+}
+
+void store(const Place& place, Node value) {
+  const DType stored = stored_type(space_of(place), place.type);
+  Trace::current().emit(access(Op::store, place, stored), stored,
+                        {place.index, recode(convert(value, place.type), stored)});
+}
+
+Node atomic(Op op, const Place& place, std::initializer_list<Node> operands, AtomicOptions options) {
+  if (size_of(place.type) < 4 || space_of(place) == Space::local) {
+    fail(ErrorCode::invalid_kernel, "{}:{}: atomics take 32- or 64-bit elements of global or shared memory",
+         place.where.file_name(), place.where.line());
+  }
+  if (is_float(place.type) && op >= Op::atomic_and && op <= Op::atomic_xor) {
+    fail(ErrorCode::invalid_kernel, "{}:{}: atomic bit operations take integers", place.where.file_name(),
+         place.where.line());
+  }
+  const bool both = options.order == MemoryOrder::acquire_release;
+  if (both || options.order == MemoryOrder::release) fence(options.scope);
+  const Node before = relaxed_atomic(op, place, operands);
+  if (both || options.order == MemoryOrder::acquire) fence(options.scope);
+  return before;
+}
+
+Region::Region(Space space, std::vector<Column> columns, Node size)
+    : space_(space), columns_(std::move(columns)), first_(node_of(u64{0})), end_(size) {}
+
+Region Region::parameter(std::span<const Field> fields, std::size_t element_bytes, bool writable) {
+  Trace& trace = Trace::current();
+  auto& parameters = trace.program().parameters;
+  parameters.push_back(fields.front().type);
+  const u32 storage = add_storage({.type = stored_type(Space::global, fields.front().type),
+                                   .writable = writable,
+                                   .parameter = static_cast<u32>(parameters.size() - 1),
+                                   .element_bytes = static_cast<u32>(element_bytes)});
+  std::vector<Column> columns;
+  for (const Field& field : fields) {
+    const auto width = static_cast<u32>(size_of(field.type));
+    columns.push_back({storage, field.type, static_cast<u32>(element_bytes / width), field.offset / width});
+  }
+  return {Space::global, columns, trace.emit({.op = Op::buffer_size, .storage = storage}, DType::u64, {})};
+}
+
+Region Region::array(Space space, std::span<const Field> fields, std::size_t count) {
+  constexpr std::size_t most = 1 << 20;
+  if (space == Space::shared) Trace::of_kernel("shared memory");
+  if (count == 0 || count > most) {
+    fail(ErrorCode::invalid_kernel, "an array in a kernel holds 1 to {} elements, but got {}", most, count);
+  }
+  std::vector<Column> columns;
+  for (const Field& field : fields) {
+    const u32 storage =
+        add_storage({.space = space, .type = stored_type(space, field.type), .count = static_cast<u32>(count)});
+    columns.push_back({storage, field.type, 1, 0});
+  }
+  return {space, columns, node_of(u64{count})};
+}
+
+Region Region::constant(DType type, std::vector<u64> bits) {
+  constexpr std::size_t most_bytes = 32 << 10;
+  const DType stored = stored_type(Space::constant, type);
+  const std::size_t count = bits.size();
+  if (count == 0 || count * size_of(stored) > most_bytes) {
+    fail(ErrorCode::invalid_kernel, "a Constant holds 1 to {} of {}, but got {}: pass a larger table as an In",
+         most_bytes / size_of(stored), name_of(type), count);
+  }
+  const u32 storage = add_storage({.space = Space::constant,
+                                   .type = stored,
+                                   .writable = false,
+                                   .count = static_cast<u32>(count),
+                                   .contents = std::move(bits)});
+  return {Space::constant, {{storage, type, 1, 0}}, node_of(u64{count})};
+}
+
+Region Region::log() { return {Space::global, {{ir::log_storage, DType::u32, 1, 0}}, Node{}}; }
+
+Node Region::size() const { return (Value<u64>(end_) - Value<u64>(first_)).node(); }
+
+Any Region::element_index(const Subscript& at) const {
+  if (is_float(at.index.type)) {
+    fail(ErrorCode::invalid_kernel, "{}:{}: an index must be an integer, but is {}", at.where.file_name(),
+         at.where.line(), name_of(at.index.type));
+  }
+  const DType type = space_ == Space::global ? DType::u64 : DType::u32;
+  const Any first = cast(Any(first_), type);
+  return first + cast(Any(at.index), type);
+}
+
+Region Region::from(const Subscript& first) const {
+  Region rest = *this;
+  rest.first_ = cast<u64>(element_index(first)).node();
+  return rest;
+}
+
+Node Region::is_aligned(const Subscript& at, std::size_t bytes) const {
+  Value<u32> address = cast<u32>(element_index(at)) * static_cast<u32>(size_of(dtype()));
+  if (space_ == Space::global) {
+    address += Value<u32>(
+        Trace::current().emit({.op = Op::buffer_misalignment, .storage = columns_[0].storage}, DType::u32, {}));
+  }
+  return (address % static_cast<u32>(bytes) == 0).node();
+}
+
+Place Region::place(const Subscript& at, std::size_t field) const {
+  const Column& column = columns_[field];
+  return {column.storage, column.type, (element_index(at) * column.stride + column.offset).node(), at.where};
+}
+
+Pack Region::load(const Subscript& at) const {
+  Pack element;
+  for (std::size_t i = 0; i < columns_.size(); ++i) element.emplace_back(detail::load(place(at, i)));
+  return element;
+}
+
+void Region::store(const Subscript& at, const Pack& element) const {
+  for (std::size_t i = 0; i < columns_.size(); ++i) detail::store(place(at, i), element.at(i).node());
+}
+
+Pack Region::load_vector(const Subscript& at, std::size_t count) const {
+  const Region rest = from(at);
+  const std::size_t step = vector_length(space_, dtype(), count);
+  Pack scalars;
+  for (std::size_t i = 0; i < count; i += step) {
+    if (step == 1) {
+      scalars.emplace_back(detail::load(rest.place({i, at.where})));
+    } else {
+      load_words(rest.place({i, at.where}), step, scalars);
+    }
+  }
+  return scalars;
+}
+
+void Region::store_vector(const Subscript& at, const Pack& scalars) const {
+  const Region rest = from(at);
+  const std::size_t step = vector_length(space_, dtype(), scalars.size());
+  for (std::size_t i = 0; i < scalars.size(); i += step) {
+    if (step == 1) {
+      detail::store(rest.place({i, at.where}), scalars[i].node());
+    } else {
+      store_words(rest.place({i, at.where}), std::span(scalars).subspan(i, step));
+    }
+  }
+}
+
+}  // namespace anywarp::detail

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cmath>
+
+#include "lang/trace.hpp"
+
+// Elementary functions of floats and doubles, for GLSL: it has none for doubles, and promises little for
+// floats. They rely on neither a fused multiply-add nor an exact division.
+
+namespace anywarp::lang::portable {
+
+Any exp(const Any& x);
+Any exp2(const Any& x);
+Any log(const Any& x);
+Any log2(const Any& x);
+Any pow(const Any& x, const Any& y);
+Any tanh(const Any& x);
+
+Any sin(const Any& x);
+Any cos(const Any& x);
+Any tan(const Any& x);
+Any atan2(const Any& y, const Any& x);
+
+/// The layout of a float type.
+struct Format {
+  explicit Format(const Any& x)
+      : type(x.dtype()),
+        wide(type == DType::f64),
+        integer(wide ? DType::i64 : DType::i32),
+        fraction_bits(wide ? 52 : 23),
+        bias(wide ? 1023 : 127) {}
+
+  Any number(double value) const { return cast(value, type); }
+
+  DType type;
+  bool wide;
+  DType integer;
+  int fraction_bits;
+  int bias;
+};
+
+/// The sum of `coefficient(k) * x^k` for `k` below `terms`.
+template <class Coefficient>
+Any series(const Any& x, int terms, Coefficient coefficient) {
+  Any sum = cast(coefficient(terms - 1), x.dtype());
+  for (int k = terms - 2; k >= 0; --k) sum = fma(sum, x, coefficient(k));
+  return sum;
+}
+
+inline double inverse_factorial(int n) {
+  double factorial = 1;
+  for (int i = 2; i <= n; ++i) factorial *= i;
+  return 1 / factorial;
+}
+
+/// `value` cut to its leading `bits`, so that products with small integers are exact.
+inline double leading_bits(double value, int bits) {
+  const int shift = bits - 1 - std::ilogb(value);
+  return std::ldexp(std::trunc(std::ldexp(value, shift)), -shift);
+}
+
+}  // namespace anywarp::lang::portable

@@ -1,0 +1,91 @@
+#include "lang/trace.hpp"
+
+#include <atomic>
+
+#include "base/fail.hpp"
+
+namespace anywarp::lang {
+namespace {
+
+thread_local Trace* current_trace = nullptr;
+
+u32 next_serial() {
+  static std::atomic<u32> count = 0;
+  return 2 * count.fetch_add(1, std::memory_order_relaxed) + 1;  // Odd, so never the empty handle's 0.
+}
+
+}  // namespace
+
+Trace::Trace(const Capabilities* device) : device_(device), outer_(current_trace), serial_(next_serial()) {
+  current_trace = this;
+}
+
+Trace::~Trace() { current_trace = outer_; }
+
+Trace& Trace::current() {
+  if (current_trace == nullptr) {
+    fail(ErrorCode::invalid_kernel, "the kernel language was used outside a kernel or an operator");
+  }
+  return *current_trace;
+}
+
+Trace& Trace::of_kernel(std::string_view feature) {
+  Trace& trace = current();
+  if (trace.device_ == nullptr) {
+    fail(ErrorCode::invalid_kernel, "an operator sees its elements only, and cannot use {}: write a Kernel",
+         feature);
+  }
+  return trace;
+}
+
+ir::Id Trace::id_of(Node node) const {
+  if (node.trace == 0) fail(ErrorCode::invalid_kernel, "a Value was used before anything was assigned to it");
+  if (node.trace != serial_) {
+    fail(ErrorCode::invalid_kernel, "a Value was kept from the trace of another kernel or operator");
+  }
+  return node.id;
+}
+
+ir::Id Trace::emit(const ir::Instruction& instruction) {
+  if (expand) {
+    if (const auto replacement = expand(instruction)) return *replacement;
+  }
+  return builder_.emit(instruction);
+}
+
+Node Trace::emit(ir::Instruction instruction, DType type, std::initializer_list<Node> operands) {
+  instruction.type = register_type(type);
+  std::ranges::transform(operands, instruction.operands.begin(), [&](Node node) { return id_of(node); });
+  if (ir::is_arithmetic(instruction.op)) instruction.source = register_type(operands.begin()->type);
+  return node(emit(instruction), type);
+}
+
+Any raw(Op op, DType type, std::initializer_list<Node> operands) {
+  return Any(Trace::current().emit({.op = op}, type, operands));
+}
+
+ir::Instruction located(Op op, const std::source_location& where) {
+  return {.op = op, .line = where.line(), .file = where.file_name()};
+}
+
+Value<u32> low_word(const Any& wide) { return bit_cast<u64>(wide); }
+
+Value<u32> high_word(const Any& wide) { return bit_cast<u64>(wide) >> 32; }
+
+Value<u64> join_words(const Value<u32>& low, const Value<u32>& high) { return cast<u64>(high) << 32 | low; }
+
+void append_words(const Any& scalar, std::vector<Value<u32>>& words) {
+  if (size_of(scalar.dtype()) == 8) {
+    words.insert(words.end(), {low_word(scalar), high_word(scalar)});
+  } else {
+    words.push_back(is_float(scalar.dtype()) ? bit_cast<u32>(scalar) : cast<u32>(scalar));
+  }
+}
+
+Any take_words(DType type, std::vector<Value<u32>>::const_iterator& next) {
+  const Value<u32> first = *next++;
+  if (size_of(type) == 8) return bit_cast(join_words(first, *next++), type);
+  return is_float(type) ? bit_cast(first, type) : cast(first, type);
+}
+
+}  // namespace anywarp::lang

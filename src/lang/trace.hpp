@@ -1,0 +1,73 @@
+#pragma once
+
+#include <functional>
+#include <initializer_list>
+#include <optional>
+#include <vector>
+
+#include "anywarp/lang.hpp"
+#include "ir/builder.hpp"
+
+namespace anywarp::lang {
+
+using detail::Node;
+using detail::Op;
+using detail::Pack;
+using Any = Value<Dynamic>;
+
+/// The type in which the IR holds a value of the language.
+constexpr DType register_type(DType type) { return type == DType::boolean ? type : detail::widen(type); }
+
+/// While a `Trace` lives, the kernel language records into it on this thread.
+class Trace {
+ public:
+  /// An operator is traced without a device.
+  explicit Trace(const Capabilities* device);
+  Trace(const Trace&) = delete;
+  Trace& operator=(const Trace&) = delete;
+  ~Trace();
+
+  /// Throws outside a kernel or an operator.
+  static Trace& current();
+  /// The current trace, which must be a kernel's because it uses `feature`.
+  static Trace& of_kernel(std::string_view feature);
+
+  ir::Id id_of(Node node) const;
+  Node node(ir::Id id, DType type) const { return {.id = id, .trace = serial_, .type = type}; }
+  Any value(ir::Id id) { return Any(node(id, program().code[id].type)); }
+
+  ir::Id emit(const ir::Instruction& instruction);
+  /// Records an instruction whose result has the language's type `type`.
+  Node emit(ir::Instruction instruction, DType type, std::initializer_list<Node> operands);
+
+  const Capabilities* device() const { return device_; }
+  ir::Builder& builder() { return builder_; }
+  ir::Program& program() { return builder_.program(); }
+
+  /// If set, it may record other instructions in place of one, and give their result.
+  std::function<std::optional<ir::Id>(const ir::Instruction&)> expand;
+  /// The values of an operator's `arg`s.
+  std::vector<u64> arguments;
+
+ private:
+  ir::Builder builder_;
+  const Capabilities* device_;
+  Trace* outer_;
+  u32 serial_;
+};
+
+/// Records `op` exactly as given, with no promotion.
+Any raw(Op op, DType type, std::initializer_list<Node> operands = {});
+
+/// An instruction that carries a source line.
+ir::Instruction located(Op op, const std::source_location& where);
+
+Value<u32> low_word(const Any& wide);
+Value<u32> high_word(const Any& wide);
+Value<u64> join_words(const Value<u32>& low, const Value<u32>& high);
+
+/// A scalar of any type as one or two 32-bit words, and back.
+void append_words(const Any& scalar, std::vector<Value<u32>>& words);
+Any take_words(DType type, std::vector<Value<u32>>::const_iterator& next);
+
+}  // namespace anywarp::lang

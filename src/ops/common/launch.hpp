@@ -1,0 +1,124 @@
+#pragma once
+
+#include <tuple>
+
+#include "anywarp/operators.hpp"
+#include "base/hash.hpp"
+#include "collectives/tile.hpp"
+#include "runtime/call.hpp"
+
+// How ops launch their kernels. A kernel is a plain function, and each host argument knows three things:
+//
+//   key       what about it is compiled in
+//   declare   the parameters that it needs, and what the function sees
+//   bind      the values of those parameters in this launch
+//
+// The cache key follows from the arguments, so a kernel is never reused where it would be wrong.
+
+namespace anywarp::ops {
+
+using collectives::Combine;
+using collectives::PackVar;
+using collectives::RawTile;
+using collectives::TileLayout;
+using collectives::TileRange;
+using detail::Builtin;
+using detail::Columns;
+using detail::Pack;
+using detail::RawView;
+using lang::Any;
+using runtime::Call;
+using Bindings = std::vector<runtime::LaunchArgument>;
+
+/// A value that is compiled in. It has no padding.
+template <class T>
+struct Fixed {
+  T value;
+
+  void key(Hash& hash) const { hash.add(value); }
+  T declare() const { return value; }
+  void bind(Bindings& /*bindings*/) const {}
+};
+
+/// A number that is passed at launch.
+template <Number T>
+struct Passed {
+  T value;
+
+  void key(Hash& /*hash*/) const {}
+  Value<T> declare() const { return Value<T>(detail::declare_parameter(dtype_of<T>)); }
+  void bind(Bindings& bindings) const { bindings.push_back({.value = detail::to_bits(value)}); }
+};
+
+inline detail::Region declare_buffer(DType type, bool writable) {
+  return detail::Region::parameter(std::array{detail::Field{type, 0}}, size_of(type), writable);
+}
+
+/// A contiguous view, seen as `In<Dynamic>` or `Out<Dynamic>`.
+template <class T>
+struct Contiguous {
+  const RawView& view;
+
+  void key(Hash& hash) const { hash.add(view.dtype); }
+  Span<T> declare() const { return Span<T>(declare_buffer(view.dtype, !std::is_const_v<T>)); }
+  void bind(Bindings& bindings) const { bindings.push_back(runtime::LaunchArgument::of(view, !std::is_const_v<T>)); }
+};
+using Reads = Contiguous<const Dynamic>;
+using Writes = Contiguous<Dynamic>;
+
+using Map = std::function<Pack(const Pack&)>;
+
+/// A user's lambda, or the identity for null.
+struct Mapping {
+  const detail::Function* function;
+
+  void key(Hash& hash) const { hash.add(function != nullptr ? function->hash : 0); }
+  Map declare() const;
+  void bind(Bindings& bindings) const;
+};
+
+struct Operator {
+  Combine combine;
+  Pack identity;
+  bool commutes;
+  /// No grouping of the operands changes a bit of the result.
+  bool exact;
+};
+
+/// A monoid, seen as an `Operator`.
+struct Folding {
+  const detail::Monoid& monoid;
+
+  void key(Hash& hash) const;
+  Operator declare() const;
+  void bind(Bindings& bindings) const { Mapping{&monoid.function}.bind(bindings); }
+};
+
+struct Launch {
+  const char* name;
+  unsigned block;
+  std::size_t blocks;
+  unsigned min_blocks = 0;
+};
+
+template <class Kernel, class... Arguments>
+void launch(const Call& call, const Launch& shape, Kernel* kernel, const Arguments&... arguments) {
+  Hash key;
+  key.add(std::array{reinterpret_cast<u64>(kernel), u64{shape.block}, u64{shape.min_blocks}});
+  (arguments.key(key), ...);
+  runtime::DeviceState& device = call.device();
+  auto& traced = device.remember<runtime::TracedKernel>(key.value(), [&] {
+    const KernelOptions options{.block = shape.block, .name = shape.name, .min_blocks = shape.min_blocks};
+    const auto body = [&] { std::apply(kernel, std::tuple<decltype(arguments.declare())...>{arguments.declare()...}); };
+    return std::make_shared<runtime::TracedKernel>(device, runtime::trace_kernel(device, options, body));
+  });
+  Bindings bindings;
+  bindings.reserve(16);
+  (arguments.bind(bindings), ...);
+  call.state.launch(traced, shape.blocks, bindings);
+}
+
+/// The tuned block size, cut down to what the device allows and to whole warps.
+unsigned fit_block(const Call& call, int wanted);
+
+}  // namespace anywarp::ops

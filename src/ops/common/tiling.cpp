@@ -1,0 +1,38 @@
+#include "ops/common/tiling.hpp"
+
+#include <bit>
+
+namespace anywarp::ops {
+
+Tiling Tiling::choose(const Call& call, const detail::Monoid& monoid, int block, int bytes, int most_items) {
+  std::size_t in_registers = 0;
+  std::size_t widest = 1;
+  for (const DType type : monoid.types) {
+    in_registers += size_of(detail::widen(type));
+    widest = std::max(widest, size_of(type));
+  }
+  const std::size_t items = std::clamp<std::size_t>(bytes / in_registers, 1, most_items);
+  const std::size_t run = std::min(16 / widest, std::bit_floor(items));
+  // Each warp keeps one element in shared memory.
+  const Capabilities& device = call.capabilities();
+  const std::size_t fitting = device.shared_memory / 2 / in_registers * device.warp_size;
+  return {fit_block(call, static_cast<int>(std::min<std::size_t>(block, fitting))),
+          static_cast<unsigned>(items / run * run), static_cast<unsigned>(run)};
+}
+
+Runs Runs::split(const Call& call, std::size_t count, std::size_t tile_size, std::size_t wanted_blocks) {
+  const std::size_t tiles = std::max<std::size_t>(ceil_div(count, tile_size), 1);
+  std::size_t per_block = ceil_div(tiles, wanted_blocks);
+  // A tile's collectives, or an operator, may loop. This leaves them a thousand rounds each.
+  if (const u32 limit = call.capabilities().loop_limit; limit != 0) per_block = std::min<std::size_t>(per_block, limit / 1024);
+  return {ceil_div(tiles, per_block), per_block * tile_size};
+}
+
+Value<u32> take_ticket(const Out<Dynamic>& counter) {
+  const Shared<u32> ticket(1);
+  when(thread_id() == 0, [&] { ticket[0] = atomic_add(counter[0], 1); });
+  sync_block();
+  return ticket[0];
+}
+
+}  // namespace anywarp::ops

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "ops/common/launch.hpp"
+
+namespace anywarp::ops {
+
+/// How a kernel that folds elements cuts them into tiles.
+struct Tiling {
+  unsigned block;
+  unsigned items;
+  unsigned run;
+
+  /// A thread holds about `bytes` of accumulated elements, and at most `most_items`. The tiling does not
+  /// depend on how the elements lie in memory, so neither do a float result's bits.
+  static Tiling choose(const Call& call, const detail::Monoid& monoid, int block, int bytes, int most_items);
+
+  std::size_t size() const { return std::size_t{block} * items; }
+  TileLayout layout() const { return {items, run, warp_size()}; }
+};
+
+/// Consecutive tiles, shared out among blocks.
+struct Runs {
+  std::size_t blocks;
+  /// The elements of a block, a whole number of tiles.
+  std::size_t length;
+
+  /// About `wanted_blocks` of them. There is always one.
+  static Runs split(const Call& call, std::size_t count, std::size_t tile_size, std::size_t wanted_blocks);
+};
+
+/// Numbers the blocks in the order in which they start, so that one which waits for lower numbers waits only
+/// for running blocks. `counter[0]` starts as zero.
+Value<u32> take_ticket(const Out<Dynamic>& counter);
+
+/// Calls `body` with the range of each tile in this block's run.
+template <class Body>
+void for_each_tile(const Value<u64>& count, const Value<u64>& run_length, unsigned tile_size, Body body) {
+  const Value<u64> begin = block_id() * run_length;
+  for_range(begin, min(begin + run_length, count), tile_size, [&](auto first) { body(TileRange{first, count}); });
+}
+
+}  // namespace anywarp::ops

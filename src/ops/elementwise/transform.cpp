@@ -1,0 +1,96 @@
+#include "ops/elementwise/transform.hpp"
+
+#include "anywarp/transform.hpp"
+#include "ops/common/arguments.hpp"
+#include "ops/common/elements.hpp"
+#include "runtime/tuning.hpp"
+
+namespace anywarp {
+namespace ops {
+namespace {
+
+struct Knobs {
+  int block = 256;
+  /// Bytes of one access to aligned data, or 0 for one element.
+  int vector_bytes = 16;
+  /// Vectors, or else elements, for each thread.
+  int vectors = 1;
+  int scalars = 4;
+};
+
+const runtime::TuningTable<Knobs> tuning{
+    "transform",
+    {{"block", &Knobs::block, 32, 1024},
+     {"vector_bytes", &Knobs::vector_bytes, 0, 16},
+     {"vectors", &Knobs::vectors, 1, 16},
+     {"scalars", &Knobs::scalars, 1, 16}},
+    {// The evaluator turns one element a thread into block-wide copies.
+     {"CPU", {.block = 1024, .vector_bytes = 0, .scalars = 1}}},
+};
+
+/// Each thread takes `rows` runs of `run` elements.
+struct Share {
+  unsigned run;
+  unsigned rows;
+};
+
+void transform_kernel(Share share, const Elements& from, const Map& map, const Elements& to, const Value<u64>& count) {
+  const Elements results = from.mapped(map);
+  const unsigned row_size = block_size() * share.run;
+  const unsigned tile_size = row_size * share.rows;
+  const Value<u64> first = cast<u64>(block_id()) * tile_size;
+  when(count - first >= tile_size, [&] {
+    const Value<u64> mine = first + thread_id() * share.run;
+    std::vector<std::vector<Pack>> rows;  // All loads come before the first store, so they overlap.
+    for (unsigned row = 0; row < share.rows; ++row) rows.push_back(results.load_run(mine + row * row_size, share.run));
+    for (unsigned row = 0; row < share.rows; ++row) to.store_run(mine + row * row_size, rows[row]);
+  }).otherwise([&] {
+    for_range(first + thread_id(), count, block_size(), [&](auto i) { to.store(i, results.load(i)); });
+  });
+}
+
+void gather_kernel(const Elements& source, const In<Dynamic>& positions, const Elements& destination) {
+  const Value<u64> i = global_id();
+  when(i < positions.size(), [&] { destination.store(i, source.load(positions[i])); });
+}
+
+}  // namespace
+
+void run_transform(const Call& call, std::span<const RawView> from, std::span<const RawView> to,
+                   const detail::Function* function) {
+  const std::size_t count = to.front().size();
+  if (count == 0) return;
+  const Knobs& knobs = tuning.for_device(call.device());
+  const bool vectors = knobs.vector_bytes != 0 && inputs(from).vectorise() && outputs(to).vectorise();
+  const Operands source(from, false, vectors);
+  const Operands destination(to, true, vectors);
+  const std::size_t run = std::bit_floor(knobs.vector_bytes / std::max(source.widest(), destination.widest()));
+  const Share share = vectors && run > 1 ? Share{static_cast<unsigned>(run), static_cast<unsigned>(knobs.vectors)}
+                                         : Share{1, static_cast<unsigned>(knobs.scalars)};
+  const unsigned block = fit_block(call, knobs.block);
+  launch(call, {"transform", block, ceil_div(count, std::size_t{block} * share.run * share.rows)}, transform_kernel,
+         Fixed<Share>{share}, source, Mapping{function}, destination, Passed<u64>{count});
+}
+
+void run_gather(const Call& call, const RawView& source, const RawView& positions, const RawView& destination) {
+  const unsigned block = fit_block(call, tuning.for_device(call.device()).block);
+  const std::array from{as_bits(source)};
+  const std::array to{as_bits(destination)};
+  launch(call, {"gather", block, ceil_div(positions.size(), block)}, gather_kernel, Operands(from, false, false),
+         Reads{positions}, Operands(to, true, false));
+}
+
+}  // namespace ops
+
+void detail::transform(Stream& stream, const char* op, const Columns& inputs, const Columns& outputs,
+                       const Function& function) {
+  const runtime::Call call(stream, op);
+  const Shape& shape = outputs.front().shape;
+  ops::require_outputs(call, "the output", outputs, shape, "its first part");
+  const Columns sources = ops::broadcast_inputs(call, inputs, shape);
+  ops::require_apart(call, "the output", outputs, "an input", sources, ops::InPlace::any_field);
+  ops::require_scalars(call, "the function's result", function.results.size(), "an output element", outputs.size());
+  ops::run_transform(call, sources, outputs, &function);
+}
+
+}  // namespace anywarp

@@ -1,0 +1,155 @@
+// The CPU's radix sort. It splits by the highest digit until a bucket fits in cache, and finishes each
+// bucket from its lowest digit up. So most keys cross main memory twice, however wide they are.
+
+#include <numeric>
+
+#include "base/parallel.hpp"
+#include "ops/common/host.hpp"
+#include "ops/elementwise/transform.hpp"
+#include "ops/sort/radix.hpp"
+
+namespace anywarp::ops {
+namespace {
+
+struct NoValue {};
+
+template <class Key, class Payload, bool IsFloat>
+class Sorter {
+  static constexpr bool has_values = !std::is_same_v<Payload, NoValue>;
+  static constexpr std::size_t row_bytes = sizeof(Key) + (has_values ? sizeof(Payload) : 0);
+  static constexpr std::size_t cached_rows = (1 << 20) / row_bytes;
+  using Counts = std::array<std::size_t, radix>;
+
+ public:
+  struct Table {
+    Key* keys;
+    Payload* values;
+
+    Table from(std::size_t first) const { return {keys + first, has_values ? values + first : nullptr}; }
+  };
+
+  explicit Sorter(u64 flip) : flip_(static_cast<Key>(flip)) {}
+
+  /// Sorts by the lowest `digits`. `rows` may be `output` or `spare`, and is otherwise left alone.
+  void sort(Table rows, Table output, Table spare, std::size_t count, unsigned digits) const {
+    if (digits == 0 || count <= 1) return copy(rows, output, count);
+    if (count <= cached_rows) return sort_in_cache(rows, output, spare, count, digits);
+
+    const unsigned digit = digits - 1;
+    const std::size_t piece = std::max(cached_rows, ceil_div(count, std::size_t{4} * worker_count()));
+    std::vector<Counts> next(ceil_div(count, piece));
+    const auto length = [&](std::size_t i) { return std::min(piece, count - i * piece); };
+    parallel_for(next.size(), [&](std::size_t i) { next[i] = count_digits(rows.keys + i * piece, length(i), digit); });
+
+    std::array<std::size_t, radix + 1> starts{};
+    for (unsigned bucket = 0; bucket < radix; ++bucket) {
+      std::size_t end = starts[bucket];
+      for (Counts& counts : next) end += std::exchange(counts[bucket], end);
+      if (end - starts[bucket] == count) return sort(rows, output, spare, count, digit);
+      starts[bucket + 1] = end;
+    }
+    const Table split = rows.keys == spare.keys ? output : spare;
+    parallel_for(next.size(), [&](std::size_t i) { scatter(rows.from(i * piece), split, length(i), digit, next[i]); });
+    parallel_for(radix, [&](std::size_t bucket) {
+      const std::size_t first = starts[bucket];
+      sort(split.from(first), output.from(first), spare.from(first), starts[bucket + 1] - first, digit);
+    });
+  }
+
+ private:
+  /// As `ordered_bits` in the kernels.
+  static Key ordered(Key key, Key flip) {
+    if constexpr (IsFloat) {
+      constexpr auto infinity = static_cast<Key>(infinity_bits(sizeof(Key)));
+      const Key magnitude = key & (~Key{0} >> 1);
+      const Key negative = Key{0} - (key >> (8 * sizeof(Key) - 1));
+      key = magnitude > infinity ? ~Key{0} : infinity + ((magnitude ^ negative) - negative);
+    }
+    return key ^ flip;
+  }
+
+  static void copy(Table from, Table to, std::size_t count) {
+    if (from.keys != to.keys) std::copy_n(from.keys, count, to.keys);
+    if (has_values && from.values != to.values) std::copy_n(from.values, count, to.values);
+  }
+
+  Counts count_digits(const Key* keys, std::size_t count, unsigned digit) const {
+    Counts counts{};
+    for (std::size_t i = 0; i < count; ++i) ++counts[(ordered(keys[i], flip_) >> (digit * radix_bits)) % radix];
+    return counts;
+  }
+
+  void scatter(Table from, Table to, std::size_t count, unsigned digit, Counts next) const {
+    const Key flip = flip_;
+    const unsigned shift = digit * radix_bits;
+    for (std::size_t i = 0; i < count; ++i) {
+      const Key key = from.keys[i];
+      const std::size_t place = next[(ordered(key, flip) >> shift) % radix]++;
+      to.keys[place] = key;
+      if constexpr (has_values) to.values[place] = from.values[i];
+    }
+  }
+
+  void sort_in_cache(Table rows, Table output, Table spare, std::size_t count, unsigned digits) const {
+    std::array<std::array<u32, radix>, sizeof(Key)> counts{};
+    const Key flip = flip_;
+    for (std::size_t i = 0; i < count; ++i) {
+      const Key key = ordered(rows.keys[i], flip);
+      for (unsigned digit = 0; digit < sizeof(Key); ++digit) {
+        if (digit < digits) ++counts[digit][(key >> (digit * radix_bits)) % radix];
+      }
+    }
+    for (unsigned digit = 0; digit < digits; ++digit) {
+      if (std::ranges::find(counts[digit], count) != counts[digit].end()) continue;  // All keys share it.
+      Counts next{};
+      std::exclusive_scan(counts[digit].begin(), counts[digit].end(), next.begin(), std::size_t{0});
+      const Table target = rows.keys == spare.keys ? output : spare;
+      scatter(rows, target, count, digit, next);
+      rows = target;
+    }
+    copy(rows, output, count);
+  }
+
+  Key flip_;
+};
+
+template <class Visit>
+void visit_width(std::size_t bytes, Visit visit) {
+  switch (bytes) {
+    case 1: return visit(u8{});
+    case 2: return visit(u16{});
+    case 4: return visit(u32{});
+    default: return visit(u64{});
+  }
+}
+
+template <class Key, class Payload, bool IsFloat>
+void sort_rows(const Call& call, const KeyOrder& order, const Rows& input, const Rows& output) {
+  using Typed = Sorter<Key, Payload, IsFloat>;
+  const auto table = [&](const Rows& rows) {
+    return typename Typed::Table{host_data<Key>(call, rows.keys[0]),
+                                 rows.values.empty() ? nullptr : host_data<Payload>(call, rows.values[0])};
+  };
+  const Rows spare = scratch_rows(call, output);
+  Typed(order.flip).sort(table(input), table(output), table(spare), input.size(), order.passes);
+}
+
+}  // namespace
+
+void radix_sort_on_cpu(const Call& call, const KeyOrder& order, const Rows& input, const Rows& output) {
+  if (!input.values.empty() && input.values[0].counting) {
+    run_copy(call, input.values[0], output.values[0]);
+    return radix_sort_on_cpu(call, order, {input.keys, output.values}, output);
+  }
+  visit_width(order.passes, [&]<class Key>(Key) {
+    const auto with_payload = [&]<class Payload>(Payload) {
+      if constexpr (sizeof(Key) >= 4) {
+        if (order.is_float) return sort_rows<Key, Payload, true>(call, order, input, output);
+      }
+      sort_rows<Key, Payload, false>(call, order, input, output);
+    };
+    input.values.empty() ? with_payload(NoValue{}) : visit_width(input.values[0].width, with_payload);
+  });
+}
+
+}  // namespace anywarp::ops

@@ -1,0 +1,78 @@
+#include "runtime/compiled_kernel.hpp"
+
+#include "base/fail.hpp"
+#include "lang/lower.hpp"
+#include "lang/trace.hpp"
+
+namespace anywarp::runtime {
+namespace {
+
+void require_support(const DeviceState& device, const ir::Program& program, const ir::Usage& usage) {
+  const Capabilities& can = device.capabilities();
+  const auto require = [&](bool used, bool present, std::string_view feature) {
+    if (used && !present) fail(ErrorCode::unsupported, "{}: {} has no {}", program.name, device.info().id, feature);
+  };
+  require(usage.float64, can.float64, "double precision");
+  require(usage.atomics64, can.atomics64, "64-bit atomics");
+  require(usage.narrow_integers, can.narrow_integers, "arrays of 8- and 16-bit integers");
+  if (usage.shared_bytes > can.shared_memory) {
+    fail(ErrorCode::unsupported, "{}: the kernel needs {} bytes of shared memory, but {} has {}", program.name,
+         usage.shared_bytes, device.info().id, can.shared_memory);
+  }
+}
+
+u32 parameter_of(const ir::Program& program, const ir::Slot& slot) {
+  if (slot.kind == ir::Op::block_count || slot.kind == ir::Op::dispatch_origin) return ir::none;
+  return slot.kind == ir::Op::parameter ? slot.index : program.storages[slot.index].parameter;
+}
+
+CompiledKernel compile(DeviceState& device, const ir::Program& traced, bool distinct_buffers) {
+  driver::Device& driver = device.driver();
+  const auto has = [&](const ir::Instruction& instruction, ir::Space space) { return driver.has(instruction, space); };
+  ir::Program program = lang::lower(traced, {device.capabilities(), has, device.checked});
+  program.distinct_buffers = distinct_buffers;
+  const ir::Usage usage = ir::find_usage(program);
+  require_support(device, program, usage);
+
+  CompiledKernel kernel{.code = device.build({.entry = ir::entry_name(program),
+                                              .text = driver.print(program),
+                                              .program = &program,
+                                              .slots = usage.slots,
+                                              .block = program.block.volume(),
+                                              .shared_bytes = usage.shared_bytes,
+                                              .warp_operations = usage.warp_operations}),
+                        .slots = usage.slots,
+                        .parameters = {},
+                        .uses_log = usage.storages[ir::log_storage].used};
+  for (const ir::Slot& slot : usage.slots) kernel.parameters.push_back(parameter_of(program, slot));
+  return kernel;
+}
+
+}  // namespace
+
+ir::Program trace_kernel(DeviceState& device, const KernelOptions& options, const std::function<void()>& body) {
+  if (options.block.volume() > device.capabilities().max_block_size) {
+    fail(ErrorCode::unsupported, "{}: a block has {} threads, but {} allows {}", options.name, options.block.volume(),
+         device.info().id, device.capabilities().max_block_size);
+  }
+  lang::Trace trace(&device.capabilities());
+  ir::Program& program = trace.program();
+  program.name = options.name;
+  program.block = options.block;
+  program.min_blocks = options.min_blocks;
+  program.fuse_multiply_add = options.fuse_multiply_add;
+  body();
+  return std::move(program);
+}
+
+const CompiledKernel& TracedKernel::compiled(bool distinct_buffers) {
+  Form& form = forms_[distinct_buffers ? 1 : 0];
+  if (!form.ready.load(std::memory_order_acquire)) {
+    const std::lock_guard lock(mutex_);
+    if (!form.ready) form.kernel = compile(device_, program_, distinct_buffers);
+    form.ready = true;
+  }
+  return form.kernel;
+}
+
+}  // namespace anywarp::runtime

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "anywarp/kernel.hpp"
+#include "runtime/device_state.hpp"
+
+namespace anywarp::runtime {
+
+/// A kernel that a device can launch, with what each of its slots wants.
+struct CompiledKernel {
+  std::unique_ptr<driver::Kernel> code;
+  std::vector<ir::Slot> slots;
+  /// For each slot, the kernel parameter that fills it, or `ir::none`.
+  std::vector<u32> parameters;
+  bool uses_log = false;
+};
+
+/// Traces `body` for a device. Throws if the device cannot run blocks of that size.
+ir::Program trace_kernel(DeviceState& device, const KernelOptions& options, const std::function<void()>& body);
+
+/// A traced kernel of one device, compiled when it is first launched. It has two forms, since a launch
+/// whose buffers overlap must not get code that assumes that they do not.
+class TracedKernel {
+ public:
+  TracedKernel(DeviceState& device, ir::Program program) : device_(device), program_(std::move(program)) {}
+
+  const CompiledKernel& compiled(bool distinct_buffers);
+
+ private:
+  struct Form {
+    std::atomic<bool> ready = false;
+    CompiledKernel kernel;
+  };
+
+  DeviceState& device_;
+  ir::Program program_;
+  std::mutex mutex_;
+  std::array<Form, 2> forms_;
+};
+
+}  // namespace anywarp::runtime

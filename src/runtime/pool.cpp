@@ -1,0 +1,117 @@
+#include "runtime/pool.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "base/fail.hpp"
+
+namespace anywarp::runtime {
+
+void Block::use_on(const std::shared_ptr<Timeline>& timeline) {
+  const std::lock_guard lock(mutex_);
+  if (std::ranges::find(current_, timeline, &Use::timeline) != current_.end()) return;
+  for (const Use& use : earlier_) {
+    if (use.timeline == timeline || use.finished()) continue;
+    if (const auto marker = use.timeline->record()) timeline->submit([&](auto& queue) { queue.wait_for(marker); });
+  }
+  std::erase_if(current_, [](const Use& use) { return use.timeline->closed(); });
+  current_.push_back({timeline});
+}
+
+void Block::disown() {
+  if (current_.empty()) return;
+  for (Use& use : current_) use.until = use.timeline->now();
+  earlier_.swap(current_);
+  current_.clear();
+}
+
+bool Block::suits(const Timeline& timeline) const {
+  return std::ranges::any_of(earlier_, [&](const Use& use) { return use.timeline.get() == &timeline; }) ||
+         std::ranges::all_of(earlier_, &Use::finished);
+}
+
+void Block::wait_until_idle() const {
+  for (const Use& use : earlier_) {
+    if (!use.finished()) use.timeline->wait();
+  }
+}
+
+std::unique_ptr<Block> Pool::acquire(std::size_t bytes, const Timeline& timeline) {
+  const Capabilities& limits = device_.info.capabilities;
+  if (bytes > limits.max_allocation) {
+    fail(ErrorCode::out_of_memory, "cannot allocate {} bytes on {}: its limit for one allocation is {} bytes", bytes,
+         device_.info.id, limits.max_allocation);
+  }
+  // Sizes that differ by a few percent share blocks.
+  const std::size_t step = std::max<std::size_t>(256, std::bit_floor(bytes) / 64);
+  const std::size_t capacity = std::min(round_up(std::max<std::size_t>(bytes, 1), step), limits.max_allocation);
+  if (auto block = reuse(capacity, timeline)) return block;
+
+  shrink_to(limits.memory / 4);
+  auto memory = device_.allocate(capacity, driver::MemoryKind::device);
+  if (!memory) {
+    shrink_to(0);
+    memory = device_.allocate(capacity, driver::MemoryKind::device);
+  }
+  const std::lock_guard lock(mutex_);
+  if (!memory) {
+    fail(ErrorCode::out_of_memory, "cannot allocate {} bytes on {}: it has {} bytes, and this program's arrays hold {}",
+         bytes, device_.info.id, limits.memory, counts_.bytes_in_use);
+  }
+  ++counts_.driver_allocations;
+  count_in_use(capacity);
+  return std::make_unique<Block>(std::move(memory), capacity);
+}
+
+std::unique_ptr<Block> Pool::reuse(std::size_t bytes, const Timeline& timeline) {
+  const std::lock_guard lock(mutex_);
+  for (auto entry = free_.lower_bound(bytes); entry != free_.end() && entry->first <= bytes + bytes / 4; ++entry) {
+    if (!entry->second->suits(timeline)) continue;
+    counts_.bytes_cached -= entry->first;
+    count_in_use(entry->first);
+    return std::move(free_.extract(entry).mapped());
+  }
+  return nullptr;
+}
+
+void Pool::count_in_use(std::size_t bytes) {
+  counts_.bytes_in_use += bytes;
+  counts_.peak_bytes_in_use = std::max(counts_.peak_bytes_in_use, counts_.bytes_in_use);
+}
+
+void Pool::release(std::unique_ptr<Block> block) {
+  block->disown();
+  const std::size_t capacity = block->capacity;
+  const std::lock_guard lock(mutex_);
+  counts_.bytes_in_use -= capacity;
+  counts_.bytes_cached += capacity;
+  free_.emplace(capacity, std::move(block));
+}
+
+void Pool::shrink_to(std::size_t cached_bytes) {
+  std::unique_lock lock(mutex_);
+  while (counts_.bytes_cached > cached_bytes) {
+    auto largest = free_.extract(std::prev(free_.end()));
+    counts_.bytes_cached -= largest.key();
+    lock.unlock();
+    largest.mapped()->wait_until_idle();
+    largest = {};
+    lock.lock();
+  }
+}
+
+void Pool::trim() {
+  shrink_to(0);
+  const std::lock_guard lock(mutex_);
+  counts_.peak_bytes_in_use = counts_.bytes_in_use;
+}
+
+void Pool::add_statistics(DeviceStatistics& statistics) const {
+  const std::lock_guard lock(mutex_);
+  statistics.driver_allocations = counts_.driver_allocations;
+  statistics.bytes_in_use = counts_.bytes_in_use;
+  statistics.peak_bytes_in_use = counts_.peak_bytes_in_use;
+  statistics.bytes_cached = counts_.bytes_cached;
+}
+
+}  // namespace anywarp::runtime

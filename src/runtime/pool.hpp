@@ -1,0 +1,63 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <vector>
+
+#include "runtime/timeline.hpp"
+
+namespace anywarp::runtime {
+
+/// An allocation from the driver, and the streams whose work may touch it.
+class Block {
+ public:
+  Block(std::unique_ptr<driver::Memory> allocation, std::size_t bytes) : memory(std::move(allocation)), capacity(bytes) {}
+
+  /// Call before queuing work on it. It orders that work behind other streams' work for an earlier owner.
+  void use_on(const std::shared_ptr<Timeline>& timeline);
+  /// Its owner has gone, so the streams' work so far is all that can touch it.
+  void disown();
+  /// Whether `timeline` can have it without waiting for an unrelated stream.
+  bool suits(const Timeline& timeline) const;
+  /// Call after `disown` and before freeing.
+  void wait_until_idle() const;
+
+  const std::unique_ptr<driver::Memory> memory;
+  const std::size_t capacity;
+
+ private:
+  struct Use {
+    std::shared_ptr<Timeline> timeline;
+    u64 until = 0;
+
+    bool finished() const { return timeline->passed(until); }
+  };
+
+  std::mutex mutex_;
+  std::vector<Use> current_;
+  std::vector<Use> earlier_;
+};
+
+/// Stream-ordered memory. A freed block is reused at once by a stream that used it, since that stream's
+/// later work runs later, and by any stream once its users have waited.
+class Pool {
+ public:
+  explicit Pool(driver::Device& device) : device_(device) {}
+
+  std::unique_ptr<Block> acquire(std::size_t bytes, const Timeline& timeline);
+  void release(std::unique_ptr<Block> block);
+  void trim();
+  void add_statistics(DeviceStatistics& statistics) const;
+
+ private:
+  std::unique_ptr<Block> reuse(std::size_t bytes, const Timeline& timeline);
+  void shrink_to(std::size_t cached_bytes);
+  void count_in_use(std::size_t bytes);
+
+  driver::Device& device_;
+  mutable std::mutex mutex_;
+  std::multimap<std::size_t, std::unique_ptr<Block>> free_;
+  DeviceStatistics counts_;
+};
+
+}  // namespace anywarp::runtime

@@ -1,0 +1,68 @@
+#include "runtime/staging.hpp"
+
+#include <cstring>
+
+#include "base/fail.hpp"
+
+namespace anywarp::runtime {
+namespace {
+
+constexpr std::size_t chunk_bytes = 4 << 20;
+constexpr std::size_t most_chunks = 16;
+
+std::byte* host_at(driver::Location location) { return location.memory->host + location.offset; }
+
+}  // namespace
+
+driver::Location Staging::reserve(std::size_t bytes) {
+  if (chunks_.empty() || chunks_.back().used + bytes > chunk_bytes) {
+    if (!chunks_.empty()) chunks_.back().drained = timeline_.record();
+    // A read empties one chunk while the next is filled, so the ring has at least two.
+    if (chunks_.size() == most_chunks || (chunks_.size() >= 2 && chunks_.front().drained->reached())) {
+      chunks_.front().drained->wait();
+      chunks_.push_back({std::move(chunks_.front().memory)});
+      chunks_.pop_front();
+    } else if (auto memory = device_.allocate(chunk_bytes, driver::MemoryKind::pinned_host)) {
+      chunks_.push_back({std::move(memory)});
+    } else {
+      fail(ErrorCode::out_of_memory, "cannot pin {} bytes of host memory for a transfer", chunk_bytes);
+    }
+  }
+  Chunk& chunk = chunks_.back();
+  return {chunk.memory.get(), std::exchange(chunk.used, round_up(chunk.used + bytes, 64))};
+}
+
+void Staging::write(const std::byte* host, driver::Location destination, std::size_t bytes) {
+  if (destination.memory->host != nullptr) {
+    std::memmove(host_at(destination), host, bytes);
+    return;
+  }
+  for (std::size_t done = 0; done < bytes; done += chunk_bytes) {
+    const std::size_t size = std::min(chunk_bytes, bytes - done);
+    const driver::Location pinned = reserve(size);
+    std::memcpy(host_at(pinned), host + done, size);
+    timeline_.submit([&](auto& queue) { queue.copy(pinned, {destination.memory, destination.offset + done}, size); });
+  }
+}
+
+void Staging::read(driver::Location source, std::byte* host, std::size_t bytes) {
+  if (source.memory->host != nullptr) {
+    std::memmove(host, host_at(source), bytes);
+    return;
+  }
+  const auto fetch = [&](std::size_t done) {
+    const std::size_t size = std::min(chunk_bytes, bytes - done);
+    const driver::Location pinned = reserve(size);
+    timeline_.submit([&](auto& queue) { queue.copy({source.memory, source.offset + done}, pinned, size); });
+    return host_at(pinned);
+  };
+  const std::byte* arriving = fetch(0);
+  for (std::size_t done = 0; done < bytes; done += chunk_bytes) {
+    timeline_.wait();
+    const std::byte* arrived = std::exchange(arriving, done + chunk_bytes < bytes ? fetch(done + chunk_bytes) : nullptr);
+    timeline_.submit([](auto& queue) { queue.flush(); });
+    std::memcpy(host + done, arrived, std::min(chunk_bytes, bytes - done));
+  }
+}
+
+}  // namespace anywarp::runtime

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <deque>
+
+#include "runtime/timeline.hpp"
+
+namespace anywarp::runtime {
+
+/// Moves pageable host memory through a ring of pinned chunks, so that an upload need not wait for the
+/// stream, and copying on the host overlaps the transfer.
+class Staging {
+ public:
+  Staging(driver::Device& device, Timeline& timeline) : device_(device), timeline_(timeline) {}
+
+  /// Waits only when the whole ring is in flight.
+  void write(const std::byte* host, driver::Location destination, std::size_t bytes);
+  /// Waits for all work on the stream.
+  void read(driver::Location source, std::byte* host, std::size_t bytes);
+
+ private:
+  struct Chunk {
+    std::unique_ptr<driver::Memory> memory;
+    std::size_t used = 0;
+    std::shared_ptr<driver::Marker> drained{};
+  };
+
+  /// Pinned space that no queued work uses.
+  driver::Location reserve(std::size_t bytes);
+
+  driver::Device& device_;
+  Timeline& timeline_;
+  /// The last is being filled.
+  std::deque<Chunk> chunks_;
+};
+
+}  // namespace anywarp::runtime

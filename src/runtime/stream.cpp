@@ -1,0 +1,57 @@
+#include "anywarp/stream.hpp"
+
+#include "base/fail.hpp"
+#include "base/system.hpp"
+#include "runtime/stream_state.hpp"
+
+namespace anywarp {
+
+struct runtime::EventState {
+  Device device;
+  std::shared_ptr<driver::Marker> marker;
+};
+
+const runtime::EventState& Event::state() const {
+  if (!state_) reject("the event was moved from");
+  require_not_forked();
+  return *state_;
+}
+
+bool Event::reached() const { return state().marker->reached(); }
+
+void Event::wait() const { state().marker->wait(); }
+
+double Event::seconds_since(const Event& start) const {
+  if (start.state().device != state().device) {
+    reject("seconds_since: the events are on different devices, {} and {}", start.state().device.info().id,
+           state().device.info().id);
+  }
+  start.wait();
+  wait();
+  return state().marker->seconds_since(*start.state().marker);
+}
+
+Stream::Stream(const Device& device)
+    : state_(make_fork_safe<runtime::StreamState>(device, device.state().driver().create_queue())) {}
+
+runtime::StreamState& Stream::state() const {
+  if (!state_) reject("the stream was moved from");
+  require_not_forked();
+  return *state_;
+}
+
+const Device& Stream::device() const { return state().device; }
+
+void Stream::sync() { state().sync(); }
+
+Event Stream::record() { return Event(make_fork_safe<runtime::EventState>(runtime::EventState{device(), state().record()})); }
+
+void Stream::wait(const Event& event) {
+  if (event.state().device != device()) {
+    reject("wait: the event is on another device ({}) than the stream ({}): use Event::wait",
+           event.state().device.info().id, device().info().id);
+  }
+  state().wait_for(event.state().marker);
+}
+
+}  // namespace anywarp

@@ -1,0 +1,66 @@
+// What a stream finds out when it waits: printed text, faults and broken guards.
+
+#include <cstdio>
+
+#include "base/fail.hpp"
+#include "lang/log.hpp"
+#include "runtime/stream_state.hpp"
+
+namespace anywarp::runtime {
+
+driver::Argument StreamState::log_argument() {
+  if (!log_) {
+    log_ = state_.driver().allocate(4 * lang::log_words, driver::MemoryKind::device);
+    if (!log_) fail(ErrorCode::out_of_memory, "cannot allocate {} bytes for the kernels' log", 4 * lang::log_words);
+    fill({log_.get(), 0}, 4 * lang::log_header_words, 0);
+  }
+  log_in_use_ = true;
+  return {log_.get(), 0};
+}
+
+void StreamState::report() {
+  const std::optional<std::string> fault = drain_log();
+  const std::optional<std::string> breach = check_guards();
+  if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
+  if (fault) throw Error(ErrorCode::kernel_fault, *fault);
+  if (breach) throw Error(ErrorCode::kernel_fault, *breach);
+}
+
+std::optional<std::string> StreamState::drain_log() {
+  if (!std::exchange(log_in_use_, false)) return std::nullopt;
+  std::vector<u32> words;
+  const auto fetch = [&](std::size_t count) {
+    words.resize(count);
+    staging_.read({log_.get(), 0}, reinterpret_cast<std::byte*>(words.data()), 4 * count);
+  };
+  fetch(lang::log_header_words);
+  if (std::ranges::all_of(words, [](u32 word) { return word == 0; })) return std::nullopt;
+  fetch(lang::used_log_words(words));
+  fill({log_.get(), 0}, 4 * lang::log_header_words, 0);
+  timeline_->wait();
+  const lang::LogContents contents = lang::read_log(words);
+  std::fwrite(contents.printed.data(), 1, contents.printed.size(), stdout);
+  return contents.fault;
+}
+
+std::optional<std::string> StreamState::check_guards() {
+  std::optional<std::string> breach;
+  for (const auto& buffer : std::exchange(written_, {})) {
+    driver::Memory* memory = buffer->block().memory.get();
+    for (const std::size_t start : {std::size_t{0}, guard_bytes + buffer->bytes}) {
+      std::array<std::byte, guard_bytes> guard{};
+      staging_.read({memory, start}, guard.data(), guard.size());
+      const auto found = guard;
+      for (std::size_t i = 0; i < guard.size(); ++i) guard[i] = static_cast<std::byte>(poison >> (start + i) % 4 * 8);
+      if (found == guard) continue;
+      const std::size_t first = start + (std::ranges::mismatch(found, guard).in1 - found.begin());
+      breach = fmt::format("something wrote to byte {} of an array of {} bytes", static_cast<i64>(first - guard_bytes),
+                           buffer->bytes);
+      staging_.write(guard.data(), {memory, start}, guard.size());  // So that it is reported once.
+      timeline_->wait();
+    }
+  }
+  return breach;
+}
+
+}  // namespace anywarp::runtime

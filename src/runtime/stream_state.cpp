@@ -1,0 +1,159 @@
+#include "runtime/stream_state.hpp"
+
+#include "base/fail.hpp"
+
+namespace anywarp::runtime {
+namespace {
+
+bool overlaps(const LaunchArgument& a, const LaunchArgument& b) {
+  return a.buffer->address_space() == b.buffer->address_space() &&
+         a.buffer->address() + a.extent.begin < b.buffer->address() + b.extent.end &&
+         b.buffer->address() + b.extent.begin < a.buffer->address() + a.extent.end;
+}
+
+bool inputs_are_distinct(std::span<const LaunchArgument> arguments) {
+  for (const LaunchArgument& output : arguments) {
+    if (output.buffer == nullptr || !output.writable) continue;
+    for (const LaunchArgument& input : arguments) {
+      if (input.buffer != nullptr && !input.writable && overlaps(input, output)) return false;
+    }
+  }
+  return true;
+}
+
+driver::Argument slot_value(const ir::Slot& slot, const LaunchArgument& argument) {
+  if (argument.buffer == nullptr || slot.kind == ir::Op::buffer_size) return {nullptr, argument.value};
+  if (!slot.is_pointer()) return {nullptr, (argument.buffer->address() + argument.extent.begin) % 16};
+  const driver::Location start = argument.buffer->at(argument.extent.begin);
+  return {start.memory, start.offset};
+}
+
+}  // namespace
+
+StreamState::StreamState(Device owner, std::unique_ptr<driver::Queue> queue)
+    : device(std::move(owner)),
+      state_(device.state()),
+      timeline_(std::make_shared<Timeline>(std::move(queue))),
+      staging_(state_.driver(), *timeline_) {}
+
+StreamState::~StreamState() {
+  try {
+    sync();
+  } catch (const std::exception& error) {
+    warn(error.what());
+  }
+  timeline_->close();
+}
+
+std::shared_ptr<Buffer> StreamState::allocate(std::size_t bytes) {
+  const std::size_t guard = state_.checked ? guard_bytes : 0;
+  const std::size_t padded = round_up(bytes + 2 * guard, 4);
+  auto buffer = std::make_shared<Buffer>(device, Buffer::Kind::pooled, state_.pool.acquire(padded, *timeline_), bytes, guard);
+  buffer->block().use_on(timeline_);
+  if (state_.checked) {
+    fill({buffer->block().memory.get(), 0}, padded, poison);
+    timeline_->wait();  // Another stream may be the first to use it.
+  }
+  return buffer;
+}
+
+void StreamState::use(Buffer& buffer, bool writes) {
+  buffer.block().use_on(timeline_);
+  if (writes && buffer.guarded) written_.insert(buffer.shared_from_this());
+}
+
+void StreamState::launch(TracedKernel& kernel, Dim3 blocks, std::span<const LaunchArgument> arguments) {
+  launch(kernel.compiled(inputs_are_distinct(arguments)), blocks, arguments);
+}
+
+void StreamState::launch(const CompiledKernel& kernel, Dim3 blocks, std::span<const LaunchArgument> arguments) {
+  for (const LaunchArgument& argument : arguments) {
+    if (argument.buffer != nullptr) use(*argument.buffer, argument.writable);
+  }
+  const driver::Argument log = kernel.uses_log ? log_argument() : driver::Argument{};
+  const auto dispatch = [&](Dim3 origin, Dim3 count) {
+    slot_values_.clear();
+    for (std::size_t i = 0; i < kernel.slots.size(); ++i) {
+      const ir::Slot& slot = kernel.slots[i];
+      if (kernel.parameters[i] != ir::none) {
+        slot_values_.push_back(slot_value(slot, arguments[kernel.parameters[i]]));
+      } else if (slot.is_pointer()) {
+        slot_values_.push_back(log);
+      } else {
+        slot_values_.push_back({nullptr, (slot.kind == ir::Op::block_count ? blocks : origin)[static_cast<Axis>(slot.index)]});
+      }
+    }
+    timeline_->submit([&](driver::Queue& queue) { queue.launch(*kernel.code, count, slot_values_); });
+    state_.count_launch();
+  };
+  const Dim3 most = state_.capabilities().max_dispatch;
+  for (u64 z = 0; z < blocks.z; z += most.z) {
+    for (u64 y = 0; y < blocks.y; y += most.y) {
+      for (u64 x = 0; x < blocks.x; x += most.x) {
+        dispatch({x, y, z}, {std::min(most.x, blocks.x - x), std::min(most.y, blocks.y - y), std::min(most.z, blocks.z - z)});
+      }
+    }
+  }
+}
+
+void StreamState::copy(const RawView& source, const RawView& destination) {
+  use(*source.buffer, false);
+  use(*destination.buffer, true);
+  timeline_->submit([&](driver::Queue& queue) {
+    queue.copy(source.buffer->at(source.offset), destination.buffer->at(destination.offset), source.size() * source.width);
+  });
+}
+
+void StreamState::fill(driver::Location destination, std::size_t bytes, u32 word) {
+  timeline_->submit([&](driver::Queue& queue) { queue.fill(destination, bytes, word); });
+}
+
+void StreamState::zero(const RawView& destination) {
+  use(*destination.buffer, true);
+  fill(destination.buffer->at(destination.offset), destination.size() * destination.width, 0);
+}
+
+void StreamState::write(const void* host, const RawView& destination) {
+  use(*destination.buffer, true);
+  staging_.write(static_cast<const std::byte*>(host), destination.buffer->at(destination.offset),
+                 destination.size() * destination.width);
+}
+
+void StreamState::read(const RawView& source, void* host) {
+  use(*source.buffer, false);
+  staging_.read(source.buffer->at(source.offset), static_cast<std::byte*>(host), source.size() * source.width);
+  report();
+}
+
+void StreamState::sync() {
+  timeline_->wait();
+  report();
+}
+
+std::shared_ptr<driver::Marker> StreamState::record() {
+  return timeline_->submit([](driver::Queue& queue) { return queue.record(true); });
+}
+
+void StreamState::wait_for(const std::shared_ptr<driver::Marker>& marker) {
+  timeline_->submit([&](driver::Queue& queue) {
+    queue.wait_for(marker);
+    queue.flush();
+  });
+}
+
+void* StreamState::native_queue() {
+  return timeline_->submit([](driver::Queue& queue) { return queue.native(); });
+}
+
+void StreamState::end_call() noexcept {
+  constexpr std::size_t most_unchecked = 64;  // They are kept from the pool until their guards are checked.
+  if (--call_depth_ != 0) return;
+  try {
+    timeline_->submit([](driver::Queue& queue) { queue.flush(); });
+    if (written_.size() > most_unchecked) sync();
+  } catch (...) {
+    if (!failure_) failure_ = std::current_exception();
+  }
+}
+
+}  // namespace anywarp::runtime

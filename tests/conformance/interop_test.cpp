@@ -1,0 +1,67 @@
+// A second anywarp device adopts the first one's native objects, which to it are a caller's own.
+
+#define CL_TARGET_OPENCL_VERSION 120
+#include <anywarp/interop/cpu.hpp>
+#include <anywarp/interop/cuda.hpp>
+#include <anywarp/interop/opencl.hpp>
+#include <anywarp/interop/vulkan.hpp>
+
+#include "support/on_device.hpp"
+
+namespace {
+
+DEVICE_SUITE(Interop);
+
+struct Adopted {
+  aw::Stream stream;
+  aw::View<i32> view;
+};
+
+Adopted adopt_vulkan(const aw::Stream& owner, const aw::View<i32>& view) {
+  VkPhysicalDeviceVulkan12Features features12{};
+  features12.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES;
+  features12.bufferDeviceAddress = features12.timelineSemaphore = VK_TRUE;
+  VkPhysicalDeviceFeatures features{};
+  VkDeviceCreateInfo created{};
+  created.pNext = &features12;
+  created.pEnabledFeatures = &features;
+  const aw::vulkan::DeviceHandles handles = aw::vulkan::native(owner.device());
+  EXPECT_TRUE(fails(aw::ErrorCode::unsupported, {"shaderInt64"}, [&] { aw::vulkan::adopt_device(handles, created); }));
+  features.shaderInt64 = VK_TRUE;
+  const aw::Device device = aw::vulkan::adopt_device(handles, created);
+  const auto [buffer, offset] = aw::vulkan::native(view);
+  return {aw::vulkan::adopt_stream(device, aw::vulkan::native(owner)), aw::vulkan::borrow<i32>(device, buffer, view.shape(), offset)};
+}
+
+Adopted adopt(const aw::Stream& owner, const aw::View<i32>& view) {
+  switch (owner.device().info().api) {
+    case aw::Api::cuda: {
+      const aw::Device device = aw::cuda::adopt_device(aw::cuda::native(owner.device()));
+      return {aw::cuda::adopt_stream(device, aw::cuda::native(owner)), aw::cuda::borrow(device, aw::cuda::native(view), view.shape())};
+    }
+    case aw::Api::opencl: {
+      const aw::Device device = aw::opencl::adopt_device(aw::opencl::native(owner.device()));
+      const auto [buffer, offset] = aw::opencl::native(view);
+      EXPECT_TRUE(rejects({"the buffer has"}, [&, whole = buffer] { aw::opencl::borrow<i32>(device, whole, 1 << 30); }));
+      return {aw::opencl::adopt_stream(device, aw::opencl::native(owner)), aw::opencl::borrow<i32>(device, buffer, view.shape(), offset)};
+    }
+    case aw::Api::vulkan: return adopt_vulkan(owner, view);
+    default: return {aw::Stream(owner.device()), aw::cpu::borrow(owner.device(), aw::cpu::native(view), view.shape())};
+  }
+}
+
+TEST_P(Interop, WorksOnTheCallersMemoryInTheCallersQueue) {
+  const auto x = put<i32>({9, 1, 2, 3, 9});
+  Adopted guest = adopt(stream, x.slice(1, 4));
+  aw::inclusive_scan(guest.stream, guest.view, guest.view);
+  EXPECT_TRUE(same(get(x), {9, 1, 3, 6, 9}));  // With no wait between: it is one queue.
+}
+
+TEST_P(Interop, RefusesHandlesOfAnotherApi) {
+  const bool is_cuda = device.info().api == aw::Api::cuda;
+  EXPECT_TRUE(rejects({"expected a", device.info().id}, [&] {
+    return is_cuda ? static_cast<void*>(aw::opencl::native(stream)) : static_cast<void*>(aw::cuda::native(stream));
+  }));
+}
+
+}  // namespace

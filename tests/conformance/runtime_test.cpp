@@ -1,0 +1,182 @@
+#include <thread>
+
+#include "support/on_device.hpp"
+
+namespace {
+
+DEVICE_SUITE(Runtime);
+
+TEST_P(Runtime, LargeTransfersBothWays) {
+  const auto host = random<u64>(1'200'001);
+  EXPECT_TRUE(same(get(put(host)), host));
+}
+
+TEST_P(Runtime, UploadsOwnTheirDataAtOnce) {
+  const aw::Array<i32> rows(stream, {300, 5000});
+  std::vector<i32> row(5000);
+  for (int i = 0; i < 300; ++i) {
+    std::ranges::fill(row, i);
+    aw::upload(stream, row, rows.at(i));
+  }
+  EXPECT_TRUE(same(get(rows.slice_axis(1, 4999, 5000)), counting<i32>(300)));
+}
+
+TEST_P(Runtime, PinnedCopiesAndEventsAcrossStreams) {
+  aw::Stream other(device);
+  const aw::HostArray<i32> pinned(device, 100'000);
+  std::iota(pinned.begin(), pinned.end(), 0);
+  const aw::Array<i32> x(stream, 50'000);
+  const aw::Event start = stream.record();
+  aw::copy(stream, pinned.slice(0, 50'000), x);
+  aw::axpy(stream, 2, x, x);
+  other.wait(stream.record());
+  aw::copy(other, x.reverse(), pinned.slice(50'000, 100'000));
+  const aw::Event end = other.record();
+  end.wait();
+  EXPECT_TRUE(end.reached());
+  EXPECT_GT(end.seconds_since(start), 0);
+  for (int i = 0; i < 50'000; ++i) ASSERT_EQ(pinned[99'999 - i], 3 * i);
+}
+
+TEST_P(Runtime, AWarmCallNeitherAllocatesNorCompiles) {
+  if (device.checked()) GTEST_SKIP() << "checked mode holds scratch until its guards are read";
+  const auto keys = put(random<u32>(50'000));
+  const auto work = [&] {
+    aw::sort(stream, keys);
+    aw::inclusive_scan(stream, keys, keys);
+    aw::reduce(stream, keys, aw::plus);
+  };
+  work();
+  const aw::DeviceStatistics before = device.statistics();
+  for (int i = 0; i < 5; ++i) work();
+  const aw::DeviceStatistics after = device.statistics();
+  EXPECT_EQ(after.driver_allocations, before.driver_allocations);
+  EXPECT_EQ(after.kernels_compiled + after.kernels_from_disk, before.kernels_compiled + before.kernels_from_disk);
+}
+
+TEST_P(Runtime, FreedMemoryIsNotReusedWhileAnotherStreamReadsIt) {
+  aw::Stream reader(device);
+  std::vector<aw::Scalar<i32>> sums;
+  for (int round = 0; round < 30; ++round) {
+    const aw::Array<i32> x(stream, 300'000);
+    aw::fill(stream, x, round);
+    reader.wait(stream.record());
+    sums.push_back(aw::reduce(reader, x, aw::plus));
+  }
+  for (int round = 0; round < 30; ++round) EXPECT_EQ(sums[round].read(reader), round * 300'000);
+}
+
+TEST_P(Runtime, ArraysAndEventsOutliveTheirStreamAndDeviceHandle) {
+  std::optional<aw::Stream> brief(std::in_place, reopen([](auto& options) { options.tuning["reduce.blocks"] = 3; }));
+  const auto x = aw::upload(*brief, std::vector<i32>{4, 5});
+  const aw::Event event = brief->record();
+  brief.reset();
+  EXPECT_TRUE(event.reached());
+  aw::Stream later(x.device());
+  EXPECT_TRUE(same(aw::download(later, x), {4, 5}));
+}
+
+TEST_P(Runtime, AnAllocationLargerThanTheDeviceLeavesItUsable) {
+  const std::size_t bytes = can().memory + 1;
+  EXPECT_TRUE(fails(aw::ErrorCode::out_of_memory, {std::to_string(bytes), std::to_string(can().max_allocation)},
+                    [&] { return aw::Array<u8>(stream, bytes); }));
+  EXPECT_TRUE(same(get(put<i32>({1, 2})), {1, 2}));
+}
+
+TEST_P(Runtime, TrimReturnsFreeMemory) {
+  aw::fill(stream, aw::Array<i32>(stream, 1 << 20), 1);
+  stream.sync();
+  EXPECT_GE(device.statistics().bytes_cached, 4U << 20);
+  device.trim();
+  EXPECT_EQ(device.statistics().bytes_cached, 0U);
+}
+
+TEST_P(Runtime, EightThreadsMakeTheirFirstCallTogether) {
+  const auto input = random<u32>(20'000);
+  std::array<std::vector<u32>, 8> results;
+  {
+    std::vector<std::jthread> threads;
+    threads.reserve(results.size());
+    for (auto& result : results) {
+      threads.emplace_back([&] {
+        aw::Stream own(reopen([](auto& options) { options.tuning["reduce.blocks"] = 8; }));
+        for (int round = 0; round < 4; ++round) {
+          const auto keys = aw::upload(own, input);
+          aw::sort(own, keys);
+          result = aw::download(own, keys);
+        }
+      });
+    }
+  }
+  auto expected = input;
+  std::ranges::sort(expected);
+  for (const auto& result : results) EXPECT_TRUE(same(result, expected));
+}
+
+class Checked : public OnDevice {
+ protected:
+  Checked() { stream = aw::Stream(reopen([](auto& options) { options.checked = true; })); }
+
+  testing::AssertionResult faults(const std::vector<std::string>& parts) {
+    return fails(aw::ErrorCode::kernel_fault, parts, [&] { stream.sync(); });
+  }
+};
+INSTANTIATE_TEST_SUITE_P(, Checked, testing::ValuesIn(targets()));
+
+TEST_P(Checked, ReportsFailedChecksAndBadAccessesWithTheirLines) {
+  const auto line = [](int after) { return "runtime_test.cpp:" + std::to_string(__LINE__ + after); };
+  const aw::Kernel faulty{{.block = 8}, [](aw::Out<i32> x, aw::Value<i32> which) {
+    const aw::Value<i32> t = aw::thread_id();
+    aw::check(which != 0 || t != 6, "six {is} bad");
+    aw::when(which == 1, [&] { x[t + 1] = 5; });
+    aw::when(which == 2, [&] { x[t] = aw::Shared<i32>{8}[t - 1]; });
+    aw::when(which == 3 && t == 0, [&] { x[0] = x.load_vector<4>(1)[0]; });
+  }};
+  const Guarded<i32> x(stream, 8);
+  const std::vector<std::vector<std::string>> messages{{line(3), "six {is} bad", "thread 6"},
+                                                       {line(4), "write at index 8 of an array of 8", "thread 7"},
+                                                       {line(5), "read at index -1", "thread 0"},
+                                                       {line(6), "not aligned to 16"}};
+  for (int which = 0; which < 4; ++which) {
+    faulty(stream, {.blocks = 1}, x.view, which);
+    EXPECT_TRUE(faults(messages[which]));
+  }
+  faulty(stream, {.blocks = 1}, x.view, 4);
+  EXPECT_EQ(x.read().size(), 8U);
+}
+
+TEST_P(Checked, NewMemoryIsPoisoned) {
+  aw::upload(stream, std::vector<float>(100));
+  stream.sync();
+  EXPECT_TRUE(std::ranges::all_of(get(aw::Array<float>(stream, 100)), [](float x) { return std::isnan(x); }));
+}
+
+aw::NativeKernel native_fill(aw::Api api) {
+  if (api == aw::Api::cuda) {
+    return {api, R"(extern "C" __global__ void fill(int value, int* out) { out[threadIdx.x] = value; })", {.block = 8, .entry = "fill"}};
+  }
+  if (api == aw::Api::opencl) {
+    return {api, "kernel void fill(int value, global int* out) { out[get_local_id(0)] = value; }", {.block = 8, .entry = "fill"}};
+  }
+  return {api, R"(#version 450
+                  #extension GL_EXT_buffer_reference : require
+                  layout(local_size_x = 8) in;
+                  layout(buffer_reference, buffer_reference_align = 4) buffer Ints { int at[]; };
+                  layout(push_constant) uniform Arguments { int value; Ints ints; };
+                  void main() { ints.at[gl_LocalInvocationID.x] = value; })", {.block = 8}};
+}
+
+TEST_P(Checked, NativeSourceRunsAndGuardsCatchItsOverrun) {
+  const aw::Api api = device.info().api;
+  const aw::Array<i32> fits(stream, 8);
+  const aw::NativeKernel foreign = native_fill(api == aw::Api::cuda ? aw::Api::opencl : aw::Api::cuda);
+  EXPECT_TRUE(fails(aw::ErrorCode::unsupported, {"source cannot run on"}, [&] { foreign(stream, {.blocks = 1}, 1, fits); }));
+  if (api == aw::Api::cpu) return;
+  native_fill(api)(stream, {.blocks = 1}, 42, fits);
+  EXPECT_TRUE(same(get(fits), std::vector<i32>(8, 42)));
+  native_fill(api)(stream, {.blocks = 1}, 42, aw::Array<i32>(stream, 7));
+  EXPECT_TRUE(faults({"byte 28 of an array of 28"}));
+  EXPECT_TRUE(fails(aw::ErrorCode::invalid_kernel, {"rejected"}, [&] { aw::NativeKernel(api, "not a program")(stream, {.blocks = 1}); }));
+}
+
+}  // namespace

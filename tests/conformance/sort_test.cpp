@@ -1,0 +1,150 @@
+#include "support/on_device.hpp"
+
+namespace {
+
+DEVICE_SUITE(Sort);
+
+constexpr aw::SortOptions descending{.order = aw::Order::descending};
+
+/// NumPy's order, by a stable comparison sort.
+template <class T>
+std::vector<i64> serial_argsort(const std::vector<T>& keys, aw::Order order = aw::Order::ascending) {
+  std::vector<long double> wide(keys.begin(), keys.end());
+  const auto less = [&](i64 a, i64 b) { return wide[a] < wide[b] || (std::isnan(wide[b]) && !std::isnan(wide[a])); };
+  std::vector<i64> positions = counting<i64>(keys.size());
+  const std::function<bool(i64, i64)> before = [&](i64 a, i64 b) { return order == aw::Order::ascending ? less(a, b) : less(b, a); };
+  std::stable_sort(positions.begin(), positions.end(), before);
+  return positions;
+}
+
+template <class T>
+std::vector<T> gather(const std::vector<T>& values, const std::vector<i64>& positions) {
+  std::vector<T> gathered;
+  gathered.reserve(positions.size());
+  for (const i64 position : positions) gathered.push_back(values[position]);
+  return gathered;
+}
+
+TEST_P(Sort, KeysOfEveryTypeAndEdgeSize) {
+  for_all_types([&]<class T>(T) {
+    for (const std::size_t count : edge_sizes()) {
+      const aw::SortOptions options{.order = static_cast<aw::Order>(bits() % 2)};
+      const auto keys = random<T>(count);
+      const auto input = put(keys);
+      const Guarded<T> out(stream, count, 5);
+      aw::sort(stream, input, out.view, options);
+      ASSERT_TRUE(same(out.read(), gather(keys, serial_argsort(keys, options.order))));
+      ASSERT_TRUE(same(get(input), keys));
+    }
+  }, 0, 3);
+}
+
+TEST_P(Sort, PairsAreStableInPlace) {
+  const auto test = [&]<class Key, class Payload>(Key, Payload) {
+    auto keys = random<Key>(40'001);
+    for (Key& key : keys) key = keys[bits() % 300];
+    const auto values = random<Payload>(keys.size());
+    const auto on_device_keys = put(keys);
+    const auto on_device_values = put(values);
+    aw::sort_pairs(stream, on_device_keys, on_device_values, descending);
+    const auto order = serial_argsort(keys, aw::Order::descending);
+    EXPECT_TRUE(same(get(on_device_keys), gather(keys, order)));
+    EXPECT_TRUE(same(get(on_device_values), gather(values, order)));
+  };
+  test(i8{}, i64{});
+  test(i64{}, u16{});
+  if (device.info().kind == aw::DeviceKind::software) return;
+  test(u16{}, u8{});
+  test(i32{}, float{});
+}
+
+TEST_P(Sort, ZerosOfBothSignsAreEqual) {
+  const std::vector<float> zeros{0.0F, -0.0F, 0.0F, -0.0F};
+  for (const aw::Order order : {aw::Order::ascending, aw::Order::descending}) {
+    const auto keys = put(zeros);
+    const auto values = put<u32>({0, 1, 2, 3});
+    aw::sort_pairs(stream, keys, values, {.order = order});
+    EXPECT_TRUE(same(get(values), {0U, 1U, 2U, 3U}));
+    EXPECT_TRUE(same(get(keys), zeros));
+  }
+}
+
+TEST_P(Sort, NaNsComeLastAndKeepTheirBits) {
+  const std::array<u32, 7> patterns{0x7FFFFFFF, 0xFFC00000, 0x7F800000, 0xFF800000, 0x3F800000, 0x80000001, 0x00000001};
+  std::vector<float> keys(1023);
+  for (float& key : keys) key = std::bit_cast<float>(patterns[bits() % patterns.size()]);
+  for (const aw::Order order : {aw::Order::ascending, aw::Order::descending}) {
+    const auto on_device = put(keys);
+    const auto values = put(counting<u32>(keys.size()));
+    aw::sort_pairs(stream, on_device, values, {.order = order});
+    EXPECT_TRUE(same(get(on_device), gather(keys, serial_argsort(keys, order))));
+    EXPECT_TRUE(same(get(values), gather(counting<u32>(keys.size()), serial_argsort(keys, order))));
+  }
+}
+
+TEST_P(Sort, ArgsortOfAStridedView) {
+  auto keys = random<float>(30'000);
+  const aw::Array<i64> positions(stream, keys.size());
+  aw::argsort(stream, put(keys).reverse(), positions);
+  std::ranges::reverse(keys);
+  EXPECT_TRUE(same(get(positions), serial_argsort(keys)));
+}
+
+TEST_P(Sort, ByTwoFieldsWithStructValues) {
+  auto major = random<u32>(9000);
+  for (u32& key : major) key %= 10;
+  const auto minor = random<float>(9000);
+  const auto values = random_affines(9000, bits);
+  const auto on_device_major = put(major);
+  const auto on_device_values = put(values);
+  aw::sort_pairs(stream, aw::zip(on_device_major, put(minor)), on_device_values);
+  const auto by_minor = serial_argsort(minor);
+  const auto order = gather(by_minor, serial_argsort(gather(major, by_minor)));
+  EXPECT_TRUE(same(get(on_device_major), gather(major, order)));
+  EXPECT_TRUE(same(get(on_device_values), gather(values, order)));
+}
+
+TEST_P(Sort, SkewedKeysBeyondTheCaches) {
+  const std::size_t count = device.info().kind == aw::DeviceKind::software ? 150'000 : 600'000;
+  const std::array<std::function<u32(u32)>, 4> skews{[](u32) { return 7U; }, [](u32 i) { return ~i; },
+                                                     [&](u32) { return static_cast<u32>(bits() & bits() & bits()); },
+                                                     [&](u32) { return static_cast<u32>(bits()) >> (bits() % 32); }};
+  for (const auto& skew : skews) {
+    auto keys = counting<u32>(count);
+    std::ranges::transform(keys, keys.begin(), skew);
+    const auto on_device = put(keys);
+    const auto values = put(counting<u32>(count));
+    aw::sort_pairs(stream, on_device, values);
+    const auto order = serial_argsort(keys);
+    EXPECT_TRUE(same(get(on_device), gather(keys, order)));
+    EXPECT_TRUE(same(get(values), std::vector<u32>(order.begin(), order.end())));
+  }
+}
+
+TEST_P(Sort, EveryVariant) {
+  if (device.info().kind == aw::DeviceKind::software) GTEST_SKIP() << "it has one variant, which the other tests cover";
+  const auto keys = random<i32>(100'003);
+  const std::array<std::function<void(aw::DeviceOptions&)>, 4> variants{
+      [](auto& options) { options.restrictions.forward_progress = false; },
+      [](auto& options) { options.restrictions.warp_size = 1; },
+      [](auto& options) { options.tuning = {{"sort.match", 0}, {"sort.block", 64}, {"sort.pair_items", 3}, {"sort.window", 1}}; },
+      [](auto& options) { options.tuning = {{"sort.match", 1}, {"sort.portion", 30'000}, {"sort.block", 384}}; }};
+  for (const auto& variant : variants) {
+    aw::Stream other(reopen(variant));
+    const aw::Array<i64> positions(other, keys.size());
+    aw::argsort(other, aw::upload(other, keys), positions);
+    EXPECT_TRUE(same(aw::download(other, positions), serial_argsort(keys)));
+  }
+}
+
+TEST_P(Sort, BadArguments) {
+  const aw::Array<i32> x(stream, 12);
+  const aw::Array<i32> y(stream, 12);
+  EXPECT_TRUE(rejects({"sort_pairs", "the values", "(12)", "(5)"}, [&] { aw::sort_pairs(stream, x, y.slice(0, 5)); }));
+  EXPECT_TRUE(rejects({"one axis", "(3, 4)"}, [&] { aw::sort(stream, x.reshape({3, 4})); }));
+  EXPECT_TRUE(rejects({"overlaps"}, [&] { aw::sort(stream, x.slice(0, 8), x.slice(4, 12)); }));
+  EXPECT_TRUE(rejects({"overlaps"}, [&] { aw::sort_pairs(stream, x, x); }));
+  EXPECT_TRUE(rejects({"overlaps"}, [&] { aw::sort_pairs(stream, x, y, y, x); }));
+}
+
+}  // namespace
