@@ -35,7 +35,8 @@ Workload beside(std::string name, Plain plain, Ours ours) {
 
 Workload sort() {
   return beside(
-      "std::sort", [](const Words&, Words& y) { return host_seconds([&] { std::sort(y.begin(), y.end()); }); },
+      "std::sort",
+      [](const Words&, Words& y) { return host_seconds([&] { std::sort(y.begin(), y.end()); }); },
       [](aw::Stream& stream, const auto&, const auto& y) { aw::sort(stream, y); });
 }
 
@@ -43,8 +44,10 @@ Workload sort_pairs() {
   const auto plain = [](const Words& keys, Words& values) {
     std::vector<std::pair<uint32_t, uint32_t>> pairs(count);
     for (std::size_t i = 0; i < count; ++i) pairs[i] = {keys[i], values[i]};
-    const double seconds = host_seconds(
-        [&] { std::stable_sort(pairs.begin(), pairs.end(), [](const auto& a, const auto& b) { return a.first < b.first; }); });
+    const double seconds = host_seconds([&] {
+      std::stable_sort(pairs.begin(), pairs.end(),
+                       [](const auto& a, const auto& b) { return a.first < b.first; });
+    });
     for (std::size_t i = 0; i < count; ++i) values[i] = pairs[i].second;
     return seconds;
   };
@@ -56,20 +59,28 @@ Workload sort_pairs() {
 Workload reduce() {
   return beside(
       "a plain loop",
-      [](const Words& x, Words& y) { return host_seconds([&] { y[0] = std::accumulate(x.begin(), x.end(), uint32_t{0}); }); },
-      [](aw::Stream& stream, const auto& x, const auto& y) { aw::copy(stream, aw::reduce(stream, x, aw::plus), y.at(0)); });
+      [](const Words& x, Words& y) {
+        return host_seconds([&] { y[0] = std::accumulate(x.begin(), x.end(), uint32_t{0}); });
+      },
+      [](aw::Stream& stream, const auto& x, const auto& y) {
+        aw::copy(stream, aw::reduce(stream, x, aw::plus), y.at(0));
+      });
 }
 
 Workload scan() {
   return beside(
-      "a plain loop", [](const Words& x, Words& y) { return host_seconds([&] { std::partial_sum(x.begin(), x.end(), y.begin()); }); },
+      "a plain loop",
+      [](const Words& x, Words& y) {
+        return host_seconds([&] { std::partial_sum(x.begin(), x.end(), y.begin()); });
+      },
       [](aw::Stream& stream, const auto& x, const auto& y) { aw::inclusive_scan(stream, x, y); });
 }
 
 Workload users_axpy() {
   const auto a = static_cast<uint32_t>(random_bits(0));
   const auto plain = [=](const Words& x, Words& y) {
-    return host_seconds([&] { std::ranges::transform(x, y, y.begin(), [a](auto u, auto v) { return a * u + v; }); });
+    return host_seconds(
+        [&] { std::ranges::transform(x, y, y.begin(), [a](auto u, auto v) { return a * u + v; }); });
   };
   return beside("a plain loop", plain, [=](aw::Stream& stream, const auto& x, const auto& y) {
     aw::transform(stream, x, y, y, [a](auto u, auto v) { return aw::arg(a) * u + v; });

@@ -17,7 +17,8 @@ using Host = std::shared_ptr<std::vector<T>>;
 template <class T>
 std::function<Peer(const aw::Device&)> peer_on(PeerCall call, Host<T> first, Host<T> second = nullptr) {
   return [=](const aw::Device& device) {
-    return make_peer(call, device.info().name, first->data(), second ? second->data() : nullptr, first->size());
+    return make_peer(call, device.info().name, first->data(), second ? second->data() : nullptr,
+                     first->size());
   };
 }
 
@@ -31,9 +32,11 @@ Workload axpy(std::size_t count) {
     const auto check = [=, &stream] {
       const std::vector<float> result = aw::download(stream, y);
       std::size_t i = 0;
-      return std::ranges::all_of(result, [&](float value) { return ++i, value == 2 * (*host_x)[i - 1] + (*host_y)[i - 1]; });
+      return std::ranges::all_of(
+          result, [&](float value) { return ++i, value == 2 * (*host_x)[i - 1] + (*host_y)[i - 1]; });
     };
-    return Trial{[=, &stream] { aw::axpy(stream, 2.0F, x, y); }, check, [=, &stream] { aw::copy(stream, fresh_y, y); }};
+    return Trial{[=, &stream] { aw::axpy(stream, 2.0F, x, y); }, check,
+                 [=, &stream] { aw::copy(stream, fresh_y, y); }};
   };
   return {trial, peer_on(PeerCall::axpy_f32, host_x, host_y)};
 }
@@ -130,7 +133,9 @@ std::vector<Case> gpu_cases() {
   constexpr std::size_t large = std::size_t{1} << 28;
   constexpr std::size_t medium = std::size_t{1} << 25;
   std::vector<Case> cases;
-  const auto add = [&](std::string name, std::function<Workload()> make) { cases.push_back({std::move(name), false, std::move(make)}); };
+  const auto add = [&](std::string name, std::function<Workload()> make) {
+    cases.push_back({std::move(name), false, std::move(make)});
+  };
   for (const int power : {20, 25, 28}) {
     const std::size_t count = std::size_t{1} << power;
     add(fmt::format("axpy/f32/2^{}", power), [=] { return axpy(count); });
@@ -139,14 +144,19 @@ std::vector<Case> gpu_cases() {
   }
   add("scan/f32/2^28", [] { return scan<float>(PeerCall::scan_f32, large); });
   for (const int power : {16, 20, 25, 28}) {
-    add(fmt::format("sort/u32/2^{}", power), [=] { return sort(PeerCall::sort_u32, random_values<uint32_t>(std::size_t{1} << power, 1)); });
+    add(fmt::format("sort/u32/2^{}", power),
+        [=] { return sort(PeerCall::sort_u32, random_values<uint32_t>(std::size_t{1} << power, 1)); });
   }
   add("sort/u64/2^28", [] { return sort(PeerCall::sort_u64, random_values<std::uint64_t>(large, 1)); });
   add("sort-pairs/u32/2^28", [] { return sort_pairs(large); });
-  add("sort-sorted/u32/2^25", [] { return skewed_sort(medium, [](uint32_t, std::size_t i) { return static_cast<uint32_t>(i * 127); }); });
-  add("sort-constant/u32/2^25", [] { return skewed_sort(medium, [](uint32_t, std::size_t) { return uint32_t{0x12345678}; }); });
+  add("sort-sorted/u32/2^25", [] {
+    return skewed_sort(medium, [](uint32_t, std::size_t i) { return static_cast<uint32_t>(i * 127); });
+  });
+  add("sort-constant/u32/2^25",
+      [] { return skewed_sort(medium, [](uint32_t, std::size_t) { return uint32_t{0x12345678}; }); });
   add("sort-16-keys/u32/2^25", [] {
-    return skewed_sort(medium, [](uint32_t key, std::size_t) { return static_cast<uint32_t>(random_bits(key % 16)); });
+    return skewed_sort(
+        medium, [](uint32_t key, std::size_t) { return static_cast<uint32_t>(random_bits(key % 16)); });
   });
   return cases;
 }

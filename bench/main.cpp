@@ -35,14 +35,15 @@ std::map<std::string, int> parse_tuning(const std::string& text) {
   return knobs;
 }
 
-Json run_once(const Case& which, const Workload& workload, const aw::Device& device, const std::string& tuning, const Method& method) {
+Json run_once(const Case& which, const Workload& workload, const aw::Device& device,
+              const std::string& tuning, const Method& method) {
   aw::Stream stream(device);
   const Peer peer = workload.peer(device);
   const auto [ours, theirs] = measure(stream, workload.trial(stream), peer, method);
   const aw::DeviceInfo& info = device.info();
   fmt::print("{:24} {:9} {:10.1f} us ±{:4.1f}%", which.name, info.id, ours.median_us, 100 * ours.spread);
-  Json row{{"case", which.name}, {"api", aw::name_of(info.api)}, {"device", info.name}, {"driver", info.driver},
-           {"us", ours.median_us}, {"spread", ours.spread}};
+  Json row{{"case", which.name},    {"api", aw::name_of(info.api)}, {"device", info.name},
+           {"driver", info.driver}, {"us", ours.median_us},         {"spread", ours.spread}};
   if (peer.run) {
     fmt::print("  {:6.3f}x {} ({:.1f} us)", theirs.median_us / ours.median_us, peer.name, theirs.median_us);
     row.update({{"peer", peer.name}, {"peer_us", theirs.median_us}, {"peer_spread", theirs.spread}});
@@ -57,7 +58,8 @@ int run(const Options& options) {
   std::vector<aw::Device> devices;
   for (const std::string& id : options.devices) {
     devices.push_back(aw::Device::open(id));
-    fmt::print("{}: {}, {}\n", devices.back().info().id, devices.back().info().name, devices.back().info().driver);
+    fmt::print("{}: {}, {}\n", devices.back().info().id, devices.back().info().name,
+               devices.back().info().driver);
   }
   if (options.overheads) {
     std::ranges::for_each(devices, report_overheads);
@@ -85,8 +87,10 @@ int run(const Options& options) {
       }
     }
   }
-  if (results.empty() && failures == 0) throw std::runtime_error("no case for these devices matches '" + options.filter + "'");
-  if (!options.json.empty() && !(std::ofstream(options.json) << Json{{"format", 1}, {"results", results}}.dump(1) << std::endl)) {
+  if (results.empty() && failures == 0)
+    throw std::runtime_error("no case for these devices matches '" + options.filter + "'");
+  if (!options.json.empty() &&
+      !(std::ofstream(options.json) << Json{{"format", 1}, {"results", results}}.dump(1) << std::endl)) {
     throw std::runtime_error("cannot write " + options.json);
   }
   return failures == 0 ? 0 : 1;
@@ -101,7 +105,8 @@ int main(int argc, char** argv) try {
   app.footer("Example: anywarp-bench 'scan/.*28' --device cuda --device vulkan --json report.json");
   app.add_option("filter", options.filter, "A regular expression that a case's name must contain");
   app.add_option("--device", options.devices, "A device to run on; may be repeated")->allow_extra_args(false);
-  app.add_option("--tune", options.tunings, "Knobs to try, as scan.block=128,scan.bytes=64; may be repeated")->allow_extra_args(false);
+  app.add_option("--tune", options.tunings, "Knobs to try, as scan.block=128,scan.bytes=64; may be repeated")
+      ->allow_extra_args(false);
   app.add_option("--json", options.json, "Where to write the report");
   app.add_option("--runs", options.method.runs, "Timed runs of each case")->check(CLI::PositiveNumber);
   app.add_option("--warm-up", options.method.warm_up_seconds, "Seconds of untimed runs");

@@ -39,14 +39,16 @@ void report_overheads(const aw::Device& device) {
   });
   const aw::DeviceStatistics after = device.statistics();
   say(fmt::format("first sort: {:.3f} s, {} kernels compiled, {} from disk, scratch {:.3f} x the data", first,
-                  after.kernels_compiled - before.kernels_compiled, after.kernels_from_disk - before.kernels_from_disk,
+                  after.kernels_compiled - before.kernels_compiled,
+                  after.kernels_from_disk - before.kernels_from_disk,
                   static_cast<double>(after.peak_bytes_in_use - before.bytes_in_use) / (4 * large)));
   if (device.info().api == aw::Api::cpu) return;
 
   const aw::View<std::uint32_t> x = keys.slice(0, 1 << 16);
   const aw::View<std::uint32_t> y = output.slice(0, 1 << 16);
   const aw::Kernel bare{{.block = 32}, [](aw::Out<std::uint32_t> out) { out[aw::thread_id()] = 0; }};
-  say(fmt::format("host time of a bare launch: {:.2f} us", host_us(stream, [&] { bare(stream, {.blocks = 1}, y); })));
+  say(fmt::format("host time of a bare launch: {:.2f} us",
+                  host_us(stream, [&] { bare(stream, {.blocks = 1}, y); })));
   const auto report = [&](const char* name, const std::function<void()>& call) {
     const std::uint64_t launches = device.statistics().launches;
     call();

@@ -62,8 +62,8 @@ Peer cub_peer(const void* host, std::size_t count, Call call) {
   const int items = static_cast<int>(count);
   std::size_t bytes = 0;
   check(call(nullptr, bytes, input.get(), output.get(), items));
-  const std::string name = "CUB " + std::to_string(CUB_MAJOR_VERSION) + "." + std::to_string(CUB_MINOR_VERSION) + "." +
-                           std::to_string(CUB_SUBMINOR_VERSION);
+  const std::string name = "CUB " + std::to_string(CUB_MAJOR_VERSION) + "." +
+                           std::to_string(CUB_MINOR_VERSION) + "." + std::to_string(CUB_SUBMINOR_VERSION);
   return timed(name, [=, scratch = on_card<char>(bytes)]() mutable {
     check(call(scratch.get(), bytes, input.get(), output.get(), items));
   });
@@ -79,24 +79,29 @@ Peer axpy_peer(const void* host_x, const void* host_y, std::size_t count) {
   const auto fresh_y = on_card<float>(count, host_y);
   const auto y = on_card<float>(count);
   return timed(
-      "cuBLAS " + std::to_string(version / 10000) + "." + std::to_string(version / 100 % 100) + "." + std::to_string(version % 100),
+      "cuBLAS " + std::to_string(version / 10000) + "." + std::to_string(version / 100 % 100) + "." +
+          std::to_string(version % 100),
       [=] {
         const float a = 2;
         check(cublasSaxpy(blas.get(), static_cast<int>(count), &a, x.get(), 1, y.get(), 1));
       },
-      [=] { check(cudaMemcpyAsync(y.get(), fresh_y.get(), count * sizeof(float), cudaMemcpyDeviceToDevice)); });
+      [=] {
+        check(cudaMemcpyAsync(y.get(), fresh_y.get(), count * sizeof(float), cudaMemcpyDeviceToDevice));
+      });
 }
 
 }  // namespace
 
-Peer make_peer(PeerCall call, const std::string& card, const void* first, const void* second, std::size_t count) {
+Peer make_peer(PeerCall call, const std::string& card, const void* first, const void* second,
+               std::size_t count) {
   if (!select_card(card)) return {};
   const auto scan = [](auto&&... arguments) { return cub::DeviceScan::InclusiveSum(arguments...); };
   const auto sort = [](auto&&... arguments) { return cub::DeviceRadixSort::SortKeys(arguments...); };
   switch (call) {
     case PeerCall::axpy_f32: return axpy_peer(first, second, count);
     case PeerCall::max_f32:
-      return cub_peer<float>(first, count, [](auto&&... arguments) { return cub::DeviceReduce::Max(arguments...); });
+      return cub_peer<float>(first, count,
+                             [](auto&&... arguments) { return cub::DeviceReduce::Max(arguments...); });
     case PeerCall::scan_u32: return cub_peer<unsigned>(first, count, scan);
     case PeerCall::scan_f32: return cub_peer<float>(first, count, scan);
     case PeerCall::sort_u32: return cub_peer<unsigned>(first, count, sort);
@@ -105,9 +110,10 @@ Peer make_peer(PeerCall call, const std::string& card, const void* first, const 
   }
   const auto values = on_card<unsigned>(count, second);
   const auto sorted = on_card<unsigned>(count);
-  return cub_peer<unsigned>(first, count, [=](void* scratch, std::size_t& bytes, unsigned* in, unsigned* out, int items) {
-    return cub::DeviceRadixSort::SortPairs(scratch, bytes, in, out, values.get(), sorted.get(), items);
-  });
+  return cub_peer<unsigned>(
+      first, count, [=](void* scratch, std::size_t& bytes, unsigned* in, unsigned* out, int items) {
+        return cub::DeviceRadixSort::SortPairs(scratch, bytes, in, out, values.get(), sorted.get(), items);
+      });
 }
 
 }  // namespace bench

@@ -13,10 +13,19 @@ struct Peer {
   std::function<double()> run;
 };
 
-enum class PeerCall : unsigned char { axpy_f32, max_f32, scan_u32, scan_f32, sort_u32, sort_u64, sort_pairs_u32 };
+enum class PeerCall : unsigned char {
+  axpy_f32,
+  max_f32,
+  scan_u32,
+  scan_f32,
+  sort_u32,
+  sort_u64,
+  sort_pairs_u32
+};
 
 /// `first` and `second` are host arrays of `count` elements; calls with one input ignore the second.
 /// The peer has no `run` if the build had no CUDA toolkit, or CUDA has no card named `card`.
-Peer make_peer(PeerCall call, const std::string& card, const void* first, const void* second, std::size_t count);
+Peer make_peer(PeerCall call, const std::string& card, const void* first, const void* second,
+               std::size_t count);
 
 }  // namespace bench

@@ -1,9 +1,62 @@
 find_package(GTest REQUIRED)
 
-file(GLOB conformance_sources CONFIGURE_DEPENDS conformance/*.cpp)
-add_executable(anywarp-conformance support/on_device.cpp ${conformance_sources})
-anywarp_configure(anywarp-conformance)
-target_include_directories(anywarp-conformance PRIVATE .)
-target_include_directories(anywarp-conformance SYSTEM PRIVATE ${ANYWARP_OPENCL_INCLUDE_DIR} ${ANYWARP_VULKAN_INCLUDE_DIR})
-target_link_libraries(anywarp-conformance PRIVATE anywarp GTest::gtest)
-target_compile_options(anywarp-conformance PRIVATE -Og)
+function(anywarp_test_program name)
+  add_executable(${name} ${ARGN})
+  anywarp_configure(${name})
+  target_link_libraries(${name} PRIVATE anywarp)
+  target_compile_options(${name} PRIVATE -O0)  # The work is in the library, and this halves the build.
+endfunction()
+
+file(GLOB suite CONFIGURE_DEPENDS support/*.cpp conformance/*.cpp unit/*.cpp)
+anywarp_test_program(anywarp-tests ${suite})
+target_include_directories(anywarp-tests PRIVATE .)
+target_include_directories(anywarp-tests SYSTEM PRIVATE ${ANYWARP_OPENCL_INCLUDE_DIR} ${ANYWARP_VULKAN_INCLUDE_DIR})
+target_link_libraries(anywarp-tests PRIVATE GTest::gtest)
+
+anywarp_test_program(anywarp-cache-user cache_user.cpp)
+anywarp_test_program(anywarp-compile-cuda compile_cuda.cpp)
+target_include_directories(anywarp-compile-cuda PRIVATE ../src)
+
+set(scratch ${CMAKE_CURRENT_BINARY_DIR}/scratch)
+set(caches ANYWARP_CACHE_DIR=${scratch}/anywarp POCL_CACHE_DIR=${scratch}/pocl)
+
+# Runs the tests that match `filter` on a target, with more environment variables after it.
+function(anywarp_suite name target filter)
+  add_test(NAME ${name} COMMAND anywarp-tests --gtest_brief=1 --gtest_filter=${filter})
+  set_tests_properties(${name} PROPERTIES
+    ENVIRONMENT "${caches};ANYWARP_TEST_TARGET=${target};${ARGN}"
+    SKIP_RETURN_CODE 77
+    FAIL_REGULAR_EXPRESSION "Validation Error;SYNC-HAZARD")
+endfunction()
+
+# Tests that take a device end in /N. The unit tests do not, and run once.
+set(on_device "*/*-Large.*")
+set(width_matters "*/*-Large.*:Math.*:Arithmetic.*")
+set(validation VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation)
+
+anywarp_suite(pocl pocl ${on_device})
+anywarp_suite(lavapipe/8-lanes-validated lavapipe ${on_device} LP_NATIVE_VECTOR_WIDTH=256 ANYWARP_TEST_LANES=8 ${validation})
+anywarp_suite(lavapipe/4-lanes lavapipe ${width_matters} LP_NATIVE_VECTOR_WIDTH=128 ANYWARP_TEST_LANES=4)
+anywarp_suite(lavapipe/16-lanes lavapipe ${width_matters} LP_NATIVE_VECTOR_WIDTH=512 ANYWARP_TEST_LANES=16)
+anywarp_suite(cpu cpu "-Large.*")
+anywarp_suite(evaluator/32-lanes evaluator32 ${on_device} ANYWARP_DUMP=${scratch}/cuda)
+anywarp_suite(evaluator/64-lanes evaluator64 ${on_device})
+anywarp_suite(evaluator/checked evaluator32 ${on_device} ANYWARP_CHECK=1)
+anywarp_suite(evaluator/weak-device weak ${on_device})
+anywarp_suite(gpus gpus ${on_device})
+anywarp_suite(large/gpus gpus "Large.*")
+anywarp_suite(large/cpu cpu "Large.*")
+set_tests_properties(large/gpus large/cpu PROPERTIES LABELS large RUN_SERIAL ON)
+
+add_test(NAME cuda/clear-dump COMMAND ${CMAKE_COMMAND} -E rm -rf ${scratch}/cuda)
+add_test(NAME cuda/compile COMMAND anywarp-compile-cuda ${scratch}/cuda)
+set_tests_properties(cuda/clear-dump PROPERTIES FIXTURES_SETUP empty_dump)
+set_tests_properties(evaluator/32-lanes PROPERTIES FIXTURES_REQUIRED empty_dump FIXTURES_SETUP dump)
+set_tests_properties(cuda/compile PROPERTIES FIXTURES_REQUIRED dump SKIP_RETURN_CODE 77)
+
+if(TARGET anywarp-cli)
+  set(ANYWARP_TEST_PYTHON /usr/bin/python3 CACHE FILEPATH "A Python with NumPy and pytest")
+  add_test(NAME programs COMMAND ${ANYWARP_TEST_PYTHON} -B -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/programs)
+  set_tests_properties(programs PROPERTIES ENVIRONMENT "${caches};ANYWARP_BIN=$<TARGET_FILE_DIR:anywarp-cli>")
+  add_test(NAME package COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/check.sh installed ${PROJECT_BINARY_DIR})
+endif()

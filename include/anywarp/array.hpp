@@ -50,7 +50,8 @@ class Scalar : public View<T> {
     detail::read(stream, this->raw(), bytes.data(), 1);
     T value{};
     auto field = detail::fields_of<T>().begin();
-    detail::for_each_scalar(value, [&](auto& scalar) { std::memcpy(&scalar, &bytes[field++->offset], sizeof scalar); });
+    detail::for_each_scalar(
+        value, [&](auto& scalar) { std::memcpy(&scalar, &bytes[field++->offset], sizeof scalar); });
     return value;
   }
 };
@@ -84,7 +85,8 @@ class HostArray : public HostView<T> {
 
  public:
   HostArray() = default;
-  HostArray(const Device& device, std::size_t count) : HostView<T>(detail::allocate_pinned(device, count, sizeof(T))) {}
+  HostArray(const Device& device, std::size_t count)
+      : HostView<T>(detail::allocate_pinned(device, count, sizeof(T))) {}
   HostArray(HostArray&& other) noexcept : HostView<T>(std::exchange<HostView<T>>(other, {})) {}
   HostArray& operator=(HostArray&& other) noexcept {
     HostView<T>::operator=(std::exchange<HostView<T>>(other, {}));

@@ -18,7 +18,9 @@ class Tile {
   unsigned size() const { return raw_.layout.size(); }
   Element<T> operator[](unsigned item) const { return detail::unpack<Element<T>>(raw_.items.at(item)); }
   /// Where this thread's `item` stands in the piece.
-  Value<std::uint32_t> position(unsigned item) const { return raw_.layout.first() + raw_.layout.offset(item); }
+  Value<std::uint32_t> position(unsigned item) const {
+    return raw_.layout.first() + raw_.layout.offset(item);
+  }
 
   /// The tile of `function` of each element.
   template <class F>
@@ -68,7 +70,8 @@ Element<T> warp_inclusive_scan(const T& x, Operator op) {
 template <class T, class Operator>
 Element<T> warp_exclusive_scan(const T& x, Operator op, const Element<T>& identity) {
   const detail::Pack item = detail::pack(x);
-  return detail::unpack<Element<T>>(detail::warp_exclusive_scan(item, detail::erase<T>(op), detail::pack(identity)));
+  return detail::unpack<Element<T>>(
+      detail::warp_exclusive_scan(item, detail::erase<T>(op), detail::pack(identity)));
 }
 
 template <class T, BuiltinOperator Operator>
@@ -79,7 +82,8 @@ Element<T> warp_exclusive_scan(const T& x, Operator op) {
 
 /// The tile of `items` elements a thread that starts at `source[first]`, with `fill` past the end.
 template <class T>
-auto block_load(const Span<T>& source, const detail::Subscript& first, unsigned items, const Element<T>& fill) {
+auto block_load(const Span<T>& source, const detail::Subscript& first, unsigned items,
+                const Element<T>& fill) {
   return Tile<std::remove_const_t<T>>(detail::block_load(source.region(), first, items, detail::pack(fill)));
 }
 

@@ -88,7 +88,8 @@ class Kernel<void(P...)> {
         })) {}
 
   /// Queues a launch. Views must be contiguous, and may overlap.
-  void operator()(Stream& stream, const Grid& grid, const typename detail::Parameter<P>::Host&... arguments) const {
+  void operator()(Stream& stream, const Grid& grid,
+                  const typename detail::Parameter<P>::Host&... arguments) const {
     const std::array<detail::KernelArgument, sizeof...(P)> bound{detail::Parameter<P>::bind(arguments)...};
     detail::launch(state_.get(), stream, grid, bound);
   }
@@ -98,6 +99,7 @@ class Kernel<void(P...)> {
 };
 
 template <class Body>
-Kernel(KernelOptions, Body body) -> Kernel<typename detail::KernelSignature<decltype(std::function{body})>::type>;
+Kernel(KernelOptions, Body body)
+    -> Kernel<typename detail::KernelSignature<decltype(std::function{body})>::type>;
 
 }  // namespace anywarp

@@ -18,14 +18,16 @@ void reduce(Stream& stream, const char* op, const Columns& inputs, const Functio
 Scalar<std::int64_t> find_extreme(Stream& stream, const RawView& input, Builtin which);
 
 template <class T>
-Scalar<T> reduce_to(Stream& stream, const char* op, const Columns& inputs, const Function* map, const Monoid& monoid) {
+Scalar<T> reduce_to(Stream& stream, const char* op, const Columns& inputs, const Function* map,
+                    const Monoid& monoid) {
   Scalar<T> result(stream);
   detail::reduce(stream, op, inputs, map, monoid, columns_of(result));
   return result;
 }
 
 template <class T, class Map, class... Inputs>
-Scalar<T> map_and_reduce(Stream& stream, const char* op, Map&& map, const Monoid& monoid, const Inputs&... inputs) {
+Scalar<T> map_and_reduce(Stream& stream, const char* op, Map&& map, const Monoid& monoid,
+                         const Inputs&... inputs) {
   const Function function = trace_function<typename Inputs::element_type...>(map);
   return reduce_to<T>(stream, op, columns_of(inputs...), &function, monoid);
 }
@@ -46,7 +48,8 @@ template <class Total = void, Readable Input, class Operator>
 auto reduce(Stream& stream, const Input& input, Operator op,
             const detail::or_default<Total, typename Input::element_type>& identity) {
   using T = std::remove_cvref_t<decltype(identity)>;
-  return detail::reduce_to<T>(stream, "reduce", detail::columns_of(input), nullptr, detail::make_monoid(op, identity));
+  return detail::reduce_to<T>(stream, "reduce", detail::columns_of(input), nullptr,
+                              detail::make_monoid(op, identity));
 }
 
 /// Reduces `map` of each element, without storing those. For more than two inputs, `zip` them.

@@ -25,7 +25,8 @@ void sort(Stream& stream, const Columns& keys, const Columns& values, const Colu
 void argsort(Stream& stream, const Columns& keys, const RawView& indices, const SortOptions& options);
 
 template <class Output, class Input>
-concept OutputFor = Writable<Output> && std::is_same_v<typename Output::element_type, typename Input::element_type>;
+concept OutputFor =
+    Writable<Output> && std::is_same_v<typename Output::element_type, typename Input::element_type>;
 
 }  // namespace detail
 
@@ -40,7 +41,8 @@ void sort(Stream& stream, const Keys& keys, const SortOptions& options = {}) {
 }
 
 /// Each value moves with its key.
-template <Readable Keys, Readable Values, detail::OutputFor<Keys> SortedKeys, detail::OutputFor<Values> SortedValues>
+template <Readable Keys, Readable Values, detail::OutputFor<Keys> SortedKeys,
+          detail::OutputFor<Values> SortedValues>
 void sort_pairs(Stream& stream, const Keys& keys, const Values& values, const SortedKeys& sorted_keys,
                 const SortedValues& sorted_values, const SortOptions& options = {}) {
   detail::sort(stream, detail::columns_of(keys), detail::columns_of(values), detail::columns_of(sorted_keys),
@@ -54,7 +56,8 @@ void sort_pairs(Stream& stream, const Keys& keys, const Values& values, const So
 
 /// `indices[i]` becomes the position of the key that sorts to place `i`.
 template <Readable Keys>
-void argsort(Stream& stream, const Keys& keys, const View<std::int64_t>& indices, const SortOptions& options = {}) {
+void argsort(Stream& stream, const Keys& keys, const View<std::int64_t>& indices,
+             const SortOptions& options = {}) {
   detail::argsort(stream, detail::columns_of(keys), indices.raw(), options);
 }
 

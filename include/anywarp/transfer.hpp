@@ -52,7 +52,8 @@ void copy(Stream& stream, const HostView<T>& source, const View<T>& destination)
 }
 
 template <class T>
-void copy(Stream& stream, const View<T>& source, const HostView<typename View<T>::element_type>& destination) {
+void copy(Stream& stream, const View<T>& source,
+          const HostView<typename View<T>::element_type>& destination) {
   detail::copy(stream, source.raw(), destination.raw());
 }
 

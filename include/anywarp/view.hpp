@@ -59,7 +59,8 @@ class View {
   template <Number Member, std::same_as<element_type> Struct>
   auto field(Member Struct::* member) const {
     const Struct probe{};
-    const auto offset = reinterpret_cast<const char*>(&(probe.*member)) - reinterpret_cast<const char*>(&probe);
+    const auto offset =
+        reinterpret_cast<const char*>(&(probe.*member)) - reinterpret_cast<const char*>(&probe);
     return View<std::conditional_t<writable, Member, const Member>>(
         raw_.field({dtype_of<Member>, static_cast<std::uint32_t>(offset)}));
   }

@@ -49,7 +49,7 @@ constexpr std::string_view prelude = R"(#define DEVICE static __device__ __force
 typedef unsigned char uchar;
 typedef unsigned short ushort;
 typedef unsigned int uint;
-typedef unsigned long long ulong;
+#define ulong unsigned long long
 )";
 
 class CudaDialect : public Dialect {
@@ -78,9 +78,9 @@ class CudaDialect : public Dialect {
         "{}{}{}\nextern \"C\" __global__ void __launch_bounds__({}{}) {}({}) {{\n"
         "  const uint thread = threadIdx.x;\n  const uint3 block = blockIdx;\n"
         "  __builtin_assume(thread < {}u);\n{}{}{}}}\n",
-        prelude, declare_arrays(text, ir::Space::constant, "__constant__ "), text.helpers, program.block.volume(),
-        residents, entry_name(program), parameters, program.block.volume(), declare_shared(text),
-        declare_arrays(text, ir::Space::local, "  "), text.body);
+        prelude, declare_arrays(text, ir::Space::constant, "__constant__ "), text.helpers,
+        program.block.volume(), residents, entry_name(program), parameters, program.block.volume(),
+        declare_shared(text), declare_arrays(text, ir::Space::local, "  "), text.body);
   }
 
  private:
@@ -103,6 +103,8 @@ class CudaDialect : public Dialect {
 
 }  // namespace
 
-std::unique_ptr<Dialect> make_cuda_dialect(int architecture) { return std::make_unique<CudaDialect>(architecture); }
+std::unique_ptr<Dialect> make_cuda_dialect(int architecture) {
+  return std::make_unique<CudaDialect>(architecture);
+}
 
 }  // namespace anywarp::codegen

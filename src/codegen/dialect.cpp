@@ -132,19 +132,23 @@ std::string_view Dialect::vector_name(unsigned words) const {
   return words == 2 ? "uint2" : "uint4";
 }
 
-std::string Dialect::element(KernelText& text, const ir::Instruction& access, const std::string& index) const {
+std::string Dialect::element(KernelText& text, const ir::Instruction& access,
+                             const std::string& index) const {
   const ir::Storage& storage = text.program.storages[access.storage];
   const auto pointer_to = [&](std::string_view type) {
     return fmt::format("({}{}{}*)", address_space(storage.space), storage.writable ? "" : "const ", type);
   };
   std::string array = storage_name(text.program, access.storage);
-  if (access.source != storage.type) array = fmt::format("({}{})", pointer_to(type_name(access.source)), array);
-  const std::string scalar = access.immediate == 0 ? fmt::format("{}[{}]", array, index)
-                                                   : fmt::format("({} + ({}))[{}]", array, index, access.immediate);
+  if (access.source != storage.type)
+    array = fmt::format("({}{})", pointer_to(type_name(access.source)), array);
+  const std::string scalar = access.immediate == 0
+                                 ? fmt::format("{}[{}]", array, index)
+                                 : fmt::format("({} + ({}))[{}]", array, index, access.immediate);
   return access.words == 0 ? scalar : fmt::format("*{}&{}", pointer_to(vector_name(access.words)), scalar);
 }
 
-std::string Dialect::declare_arrays(const KernelText& text, ir::Space space, std::string_view qualifiers) const {
+std::string Dialect::declare_arrays(const KernelText& text, ir::Space space,
+                                    std::string_view qualifiers) const {
   std::string lines;
   for (u32 i = 0; i < text.program.storages.size(); ++i) {
     const ir::Storage& storage = text.program.storages[i];

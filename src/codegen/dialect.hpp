@@ -75,7 +75,8 @@ class Dialect {
   virtual std::string_view vector_name(unsigned words) const;
 
   /// The element that an access names, or its vector of words. It may add to `text.helpers`.
-  virtual std::string element(KernelText& text, const ir::Instruction& access, const std::string& index) const;
+  virtual std::string element(KernelText& text, const ir::Instruction& access,
+                              const std::string& index) const;
   virtual std::string assemble(const KernelText& text) const = 0;
 
  protected:

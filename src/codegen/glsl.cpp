@@ -7,7 +7,14 @@ namespace {
 
 using namespace types;
 
+// Mesa rounds a double to zero without its sign.
+constexpr std::string_view keep_sign = R"(double keep_sign(double rounded, double x) {
+  return uint64BitsToDouble(doubleBitsToUint64(rounded) | (doubleBitsToUint64(x) & (1ul << 63)));
+})";
+
 constexpr Spelling glsl_spellings[] = {
+    {Op::trunc, float64, "keep_sign(trunc($0), $0)", keep_sign},
+    {Op::rint, float64, "keep_sign(roundEven($0), $0)", keep_sign},
     {Op::bit_cast, float32, "floatBitsToUint($0)"},
     {Op::bit_cast, uint32, "uintBitsToFloat($0)"},
     {Op::bit_cast, float64, "doubleBitsToUint64($0)"},
@@ -86,14 +93,17 @@ class GlslDialect : public Dialect {
     return words == 2 ? "uvec2" : "uvec4";
   }
 
-  std::string element(KernelText& text, const ir::Instruction& access, const std::string& index) const override {
+  std::string element(KernelText& text, const ir::Instruction& access,
+                      const std::string& index) const override {
     const std::string array = storage_name(text.program, access.storage);
     if (text.program.storages[access.storage].space != ir::Space::global) {
       return access.words == 0 ? fmt::format("{}[{}]", array, index) : shared_words(access, array, index);
     }
     const std::size_t unit = size_of(access.source);
-    const std::string displacement = access.immediate == 0 ? "" : fmt::format(" + {}ul", access.immediate * unit);
-    return fmt::format("{}({} + ({}) * {}ul{}).at", reference_type(text, access), array, index, unit, displacement);
+    const std::string displacement =
+        access.immediate == 0 ? "" : fmt::format(" + {}ul", access.immediate * unit);
+    return fmt::format("{}({} + ({}) * {}ul{}).at", reference_type(text, access), array, index, unit,
+                       displacement);
   }
 
   std::string assemble(const KernelText& text) const override {
@@ -107,8 +117,9 @@ class GlslDialect : public Dialect {
         "// {}\n#version 450\n{}layout(local_size_x = {}) in;\n{}{}{}{}{}\nvoid main() {{\n"
         "  const uint thread = {};\n  const uvec3 block = gl_WorkGroupID;\n{}{}{}}}\n",
         entry_name(program), extensions(text.usage), program.block.volume(), arguments.block, text.helpers,
-        declare_arrays(text, ir::Space::constant, "const "), declare_arrays(text, ir::Space::shared, "shared "),
-        define_barrier(text), thread, arguments.unpacking, declare_arrays(text, ir::Space::local, "  "), text.body);
+        declare_arrays(text, ir::Space::constant, "const "),
+        declare_arrays(text, ir::Space::shared, "shared "), define_barrier(text), thread, arguments.unpacking,
+        declare_arrays(text, ir::Space::local, "  "), text.body);
   }
 
  private:
@@ -118,7 +129,8 @@ class GlslDialect : public Dialect {
   };
 
   /// GLSL cannot reinterpret a shared array, so a vector access is spelled word by word.
-  std::string shared_words(const ir::Instruction& access, const std::string& array, const std::string& index) const {
+  std::string shared_words(const ir::Instruction& access, const std::string& array,
+                           const std::string& index) const {
     std::string parts;
     for (unsigned i = 0; i < access.words; ++i) {
       const std::string word = fmt::format("{}[({}) + {}u]", array, index, i);
@@ -142,9 +154,9 @@ class GlslDialect : public Dialect {
     }
     const std::string_view type = access.words != 0 ? vector_name(access.words) : type_name(access.source);
     std::string name = fmt::format("{}_{}", prefix, type);
-    const std::string declaration =
-        fmt::format("layout(buffer_reference, std430, buffer_reference_align = {}) {}buffer {} {{ {} at; }};\n",
-                    ir::access_bytes(access), qualifiers, name, type);
+    const std::string declaration = fmt::format(
+        "layout(buffer_reference, std430, buffer_reference_align = {}) {}buffer {} {{ {} at; }};\n",
+        ir::access_bytes(access), qualifiers, name, type);
     if (text.helpers.find(declaration) == std::string::npos) text.helpers += declaration;
     return name;
   }

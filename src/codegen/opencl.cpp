@@ -109,7 +109,8 @@ class OpenClDialect : public Dialect {
     return fmt::format(
         "{}{}{}\nkernel __attribute__((reqd_work_group_size({}, 1, 1))) void {}({}) {{\n"
         "  const uint thread = get_local_id(0);\n"
-        "  const uint3 block = (uint3)((uint)get_group_id(0), (uint)get_group_id(1), (uint)get_group_id(2));\n"
+        "  const uint3 block = (uint3)((uint)get_group_id(0), (uint)get_group_id(1), "
+        "(uint)get_group_id(2));\n"
         "{}{}{}{}}}\n",
         prelude(text), declare_arrays(text, ir::Space::constant, "constant "), text.helpers,
         program.block.volume(), entry_name(program), parameters, pointers,

@@ -79,8 +79,8 @@ class Printer {
     for (auto id = static_cast<ir::Id>(code.size()); id-- > 0;) {
       const Op op = code[id].op;
       const bool movable = (ir::is_arithmetic(op) && !must_stay_exact(code[id])) || op == Op::read;
-      inlined[id] = op == Op::word ||
-                    (movable && uses_[id] == 1 && stretch[id] == stretch[user[id]] && depth[user[id]] < deepest);
+      inlined[id] = op == Op::word || (movable && uses_[id] == 1 && stretch[id] == stretch[user[id]] &&
+                                       depth[user[id]] < deepest);
       if (inlined[id] && op != Op::word) depth[id] = depth[user[id]] + 1;
     }
     return inlined;
@@ -152,8 +152,8 @@ class Printer {
       expressions_[id] = fmt::format("{}{}", instruction.op == Op::variable ? 'v' : 't', ++names_);
       const std::string_view type = instruction.op == Op::load_words ? dialect_.vector_name(instruction.words)
                                                                      : dialect_.type_name(instruction.type);
-      statement = fmt::format("{}{} {} = {}", must_stay_exact(instruction) ? dialect_.exact_qualifier() : "", type,
-                              expressions_[id], statement);
+      statement = fmt::format("{}{} {} = {}", must_stay_exact(instruction) ? dialect_.exact_qualifier() : "",
+                              type, expressions_[id], statement);
     } else if (instruction.op == Op::variable) {
       return;
     }
@@ -179,7 +179,8 @@ class Printer {
     if (origin != nullptr && origin->file != nullptr) {
       const std::string_view path = origin->file;
       std::string file(path.substr(path.find_last_of("/\\") + 1));
-      std::ranges::replace_if(file, [](char c) { return !is_word_character(c) && c != '.' && c != '-'; }, '_');
+      std::ranges::replace_if(
+          file, [](char c) { return !is_word_character(c) && c != '.' && c != '-'; }, '_');
       text_.body += fmt::format("  // {}:{}", file, origin->line);
     }
     text_.body += '\n';
@@ -197,6 +198,8 @@ class Printer {
 
 }  // namespace
 
-std::string print(const ir::Program& program, const Dialect& dialect) { return Printer(program, dialect).print(); }
+std::string print(const ir::Program& program, const Dialect& dialect) {
+  return Printer(program, dialect).print();
+}
 
 }  // namespace anywarp::codegen

@@ -36,7 +36,8 @@ Any combine_scalars(Builtin builtin, const Any& a, const Any& b) {
 Pack combine_builtin(Builtin builtin, const Pack& left, const Pack& right) {
   if (builtin == Builtin::argmin || builtin == Builtin::argmax) return pick_extreme(builtin, left, right);
   Pack combined;
-  for (std::size_t i = 0; i < left.size(); ++i) combined.push_back(combine_scalars(builtin, left[i], right[i]));
+  for (std::size_t i = 0; i < left.size(); ++i)
+    combined.push_back(combine_scalars(builtin, left[i], right[i]));
   return convert_like(combined, left);
 }
 
@@ -54,14 +55,16 @@ u64 builtin_identity(Builtin builtin, DType type) {
 
 Pack builtin_identity(Builtin builtin, const Pack& model) {
   Pack identity;
-  for (const Any& scalar : model) identity.emplace_back(literal(scalar.dtype(), builtin_identity(builtin, scalar.dtype())));
+  for (const Any& scalar : model)
+    identity.emplace_back(literal(scalar.dtype(), builtin_identity(builtin, scalar.dtype())));
   return convert_like(identity, model);
 }
 
 Monoid make_monoid(Builtin builtin, Types types) {
   Monoid monoid{.builtin = builtin, .types = std::move(types)};
   for (const DType type : monoid.types) monoid.identity.push_back(builtin_identity(builtin, type));
-  if (builtin == Builtin::argmin || builtin == Builtin::argmax) monoid.identity.back() = std::numeric_limits<i64>::max();
+  if (builtin == Builtin::argmin || builtin == Builtin::argmax)
+    monoid.identity.back() = std::numeric_limits<i64>::max();
   return monoid;
 }
 

@@ -18,7 +18,9 @@ Match possible_match(unsigned warp_size, Match preferred) {
 
 }  // namespace
 
-TileLayout BlockRank::layout(unsigned items) { return {.items = items, .run = 1, .team = team_size(warp_size())}; }
+TileLayout BlockRank::layout(unsigned items) {
+  return {.items = items, .run = 1, .team = team_size(warp_size())};
+}
 
 std::size_t BlockRank::shared_bytes(unsigned block, unsigned warp_size, unsigned bits, Match match) {
   const std::size_t tables = possible_match(warp_size, match) == Match::shared ? 2 : 1;
@@ -114,7 +116,8 @@ Value<u32> BlockRank::rank(const Value<u32>& digit) const {
 detail::RawTile detail::block_rank(const RawTile& digits, unsigned bits) {
   using collectives::BlockRank;
   if (bits < 1 || bits > 8 || is_float(digits.items[0][0].dtype()) || block_threads() % 32 != 0) {
-    fail(ErrorCode::invalid_kernel, "block_rank takes 1 to 8 bits of integers, in a block of a multiple of 32 threads");
+    fail(ErrorCode::invalid_kernel,
+         "block_rank takes 1 to 8 bits of integers, in a block of a multiple of 32 threads");
   }
   RawTile tile = collectives::rearrange(digits, BlockRank::layout(digits.layout.items));
   for (Pack& item : tile.items) item[0] = cast<u32>(item[0]) % (1U << bits);

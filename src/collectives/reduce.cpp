@@ -22,7 +22,8 @@ Pack warp_reduce(const Pack& item, const Combine& combine) {
 Pack block_reduce(const RawTile& tile, const Combine& combine) {
   std::vector<Pack> rows;
   for (unsigned row = 0; row < tile.layout.items; row += tile.layout.run) {
-    rows.push_back(warp_reduce(collectives::fold(std::span(tile.items).subspan(row, tile.layout.run), combine), combine));
+    rows.push_back(warp_reduce(
+        collectives::fold(std::span(tile.items).subspan(row, tile.layout.run), combine), combine));
   }
   Pack warp_total = collectives::fold(rows, combine);
   const unsigned warps = block_threads() / warp_size();

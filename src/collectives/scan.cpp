@@ -89,7 +89,8 @@ void scan_tile(RawTile& tile, const TileScan& scan) {
   sync_block();
 
   const Prefix in_tile(scan, warp > 0, totals.load(max(warp, 1U) - 1));
-  const Prefix prefix = scan.carry_in ? Prefix(scan, true, scan.combine(carry.load(0), in_tile.total())) : in_tile;
+  const Prefix prefix =
+      scan.carry_in ? Prefix(scan, true, scan.combine(carry.load(0), in_tile.total())) : in_tile;
   for (Pack& item : tile.items) item = prefix.then(item);
 }
 

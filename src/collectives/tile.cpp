@@ -12,7 +12,8 @@ namespace {
 
 std::vector<detail::Field> fields_like(const Pack& model) {
   std::vector<detail::Field> fields;
-  for (const Any& scalar : model) fields.push_back({scalar.dtype() == DType::boolean ? DType::u32 : scalar.dtype(), 0});
+  for (const Any& scalar : model)
+    fields.push_back({scalar.dtype() == DType::boolean ? DType::u32 : scalar.dtype(), 0});
   return fields;
 }
 
@@ -22,7 +23,9 @@ class RegionSequence : public Sequence {
   RegionSequence(const detail::Region& region, std::source_location where) : region_(region), where_(where) {}
 
   Pack load(const Value<u64>& index) const override { return region_.load({index, where_}); }
-  void store(const Value<u64>& index, const Pack& element) const override { region_.store({index, where_}, element); }
+  void store(const Value<u64>& index, const Pack& element) const override {
+    region_.store({index, where_}, element);
+  }
 
   std::vector<Pack> load_run(const Value<u64>& index, unsigned count) const override {
     std::vector<Pack> elements;
@@ -62,7 +65,8 @@ void guard_shared_reuse() {
   if (lang::Trace::current().builder().inside_loop()) sync_block();
 }
 
-RawTile load_tile(const Sequence& source, const TileLayout& layout, const TileRange& range, const Pack& fill) {
+RawTile load_tile(const Sequence& source, const TileLayout& layout, const TileRange& range,
+                  const Pack& fill) {
   std::vector<PackVar> items;
   items.reserve(layout.items);
   for (unsigned i = 0; i < layout.items; ++i) items.emplace_back(fill);
@@ -96,7 +100,8 @@ void store_tile(const Sequence& destination, const RawTile& tile, const TileRang
     }
   }).otherwise([&] {
     for (unsigned i = 0; i < layout.items; ++i) {
-      when(mine + layout.offset(i) < count, [&] { destination.store(start + layout.offset(i), tile.items[i]); });
+      when(mine + layout.offset(i) < count,
+           [&] { destination.store(start + layout.offset(i), tile.items[i]); });
     }
   });
 }
@@ -105,10 +110,12 @@ RawTile rearrange(const RawTile& tile, const TileLayout& layout) {
   if (layout == tile.layout || layout.items == 1) return {layout, tile.items};
   const SharedPacks exchange(tile.items.front(), layout.size());
   guard_shared_reuse();
-  for (unsigned i = 0; i < layout.items; ++i) exchange.store(tile.layout.first() + tile.layout.offset(i), tile.items[i]);
+  for (unsigned i = 0; i < layout.items; ++i)
+    exchange.store(tile.layout.first() + tile.layout.offset(i), tile.items[i]);
   sync_block();
   RawTile moved{layout, {}};
-  for (unsigned i = 0; i < layout.items; ++i) moved.items.push_back(exchange.load(layout.first() + layout.offset(i)));
+  for (unsigned i = 0; i < layout.items; ++i)
+    moved.items.push_back(exchange.load(layout.first() + layout.offset(i)));
   return moved;
 }
 
@@ -140,8 +147,8 @@ RawTile block_load(const Region& source, const Subscript& first, unsigned items,
 
 void block_store(const Region& destination, const Subscript& first, const RawTile& tile) {
   if (tile.items.front().size() != destination.fields()) {
-    fail(ErrorCode::invalid_kernel, "block_store: expected elements of {} scalars, but got {}", destination.fields(),
-         tile.items.front().size());
+    fail(ErrorCode::invalid_kernel, "block_store: expected elements of {} scalars, but got {}",
+         destination.fields(), tile.items.front().size());
   }
   const collectives::RegionSequence sequence(destination, first.where);
   collectives::TileRange range = sequence.range(first, tile.layout);

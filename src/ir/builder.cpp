@@ -78,7 +78,9 @@ void Builder::require_in_scope(Id id) const {
        "declare a Var before the branch or loop, and assign to that");
 }
 
-bool Builder::inside_loop() const { return std::ranges::find(open_, Op::begin_loop, &Scope::opener) != open_.end(); }
+bool Builder::inside_loop() const {
+  return std::ranges::find(open_, Op::begin_loop, &Scope::opener) != open_.end();
+}
 
 std::optional<Id> Builder::fold(Instruction& arithmetic) {
   auto& operands = arithmetic.operands;

@@ -61,7 +61,8 @@ Node literal(DType type, u64 bits) {
 Node convert(Node value, DType type) {
   if (value.type == type) return retyped(value, type);
   if (type == DType::boolean) return apply(Op::not_equal, value, node_of(0));
-  if (value.type == DType::boolean) return choose(value, convert(node_of(1), type), convert(node_of(0), type));
+  if (value.type == DType::boolean)
+    return choose(value, convert(node_of(1), type), convert(node_of(0), type));
   return is_narrow(type) ? convert_to_narrow(value, type) : convert_register(value, type);
 }
 
@@ -82,7 +83,8 @@ Node apply(Op op, Node a) {
   if (op == Op::popcount || op == Op::leading_zeros) {
     return raw(op, DType::u32, {convert(a, bits_type(type))}).node();
   }
-  if (op == Op::bit_reverse) return convert(raw(op, bits_type(type), {convert(a, bits_type(type))}).node(), type);
+  if (op == Op::bit_reverse)
+    return convert(raw(op, bits_type(type), {convert(a, bits_type(type))}).node(), type);
   if (type == DType::f64 && op == Op::fast_rsqrt) return rsqrt(Any(a)).node();
   return raw(type == DType::f64 ? exact_form(op) : op, type, {convert(a, type)}).node();
 }

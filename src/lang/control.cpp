@@ -35,7 +35,8 @@ Node bind_argument(DType type, u64 bits) {
 }
 
 void begin_if(const Condition& condition) {
-  Trace::current().emit(lang::located(Op::begin_if, condition.where), DType::boolean, {condition.value.node()});
+  Trace::current().emit(lang::located(Op::begin_if, condition.where), DType::boolean,
+                        {condition.value.node()});
 }
 
 u32 end_if() { return Trace::current().emit({.op = Op::end_if}); }

@@ -43,7 +43,8 @@ class Messages {
   Message find(u32 number) {
     const std::lock_guard lock(mutex_);
     const auto found = table_.find(number);
-    if (found == table_.end()) fail(ErrorCode::kernel_fault, "a kernel wrote outside its arrays, over the log");
+    if (found == table_.end())
+      fail(ErrorCode::kernel_fault, "a kernel wrote outside its arrays, over the log");
     return found->second;
   }
 
@@ -157,7 +158,8 @@ void detail::print(std::string_view format, const Pack& values) {
 
 void check(const Condition& condition, std::string_view message) {
   ir::Instruction instruction = lang::located(detail::Op::check, condition.where);
-  instruction.immediate = lang::register_fault(lang::location_prefix(instruction) + lang::escape_braces(message));
+  instruction.immediate =
+      lang::register_fault(lang::location_prefix(instruction) + lang::escape_braces(message));
   lang::Trace::current().emit(instruction, DType::boolean, {condition.value.node()});
 }
 

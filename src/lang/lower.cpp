@@ -65,7 +65,8 @@ class Lowering {
     if (instruction.op == Op::stop) end_thread();
     if (instruction.op == Op::check) {
       if (fault_) {
-        when(!trace_.value(instruction.operands[0]), [&] { fault_->note(static_cast<u32>(instruction.immediate)); });
+        when(!trace_.value(instruction.operands[0]),
+             [&] { fault_->note(static_cast<u32>(instruction.immediate)); });
       }
       return ir::none;
     }
@@ -99,7 +100,8 @@ class Lowering {
     const bool global = storage.space == ir::Space::global;
     const u64 unit = size_of(access.source);
     const u64 element_bytes = global ? storage.element_bytes : size_of(storage.type);
-    const Value<u64> size = global ? Value<u64>(storage_leaf(Op::buffer_size, DType::u64, access)) : storage.count;
+    const Value<u64> size =
+        global ? Value<u64>(storage_leaf(Op::buffer_size, DType::u64, access)) : storage.count;
     const Value<u64> units = size * (element_bytes / unit);
     const Any offset = trace_.value(access.operands[0]);
     const Value<u64> index = (global ? cast<i64>(offset) : cast<i64>(cast<i32>(offset))) + access.immediate;
@@ -107,12 +109,14 @@ class Lowering {
     const std::string prefix = location_prefix(access) + (ir::is_write(access.op) ? "write" : "read");
 
     Value<bool> valid = index < units && units - index >= ir::access_bytes(access) / unit;
-    when(!valid, [&] { fault.note(register_fault(prefix + " at index {0} of an array of {1}"), element, size); });
+    when(!valid,
+         [&] { fault.note(register_fault(prefix + " at index {0} of an array of {1}"), element, size); });
     if (access.words != 0) {
       const u64 bytes = ir::access_bytes(access);
       const Value<bool> aligned = (index * unit + misalignment(access)) % bytes == 0;
       when(!aligned, [&] {
-        fault.note(register_fault(prefix + " of a vector at index {0} is not aligned to {1} bytes"), element, bytes);
+        fault.note(register_fault(prefix + " of a vector at index {0} is not aligned to {1} bytes"), element,
+                   bytes);
       });
       valid = valid && aligned;
     }
@@ -143,9 +147,9 @@ class Lowering {
 
   /// Past its limit, the driver runs every loop once. So a loop that should run twice tells.
   void report_cut_loops() const {
-    const Value<u32> two = min(block_count(), 1) + 1;  // Which the driver cannot fold.
+    const Value<u32> two = 2 + block_count() / (1U << 31);  // Which the driver cannot fold.
     Var<u32> rounds;
-    loop([&] { when(++rounds >= two, break_loop); });
+    for_range(0U, two, [&](const auto& /*round*/) { ++rounds; });
     when(rounds != two, [&] {
       write_fault(register_fault("a thread passed this driver's limit of {0} loop iterations, so the results "
                                  "are wrong: give each thread less work"),
@@ -164,7 +168,8 @@ class Lowering {
 ir::Program lower(const ir::Program& kernel, const Target& target) {
   Lowering lowering(kernel, target);
   Trace compact(&target.capabilities);
-  replay_kernel(lowering.program(), [&](const ir::Instruction& instruction) { return compact.emit(instruction); });
+  replay_kernel(lowering.program(),
+                [&](const ir::Instruction& instruction) { return compact.emit(instruction); });
   return std::move(compact.program());
 }
 

@@ -79,7 +79,8 @@ void store_words(const Place& place, std::span<const Any> scalars) {
   instruction.type = DType::u32;
   instruction.words = static_cast<u8>(words.size());
   instruction.operands[0] = trace.id_of(place.index);
-  for (std::size_t i = 0; i < words.size(); ++i) instruction.operands.at(i + 1) = trace.id_of(words[i].node());
+  for (std::size_t i = 0; i < words.size(); ++i)
+    instruction.operands.at(i + 1) = trace.id_of(words[i].node());
   trace.emit(instruction);
 }
 
@@ -153,8 +154,8 @@ Region Region::array(Space space, std::span<const Field> fields, std::size_t cou
   }
   std::vector<Column> columns;
   for (const Field& field : fields) {
-    const u32 storage =
-        add_storage({.space = space, .type = stored_type(space, field.type), .count = static_cast<u32>(count)});
+    const u32 storage = add_storage(
+        {.space = space, .type = stored_type(space, field.type), .count = static_cast<u32>(count)});
     columns.push_back({storage, field.type, 1, 0});
   }
   return {space, columns, node_of(u64{count})};
@@ -165,7 +166,8 @@ Region Region::constant(DType type, std::vector<u64> bits) {
   const DType stored = stored_type(Space::constant, type);
   const std::size_t count = bits.size();
   if (count == 0 || count * size_of(stored) > most_bytes) {
-    fail(ErrorCode::invalid_kernel, "a Constant holds 1 to {} of {}, but got {}: pass a larger table as an In",
+    fail(ErrorCode::invalid_kernel,
+         "a Constant holds 1 to {} of {}, but got {}: pass a larger table as an In",
          most_bytes / size_of(stored), name_of(type), count);
   }
   const u32 storage = add_storage({.space = Space::constant,
@@ -199,8 +201,8 @@ Region Region::from(const Subscript& first) const {
 Node Region::is_aligned(const Subscript& at, std::size_t bytes) const {
   Value<u32> address = cast<u32>(element_index(at)) * static_cast<u32>(size_of(dtype()));
   if (space_ == Space::global) {
-    address += Value<u32>(
-        Trace::current().emit({.op = Op::buffer_misalignment, .storage = columns_[0].storage}, DType::u32, {}));
+    address += Value<u32>(Trace::current().emit(
+        {.op = Op::buffer_misalignment, .storage = columns_[0].storage}, DType::u32, {}));
   }
   return (address % static_cast<u32>(bytes) == 0).node();
 }

@@ -72,7 +72,8 @@ Any float_atomic(const ir::Instruction& atomic, const Any& index, const Any& ope
     const Any expected = seen;
     const Any before = bit_cast(expected, atomic.type);
     Any after = before + operand;
-    if (atomic.op != Op::atomic_add) after = atomic.op == Op::atomic_min ? min(before, operand) : max(before, operand);
+    if (atomic.op != Op::atomic_add)
+      after = atomic.op == Op::atomic_min ? min(before, operand) : max(before, operand);
     seen = Any(trace.emit(access, bits, {index.node(), expected.node(), bit_cast(after, bits).node()}));
     when(seen == expected, break_loop);
   });

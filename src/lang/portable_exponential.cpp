@@ -59,8 +59,8 @@ struct Logarithm {
     const int lift = format.fraction_bits + 1;
     const Value<bool> subnormal = x < std::ldexp(1.0, 1 - format.bias);
     const Any bits = bit_cast(select(subnormal, x * std::ldexp(1.0, lift), x), format.integer);
-    const Any power = (bits - bit_cast(format.number(std::numbers::sqrt2 / 2), format.integer)) >>
-                      format.fraction_bits;
+    const Any power =
+        (bits - bit_cast(format.number(std::numbers::sqrt2 / 2), format.integer)) >> format.fraction_bits;
     exponent = cast(cast<i32>(power) - select(subnormal, lift, 0), format.type);
     f = bit_cast(bits - (power << format.fraction_bits), format.type) - 1;
     s = f / (2 + f);
@@ -98,7 +98,8 @@ Any positive_pow(const Any& x, const Any& y) {
 
   const Any whole = parts.exponent * split.high;
   const Any rough = whole + 2 * s_high;
-  const Any rest = ((whole - rough) + 2 * s_high) + (parts.exponent * split.low + 2 * s_low + parts.s * parts.tail);
+  const Any rest =
+      ((whole - rough) + 2 * s_high) + (parts.exponent * split.low + 2 * s_low + parts.s * parts.tail);
   const Any log_high = upper_half(rough + rest);
   const Any log_low = (rough - log_high) + rest;
 

@@ -8,7 +8,12 @@ namespace {
 using std::numbers::pi;
 
 /// The binary fraction of 2 / pi, after 64 zero bits.
-constexpr std::array<u32, 40> two_over_pi{0x00000000, 0x00000000, 0xA2F9836E, 0x4E441529, 0xFC2757D1, 0xF534DDC0, 0xDB629599, 0x3C439041, 0xFE5163AB, 0xDEBBC561, 0xB7246E3A, 0x424DD2E0, 0x06492EEA, 0x09D1921C, 0xFE1DEB1C, 0xB129A73E, 0xE88235F5, 0x2EBB4484, 0xE99C7026, 0xB45F7E41, 0x3991D639, 0x835339F4, 0x9C845F8B, 0xBDF9283B, 0x1FF897FF, 0xDE05980F, 0xEF2F118B, 0x5A0A6D1F, 0x6D367ECF, 0x27CB09B7, 0x4F463F66, 0x9E5FEA2D, 0x7527BAC7, 0xEBE5F17B, 0x3D0739F7, 0x8A5292EA, 0x6BFB5FB1, 0x1F8D5D08, 0x56033046, 0xFC7B6BAB};
+constexpr std::array<u32, 40> two_over_pi{
+    0x00000000, 0x00000000, 0xA2F9836E, 0x4E441529, 0xFC2757D1, 0xF534DDC0, 0xDB629599, 0x3C439041,
+    0xFE5163AB, 0xDEBBC561, 0xB7246E3A, 0x424DD2E0, 0x06492EEA, 0x09D1921C, 0xFE1DEB1C, 0xB129A73E,
+    0xE88235F5, 0x2EBB4484, 0xE99C7026, 0xB45F7E41, 0x3991D639, 0x835339F4, 0x9C845F8B, 0xBDF9283B,
+    0x1FF897FF, 0xDE05980F, 0xEF2F118B, 0x5A0A6D1F, 0x6D367ECF, 0x27CB09B7, 0x4F463F66, 0x9E5FEA2D,
+    0x7527BAC7, 0xEBE5F17B, 0x3D0739F7, 0x8A5292EA, 0x6BFB5FB1, 0x1F8D5D08, 0x56033046, 0xFC7B6BAB};
 
 /// An angle as `quadrant * pi / 2 + rest`, with |rest| up to pi / 4.
 struct Angle {
@@ -36,7 +41,8 @@ Angle reduce_large(const Any& x) {
   const int limbs = format.wide ? 6 : 4;
   const Value<u64> bits = bit_cast(x, format.integer);
   const Value<u64> significand = (bits & low_bits(format.fraction_bits)) | u64{1} << format.fraction_bits;
-  const Value<u32> start = cast<u32>(bits >> format.fraction_bits) + (62 - format.bias - format.fraction_bits);
+  const Value<u32> start =
+      cast<u32>(bits >> format.fraction_bits) + (62 - format.bias - format.fraction_bits);
 
   const Constant<u32> table(two_over_pi);
   const auto window = [&](int limb) -> Value<u64> {  // Limb 0 is the least significant.
@@ -85,7 +91,8 @@ Any small_sin(const Any& r) {
 }
 
 Any small_cos(const Any& r) {
-  return series(r * r, Format(r).wide ? 10 : 6, [](int k) { return alternating(k) * inverse_factorial(2 * k); });
+  return series(r * r, Format(r).wide ? 10 : 6,
+                [](int k) { return alternating(k) * inverse_factorial(2 * k); });
 }
 
 Any sine_in(const Value<u32>& quadrant, const Any& rest) {
@@ -128,7 +135,8 @@ Any atan2(const Any& y, const Any& x) {
   const Value<bool> diagonal = slope > std::numbers::sqrt2 - 1;
   const Any t = select(diagonal, (slope - 1) / (slope + 1), slope);
   const Any z = t * t;
-  const Any arc = fma(t * z, series(z, format.wide ? 21 : 9, [](int k) { return -alternating(k) / (2 * k + 3); }), t);
+  const Any arc =
+      fma(t * z, series(z, format.wide ? 21 : 9, [](int k) { return -alternating(k) / (2 * k + 3); }), t);
 
   Any angle = select(diagonal, pi / 4 + arc, arc);
   angle = select(steep, pi / 2 - angle, angle);

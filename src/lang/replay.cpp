@@ -49,7 +49,8 @@ Pack call(const detail::Function& function, const Pack& inputs) {
   }
   const std::vector<ir::Id> copies = replay(body, [&](ir::Instruction instruction) {
     if (instruction.op == Op::parameter) {
-      return trace.id_of(cast(inputs.at(instruction.immediate), body.parameters[instruction.immediate]).node());
+      return trace.id_of(
+          cast(inputs.at(instruction.immediate), body.parameters[instruction.immediate]).node());
     }
     instruction.storage = storages[instruction.storage];
     return trace.emit(instruction);

@@ -100,7 +100,8 @@ Any match(const Any& value, unsigned bits) {
   // A match instruction takes a step per distinct value, so ballots win on short keys.
   constexpr unsigned most_ballots = 12;
   if (bits <= most_ballots) return lang::match_by_ballots(value, bits);
-  return lang::raw(Op::match, lane_mask_type(), {(cast<u32>(value) & static_cast<u32>(low_bits(bits))).node()});
+  return lang::raw(Op::match, lane_mask_type(),
+                   {(cast<u32>(value) & static_cast<u32>(low_bits(bits))).node()});
 }
 
 }  // namespace detail

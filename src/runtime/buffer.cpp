@@ -42,14 +42,16 @@ RawView allocate(Stream& stream, const Shape& shape, std::size_t width, DType dt
 RawView allocate_pinned(const Device& device, std::size_t count, std::size_t width) {
   const Shape shape = count;
   const std::size_t bytes = bytes_of(shape, width);
-  auto memory = device.state().driver().allocate(std::max<std::size_t>(bytes, 1), driver::MemoryKind::pinned_host);
+  auto memory =
+      device.state().driver().allocate(std::max<std::size_t>(bytes, 1), driver::MemoryKind::pinned_host);
   if (!memory) {
     fail(ErrorCode::out_of_memory, "cannot pin {} bytes for {}: the host has {}", bytes, device.info().id,
          physical_memory());
   }
   auto block = std::make_unique<runtime::Block>(std::move(memory), bytes);
-  return dense_view(std::make_shared<runtime::Buffer>(device, runtime::Buffer::Kind::pinned, std::move(block), bytes),
-                    shape, width, DType::u8);
+  return dense_view(
+      std::make_shared<runtime::Buffer>(device, runtime::Buffer::Kind::pinned, std::move(block), bytes),
+      shape, width, DType::u8);
 }
 
 Device device_of(const RawView& view) {

@@ -19,7 +19,12 @@ class Buffer : public std::enable_shared_from_this<Buffer> {
   enum class Kind : u8 { pooled, pinned, borrowed };
 
   Buffer(Device owner, Kind origin, std::unique_ptr<Block> block, std::size_t size, std::size_t guard = 0)
-      : device(std::move(owner)), kind(origin), bytes(size), guarded(guard != 0), start_(guard), block_(std::move(block)) {}
+      : device(std::move(owner)),
+        kind(origin),
+        bytes(size),
+        guarded(guard != 0),
+        start_(guard),
+        block_(std::move(block)) {}
   Buffer(const Buffer&) = delete;
   Buffer& operator=(const Buffer&) = delete;
   ~Buffer();

@@ -11,7 +11,9 @@ namespace anywarp::runtime {
 /// queued work to the device.
 class Call {
  public:
-  Call(Stream& target, std::string_view name) : stream(target), state(target.state()), op(name) { state.begin_call(); }
+  Call(Stream& target, std::string_view name) : stream(target), state(target.state()), op(name) {
+    state.begin_call();
+  }
   Call(const Call&) = delete;
   Call& operator=(const Call&) = delete;
   ~Call() { state.end_call(); }
@@ -20,10 +22,14 @@ class Call {
   const Capabilities& capabilities() const { return device().capabilities(); }
 
   /// Whether to use the op's native CPU code, where it has some for these arguments.
-  bool runs_natively() const { return device().info().api == Api::cpu && device().options.restrictions.native_paths; }
+  bool runs_natively() const {
+    return device().info().api == Api::cpu && device().options.restrictions.native_paths;
+  }
 
   /// Contiguous memory from the pool.
-  RawView scratch(DType type, const Shape& shape) const { return detail::allocate(stream, shape, size_of(type), type); }
+  RawView scratch(DType type, const Shape& shape) const {
+    return detail::allocate(stream, shape, size_of(type), type);
+  }
 
   void require_on_device(std::string_view name, const RawView& view) const {
     if (view.counting) return;

@@ -10,14 +10,15 @@ namespace {
 void require_support(const DeviceState& device, const ir::Program& program, const ir::Usage& usage) {
   const Capabilities& can = device.capabilities();
   const auto require = [&](bool used, bool present, std::string_view feature) {
-    if (used && !present) fail(ErrorCode::unsupported, "{}: {} has no {}", program.name, device.info().id, feature);
+    if (used && !present)
+      fail(ErrorCode::unsupported, "{}: {} has no {}", program.name, device.info().id, feature);
   };
   require(usage.float64, can.float64, "double precision");
   require(usage.atomics64, can.atomics64, "64-bit atomics");
   require(usage.narrow_integers, can.narrow_integers, "arrays of 8- and 16-bit integers");
   if (usage.shared_bytes > can.shared_memory) {
-    fail(ErrorCode::unsupported, "{}: the kernel needs {} bytes of shared memory, but {} has {}", program.name,
-         usage.shared_bytes, device.info().id, can.shared_memory);
+    fail(ErrorCode::unsupported, "{}: the kernel needs {} bytes of shared memory, but {} has {}",
+         program.name, usage.shared_bytes, device.info().id, can.shared_memory);
   }
 }
 
@@ -28,7 +29,9 @@ u32 parameter_of(const ir::Program& program, const ir::Slot& slot) {
 
 CompiledKernel compile(DeviceState& device, const ir::Program& traced, bool distinct_buffers) {
   driver::Device& driver = device.driver();
-  const auto has = [&](const ir::Instruction& instruction, ir::Space space) { return driver.has(instruction, space); };
+  const auto has = [&](const ir::Instruction& instruction, ir::Space space) {
+    return driver.has(instruction, space);
+  };
   ir::Program program = lang::lower(traced, {device.capabilities(), has, device.checked});
   program.distinct_buffers = distinct_buffers;
   const ir::Usage usage = ir::find_usage(program);
@@ -50,10 +53,11 @@ CompiledKernel compile(DeviceState& device, const ir::Program& traced, bool dist
 
 }  // namespace
 
-ir::Program trace_kernel(DeviceState& device, const KernelOptions& options, const std::function<void()>& body) {
+ir::Program trace_kernel(DeviceState& device, const KernelOptions& options,
+                         const std::function<void()>& body) {
   if (options.block.volume() > device.capabilities().max_block_size) {
-    fail(ErrorCode::unsupported, "{}: a block has {} threads, but {} allows {}", options.name, options.block.volume(),
-         device.info().id, device.capabilities().max_block_size);
+    fail(ErrorCode::unsupported, "{}: a block has {} threads, but {} allows {}", options.name,
+         options.block.volume(), device.info().id, device.capabilities().max_block_size);
   }
   lang::Trace trace(&device.capabilities());
   ir::Program& program = trace.program();

@@ -15,7 +15,8 @@ struct CompiledKernel {
 };
 
 /// Traces `body` for a device. Throws if the device cannot run blocks of that size.
-ir::Program trace_kernel(DeviceState& device, const KernelOptions& options, const std::function<void()>& body);
+ir::Program trace_kernel(DeviceState& device, const KernelOptions& options,
+                         const std::function<void()>& body);
 
 /// A traced kernel of one device, compiled when it is first launched. It has two forms, since a launch
 /// whose buffers overlap must not get code that assumes that they do not.

@@ -22,8 +22,10 @@ void apply_restrictions(const Restrictions& limits, DeviceInfo& info) {
   }
   if (limits.max_block_size.value_or(least_block) < least_block || limits.max_dispatch == 0U ||
       limits.shared_memory.value_or(least_shared_memory) < least_shared_memory) {
-    reject("restrictions: expected at least {} threads a block, {} bytes of shared memory and 1 block a dispatch",
-           least_block, least_shared_memory);
+    reject(
+        "restrictions: expected at least {} threads a block, {} bytes of shared memory and 1 block a "
+        "dispatch",
+        least_block, least_shared_memory);
   }
   can.warp_size = lanes;
   can.max_block_size = std::min(can.max_block_size, limits.max_block_size.value_or(can.max_block_size));
@@ -43,7 +45,8 @@ std::atomic<u64> devices_opened = 0;
 DeviceOptions resolve(DeviceOptions options) {
   if (options.checked) return options;
   const std::string setting = environment("ANYWARP_CHECK");
-  if (!setting.empty() && setting != "0" && setting != "1") reject("ANYWARP_CHECK is '{}'; expected 0 or 1", setting);
+  if (!setting.empty() && setting != "0" && setting != "1")
+    reject("ANYWARP_CHECK is '{}'; expected 0 or 1", setting);
   options.checked = setting == "1";
   return options;
 }
@@ -74,16 +77,18 @@ void DeviceState::dump(const driver::KernelSource& source) const {
   if (folder.empty() || source.program == nullptr) return;
   std::error_code ignored;  // The write below fails too.
   std::filesystem::create_directories(folder, ignored);
-  const auto path =
-      folder / fmt::format("{}-{:016x}.{}", source.entry, Hash().add_text(source.text).value(), driver_->source_extension);
-  if (!(std::ofstream(path) << source.text << std::flush)) warn("ANYWARP_DUMP: cannot write " + path.string());
+  const auto path = folder / fmt::format("{}-{:016x}.{}", source.entry, Hash().add_text(source.text).value(),
+                                         driver_->source_extension);
+  if (!(std::ofstream(path) << source.text << std::flush))
+    warn("ANYWARP_DUMP: cannot write " + path.string());
 }
 
 std::unique_ptr<driver::Kernel> DeviceState::build(const driver::KernelSource& source) {
   dump(source);
   const bool fuses = source.program != nullptr && source.program->fuse_multiply_add;
-  const std::string key = fmt::format("{}\n{}\n{}\n{}\n{} {} {}\n{}", name_of(info().api), info().name, info().architecture,
-                                      info().driver, source.entry, fuses, source.program != nullptr, source.text);
+  const std::string key =
+      fmt::format("{}\n{}\n{}\n{}\n{} {} {}\n{}", name_of(info().api), info().name, info().architecture,
+                  info().driver, source.entry, fuses, source.program != nullptr, source.text);
   if (std::string binary = disk_cache_.load(key); !binary.empty()) {
     try {
       auto kernel = driver_->build(source, binary);
@@ -100,7 +105,8 @@ std::unique_ptr<driver::Kernel> DeviceState::build(const driver::KernelSource& s
 }
 
 DeviceStatistics DeviceState::statistics() const {
-  DeviceStatistics statistics{.kernels_compiled = compiled_, .kernels_from_disk = from_disk_, .launches = launches_};
+  DeviceStatistics statistics{
+      .kernels_compiled = compiled_, .kernels_from_disk = from_disk_, .launches = launches_};
   pool.add_statistics(statistics);
   return statistics;
 }

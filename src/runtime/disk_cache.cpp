@@ -51,7 +51,8 @@ std::string DiskCache::load(const std::string& key) const {
   file.read(reinterpret_cast<char*>(&expected), sizeof expected);
   file.read(binary.data(), static_cast<std::streamsize>(binary.size()));
   if (!file || expected != checksum(key, binary)) return {};
-  fs::last_write_time(path, fs::file_time_type::clock::now(), error);  // Eviction takes the least recently used.
+  fs::last_write_time(path, fs::file_time_type::clock::now(),
+                      error);  // Eviction takes the least recently used.
   return binary;
 }
 
@@ -74,7 +75,8 @@ void DiskCache::store(const std::string& key, const std::string& binary) const {
 void DiskCache::evict() const {
   std::vector<std::tuple<fs::file_time_type, std::uintmax_t, fs::path>> entries;
   std::error_code error;
-  for (fs::directory_iterator entry(folder_, error); entry != fs::directory_iterator(); entry.increment(error)) {
+  for (fs::directory_iterator entry(folder_, error); entry != fs::directory_iterator();
+       entry.increment(error)) {
     const std::uintmax_t size = entry->file_size(error);
     if (!error && entry->path().extension() == extension) {
       entries.emplace_back(entry->last_write_time(error), size, entry->path());

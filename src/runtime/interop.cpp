@@ -39,13 +39,14 @@ RawView borrow(Api api, const Device& device, NativeMemory memory, const Shape& 
     reject("borrow: the memory is null");
   }
   std::size_t bytes = 0;
-  if (__builtin_mul_overflow(shape.size(), width, &bytes) || __builtin_add_overflow(bytes, memory.offset, &bytes)) {
+  if (__builtin_mul_overflow(shape.size(), width, &bytes) ||
+      __builtin_add_overflow(bytes, memory.offset, &bytes)) {
     reject("borrow: {} elements from byte {} are more than any buffer holds", shape.size(), memory.offset);
   }
   auto block = std::make_unique<runtime::Block>(driver_of(api, device).borrow(memory.handle, bytes), bytes);
   RawView view = dense_view(
-      std::make_shared<runtime::Buffer>(device, runtime::Buffer::Kind::borrowed, std::move(block), bytes), shape, width,
-      fields.front().type);
+      std::make_shared<runtime::Buffer>(device, runtime::Buffer::Kind::borrowed, std::move(block), bytes),
+      shape, width, fields.front().type);
   view.offset = memory.offset;
   for (const Field& field : fields) {
     if (runtime::address_of(view) % size_of(field.type) != 0) {

@@ -13,26 +13,31 @@ constexpr std::array axes{Axis::x, Axis::y, Axis::z};
 
 void require_valid_block(std::string_view name, Dim3 block) {
   constexpr u64 most = 1024;
-  if (std::ranges::any_of(axes, [&](Axis axis) { return block[axis] > most; }) || block.volume() - 1 >= most) {
-    reject("{}: expected a block of 1 to {} threads, but got {} x {} x {}", name, most, static_cast<i64>(block.x),
-           static_cast<i64>(block.y), static_cast<i64>(block.z));
+  if (std::ranges::any_of(axes, [&](Axis axis) { return block[axis] > most; }) ||
+      block.volume() - 1 >= most) {
+    reject("{}: expected a block of 1 to {} threads, but got {} x {} x {}", name, most,
+           static_cast<i64>(block.x), static_cast<i64>(block.y), static_cast<i64>(block.z));
   }
 }
 
 Dim3 count_blocks(const runtime::Call& call, const Grid& grid, Dim3 block, Dim3 most) {
-  if ((grid.blocks == Dim3{}) == (grid.threads == Dim3{})) reject("{}: give either grid.blocks or grid.threads", call.op);
-  const Dim3 blocks = grid.blocks != Dim3{} ? grid.blocks
-                                            : Dim3{ceil_div(grid.threads.x, block.x), ceil_div(grid.threads.y, block.y),
-                                                   ceil_div(grid.threads.z, block.z)};
+  if ((grid.blocks == Dim3{}) == (grid.threads == Dim3{}))
+    reject("{}: give either grid.blocks or grid.threads", call.op);
+  const Dim3 blocks = grid.blocks != Dim3{}
+                          ? grid.blocks
+                          : Dim3{ceil_div(grid.threads.x, block.x), ceil_div(grid.threads.y, block.y),
+                                 ceil_div(grid.threads.z, block.z)};
   for (const Axis axis : axes) {
     if (blocks[axis] > most[axis]) {
-      reject("{}: expected 0 to {} blocks along an axis, but got {}", call.op, most[axis], static_cast<i64>(blocks[axis]));
+      reject("{}: expected 0 to {} blocks along an axis, but got {}", call.op, most[axis],
+             static_cast<i64>(blocks[axis]));
     }
   }
   return blocks;
 }
 
-std::vector<runtime::LaunchArgument> bind_all(const runtime::Call& call, std::span<const detail::KernelArgument> arguments) {
+std::vector<runtime::LaunchArgument> bind_all(const runtime::Call& call,
+                                              std::span<const detail::KernelArgument> arguments) {
   std::vector<runtime::LaunchArgument> bound;
   bound.reserve(arguments.size());
   for (const detail::KernelArgument& argument : arguments) {
@@ -55,7 +60,8 @@ std::vector<runtime::LaunchArgument> bind_all(const runtime::Call& call, std::sp
 
 class detail::KernelState {
  public:
-  KernelState(KernelOptions chosen, std::function<void()> body) : options(std::move(chosen)), body_(std::move(body)) {}
+  KernelState(KernelOptions chosen, std::function<void()> body)
+      : options(std::move(chosen)), body_(std::move(body)) {}
 
   /// The device owns the result, and shares it between kernels that trace alike.
   runtime::TracedKernel& on(runtime::DeviceState& device) {
@@ -63,8 +69,9 @@ class detail::KernelState {
     runtime::TracedKernel*& kernel = by_device_[device.serial];
     if (kernel == nullptr) {
       ir::Program program = runtime::trace_kernel(device, options, body_);
-      kernel = &device.remember<runtime::TracedKernel>(
-          ir::hash(program), [&] { return std::make_shared<runtime::TracedKernel>(device, std::move(program)); });
+      kernel = &device.remember<runtime::TracedKernel>(ir::hash(program), [&] {
+        return std::make_shared<runtime::TracedKernel>(device, std::move(program));
+      });
     }
     return *kernel;
   }
@@ -82,7 +89,8 @@ std::shared_ptr<detail::KernelState> detail::make_kernel(KernelOptions options, 
   return std::make_shared<KernelState>(std::move(options), std::move(body));
 }
 
-void detail::launch(KernelState* kernel, Stream& stream, const Grid& grid, std::span<const KernelArgument> arguments) {
+void detail::launch(KernelState* kernel, Stream& stream, const Grid& grid,
+                    std::span<const KernelArgument> arguments) {
   if (kernel == nullptr) reject("the kernel was moved from");
   constexpr u64 most = std::numeric_limits<i32>::max();
   const runtime::Call call(stream, kernel->options.name);
@@ -100,7 +108,8 @@ NativeKernel::NativeKernel(Api api, std::string source, NativeKernelOptions opti
   require_valid_block(options_.entry, options_.block);
 }
 
-void NativeKernel::launch(Stream& stream, const Grid& grid, std::span<const detail::KernelArgument> arguments) const {
+void NativeKernel::launch(Stream& stream, const Grid& grid,
+                          std::span<const detail::KernelArgument> arguments) const {
   const runtime::Call call(stream, options_.entry);
   runtime::DeviceState& device = call.device();
   if (device.info().api != api_) {
@@ -117,7 +126,8 @@ void NativeKernel::launch(Stream& stream, const Grid& grid, std::span<const deta
   }
   const auto& kernel = device.remember<runtime::CompiledKernel>(key.value(), [&] {
     auto built = std::make_shared<runtime::CompiledKernel>();
-    built->code = device.build({.entry = options_.entry, .text = source_, .slots = slots, .block = options_.block});
+    built->code =
+        device.build({.entry = options_.entry, .text = source_, .slots = slots, .block = options_.block});
     built->slots = slots;
     for (u32 i = 0; i < slots.size(); ++i) built->parameters.push_back(i);
     return built;

@@ -17,7 +17,9 @@ struct Choice {
   Api api = Api::cpu;
   std::size_t index = 0;
 
-  std::string id() const { return api == Api::cpu && index == 0 ? "cpu" : fmt::format("{}:{}", name_of(api), index); }
+  std::string id() const {
+    return api == Api::cpu && index == 0 ? "cpu" : fmt::format("{}:{}", name_of(api), index);
+  }
 };
 
 void list_api(Api api, DeviceList& list) {
@@ -47,8 +49,10 @@ Choice parse(std::string_view id, std::string_view origin) {
     valid = error == std::errc() && end == id.data() + id.size();
   }
   if (!valid) {
-    reject("unknown device '{}'{}: expected auto, cpu, or cuda, opencl or vulkan with an optional number, as in vulkan:1",
-           id, origin);
+    reject(
+        "unknown device '{}'{}: expected auto, cpu, or cuda, opencl or vulkan with an optional number, as in "
+        "vulkan:1",
+        id, origin);
   }
   choice.api = *api;
   return choice;
@@ -73,10 +77,12 @@ Choice choose(std::string_view id) {
   DeviceList list;
   list_api(choice.api, list);
   if (!list.absent.empty()) {
-    fail(ErrorCode::no_device, "no device '{}'{}: {}; {}", preferred, origin, list.absent[0].reason, list.absent[0].remedy);
+    fail(ErrorCode::no_device, "no device '{}'{}: {}; {}", preferred, origin, list.absent[0].reason,
+         list.absent[0].remedy);
   }
   if (choice.index >= list.devices.size()) {
-    fail(ErrorCode::no_device, "no device '{}'{}: the last one is {}", preferred, origin, list.devices.back().id);
+    fail(ErrorCode::no_device, "no device '{}'{}: the last one is {}", preferred, origin,
+         list.devices.back().id);
   }
   return choice;
 }
@@ -102,9 +108,11 @@ Device Device::open(std::string_view id, const DeviceOptions& options) {
   std::erase_if(known.states, [](const auto& state) { return state.expired(); });
   for (const auto& candidate : known.states) {
     auto state = candidate.lock();
-    if (state && state->info().id == choice.id() && state->options == resolved) return Device(std::move(state));
+    if (state && state->info().id == choice.id() && state->options == resolved)
+      return Device(std::move(state));
   }
-  auto state = make_fork_safe<runtime::DeviceState>(driver::backend(choice.api).open(choice.index), choice.id(), resolved);
+  auto state = make_fork_safe<runtime::DeviceState>(driver::backend(choice.api).open(choice.index),
+                                                    choice.id(), resolved);
   known.states.push_back(state);
   return Device(std::move(state));
 }

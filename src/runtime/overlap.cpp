@@ -33,7 +33,8 @@ bool may_overlap(const RawView& a, const RawView& b) {
   const Extent in_b = extent_of(b);
   const u64 a_begin = a.buffer->address() + in_a.begin;
   const u64 b_begin = b.buffer->address() + in_b.begin;
-  if (a_begin + (in_a.end - in_a.begin) <= b_begin || b_begin + (in_b.end - in_b.begin) <= a_begin) return false;
+  if (a_begin + (in_a.end - in_a.begin) <= b_begin || b_begin + (in_b.end - in_b.begin) <= a_begin)
+    return false;
 
   // Modulo a period that divides all the larger strides, each view is one interval. Do those meet?
   for (const RawView* view : {&a, &b}) {
@@ -53,7 +54,8 @@ bool may_overlap(const RawView& a, const RawView& b) {
 bool may_overlap_itself(const RawView& view) {
   if (view.is_contiguous()) return false;
   std::array<std::pair<u64, u64>, max_rank> axes{};
-  for (std::size_t axis = 0; axis < view.shape.rank(); ++axis) axes[axis] = {stride_of(view, axis), view.shape[axis]};
+  for (std::size_t axis = 0; axis < view.shape.rank(); ++axis)
+    axes[axis] = {stride_of(view, axis), view.shape[axis]};
   std::ranges::sort(axes);
   u64 span = view.width;
   for (const auto& [stride, extent] : axes) {

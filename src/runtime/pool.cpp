@@ -12,7 +12,8 @@ void Block::use_on(const std::shared_ptr<Timeline>& timeline) {
   if (std::ranges::find(current_, timeline, &Use::timeline) != current_.end()) return;
   for (const Use& use : earlier_) {
     if (use.timeline == timeline || use.finished()) continue;
-    if (const auto marker = use.timeline->record()) timeline->submit([&](auto& queue) { queue.wait_for(marker); });
+    if (const auto marker = use.timeline->record())
+      timeline->submit([&](auto& queue) { queue.wait_for(marker); });
   }
   std::erase_if(current_, [](const Use& use) { return use.timeline->closed(); });
   current_.push_back({timeline});
@@ -36,15 +37,16 @@ void Block::wait_until_idle() const {
   }
 }
 
-std::unique_ptr<Block> Pool::acquire(std::size_t bytes, const Timeline& timeline) {
+std::unique_ptr<Block> Pool::acquire(std::size_t bytes, std::size_t padding, const Timeline& timeline) {
   const Capabilities& limits = device_.info.capabilities;
-  if (bytes > limits.max_allocation) {
-    fail(ErrorCode::out_of_memory, "cannot allocate {} bytes on {}: its limit for one allocation is {} bytes", bytes,
-         device_.info.id, limits.max_allocation);
+  if (round_up(bytes + padding, 4) > limits.max_allocation) {
+    fail(ErrorCode::out_of_memory, "cannot allocate {} bytes on {}: its limit for one allocation is {} bytes",
+         bytes, device_.info.id, limits.max_allocation);
   }
   // Sizes that differ by a few percent share blocks.
   const std::size_t step = std::max<std::size_t>(256, std::bit_floor(bytes) / 64);
-  const std::size_t capacity = std::min(round_up(std::max<std::size_t>(bytes, 1), step), limits.max_allocation);
+  const std::size_t capacity =
+      std::min(round_up(std::max<std::size_t>(bytes + padding, 1), step), limits.max_allocation);
   if (auto block = reuse(capacity, timeline)) return block;
 
   shrink_to(limits.memory / 4);
@@ -55,8 +57,9 @@ std::unique_ptr<Block> Pool::acquire(std::size_t bytes, const Timeline& timeline
   }
   const std::lock_guard lock(mutex_);
   if (!memory) {
-    fail(ErrorCode::out_of_memory, "cannot allocate {} bytes on {}: it has {} bytes, and this program's arrays hold {}",
-         bytes, device_.info.id, limits.memory, counts_.bytes_in_use);
+    fail(ErrorCode::out_of_memory,
+         "cannot allocate {} bytes on {}: it has {} bytes, and this program's arrays hold {}", bytes,
+         device_.info.id, limits.memory, counts_.bytes_in_use);
   }
   ++counts_.driver_allocations;
   count_in_use(capacity);
@@ -65,7 +68,8 @@ std::unique_ptr<Block> Pool::acquire(std::size_t bytes, const Timeline& timeline
 
 std::unique_ptr<Block> Pool::reuse(std::size_t bytes, const Timeline& timeline) {
   const std::lock_guard lock(mutex_);
-  for (auto entry = free_.lower_bound(bytes); entry != free_.end() && entry->first <= bytes + bytes / 4; ++entry) {
+  for (auto entry = free_.lower_bound(bytes); entry != free_.end() && entry->first <= bytes + bytes / 4;
+       ++entry) {
     if (!entry->second->suits(timeline)) continue;
     counts_.bytes_cached -= entry->first;
     count_in_use(entry->first);

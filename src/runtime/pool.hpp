@@ -11,7 +11,8 @@ namespace anywarp::runtime {
 /// An allocation from the driver, and the streams whose work may touch it.
 class Block {
  public:
-  Block(std::unique_ptr<driver::Memory> allocation, std::size_t bytes) : memory(std::move(allocation)), capacity(bytes) {}
+  Block(std::unique_ptr<driver::Memory> allocation, std::size_t bytes)
+      : memory(std::move(allocation)), capacity(bytes) {}
 
   /// Call before queuing work on it. It orders that work behind other streams' work for an earlier owner.
   void use_on(const std::shared_ptr<Timeline>& timeline);
@@ -44,7 +45,8 @@ class Pool {
  public:
   explicit Pool(driver::Device& device) : device_(device) {}
 
-  std::unique_ptr<Block> acquire(std::size_t bytes, const Timeline& timeline);
+  /// At least `bytes + padding`, rounded up to whole words. Errors name `bytes`.
+  std::unique_ptr<Block> acquire(std::size_t bytes, std::size_t padding, const Timeline& timeline);
   void release(std::unique_ptr<Block> block);
   void trim();
   void add_statistics(DeviceStatistics& statistics) const;

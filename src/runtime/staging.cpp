@@ -41,7 +41,8 @@ void Staging::write(const std::byte* host, driver::Location destination, std::si
     const std::size_t size = std::min(chunk_bytes, bytes - done);
     const driver::Location pinned = reserve(size);
     std::memcpy(host_at(pinned), host + done, size);
-    timeline_.submit([&](auto& queue) { queue.copy(pinned, {destination.memory, destination.offset + done}, size); });
+    timeline_.submit(
+        [&](auto& queue) { queue.copy(pinned, {destination.memory, destination.offset + done}, size); });
   }
 }
 
@@ -59,7 +60,8 @@ void Staging::read(driver::Location source, std::byte* host, std::size_t bytes) 
   const std::byte* arriving = fetch(0);
   for (std::size_t done = 0; done < bytes; done += chunk_bytes) {
     timeline_.wait();
-    const std::byte* arrived = std::exchange(arriving, done + chunk_bytes < bytes ? fetch(done + chunk_bytes) : nullptr);
+    const std::byte* arrived =
+        std::exchange(arriving, done + chunk_bytes < bytes ? fetch(done + chunk_bytes) : nullptr);
     timeline_.submit([](auto& queue) { queue.flush(); });
     std::memcpy(host + done, arrived, std::min(chunk_bytes, bytes - done));
   }

@@ -44,7 +44,9 @@ const Device& Stream::device() const { return state().device; }
 
 void Stream::sync() { state().sync(); }
 
-Event Stream::record() { return Event(make_fork_safe<runtime::EventState>(runtime::EventState{device(), state().record()})); }
+Event Stream::record() {
+  return Event(make_fork_safe<runtime::EventState>(runtime::EventState{device(), state().record()}));
+}
 
 void Stream::wait(const Event& event) {
   if (event.state().device != device()) {

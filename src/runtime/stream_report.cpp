@@ -11,7 +11,8 @@ namespace anywarp::runtime {
 driver::Argument StreamState::log_argument() {
   if (!log_) {
     log_ = state_.driver().allocate(4 * lang::log_words, driver::MemoryKind::device);
-    if (!log_) fail(ErrorCode::out_of_memory, "cannot allocate {} bytes for the kernels' log", 4 * lang::log_words);
+    if (!log_)
+      fail(ErrorCode::out_of_memory, "cannot allocate {} bytes for the kernels' log", 4 * lang::log_words);
     fill({log_.get(), 0}, 4 * lang::log_header_words, 0);
   }
   log_in_use_ = true;
@@ -51,11 +52,12 @@ std::optional<std::string> StreamState::check_guards() {
       std::array<std::byte, guard_bytes> guard{};
       staging_.read({memory, start}, guard.data(), guard.size());
       const auto found = guard;
-      for (std::size_t i = 0; i < guard.size(); ++i) guard[i] = static_cast<std::byte>(poison >> (start + i) % 4 * 8);
+      for (std::size_t i = 0; i < guard.size(); ++i)
+        guard[i] = static_cast<std::byte>(poison >> (start + i) % 4 * 8);
       if (found == guard) continue;
       const std::size_t first = start + (std::ranges::mismatch(found, guard).in1 - found.begin());
-      breach = fmt::format("something wrote to byte {} of an array of {} bytes", static_cast<i64>(first - guard_bytes),
-                           buffer->bytes);
+      breach = fmt::format("something wrote to byte {} of an array of {} bytes",
+                           static_cast<i64>(first - guard_bytes), buffer->bytes);
       staging_.write(guard.data(), {memory, start}, guard.size());  // So that it is reported once.
       timeline_->wait();
     }

@@ -47,11 +47,12 @@ StreamState::~StreamState() {
 
 std::shared_ptr<Buffer> StreamState::allocate(std::size_t bytes) {
   const std::size_t guard = state_.checked ? guard_bytes : 0;
-  const std::size_t padded = round_up(bytes + 2 * guard, 4);
-  auto buffer = std::make_shared<Buffer>(device, Buffer::Kind::pooled, state_.pool.acquire(padded, *timeline_), bytes, guard);
+
+  auto buffer = std::make_shared<Buffer>(device, Buffer::Kind::pooled,
+                                         state_.pool.acquire(bytes, 2 * guard, *timeline_), bytes, guard);
   buffer->block().use_on(timeline_);
   if (state_.checked) {
-    fill({buffer->block().memory.get(), 0}, padded, poison);
+    fill({buffer->block().memory.get(), 0}, round_up(bytes + 2 * guard, 4), poison);
     timeline_->wait();  // Another stream may be the first to use it.
   }
   return buffer;
@@ -66,7 +67,8 @@ void StreamState::launch(TracedKernel& kernel, Dim3 blocks, std::span<const Laun
   launch(kernel.compiled(inputs_are_distinct(arguments)), blocks, arguments);
 }
 
-void StreamState::launch(const CompiledKernel& kernel, Dim3 blocks, std::span<const LaunchArgument> arguments) {
+void StreamState::launch(const CompiledKernel& kernel, Dim3 blocks,
+                         std::span<const LaunchArgument> arguments) {
   for (const LaunchArgument& argument : arguments) {
     if (argument.buffer != nullptr) use(*argument.buffer, argument.writable);
   }
@@ -80,7 +82,8 @@ void StreamState::launch(const CompiledKernel& kernel, Dim3 blocks, std::span<co
       } else if (slot.is_pointer()) {
         slot_values_.push_back(log);
       } else {
-        slot_values_.push_back({nullptr, (slot.kind == ir::Op::block_count ? blocks : origin)[static_cast<Axis>(slot.index)]});
+        slot_values_.push_back(
+            {nullptr, (slot.kind == ir::Op::block_count ? blocks : origin)[static_cast<Axis>(slot.index)]});
       }
     }
     timeline_->submit([&](driver::Queue& queue) { queue.launch(*kernel.code, count, slot_values_); });
@@ -90,7 +93,8 @@ void StreamState::launch(const CompiledKernel& kernel, Dim3 blocks, std::span<co
   for (u64 z = 0; z < blocks.z; z += most.z) {
     for (u64 y = 0; y < blocks.y; y += most.y) {
       for (u64 x = 0; x < blocks.x; x += most.x) {
-        dispatch({x, y, z}, {std::min(most.x, blocks.x - x), std::min(most.y, blocks.y - y), std::min(most.z, blocks.z - z)});
+        dispatch({x, y, z}, {std::min(most.x, blocks.x - x), std::min(most.y, blocks.y - y),
+                             std::min(most.z, blocks.z - z)});
       }
     }
   }
@@ -100,7 +104,8 @@ void StreamState::copy(const RawView& source, const RawView& destination) {
   use(*source.buffer, false);
   use(*destination.buffer, true);
   timeline_->submit([&](driver::Queue& queue) {
-    queue.copy(source.buffer->at(source.offset), destination.buffer->at(destination.offset), source.size() * source.width);
+    queue.copy(source.buffer->at(source.offset), destination.buffer->at(destination.offset),
+               source.size() * source.width);
   });
 }
 
@@ -121,7 +126,8 @@ void StreamState::write(const void* host, const RawView& destination) {
 
 void StreamState::read(const RawView& source, void* host) {
   use(*source.buffer, false);
-  staging_.read(source.buffer->at(source.offset), static_cast<std::byte*>(host), source.size() * source.width);
+  staging_.read(source.buffer->at(source.offset), static_cast<std::byte*>(host),
+                source.size() * source.width);
   report();
 }
 

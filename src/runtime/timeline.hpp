@@ -9,7 +9,8 @@
 
 namespace anywarp::runtime {
 
-/// A stream's queue, as the memory that it used remembers it. Any thread may call it, and it outlives the stream.
+/// A stream's queue, as the memory that it used remembers it. Any thread may call it, and it outlives the
+/// stream.
 class Timeline {
  public:
   explicit Timeline(std::unique_ptr<driver::Queue> queue) : queue_(std::move(queue)) {}

@@ -41,9 +41,11 @@ struct TuningTable {
 
  private:
   Knobs best_row(const DeviceInfo& info) const {
-    for (const std::string& level : {info.name, info.architecture, info.vendor, std::string(name_of(info.kind))}) {
+    for (const std::string& level :
+         {info.name, info.architecture, info.vendor, std::string(name_of(info.kind))}) {
       for (const std::string& match : {fmt::format("{}/{}", name_of(info.api), level), level}) {
-        if (const auto row = std::ranges::find(rows, match, &Row::match); row != rows.end()) return row->knobs;
+        if (const auto row = std::ranges::find(rows, match, &Row::match); row != rows.end())
+          return row->knobs;
       }
     }
     return {};

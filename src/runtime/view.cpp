@@ -16,8 +16,10 @@ Shape::Shape(std::span<const std::size_t> extents) : rank_(extents.size()) {
   std::size_t nonzero_size = 1;  // Strides must not overflow even beside an empty axis.
   for (std::size_t axis = 0; axis < rank_; ++axis) {
     const std::size_t extent = extents_.at(axis) = extents[axis];
-    if (static_cast<i64>(extent) < 0) reject("a shape's extents cannot be negative, but got {}", static_cast<i64>(extent));
-    if (__builtin_mul_overflow(nonzero_size, std::max<std::size_t>(extent, 1), &nonzero_size) || nonzero_size >= limit) {
+    if (static_cast<i64>(extent) < 0)
+      reject("a shape's extents cannot be negative, but got {}", static_cast<i64>(extent));
+    if (__builtin_mul_overflow(nonzero_size, std::max<std::size_t>(extent, 1), &nonzero_size) ||
+        nonzero_size >= limit) {
       reject("the shape ({}) has 2^60 elements or more", fmt::to_string(fmt::join(extents, ", ")));
     }
     size_ *= extent;
@@ -40,7 +42,8 @@ namespace detail {
 namespace {
 
 void require_axis(const char* op, const RawView& view, std::size_t axis) {
-  if (axis >= view.shape.rank()) reject("{}: a view of shape {} has no axis {}", op, to_string(view.shape), axis);
+  if (axis >= view.shape.rank())
+    reject("{}: a view of shape {} has no axis {}", op, to_string(view.shape), axis);
 }
 
 void require_contiguous(const char* op, const RawView& view) {
@@ -57,7 +60,8 @@ void set_dense_strides(RawView& view) {
 
 }  // namespace
 
-RawView dense_view(std::shared_ptr<runtime::Buffer> buffer, const Shape& shape, std::size_t width, DType dtype) {
+RawView dense_view(std::shared_ptr<runtime::Buffer> buffer, const Shape& shape, std::size_t width,
+                   DType dtype) {
   RawView view{.buffer = std::move(buffer), .shape = shape, .width = width, .dtype = dtype};
   set_dense_strides(view);
   return view;
@@ -96,7 +100,8 @@ RawView RawView::slice(std::size_t axis, std::size_t begin, std::size_t end, std
 
 RawView RawView::at(std::size_t index) const {
   require_axis("at", *this, 0);
-  if (index >= shape[0]) reject("at: expected an index below {}, but got {}", shape[0], static_cast<i64>(index));
+  if (index >= shape[0])
+    reject("at: expected an index below {}, but got {}", shape[0], static_cast<i64>(index));
   RawView part = slice(0, index, index + 1);
   part.shape = Shape(std::span(shape.begin() + 1, shape.end()));
   std::shift_left(part.strides.begin(), part.strides.end(), 1);
@@ -115,7 +120,8 @@ RawView RawView::permute(std::span<const std::size_t> axes) const {
   std::array<std::size_t, max_rank> extents{};
   std::iota(extents.begin(), extents.end(), 0);
   if (!std::ranges::is_permutation(axes, std::span(extents).first(shape.rank()))) {
-    reject("permute: expected each of {} axes once, but got ({})", shape.rank(), fmt::to_string(fmt::join(axes, ", ")));
+    reject("permute: expected each of {} axes once, but got ({})", shape.rank(),
+           fmt::to_string(fmt::join(axes, ", ")));
   }
   RawView permuted = *this;
   for (std::size_t axis = 0; axis < axes.size(); ++axis) {

@@ -26,27 +26,34 @@ Adopted adopt_vulkan(const aw::Stream& owner, const aw::View<i32>& view) {
   created.pNext = &features12;
   created.pEnabledFeatures = &features;
   const aw::vulkan::DeviceHandles handles = aw::vulkan::native(owner.device());
-  EXPECT_TRUE(fails(aw::ErrorCode::unsupported, {"shaderInt64"}, [&] { aw::vulkan::adopt_device(handles, created); }));
+  EXPECT_TRUE(fails(aw::ErrorCode::unsupported, {"shaderInt64"},
+                    [&] { aw::vulkan::adopt_device(handles, created); }));
   features.shaderInt64 = VK_TRUE;
   const aw::Device device = aw::vulkan::adopt_device(handles, created);
   const auto [buffer, offset] = aw::vulkan::native(view);
-  return {aw::vulkan::adopt_stream(device, aw::vulkan::native(owner)), aw::vulkan::borrow<i32>(device, buffer, view.shape(), offset)};
+  return {aw::vulkan::adopt_stream(device, aw::vulkan::native(owner)),
+          aw::vulkan::borrow<i32>(device, buffer, view.shape(), offset)};
 }
 
 Adopted adopt(const aw::Stream& owner, const aw::View<i32>& view) {
   switch (owner.device().info().api) {
     case aw::Api::cuda: {
       const aw::Device device = aw::cuda::adopt_device(aw::cuda::native(owner.device()));
-      return {aw::cuda::adopt_stream(device, aw::cuda::native(owner)), aw::cuda::borrow(device, aw::cuda::native(view), view.shape())};
+      return {aw::cuda::adopt_stream(device, aw::cuda::native(owner)),
+              aw::cuda::borrow(device, aw::cuda::native(view), view.shape())};
     }
     case aw::Api::opencl: {
       const aw::Device device = aw::opencl::adopt_device(aw::opencl::native(owner.device()));
       const auto [buffer, offset] = aw::opencl::native(view);
-      EXPECT_TRUE(rejects({"the buffer has"}, [&, whole = buffer] { aw::opencl::borrow<i32>(device, whole, 1 << 30); }));
-      return {aw::opencl::adopt_stream(device, aw::opencl::native(owner)), aw::opencl::borrow<i32>(device, buffer, view.shape(), offset)};
+      EXPECT_TRUE(rejects({"the buffer has"},
+                          [&, whole = buffer] { aw::opencl::borrow<i32>(device, whole, 1 << 30); }));
+      return {aw::opencl::adopt_stream(device, aw::opencl::native(owner)),
+              aw::opencl::borrow<i32>(device, buffer, view.shape(), offset)};
     }
     case aw::Api::vulkan: return adopt_vulkan(owner, view);
-    default: return {aw::Stream(owner.device()), aw::cpu::borrow(owner.device(), aw::cpu::native(view), view.shape())};
+    default:
+      return {aw::Stream(owner.device()),
+              aw::cpu::borrow(owner.device(), aw::cpu::native(view), view.shape())};
   }
 }
 
@@ -60,7 +67,8 @@ TEST_P(Interop, WorksOnTheCallersMemoryInTheCallersQueue) {
 TEST_P(Interop, RefusesHandlesOfAnotherApi) {
   const bool is_cuda = device.info().api == aw::Api::cuda;
   EXPECT_TRUE(rejects({"expected a", device.info().id}, [&] {
-    return is_cuda ? static_cast<void*>(aw::opencl::native(stream)) : static_cast<void*>(aw::cuda::native(stream));
+    return is_cuda ? static_cast<void*>(aw::opencl::native(stream))
+                   : static_cast<void*>(aw::cuda::native(stream));
   }));
 }
 

@@ -17,7 +17,8 @@ class Large : public OnDevice {
       const std::string message = error.what();
       ASSERT_EQ(error.code(), aw::ErrorCode::out_of_memory) << message;
       EXPECT_TRUE(message.find(std::to_string(can().max_allocation)) != std::string::npos ||
-                  message.find(std::to_string(can().memory)) != std::string::npos) << message;
+                  message.find(std::to_string(can().memory)) != std::string::npos)
+          << message;
       std::printf("refused: %s\n", message.c_str());
     }
   }
@@ -57,7 +58,10 @@ TEST_P(Large, BytesPastTwoAndFourGigabytes) {
       // The first `count % 256` values occur once more than the rest.
       const i64 each = count / 256;
       const i64 extra = count % 256;
-      EXPECT_EQ(count_wrong(x, [&](auto i) { return max(i / aw::arg(each + 1), (i - aw::arg(extra)) / aw::arg(each)); }), 0);
+      EXPECT_EQ(
+          count_wrong(
+              x, [&](auto i) { return max(i / aw::arg(each + 1), (i - aw::arg(extra)) / aw::arg(each)); }),
+          0);
     });
   }
 }

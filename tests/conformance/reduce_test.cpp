@@ -7,32 +7,38 @@ DEVICE_SUITE(Reduce);
 constexpr float not_a_number = std::numeric_limits<float>::quiet_NaN();
 
 TEST_P(Reduce, SumsEveryTypeAndEdgeSize) {
-  for_all_types([&]<class T>(T) {
-    for (const std::size_t count : edge_sizes()) {
-      const auto x = random<T>(count);
-      const T sum = aw::reduce(stream, put(x), aw::plus).read(stream);
-      if constexpr (std::is_integral_v<T>) {
-        ASSERT_EQ(sum, static_cast<T>(std::accumulate(x.begin(), x.end(), u64{0}))) << count;
-      } else {
-        ASSERT_NEAR(sum, std::accumulate(x.begin(), x.end(), 0.0L), 2000 * std::numeric_limits<T>::epsilon()) << count;
-      }
-    }
-  }, 1, 2);
+  for_all_types(
+      [&]<class T>(T) {
+        for (const std::size_t count : edge_sizes()) {
+          const auto x = random<T>(count);
+          const T sum = aw::reduce(stream, put(x), aw::plus).read(stream);
+          if constexpr (std::is_integral_v<T>) {
+            ASSERT_EQ(sum, static_cast<T>(std::accumulate(x.begin(), x.end(), u64{0}))) << count;
+          } else {
+            ASSERT_NEAR(sum, std::accumulate(x.begin(), x.end(), 0.0L),
+                        2000 * std::numeric_limits<T>::epsilon())
+                << count;
+          }
+        }
+      },
+      1, 2);
 }
 
 TEST_P(Reduce, ExtremesAndTheirFirstPositions) {
-  for_all_types([&]<class T>(T) {
-    const auto x = random<T>(150'001);
-    const auto whole = put(x);
-    const aw::View<T> view = whole.slice(3, x.size());
-    const auto least = std::min_element(x.begin() + 3, x.end());
-    const auto greatest = std::max_element(x.begin() + 3, x.end());
-    EXPECT_EQ(aw::reduce(stream, view, aw::minimum).read(stream), *least);
-    EXPECT_EQ(aw::argmax(stream, view).read(stream), greatest - x.begin() - 3);
-    if (!compiles_quickly()) return;
-    EXPECT_EQ(aw::reduce(stream, view, aw::maximum).read(stream), *greatest);
-    EXPECT_EQ(aw::argmin(stream, view).read(stream), least - x.begin() - 3);
-  }, 0, 4);
+  for_all_types(
+      [&]<class T>(T) {
+        const auto x = random<T>(150'001);
+        const auto whole = put(x);
+        const aw::View<T> view = whole.slice(3, x.size());
+        const auto least = std::min_element(x.begin() + 3, x.end());
+        const auto greatest = std::max_element(x.begin() + 3, x.end());
+        EXPECT_EQ(aw::reduce(stream, view, aw::minimum).read(stream), *least);
+        EXPECT_EQ(aw::argmax(stream, view).read(stream), greatest - x.begin() - 3);
+        if (!compiles_quickly()) return;
+        EXPECT_EQ(aw::reduce(stream, view, aw::maximum).read(stream), *greatest);
+        EXPECT_EQ(aw::argmin(stream, view).read(stream), least - x.begin() - 3);
+      },
+      0, 4);
 }
 
 TEST_P(Reduce, MaximumOfNegativesAndNaNAnywhere) {
@@ -69,7 +75,8 @@ TEST_P(Reduce, KeepsTheOrderOfOperands) {
   for (const std::size_t count : {0, 1, 1000, 5000, 200'003}) {
     const auto maps = random_affines(count, bits);
     const Affine<u32> expected = std::accumulate(maps.begin(), maps.end(), Affine<u32>{1, 0}, compose);
-    EXPECT_TRUE(same<Affine<u32>>({aw::reduce(stream, put(maps), compose, {1, 0}).read(stream)}, {expected})) << count;
+    EXPECT_TRUE(same<Affine<u32>>({aw::reduce(stream, put(maps), compose, {1, 0}).read(stream)}, {expected}))
+        << count;
   }
 }
 
@@ -82,10 +89,15 @@ TEST_P(Reduce, TuplesAndMappedElements) {
 
   const auto range = aw::transform_reduce(
       stream, put(x), [](auto v) { return std::tuple{v, v}; },
-      [](auto a, auto b) { return std::tuple{min(std::get<0>(a), std::get<0>(b)), max(std::get<1>(a), std::get<1>(b))}; },
+      [](auto a, auto b) {
+        return std::tuple{min(std::get<0>(a), std::get<0>(b)), max(std::get<1>(a), std::get<1>(b))};
+      },
       {std::numeric_limits<i32>::max(), std::numeric_limits<i32>::min()});
   EXPECT_EQ(range.read(stream), std::tuple(std::ranges::min(x), std::ranges::max(x)));
-  EXPECT_EQ(aw::transform_reduce(stream, aw::indices(1000), [](auto i) { return i % 7 == 0; }, aw::plus).read(stream), 143);
+  EXPECT_EQ(aw::transform_reduce(
+                stream, aw::indices(1000), [](auto i) { return i % 7 == 0; }, aw::plus)
+                .read(stream),
+            143);
 }
 
 TEST_P(Reduce, DotAndBroadcastInputs) {

@@ -51,7 +51,8 @@ TEST_P(Runtime, AWarmCallNeitherAllocatesNorCompiles) {
   for (int i = 0; i < 5; ++i) work();
   const aw::DeviceStatistics after = device.statistics();
   EXPECT_EQ(after.driver_allocations, before.driver_allocations);
-  EXPECT_EQ(after.kernels_compiled + after.kernels_from_disk, before.kernels_compiled + before.kernels_from_disk);
+  EXPECT_EQ(after.kernels_compiled + after.kernels_from_disk,
+            before.kernels_compiled + before.kernels_from_disk);
 }
 
 TEST_P(Runtime, FreedMemoryIsNotReusedWhileAnotherStreamReadsIt) {
@@ -67,7 +68,8 @@ TEST_P(Runtime, FreedMemoryIsNotReusedWhileAnotherStreamReadsIt) {
 }
 
 TEST_P(Runtime, ArraysAndEventsOutliveTheirStreamAndDeviceHandle) {
-  std::optional<aw::Stream> brief(std::in_place, reopen([](auto& options) { options.tuning["reduce.blocks"] = 3; }));
+  std::optional<aw::Stream> brief(std::in_place,
+                                  reopen([](auto& options) { options.tuning["reduce.blocks"] = 3; }));
   const auto x = aw::upload(*brief, std::vector<i32>{4, 5});
   const aw::Event event = brief->record();
   brief.reset();
@@ -78,7 +80,8 @@ TEST_P(Runtime, ArraysAndEventsOutliveTheirStreamAndDeviceHandle) {
 
 TEST_P(Runtime, AnAllocationLargerThanTheDeviceLeavesItUsable) {
   const std::size_t bytes = can().memory + 1;
-  EXPECT_TRUE(fails(aw::ErrorCode::out_of_memory, {std::to_string(bytes), std::to_string(can().max_allocation)},
+  EXPECT_TRUE(fails(aw::ErrorCode::out_of_memory,
+                    {std::to_string(bytes), std::to_string(can().max_allocation)},
                     [&] { return aw::Array<u8>(stream, bytes); }));
   EXPECT_TRUE(same(get(put<i32>({1, 2})), {1, 2}));
 }
@@ -115,7 +118,9 @@ TEST_P(Runtime, EightThreadsMakeTheirFirstCallTogether) {
 
 class Checked : public OnDevice {
  protected:
-  Checked() { stream = aw::Stream(reopen([](auto& options) { options.checked = true; })); }
+  Checked() {
+    stream = aw::Stream(reopen([](auto& options) { options.checked = true; }));
+  }
 
   testing::AssertionResult faults(const std::vector<std::string>& parts) {
     return fails(aw::ErrorCode::kernel_fault, parts, [&] { stream.sync(); });
@@ -126,17 +131,18 @@ INSTANTIATE_TEST_SUITE_P(, Checked, testing::ValuesIn(targets()));
 TEST_P(Checked, ReportsFailedChecksAndBadAccessesWithTheirLines) {
   const auto line = [](int after) { return "runtime_test.cpp:" + std::to_string(__LINE__ + after); };
   const aw::Kernel faulty{{.block = 8}, [](aw::Out<i32> x, aw::Value<i32> which) {
-    const aw::Value<i32> t = aw::thread_id();
-    aw::check(which != 0 || t != 6, "six {is} bad");
-    aw::when(which == 1, [&] { x[t + 1] = 5; });
-    aw::when(which == 2, [&] { x[t] = aw::Shared<i32>{8}[t - 1]; });
-    aw::when(which == 3 && t == 0, [&] { x[0] = x.load_vector<4>(1)[0]; });
-  }};
+                            const aw::Value<i32> t = aw::thread_id();
+                            aw::check(which != 0 || t != 6, "six {is} bad");
+                            aw::when(which == 1, [&] { x[t + 1] = 5; });
+                            aw::when(which == 2, [&] { x[t] = aw::Shared<i32>{8}[t - 1]; });
+                            aw::when(which == 3 && t == 0, [&] { x[0] = x.load_vector<4>(1)[0]; });
+                          }};
   const Guarded<i32> x(stream, 8);
-  const std::vector<std::vector<std::string>> messages{{line(3), "six {is} bad", "thread 6"},
-                                                       {line(4), "write at index 8 of an array of 8", "thread 7"},
-                                                       {line(5), "read at index -1", "thread 0"},
-                                                       {line(6), "not aligned to 16"}};
+  const std::vector<std::vector<std::string>> messages{
+      {line(3), "six {is} bad", "thread 6"},
+      {line(4), "write at index 8 of an array of 8", "thread 7"},
+      {line(5), "read at index -1", "thread 0"},
+      {line(6), "not aligned to 16"}};
   for (int which = 0; which < 4; ++which) {
     faulty(stream, {.blocks = 1}, x.view, which);
     EXPECT_TRUE(faults(messages[which]));
@@ -153,30 +159,38 @@ TEST_P(Checked, NewMemoryIsPoisoned) {
 
 aw::NativeKernel native_fill(aw::Api api) {
   if (api == aw::Api::cuda) {
-    return {api, R"(extern "C" __global__ void fill(int value, int* out) { out[threadIdx.x] = value; })", {.block = 8, .entry = "fill"}};
+    return {api,
+            R"(extern "C" __global__ void fill(int value, int* out) { out[threadIdx.x] = value; })",
+            {.block = 8, .entry = "fill"}};
   }
   if (api == aw::Api::opencl) {
-    return {api, "kernel void fill(int value, global int* out) { out[get_local_id(0)] = value; }", {.block = 8, .entry = "fill"}};
+    return {api,
+            "kernel void fill(int value, global int* out) { out[get_local_id(0)] = value; }",
+            {.block = 8, .entry = "fill"}};
   }
-  return {api, R"(#version 450
+  return {api,
+          R"(#version 450
                   #extension GL_EXT_buffer_reference : require
                   layout(local_size_x = 8) in;
                   layout(buffer_reference, buffer_reference_align = 4) buffer Ints { int at[]; };
                   layout(push_constant) uniform Arguments { int value; Ints ints; };
-                  void main() { ints.at[gl_LocalInvocationID.x] = value; })", {.block = 8}};
+                  void main() { ints.at[gl_LocalInvocationID.x] = value; })",
+          {.block = 8}};
 }
 
 TEST_P(Checked, NativeSourceRunsAndGuardsCatchItsOverrun) {
   const aw::Api api = device.info().api;
   const aw::Array<i32> fits(stream, 8);
   const aw::NativeKernel foreign = native_fill(api == aw::Api::cuda ? aw::Api::opencl : aw::Api::cuda);
-  EXPECT_TRUE(fails(aw::ErrorCode::unsupported, {"source cannot run on"}, [&] { foreign(stream, {.blocks = 1}, 1, fits); }));
+  EXPECT_TRUE(fails(aw::ErrorCode::unsupported, {"source cannot run on"},
+                    [&] { foreign(stream, {.blocks = 1}, 1, fits); }));
   if (api == aw::Api::cpu) return;
   native_fill(api)(stream, {.blocks = 1}, 42, fits);
   EXPECT_TRUE(same(get(fits), std::vector<i32>(8, 42)));
   native_fill(api)(stream, {.blocks = 1}, 42, aw::Array<i32>(stream, 7));
   EXPECT_TRUE(faults({"byte 28 of an array of 28"}));
-  EXPECT_TRUE(fails(aw::ErrorCode::invalid_kernel, {"rejected"}, [&] { aw::NativeKernel(api, "not a program")(stream, {.blocks = 1}); }));
+  EXPECT_TRUE(fails(aw::ErrorCode::invalid_kernel, {"rejected"},
+                    [&] { aw::NativeKernel(api, "not a program")(stream, {.blocks = 1}); }));
 }
 
 }  // namespace

@@ -23,7 +23,8 @@ TEST_P(Scan, SumsEveryTypeAndEdgeSize) {
   const auto test = [&]<class T>(T) {
     for (const std::size_t count : edge_sizes()) {
       auto x = random<T>(count);
-      if constexpr (std::is_floating_point_v<T>) std::ranges::for_each(x, [](T& v) { v = std::floor(v * 8) + 9; });  // Sums are exact.
+      if constexpr (std::is_floating_point_v<T>)
+        std::ranges::for_each(x, [](T& v) { v = std::floor(v * 8) + 9; });  // Sums are exact.
       const Guarded<T> out(stream, count);
       exclusive ? aw::exclusive_scan(stream, put(x), out.view) : aw::inclusive_scan(stream, put(x), out.view);
       ASSERT_TRUE(same(out.read(), serial_scan(x, add, T{0}, exclusive)));
@@ -74,14 +75,16 @@ TEST_P(Scan, RunningMaximumOfATuple) {
   const auto y = random<u64>(50'000);
   const auto on_device_x = put(x);
   const auto on_device_y = put(y);
-  aw::inclusive_scan(stream, aw::zip(on_device_x, on_device_y), aw::zip(on_device_x, on_device_y), aw::maximum);
+  aw::inclusive_scan(stream, aw::zip(on_device_x, on_device_y), aw::zip(on_device_x, on_device_y),
+                     aw::maximum);
   EXPECT_TRUE(same(get(on_device_x), serial_scan(x, std::ranges::max, x[0], false)));
   EXPECT_TRUE(same(get(on_device_y), serial_scan(y, std::ranges::max, y[0], false)));
 }
 
 // Tiny tiles make long chains of blocks, and several levels in the variant that waits for none.
 TEST_P(Scan, BothVariantsWithManySmallTiles) {
-  if (device.info().kind == aw::DeviceKind::software) GTEST_SKIP() << "it has one variant, which the other tests cover";
+  if (device.info().kind == aw::DeviceKind::software)
+    GTEST_SKIP() << "it has one variant, which the other tests cover";
   const auto maps = random_affines(400'009, bits);
   for (const int variant : {0, 1, 3}) {
     aw::Stream small(reopen([&](aw::DeviceOptions& options) {
@@ -96,7 +99,8 @@ TEST_P(Scan, BothVariantsWithManySmallTiles) {
 
 TEST_P(Scan, BadArguments) {
   const aw::Array<i32> x(stream, 10);
-  EXPECT_TRUE(rejects({"inclusive_scan", "the output", "(10)", "(9)"}, [&] { aw::inclusive_scan(stream, x, aw::Array<i32>(stream, 9)); }));
+  EXPECT_TRUE(rejects({"inclusive_scan", "the output", "(10)", "(9)"},
+                      [&] { aw::inclusive_scan(stream, x, aw::Array<i32>(stream, 9)); }));
   EXPECT_TRUE(rejects({"exclusive_scan", "overlaps"}, [&] { aw::exclusive_scan(stream, x, x.reverse()); }));
 }
 

@@ -10,9 +10,13 @@ constexpr aw::SortOptions descending{.order = aw::Order::descending};
 template <class T>
 std::vector<i64> serial_argsort(const std::vector<T>& keys, aw::Order order = aw::Order::ascending) {
   std::vector<long double> wide(keys.begin(), keys.end());
-  const auto less = [&](i64 a, i64 b) { return wide[a] < wide[b] || (std::isnan(wide[b]) && !std::isnan(wide[a])); };
+  const auto less = [&](i64 a, i64 b) {
+    return wide[a] < wide[b] || (std::isnan(wide[b]) && !std::isnan(wide[a]));
+  };
   std::vector<i64> positions = counting<i64>(keys.size());
-  const std::function<bool(i64, i64)> before = [&](i64 a, i64 b) { return order == aw::Order::ascending ? less(a, b) : less(b, a); };
+  const std::function<bool(i64, i64)> before = [&](i64 a, i64 b) {
+    return order == aw::Order::ascending ? less(a, b) : less(b, a);
+  };
   std::stable_sort(positions.begin(), positions.end(), before);
   return positions;
 }
@@ -26,17 +30,19 @@ std::vector<T> gather(const std::vector<T>& values, const std::vector<i64>& posi
 }
 
 TEST_P(Sort, KeysOfEveryTypeAndEdgeSize) {
-  for_all_types([&]<class T>(T) {
-    for (const std::size_t count : edge_sizes()) {
-      const aw::SortOptions options{.order = static_cast<aw::Order>(bits() % 2)};
-      const auto keys = random<T>(count);
-      const auto input = put(keys);
-      const Guarded<T> out(stream, count, 5);
-      aw::sort(stream, input, out.view, options);
-      ASSERT_TRUE(same(out.read(), gather(keys, serial_argsort(keys, options.order))));
-      ASSERT_TRUE(same(get(input), keys));
-    }
-  }, 0, 3);
+  for_all_types(
+      [&]<class T>(T) {
+        for (const std::size_t count : edge_sizes()) {
+          const aw::SortOptions options{.order = static_cast<aw::Order>(bits() % 2)};
+          const auto keys = random<T>(count);
+          const auto input = put(keys);
+          const Guarded<T> out(stream, count, 5);
+          aw::sort(stream, input, out.view, options);
+          ASSERT_TRUE(same(out.read(), gather(keys, serial_argsort(keys, options.order))));
+          ASSERT_TRUE(same(get(input), keys));
+        }
+      },
+      0, 3);
 }
 
 TEST_P(Sort, PairsAreStableInPlace) {
@@ -70,7 +76,8 @@ TEST_P(Sort, ZerosOfBothSignsAreEqual) {
 }
 
 TEST_P(Sort, NaNsComeLastAndKeepTheirBits) {
-  const std::array<u32, 7> patterns{0x7FFFFFFF, 0xFFC00000, 0x7F800000, 0xFF800000, 0x3F800000, 0x80000001, 0x00000001};
+  const std::array<u32, 7> patterns{0x7FFFFFFF, 0xFFC00000, 0x7F800000, 0xFF800000,
+                                    0x3F800000, 0x80000001, 0x00000001};
   std::vector<float> keys(1023);
   for (float& key : keys) key = std::bit_cast<float>(patterns[bits() % patterns.size()]);
   for (const aw::Order order : {aw::Order::ascending, aw::Order::descending}) {
@@ -106,9 +113,10 @@ TEST_P(Sort, ByTwoFieldsWithStructValues) {
 
 TEST_P(Sort, SkewedKeysBeyondTheCaches) {
   const std::size_t count = device.info().kind == aw::DeviceKind::software ? 150'000 : 600'000;
-  const std::array<std::function<u32(u32)>, 4> skews{[](u32) { return 7U; }, [](u32 i) { return ~i; },
-                                                     [&](u32) { return static_cast<u32>(bits() & bits() & bits()); },
-                                                     [&](u32) { return static_cast<u32>(bits()) >> (bits() % 32); }};
+  const std::array<std::function<u32(u32)>, 4> skews{
+      [](u32) { return 7U; }, [](u32 i) { return ~i; },
+      [&](u32) { return static_cast<u32>(bits() & bits() & bits()); },
+      [&](u32) { return static_cast<u32>(bits()) >> (bits() % 32); }};
   for (const auto& skew : skews) {
     auto keys = counting<u32>(count);
     std::ranges::transform(keys, keys.begin(), skew);
@@ -122,13 +130,18 @@ TEST_P(Sort, SkewedKeysBeyondTheCaches) {
 }
 
 TEST_P(Sort, EveryVariant) {
-  if (device.info().kind == aw::DeviceKind::software) GTEST_SKIP() << "it has one variant, which the other tests cover";
+  if (device.info().kind == aw::DeviceKind::software)
+    GTEST_SKIP() << "it has one variant, which the other tests cover";
   const auto keys = random<i32>(100'003);
   const std::array<std::function<void(aw::DeviceOptions&)>, 4> variants{
       [](auto& options) { options.restrictions.forward_progress = false; },
       [](auto& options) { options.restrictions.warp_size = 1; },
-      [](auto& options) { options.tuning = {{"sort.match", 0}, {"sort.block", 64}, {"sort.pair_items", 3}, {"sort.window", 1}}; },
-      [](auto& options) { options.tuning = {{"sort.match", 1}, {"sort.portion", 30'000}, {"sort.block", 384}}; }};
+      [](auto& options) {
+        options.tuning = {{"sort.match", 0}, {"sort.block", 64}, {"sort.pair_items", 3}, {"sort.window", 1}};
+      },
+      [](auto& options) {
+        options.tuning = {{"sort.match", 1}, {"sort.portion", 30'000}, {"sort.block", 384}};
+      }};
   for (const auto& variant : variants) {
     aw::Stream other(reopen(variant));
     const aw::Array<i64> positions(other, keys.size());
@@ -140,7 +153,8 @@ TEST_P(Sort, EveryVariant) {
 TEST_P(Sort, BadArguments) {
   const aw::Array<i32> x(stream, 12);
   const aw::Array<i32> y(stream, 12);
-  EXPECT_TRUE(rejects({"sort_pairs", "the values", "(12)", "(5)"}, [&] { aw::sort_pairs(stream, x, y.slice(0, 5)); }));
+  EXPECT_TRUE(rejects({"sort_pairs", "the values", "(12)", "(5)"},
+                      [&] { aw::sort_pairs(stream, x, y.slice(0, 5)); }));
   EXPECT_TRUE(rejects({"one axis", "(3, 4)"}, [&] { aw::sort(stream, x.reshape({3, 4})); }));
   EXPECT_TRUE(rejects({"overlaps"}, [&] { aw::sort(stream, x.slice(0, 8), x.slice(4, 12)); }));
   EXPECT_TRUE(rejects({"overlaps"}, [&] { aw::sort_pairs(stream, x, x); }));

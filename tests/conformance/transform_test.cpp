@@ -12,30 +12,35 @@ struct Particle {
 };
 
 TEST_P(Transform, AxpyOnEveryTypeAndEdgeSize) {
-  for_all_types([&]<class T>(T) {
-    for (const std::size_t count : edge_sizes()) {
-      const auto x = random<T>(count);
-      auto y = random<T>(count);
-      const Guarded<T> out(stream, count);
-      aw::upload(stream, y, out.view);
-      aw::axpy(stream, T{3}, put(x), out.view);
-      using Wide = std::conditional_t<std::is_integral_v<T>, u64, T>;
-      for (std::size_t i = 0; i < count; ++i) y[i] = static_cast<T>(Wide{3} * static_cast<Wide>(x[i]) + static_cast<Wide>(y[i]));
-      ASSERT_TRUE(same(out.read(), y));
-    }
-  }, 0, 2);
+  for_all_types(
+      [&]<class T>(T) {
+        for (const std::size_t count : edge_sizes()) {
+          const auto x = random<T>(count);
+          auto y = random<T>(count);
+          const Guarded<T> out(stream, count);
+          aw::upload(stream, y, out.view);
+          aw::axpy(stream, T{3}, put(x), out.view);
+          using Wide = std::conditional_t<std::is_integral_v<T>, u64, T>;
+          for (std::size_t i = 0; i < count; ++i)
+            y[i] = static_cast<T>(Wide{3} * static_cast<Wide>(x[i]) + static_cast<Wide>(y[i]));
+          ASSERT_TRUE(same(out.read(), y));
+        }
+      },
+      0, 2);
 }
 
 TEST_P(Transform, FillAndIotaAtOddOffsets) {
-  for_all_types([&]<class T>(T) {
-    const Guarded<T> out(stream, 5003, 3);
-    aw::fill(stream, out.view, T{7});
-    EXPECT_TRUE(same(out.read(), std::vector<T>(5003, 7)));
-    aw::iota(stream, out.view, 5, 2);
-    std::vector<T> expected(5003);
-    for (std::size_t i = 0; i < expected.size(); ++i) expected[i] = static_cast<T>(5 + 2 * i);
-    EXPECT_TRUE(same(out.read(), expected));
-  }, 1, 3);
+  for_all_types(
+      [&]<class T>(T) {
+        const Guarded<T> out(stream, 5003, 3);
+        aw::fill(stream, out.view, T{7});
+        EXPECT_TRUE(same(out.read(), std::vector<T>(5003, 7)));
+        aw::iota(stream, out.view, 5, 2);
+        std::vector<T> expected(5003);
+        for (std::size_t i = 0; i < expected.size(); ++i) expected[i] = static_cast<T>(5 + 2 * i);
+        EXPECT_TRUE(same(out.read(), expected));
+      },
+      1, 3);
 }
 
 TEST_P(Transform, SeveralInputsAndOutputsOfMixedTypes) {
@@ -71,7 +76,8 @@ TEST_P(Transform, RandomStridedViewsAgreeWithTheirPositions) {
     for (std::size_t axis = 0; axis < 4; ++axis) {
       const std::size_t begin = bits() % view.shape()[axis];
       const std::size_t step = 1 + bits() % 2;
-      for (std::size_t i = begin; i < view.shape()[axis]; i += step) steps[axis].push_back(static_cast<i32>(i) * std::array{165, 33, 3, 1}[axis]);
+      for (std::size_t i = begin; i < view.shape()[axis]; i += step)
+        steps[axis].push_back(static_cast<i32>(i) * std::array{165, 33, 3, 1}[axis]);
       view = view.slice_axis(axis, begin, view.shape()[axis], step);
       if (bits() % 3 != 0) continue;
       view = view.reverse(axis);
@@ -81,7 +87,8 @@ TEST_P(Transform, RandomStridedViewsAgreeWithTheirPositions) {
     std::vector<i32> expected{0};
     for (const int axis : {2, 0, 3, 1}) {
       std::vector<i32> longer;
-      for (const i32 outer : expected) std::ranges::transform(steps[axis], std::back_inserter(longer), [&](i32 s) { return outer + s; });
+      for (const i32 outer : expected)
+        std::ranges::transform(steps[axis], std::back_inserter(longer), [&](i32 s) { return outer + s; });
       expected = longer;
     }
     ASSERT_TRUE(same(get(view), expected));
@@ -92,11 +99,12 @@ TEST_P(Transform, ManyStridedArgumentsPassThePushConstantLimit) {
   const aw::Array<i32> source = put(counting<i32>(512));
   const aw::View<i32> cube = source.reshape({8, 8, 8});
   const aw::Array<i32> out(stream, {8, 8, 8});
-  aw::transform(stream, cube.transpose(), cube.permute({1, 0, 2}), cube.permute({0, 2, 1}), cube.permute({1, 2, 0}),
-                cube.permute({2, 0, 1}), cube.reverse(1), out.reverse(2),
+  aw::transform(stream, cube.transpose(), cube.permute({1, 0, 2}), cube.permute({0, 2, 1}),
+                cube.permute({1, 2, 0}), cube.permute({2, 0, 1}), cube.reverse(1), out.reverse(2),
                 [](auto a, auto b, auto c, auto d, auto e, auto f) { return a + b + c + d + e + f; });
   const auto at = [](int i, int j, int k) { return 64 * i + 8 * j + k; };
-  EXPECT_EQ(get(out)[at(1, 2, 7 - 3)], at(3, 2, 1) + at(2, 1, 3) + at(1, 3, 2) + at(3, 1, 2) + at(2, 3, 1) + at(1, 5, 3));
+  EXPECT_EQ(get(out)[at(1, 2, 7 - 3)],
+            at(3, 2, 1) + at(2, 1, 3) + at(1, 3, 2) + at(3, 1, 2) + at(2, 3, 1) + at(1, 5, 3));
 }
 
 TEST_P(Transform, CopiesATransposeOfOneLongRow) {
@@ -129,7 +137,9 @@ TEST_P(Transform, CapturesAreConstantsAndArgsAreNot) {
   const auto x = put<i32>({1, 2, 3});
   const aw::Array<i32> y(stream, 3);
   const auto scale = [&](int factor) { aw::transform(stream, x, y, [=](auto v) { return v * factor; }); };
-  const auto shift = [&](int amount) { aw::transform(stream, x, y, [=](auto v) { return v + aw::arg(amount); }); };
+  const auto shift = [&](int amount) {
+    aw::transform(stream, x, y, [=](auto v) { return v + aw::arg(amount); });
+  };
   scale(3);
   scale(5);
   EXPECT_TRUE(same(get(y), {5, 10, 15}));
@@ -137,7 +147,8 @@ TEST_P(Transform, CapturesAreConstantsAndArgsAreNot) {
   const aw::DeviceStatistics before = device.statistics();
   shift(20);
   EXPECT_TRUE(same(get(y), {21, 22, 23}));
-  EXPECT_EQ(device.statistics().kernels_compiled + device.statistics().kernels_from_disk, before.kernels_compiled + before.kernels_from_disk);
+  EXPECT_EQ(device.statistics().kernels_compiled + device.statistics().kernels_from_disk,
+            before.kernels_compiled + before.kernels_from_disk);
 }
 
 TEST_P(Transform, OperatorsMayLoopAndBranch) {
@@ -145,10 +156,11 @@ TEST_P(Transform, OperatorsMayLoopAndBranch) {
   aw::transform(stream, x, x, [](auto start) {
     aw::Var n = start;
     aw::Var<u32> steps;
-    aw::while_loop([&] { return n != 1; }, [&] {
-      aw::when(n % 2 == 0, [&] { n /= 2; }).otherwise([&] { n = 3 * n + 1; });
-      ++steps;
-    });
+    aw::while_loop([&] { return n != 1; },
+                   [&] {
+                     aw::when(n % 2 == 0, [&] { n /= 2; }).otherwise([&] { n = 3 * n + 1; });
+                     ++steps;
+                   });
     return steps;
   });
   EXPECT_TRUE(same(get(x), {0U, 8U, 111U, 118U}));
@@ -161,8 +173,10 @@ TEST_P(Transform, BadArgumentsQueueNothing) {
   const auto same_value = [](auto v) { return v; };
   const auto both = [](auto v) { return std::tuple{v, v}; };
   const u64 launches = device.statistics().launches;
-  EXPECT_TRUE(rejects({"transform", "input 1", "(10)", "(7)"}, [&] { aw::transform(stream, x, y, same_value); }));
-  EXPECT_TRUE(rejects({"overlaps an input"}, [&] { aw::transform(stream, x.slice(0, 9), x.slice(1, 10), same_value); }));
+  EXPECT_TRUE(
+      rejects({"transform", "input 1", "(10)", "(7)"}, [&] { aw::transform(stream, x, y, same_value); }));
+  EXPECT_TRUE(rejects({"overlaps an input"},
+                      [&] { aw::transform(stream, x.slice(0, 9), x.slice(1, 10), same_value); }));
   EXPECT_TRUE(rejects({"overlaps an input"}, [&] { aw::transform(stream, x.at(0), x, same_value); }));
   EXPECT_TRUE(rejects({"overlap each other"}, [&] { aw::transform(stream, y, aw::zip(y, y), both); }));
   EXPECT_TRUE(rejects({"overlap each other"}, [&] { aw::fill(stream, x.strided({4, 4}, {1, 1}), 0); }));

@@ -2,12 +2,12 @@
 
 #include <cstdlib>
 
-namespace {
-
 std::string setting(const char* name, const char* otherwise) {
   const char* value = std::getenv(name);
   return value != nullptr ? value : otherwise;
 }
+
+namespace {
 
 std::vector<Target> find_targets() {
   const std::string name = setting("ANYWARP_TEST_TARGET", "cpu");
@@ -15,15 +15,22 @@ std::vector<Target> find_targets() {
   if (name == "evaluator64") return {{"cpu", {.restrictions = {.warp_size = 64, .native_paths = false}}}};
   if (name == "weak") {
     return {{"cpu",
-             {.restrictions = {.warp_size = 4, .max_block_size = 128, .shared_memory = 16 << 10, .max_dispatch = 7, .float64 = false,
-                               .atomics64 = false, .forward_progress = false, .native_paths = false}}}};
+             {.restrictions = {.warp_size = 4,
+                               .max_block_size = 128,
+                               .shared_memory = 16 << 10,
+                               .max_dispatch = 7,
+                               .float64 = false,
+                               .atomics64 = false,
+                               .forward_progress = false,
+                               .native_paths = false}}}};
   }
   if (name != "pocl" && name != "lavapipe" && name != "gpus") return {{name}};
   std::vector<Target> found;
   for (const aw::DeviceInfo& info : aw::list_devices().devices) {
     const bool software = info.kind == aw::DeviceKind::software;
-    const bool wanted = name == "gpus" ? info.kind < aw::DeviceKind::cpu
-                                       : software && info.api == (name == "pocl" ? aw::Api::opencl : aw::Api::vulkan);
+    const bool wanted = name == "gpus"
+                            ? info.kind < aw::DeviceKind::cpu
+                            : software && info.api == (name == "pocl" ? aw::Api::opencl : aw::Api::vulkan);
     if (wanted) found.push_back({info.id});
   }
   return found;
@@ -42,9 +49,10 @@ aw::Device OnDevice::reopen(const std::function<void(aw::DeviceOptions&)>& chang
   return aw::Device::open(GetParam().id, options);
 }
 
-testing::AssertionResult same_bytes(const void* actual, std::size_t actual_count, const void* expected, std::size_t expected_count,
-                                    std::size_t width) {
-  if (actual_count != expected_count) return testing::AssertionFailure() << actual_count << " elements, not " << expected_count;
+testing::AssertionResult same_bytes(const void* actual, std::size_t actual_count, const void* expected,
+                                    std::size_t expected_count, std::size_t width) {
+  if (actual_count != expected_count)
+    return testing::AssertionFailure() << actual_count << " elements, not " << expected_count;
   for (std::size_t i = 0; i < actual_count; ++i) {
     const char* got = static_cast<const char*>(actual) + i * width;
     const char* wanted = static_cast<const char*>(expected) + i * width;
@@ -52,20 +60,25 @@ testing::AssertionResult same_bytes(const void* actual, std::size_t actual_count
     std::array<u64, 2> start{};
     std::memcpy(start.data(), got, std::min<std::size_t>(width, 8));
     std::memcpy(&start[1], wanted, std::min<std::size_t>(width, 8));
-    return testing::AssertionFailure() << (std::ostringstream() << "element " << i << " of " << actual_count << " has bits " << std::hex
-                                                                << start[0] << ", not " << start[1]).str();
+    return testing::AssertionFailure()
+           << (std::ostringstream() << "element " << i << " of " << actual_count << " has bits " << std::hex
+                                    << start[0] << ", not " << start[1])
+                  .str();
   }
   return testing::AssertionSuccess();
 }
 
-testing::AssertionResult fails(aw::ErrorCode code, const std::vector<std::string>& parts, const std::function<void()>& call) {
+testing::AssertionResult fails(aw::ErrorCode code, const std::vector<std::string>& parts,
+                               const std::function<void()>& call) {
   try {
     call();
   } catch (const aw::Error& error) {
     const std::string message = error.what();
-    const bool complete = std::ranges::all_of(parts, [&](const std::string& part) { return message.find(part) != std::string::npos; });
+    const bool complete = std::ranges::all_of(
+        parts, [&](const std::string& part) { return message.find(part) != std::string::npos; });
     if (error.code() == code && complete) return testing::AssertionSuccess();
-    return testing::AssertionFailure() << "it threw code " << static_cast<int>(error.code()) << ": " << message;
+    return testing::AssertionFailure()
+           << "it threw code " << static_cast<int>(error.code()) << ": " << message;
   }
   return testing::AssertionFailure() << "it did not throw";
 }
@@ -73,7 +86,8 @@ testing::AssertionResult fails(aw::ErrorCode code, const std::vector<std::string
 const std::vector<std::size_t>& edge_sizes() {
   static const std::vector<std::size_t> sizes = [] {
     std::vector<std::size_t> all{0, 1, 24, 70'001};
-    for (const std::size_t tile : {128, 256, 1024, 2048, 4096, 6144, 8192, 16384}) all.insert(all.end(), {tile - 1, tile, tile + 1});
+    for (const std::size_t tile : {128, 256, 1024, 2048, 4096, 6144, 8192, 16384})
+      all.insert(all.end(), {tile - 1, tile, tile + 1});
     return all;
   }();
   return sizes;
@@ -81,24 +95,7 @@ const std::vector<std::size_t>& edge_sizes() {
 
 std::vector<Affine<u32>> random_affines(std::size_t count, std::mt19937_64& bits) {
   std::vector<Affine<u32>> maps(count);
-  for (auto& map : maps) map = {static_cast<u32>(bits()) | 1, static_cast<u32>(bits())};  // Odd, so that nothing is forgotten.
+  for (auto& map : maps)
+    map = {static_cast<u32>(bits()) | 1, static_cast<u32>(bits())};  // Odd, so that nothing is forgotten.
   return maps;
-}
-
-int main(int argc, char** argv) {
-  constexpr int skipped = 77;
-  const std::string name = setting("ANYWARP_TEST_TARGET", "cpu");
-  if (targets().empty()) {
-    std::printf("no device for the target '%s'\n", name.c_str());
-    return name != "gpus" && !setting("CI", "").empty() ? 1 : skipped;
-  }
-  std::vector<aw::Device> kept_open;  // So that the tests share compiled kernels.
-  for (const Target& target : targets()) {
-    const aw::DeviceInfo& info = kept_open.emplace_back(aw::Device::open(target.id, target.options)).info();
-    const std::string lanes = std::to_string(info.capabilities.warp_size);
-    std::printf("%s: %s, %s lanes\n", info.id.c_str(), info.name.c_str(), lanes.c_str());
-    if (lanes != setting("ANYWARP_TEST_LANES", lanes.c_str())) return 1;
-  }
-  testing::InitGoogleTest(&argc, argv);
-  return RUN_ALL_TESTS();
 }

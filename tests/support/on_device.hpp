@@ -30,6 +30,9 @@ struct Target {
 };
 inline void PrintTo(const Target& target, std::ostream* out) { *out << target.id; }
 
+/// An environment variable.
+std::string setting(const char* name, const char* otherwise);
+
 /// The devices that ANYWARP_TEST_TARGET names. docs/testing.md lists the choices.
 const std::vector<Target>& targets();
 
@@ -76,7 +79,8 @@ class OnDevice : public testing::TestWithParam<Target> {
   std::vector<T> random(std::size_t count) {
     std::vector<T> values(count);
     for (T& value : values) {
-      value = std::is_integral_v<T> ? static_cast<T>(bits()) : static_cast<T>(static_cast<double>(bits() >> 11) * 0x1p-52 - 1);
+      value = std::is_integral_v<T> ? static_cast<T>(bits())
+                                    : static_cast<T>(static_cast<double>(bits() >> 11) * 0x1p-52 - 1);
     }
     return values;
   }
@@ -86,13 +90,13 @@ class OnDevice : public testing::TestWithParam<Target> {
   std::mt19937_64 bits{20240229};
 };
 
-#define DEVICE_SUITE(name)       \
+#define DEVICE_SUITE(name)         \
   class name : public OnDevice {}; \
   INSTANTIATE_TEST_SUITE_P(, name, testing::ValuesIn(targets()))
 
 /// Compares bytes, so that it tells zeros and NaNs apart, and names the first difference.
-testing::AssertionResult same_bytes(const void* actual, std::size_t actual_count, const void* expected, std::size_t expected_count,
-                                    std::size_t width);
+testing::AssertionResult same_bytes(const void* actual, std::size_t actual_count, const void* expected,
+                                    std::size_t expected_count, std::size_t width);
 
 template <class T>
 testing::AssertionResult same(const std::vector<T>& actual, const std::vector<T>& expected) {
@@ -100,9 +104,11 @@ testing::AssertionResult same(const std::vector<T>& actual, const std::vector<T>
 }
 
 /// Whether `call` throws an error of that code whose message has each of the parts.
-testing::AssertionResult fails(aw::ErrorCode code, const std::vector<std::string>& parts, const std::function<void()>& call);
+testing::AssertionResult fails(aw::ErrorCode code, const std::vector<std::string>& parts,
+                               const std::function<void()>& call);
 
-inline testing::AssertionResult rejects(const std::vector<std::string>& parts, const std::function<void()>& call) {
+inline testing::AssertionResult rejects(const std::vector<std::string>& parts,
+                                        const std::function<void()>& call) {
   return fails(aw::ErrorCode::invalid_argument, parts, call);
 }
 
@@ -121,7 +127,9 @@ template <class T>
 class Guarded {
  public:
   Guarded(aw::Stream& stream, std::size_t count, std::size_t offset = 16)
-      : stream_(stream), offset_(offset), whole_(aw::upload(stream, std::vector<T>(offset + count + 19, junk))),
+      : stream_(stream),
+        offset_(offset),
+        whole_(aw::upload(stream, std::vector<T>(offset + count + 19, junk))),
         view(whole_.slice(offset, offset + count)) {}
 
   /// Fails the test if anything around the output changed.
@@ -129,7 +137,8 @@ class Guarded {
     const std::vector<T> all = aw::download(stream_, whole_);
     const T* first = all.data() + offset_;
     const auto is_junk = [](T value) { return value == junk; };
-    EXPECT_TRUE(std::all_of(all.data(), first, is_junk) && std::all_of(first + view.size(), all.data() + all.size(), is_junk))
+    EXPECT_TRUE(std::all_of(all.data(), first, is_junk) &&
+                std::all_of(first + view.size(), all.data() + all.size(), is_junk))
         << "something wrote outside the output";
     return {first, first + view.size()};
   }

@@ -39,10 +39,10 @@ auto members(T& object) {
     static_assert(std::is_aggregate_v<Plain>, "an element is a number, a tuple or an aggregate struct");
     constexpr std::size_t count = count_members<Plain>();
     static_assert(count >= 1 && count <= 8, "a struct element has 1 to 8 members; nest structs for more");
-#define ANYWARP_MEMBERS(n, ...)     \
-  if constexpr (count == (n)) {     \
-    auto& [__VA_ARGS__] = object;   \
-    return std::tie(__VA_ARGS__);   \
+#define ANYWARP_MEMBERS(n, ...)   \
+  if constexpr (count == (n)) {   \
+    auto& [__VA_ARGS__] = object; \
+    return std::tie(__VA_ARGS__); \
   }
     ANYWARP_MEMBERS(1, a)
     ANYWARP_MEMBERS(2, a, b)

@@ -29,10 +29,9 @@ Function trace_function(const Types& inputs, const std::function<Pack(const Pack
 template <class... T>
 Types types_of() {
   Types types;
-  const auto append = [&](const std::vector<Field>& fields) {
-    for (const Field& field : fields) types.push_back(field.type);
-  };
-  (append(fields_of<T>()), ...);
+  for (const auto* fields : std::array<const std::vector<Field>*, sizeof...(T)>{&fields_of<T>()...}) {
+    for (const Field& field : *fields) types.push_back(field.type);
+  }
   return types;
 }
 

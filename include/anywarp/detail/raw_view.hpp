@@ -45,11 +45,12 @@ struct RawView {
 using Columns = std::vector<RawView>;
 
 /// A row-major view of a buffer from its start.
-RawView dense_view(std::shared_ptr<runtime::Buffer> buffer, const Shape& shape, std::size_t width, DType dtype);
+RawView dense_view(std::shared_ptr<runtime::Buffer> buffer, const Shape& shape, std::size_t width,
+                   DType dtype);
 RawView allocate(Stream& stream, const Shape& shape, std::size_t width, DType dtype);
 RawView allocate_pinned(const Device& device, std::size_t count, std::size_t width);
 void require_same_shape(const char* op, const char* first_name, const RawView& first, const char* second_name,
- const RawView& second);
+                        const RawView& second);
 Device device_of(const RawView& view);
 /// For pinned memory, and for the cpu device.
 std::byte* host_address(const RawView& view);

@@ -30,7 +30,8 @@ inline Stream adopt_stream(const Device& device, cl_command_queue queue) {
 
 template <class T>
 View<T> borrow(const Device& device, cl_mem buffer, const Shape& shape, std::size_t byte_offset = 0) {
-  return detail::borrow_as<T>(Api::opencl, device, {std::bit_cast<std::uint64_t>(buffer), byte_offset}, shape);
+  return detail::borrow_as<T>(Api::opencl, device, {std::bit_cast<std::uint64_t>(buffer), byte_offset},
+                              shape);
 }
 
 inline DeviceHandles native(const Device& device) {

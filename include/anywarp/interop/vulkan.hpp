@@ -33,7 +33,8 @@ struct BufferRange {
 inline Device adopt_device(const DeviceHandles& handles, const VkDeviceCreateInfo& created_with,
                            const DeviceOptions& options = {}) {
   return detail::adopt_device(
-      Api::vulkan, {handles.instance, handles.physical_device, handles.device, handles.queue_family, &created_with},
+      Api::vulkan,
+      {handles.instance, handles.physical_device, handles.device, handles.queue_family, &created_with},
       options);
 }
 
@@ -44,7 +45,8 @@ inline Stream adopt_stream(const Device& device, VkQueue queue) {
 /// The buffer needs the usages SHADER_DEVICE_ADDRESS, TRANSFER_SRC and TRANSFER_DST.
 template <class T>
 View<T> borrow(const Device& device, VkBuffer buffer, const Shape& shape, std::size_t byte_offset = 0) {
-  return detail::borrow_as<T>(Api::vulkan, device, {std::bit_cast<std::uint64_t>(buffer), byte_offset}, shape);
+  return detail::borrow_as<T>(Api::vulkan, device, {std::bit_cast<std::uint64_t>(buffer), byte_offset},
+                              shape);
 }
 
 inline DeviceHandles native(const Device& device) {
@@ -53,7 +55,9 @@ inline DeviceHandles native(const Device& device) {
           static_cast<VkDevice>(handles.context), handles.queue_family};
 }
 
-inline VkQueue native(const Stream& stream) { return static_cast<VkQueue>(detail::native_queue(Api::vulkan, stream)); }
+inline VkQueue native(const Stream& stream) {
+  return static_cast<VkQueue>(detail::native_queue(Api::vulkan, stream));
+}
 
 template <class T>
 BufferRange native(const View<T>& view) {

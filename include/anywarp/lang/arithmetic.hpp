@@ -23,17 +23,17 @@ auto binary(const A& a, const B& b) {
 
 }  // namespace detail
 
-#define ANYWARP_ARITHMETIC(symbol, op)                               \
-  template <class A, class B>                                        \
-    requires TracedOperands<A, B>                                    \
-  auto operator symbol(const A& a, const B& b) {                     \
-    return detail::binary<detail::Op::op>(a, b);                     \
-  }                                                                  \
-  template <class A, Operand B>                                      \
-    requires Traced<std::remove_cvref_t<A>>                          \
-  void operator symbol##=(A&& a, const B& b) {                       \
-    const auto result = a symbol b;                                  \
-    std::forward<A>(a) = result;                                     \
+#define ANYWARP_ARITHMETIC(symbol, op)           \
+  template <class A, class B>                    \
+    requires TracedOperands<A, B>                \
+  auto operator symbol(const A& a, const B& b) { \
+    return detail::binary<detail::Op::op>(a, b); \
+  }                                              \
+  template <class A, Operand B>                  \
+    requires Traced<std::remove_cvref_t<A>>      \
+  void operator symbol##=(A&& a, const B& b) {   \
+    const auto result = a symbol b;              \
+    std::forward<A>(a) = result;                 \
   }
 ANYWARP_ARITHMETIC(+, add)
 ANYWARP_ARITHMETIC(-, subtract)
@@ -47,11 +47,11 @@ ANYWARP_ARITHMETIC(<<, shift_left)
 ANYWARP_ARITHMETIC(>>, shift_right)
 #undef ANYWARP_ARITHMETIC
 
-#define ANYWARP_RELATION(symbol, op, left, right)       \
-  template <class A, class B>                           \
-    requires TracedOperands<A, B>                       \
-  Value<bool> operator symbol(const A& a, const B& b) { \
-    return detail::binary<detail::Op::op>(left, right); \
+#define ANYWARP_RELATION(symbol, op, left, right)         \
+  template <class A, class B>                             \
+    requires TracedOperands<A, B>                         \
+  Value<bool> operator symbol(const A & a, const B & b) { \
+    return detail::binary<detail::Op::op>(left, right);   \
   }
 ANYWARP_RELATION(==, equal, a, b)
 ANYWARP_RELATION(!=, not_equal, a, b)

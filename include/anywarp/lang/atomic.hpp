@@ -29,9 +29,9 @@ void atomic_store(Ref<T>&& element, const X& value, AtomicOptions options = {}) 
   detail::atomic(detail::Op::atomic_store, element.place(), {detail::node_of(value)}, options);
 }
 
-#define ANYWARP_ATOMIC(name)                                                                         \
-  template <class T, Operand X>                                                                      \
-  Value<T> name(Ref<T>&& element, const X& value, AtomicOptions options = {}) {                      \
+#define ANYWARP_ATOMIC(name)                                                                               \
+  template <class T, Operand X>                                                                            \
+  Value<T> name(Ref<T>&& element, const X& value, AtomicOptions options = {}) {                            \
     return Value<T>(detail::atomic(detail::Op::name, element.place(), {detail::node_of(value)}, options)); \
   }
 ANYWARP_ATOMIC(atomic_add)

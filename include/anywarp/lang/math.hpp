@@ -64,8 +64,7 @@ ANYWARP_UNARY(cos, fast_cos)
 
 template <Traced A>
 auto exp(const A& a) {
-  return fast::exp2(detail::binary<detail::Op::multiply>(Value<detail::result_of<detail::Op::exp, A>>(a),
-                                                         std::numbers::log2e));
+  return fast::exp2(a * 1.0F * std::numbers::log2e);  // The 1 makes an integer a float.
 }
 
 template <Traced A>
@@ -129,7 +128,8 @@ Value<bool> signbit(const A& a) {
 
 template <Operand A, Traced B>
 auto copysign(const A& magnitude, const B& sign) {
-  const auto size = abs(decltype(magnitude * sign)(magnitude));
+  const auto product = magnitude * sign;  // For its type alone.
+  const auto size = abs(decltype(product)(cast(magnitude, product.dtype())));
   return select(signbit(sign), -size, size);
 }
 

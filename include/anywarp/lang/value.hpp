@@ -41,8 +41,8 @@ concept DynamicOperand = std::is_same_v<scalar_of<X>, Dynamic>;
 template <DType Type>
 using scalar_named =
     std::tuple_element_t<static_cast<std::size_t>(Type),
-                         std::tuple<bool, std::int8_t, std::uint8_t, std::int16_t, std::uint16_t, std::int32_t,
-                                    std::uint32_t, std::int64_t, std::uint64_t, float, double>>;
+                         std::tuple<bool, std::int8_t, std::uint8_t, std::int16_t, std::uint16_t,
+                                    std::int32_t, std::uint32_t, std::int64_t, std::uint64_t, float, double>>;
 
 template <Operand X>
 Node node_of(const X& x) {

@@ -26,7 +26,8 @@ struct Marker : driver::Marker {
 
 class Queue : public driver::Queue {
  public:
-  void launch(const driver::Kernel& kernel, Dim3 blocks, std::span<const driver::Argument> arguments) override {
+  void launch(const driver::Kernel& kernel, Dim3 blocks,
+              std::span<const driver::Argument> arguments) override {
     const auto& plan = static_cast<const Plan&>(kernel);
     // Each worker takes small batches in order, so the lowest unfinished block is always running.
     const u64 count = blocks.volume();
@@ -114,7 +115,8 @@ class Device : public DialectDevice {
   std::unique_ptr<driver::Queue> create_queue() override { return std::make_unique<Queue>(); }
   std::unique_ptr<driver::Queue> adopt_queue(void* /*native*/) override { return create_queue(); }
 
-  std::unique_ptr<driver::Kernel> build(const driver::KernelSource& source, std::string& /*binary*/) override {
+  std::unique_ptr<driver::Kernel> build(const driver::KernelSource& source,
+                                        std::string& /*binary*/) override {
     return std::make_unique<Plan>(source, info.capabilities.warp_size);
   }
 };

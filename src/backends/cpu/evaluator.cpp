@@ -9,7 +9,8 @@ using ir::Op;
 Evaluator::Evaluator(const Plan& plan, std::span<const driver::Argument> arguments)
     : plan_(plan),
       arguments_(arguments),
-      row_bytes_(round_up(std::size_t{8} * plan.threads, 64) + 64),  // Padded, so that rows use different cache sets.
+      row_bytes_(round_up(std::size_t{8} * plan.threads, 64) +
+                 64),  // Padded, so that rows use different cache sets.
       rows_(std::make_unique_for_overwrite<std::byte[]>(plan.rows * row_bytes_)),
       storage_(std::make_unique_for_overwrite<std::byte[]>(plan.storage_bytes)),
       registers_(plan.rows) {
@@ -33,7 +34,8 @@ Evaluator::Evaluator(const Plan& plan, std::span<const driver::Argument> argumen
 }
 
 void Evaluator::run_block(const std::array<u32, 3>& block) {
-  for (const ir::Id id : block_indices_) set(plan_.steps[id], Form::uniform, block.at(plan_.steps[id].immediate));
+  for (const ir::Id id : block_indices_)
+    set(plan_.steps[id], Form::uniform, block.at(plan_.steps[id].immediate));
   mask_.reset(plan_.threads);
   for (ir::Id id = 0; id < plan_.steps.size();) {
     if (ir::is_control(plan_.steps[id].op)) {
@@ -88,7 +90,8 @@ void Evaluator::execute(const Step& step) {
     case Op::shuffle:
     case Op::ballot:
     case Op::match: return exchange(step);
-    default: return;  // Leaves are set. Lock step needs no barrier, and global atomics order memory themselves.
+    default:
+      return;  // Leaves are set. Lock step needs no barrier, and global atomics order memory themselves.
   }
 }
 
@@ -148,7 +151,8 @@ bool Evaluator::compute_symbolic(const Step& step) {
   if (((start ^ (start + span)) & sign) != 0) return false;
   const u64 last = ir::evaluate(step.loop, a.base + (a.form == Form::linear ? span : 0),
                                 b.base + (b.form == Form::linear ? span : 0), 0);
-  const bool shifts = step.op == Op::add || step.op == Op::convert || (step.op == Op::subtract && a.form == Form::linear);
+  const bool shifts =
+      step.op == Op::add || step.op == Op::convert || (step.op == Op::subtract && a.form == Form::linear);
   const bool settles = (step.op == Op::less || step.op == Op::less_equal) && first == last;
   if (shifts || settles) set(step, shifts ? Form::linear : Form::uniform, first);
   return shifts || settles;
@@ -172,7 +176,8 @@ void Evaluator::assign(const Step& step) {
     auto* lanes = static_cast<T*>(result(variable));
     if (before.form != Form::varying) {  // The parked threads keep their values.
       const T slope = before.form == Form::linear ? 1 : 0;
-      for (T thread = 0; thread < plan_.threads; ++thread) lanes[thread] = static_cast<T>(before.base) + slope * thread;
+      for (T thread = 0; thread < plan_.threads; ++thread)
+        lanes[thread] = static_cast<T>(before.base) + slope * thread;
     }
     const auto* assigned = static_cast<const T*>(values(step.operands[1]));
     mask_.for_each([&](u32 thread) { lanes[thread] = assigned[thread]; });
@@ -193,7 +198,8 @@ void Evaluator::exchange(const Step& step) {
       };
       if (step.op == Op::ballot) std::fill_n(received + warp, lanes, lanes_with(1));
       for (u32 thread = warp; thread < warp + lanes && step.op != Op::ballot; ++thread) {
-        received[thread] = step.op == Op::shuffle ? given[warp + (source[thread] & (lanes - 1))] : lanes_with(given[thread]);
+        received[thread] =
+            step.op == Op::shuffle ? given[warp + (source[thread] & (lanes - 1))] : lanes_with(given[thread]);
       }
     }
   });

@@ -37,7 +37,8 @@ T update_global(Op op, T& element, T operand, T desired) {
   const std::atomic_ref<T> atom(element);
   T before = atom.load(std::memory_order_acquire);
   if (op == Op::atomic_load) return before;
-  while (!atom.compare_exchange_weak(before, updated(op, before, operand, desired), std::memory_order_acq_rel)) {
+  while (
+      !atom.compare_exchange_weak(before, updated(op, before, operand, desired), std::memory_order_acq_rel)) {
   }
   return before;
 }
@@ -56,7 +57,8 @@ std::byte* Evaluator::first_address(const Step& access) const {
 std::byte* Evaluator::consecutive_addresses(const Step& access) {
   const Register& index = register_of(access.operands[0]);
   const ir::Space space = plan_.storages[access.storage].space;
-  if (index.form != Form::linear || !mask_.dense() || access.words != 0 || space == ir::Space::local) return nullptr;
+  if (index.form != Form::linear || !mask_.dense() || access.words != 0 || space == ir::Space::local)
+    return nullptr;
   // An index may be negative in the threads that do not run.
   const i64 first = space == ir::Space::global ? static_cast<i64>(index.base) : static_cast<i32>(index.base);
   return first_address(access) + first * static_cast<i64>(size_of(access.source));
@@ -119,7 +121,8 @@ void Evaluator::atomic(const Step& step) {
     T& element = *reinterpret_cast<T*>(address);
     const T a = operand != nullptr ? operand[thread] : T{};
     const T b = desired != nullptr ? desired[thread] : T{};
-    const T before = global ? update_global(step.op, element, a, b) : std::exchange(element, updated(step.op, element, a, b));
+    const T before = global ? update_global(step.op, element, a, b)
+                            : std::exchange(element, updated(step.op, element, a, b));
     if (lanes != nullptr) lanes[thread] = before;
   });
   // The block may be spinning on another, whose thread needs this core.
@@ -142,7 +145,8 @@ void Evaluator::access(const Step& step) {
     case Op::load_words: return;
     case Op::word: return load<u32, u32>(step, plan_.steps[step.operands[0]], 4 * step.immediate);
     case Op::store_words:
-      for (std::size_t word = 0; word < step.words; ++word) store<u32, u32>(step, step.operands.at(1 + word), 4 * word);
+      for (std::size_t word = 0; word < step.words; ++word)
+        store<u32, u32>(step, step.operands.at(1 + word), 4 * word);
       return;
     default:
       visit_dtype(step.type, [&]<class T>(T) {

@@ -50,7 +50,8 @@ class Mask {
   /// Parks the running threads whose condition is false.
   void park_unless(const u32* condition, Tag tag) {
     Tag* __restrict tags = tags_.data();
-    for (std::size_t i = begin_, end = end_; i < end; ++i) tags[i] = (tags[i] | condition[i]) == 0 ? tag : tags[i];
+    for (std::size_t i = begin_, end = end_; i < end; ++i)
+      tags[i] = (tags[i] | condition[i]) == 0 ? tag : tags[i];
     in_use_.at(tag) = true;
     measure();
   }

@@ -11,8 +11,9 @@ Plan::Plan(const driver::KernelSource& source, unsigned warp_size)
   for (const ir::Instruction& instruction : source.program->code) {
     Step& step = steps.emplace_back(Step{instruction});
     if (ir::is_arithmetic(step.op)) step.loop = ir::find_lane_loop(step);
-    const ir::Slot slot =
-        ir::is_access(step.op) ? ir::Slot{Op::load, storages[step.storage].type, step.storage} : ir::slot_of(step);
+    const ir::Slot slot = ir::is_access(step.op)
+                              ? ir::Slot{Op::load, storages[step.storage].type, step.storage}
+                              : ir::slot_of(step);
     step.slot = static_cast<u32>(std::ranges::find(source.slots, slot) - source.slots.begin());
   }
   for (const ir::Storage& storage : storages) {
@@ -45,7 +46,8 @@ void Plan::link_control() {
     if (!open.empty()) enclosing[id] = open.back();
   }
   for (ir::Id id = 0; id < steps.size(); ++id) {
-    steps[id].exit = enclosing[id] == ir::none ? static_cast<ir::Id>(steps.size()) : steps[enclosing[id]].partner;
+    steps[id].exit =
+        enclosing[id] == ir::none ? static_cast<ir::Id>(steps.size()) : steps[enclosing[id]].partner;
   }
 }
 

@@ -24,8 +24,9 @@ DriverApi load() {
   ANYWARP_CUDA_FUNCTIONS(ANYWARP_LOAD)
 #undef ANYWARP_LOAD
   if (const Result result = driver.init(0); result != 0) {
-    throw driver::Absence{"the NVIDIA driver did not start: " + describe(driver, result),
-                          "check that nvidia-smi lists a GPU, and that CUDA_VISIBLE_DEVICES does not hide it"};
+    throw driver::Absence{
+        "the NVIDIA driver did not start: " + describe(driver, result),
+        "check that nvidia-smi lists a GPU, and that CUDA_VISIBLE_DEVICES does not hide it"};
   }
   return driver;
 }
@@ -39,8 +40,8 @@ const DriverApi& api() {
 
 void check(Result result, std::string_view action) {
   if (result == 0) return;
-  fail(result == out_of_memory ? ErrorCode::out_of_memory : ErrorCode::driver, "CUDA could not {}: {}", action,
-       describe(api(), result));
+  fail(result == out_of_memory ? ErrorCode::out_of_memory : ErrorCode::driver, "CUDA could not {}: {}",
+       action, describe(api(), result));
 }
 
 // A failure here shows in the call that follows.

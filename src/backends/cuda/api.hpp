@@ -32,40 +32,40 @@ inline constexpr unsigned stream_non_blocking = 1;
 inline constexpr unsigned event_disable_timing = 2;
 
 // Name, exported symbol, parameters.
-#define ANYWARP_CUDA_FUNCTIONS(F)                                                              \
-  F(init, cuInit, unsigned)                                                                    \
-  F(driver_version, cuDriverGetVersion, int*)                                                  \
-  F(error_string, cuGetErrorString, Result, const char**)                                      \
-  F(device_count, cuDeviceGetCount, int*)                                                      \
-  F(device_at, cuDeviceGet, int*, int)                                                         \
-  F(device_name, cuDeviceGetName, char*, int, int)                                             \
-  F(device_memory, cuDeviceTotalMem_v2, std::size_t*, int)                                     \
-  F(device_attribute, cuDeviceGetAttribute, int*, Attribute, int)                              \
-  F(retain_context, cuDevicePrimaryCtxRetain, Handle*, int)                                    \
-  F(release_context, cuDevicePrimaryCtxRelease_v2, int)                                        \
-  F(current_context, cuCtxGetCurrent, Handle*)                                                 \
-  F(set_context, cuCtxSetCurrent, Handle)                                                      \
-  F(context_device, cuCtxGetDevice, int*)                                                      \
-  F(allocate, cuMemAlloc_v2, DevicePointer*, std::size_t)                                      \
-  F(free, cuMemFree_v2, DevicePointer)                                                         \
-  F(allocate_host, cuMemHostAlloc, void**, std::size_t, unsigned)                              \
-  F(free_host, cuMemFreeHost, void*)                                                           \
-  F(copy, cuMemcpyAsync, DevicePointer, DevicePointer, std::size_t, Handle)                    \
-  F(fill, cuMemsetD32Async, DevicePointer, unsigned, std::size_t, Handle)                      \
-  F(load_module, cuModuleLoadData, Handle*, const void*)                                       \
-  F(unload_module, cuModuleUnload, Handle)                                                     \
-  F(find_function, cuModuleGetFunction, Handle*, Handle, const char*)                          \
-  F(set_function_attribute, cuFuncSetAttribute, Handle, int, int)                              \
-  F(launch, cuLaunchKernel, Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, \
-    unsigned, Handle, void**, void**)                                                          \
-  F(create_stream, cuStreamCreate, Handle*, unsigned)                                          \
-  F(destroy_stream, cuStreamDestroy_v2, Handle)                                                \
-  F(stream_wait, cuStreamWaitEvent, Handle, Handle, unsigned)                                  \
-  F(create_event, cuEventCreate, Handle*, unsigned)                                            \
-  F(destroy_event, cuEventDestroy_v2, Handle)                                                  \
-  F(record_event, cuEventRecord, Handle, Handle)                                               \
-  F(query_event, cuEventQuery, Handle)                                                         \
-  F(wait_event, cuEventSynchronize, Handle)                                                    \
+#define ANYWARP_CUDA_FUNCTIONS(F)                                                                         \
+  F(init, cuInit, unsigned)                                                                               \
+  F(driver_version, cuDriverGetVersion, int*)                                                             \
+  F(error_string, cuGetErrorString, Result, const char**)                                                 \
+  F(device_count, cuDeviceGetCount, int*)                                                                 \
+  F(device_at, cuDeviceGet, int*, int)                                                                    \
+  F(device_name, cuDeviceGetName, char*, int, int)                                                        \
+  F(device_memory, cuDeviceTotalMem_v2, std::size_t*, int)                                                \
+  F(device_attribute, cuDeviceGetAttribute, int*, Attribute, int)                                         \
+  F(retain_context, cuDevicePrimaryCtxRetain, Handle*, int)                                               \
+  F(release_context, cuDevicePrimaryCtxRelease_v2, int)                                                   \
+  F(current_context, cuCtxGetCurrent, Handle*)                                                            \
+  F(set_context, cuCtxSetCurrent, Handle)                                                                 \
+  F(context_device, cuCtxGetDevice, int*)                                                                 \
+  F(allocate, cuMemAlloc_v2, DevicePointer*, std::size_t)                                                 \
+  F(free, cuMemFree_v2, DevicePointer)                                                                    \
+  F(allocate_host, cuMemHostAlloc, void**, std::size_t, unsigned)                                         \
+  F(free_host, cuMemFreeHost, void*)                                                                      \
+  F(copy, cuMemcpyAsync, DevicePointer, DevicePointer, std::size_t, Handle)                               \
+  F(fill, cuMemsetD32Async, DevicePointer, unsigned, std::size_t, Handle)                                 \
+  F(load_module, cuModuleLoadData, Handle*, const void*)                                                  \
+  F(unload_module, cuModuleUnload, Handle)                                                                \
+  F(find_function, cuModuleGetFunction, Handle*, Handle, const char*)                                     \
+  F(set_function_attribute, cuFuncSetAttribute, Handle, int, int)                                         \
+  F(launch, cuLaunchKernel, Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, \
+    Handle, void**, void**)                                                                               \
+  F(create_stream, cuStreamCreate, Handle*, unsigned)                                                     \
+  F(destroy_stream, cuStreamDestroy_v2, Handle)                                                           \
+  F(stream_wait, cuStreamWaitEvent, Handle, Handle, unsigned)                                             \
+  F(create_event, cuEventCreate, Handle*, unsigned)                                                       \
+  F(destroy_event, cuEventDestroy_v2, Handle)                                                             \
+  F(record_event, cuEventRecord, Handle, Handle)                                                          \
+  F(query_event, cuEventQuery, Handle)                                                                    \
+  F(wait_event, cuEventSynchronize, Handle)                                                               \
   F(elapsed_time, cuEventElapsedTime, float*, Handle, Handle)
 
 struct DriverApi {

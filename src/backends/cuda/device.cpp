@@ -27,7 +27,9 @@ int attribute(int card, Attribute which) {
   return value;
 }
 
-int architecture_of(int card) { return 10 * attribute(card, Attribute::major) + attribute(card, Attribute::minor); }
+int architecture_of(int card) {
+  return 10 * attribute(card, Attribute::major) + attribute(card, Attribute::minor);
+}
 
 DeviceInfo describe(int card) {
   std::array<char, 256> name{};
@@ -59,7 +61,9 @@ DeviceInfo describe(int card) {
 }
 
 struct Memory : driver::Memory {
-  explicit Memory(u64 pointer, Handle context = nullptr) : owner(context) { native.handle = address = pointer; }
+  explicit Memory(u64 pointer, Handle context = nullptr) : owner(context) {
+    native.handle = address = pointer;
+  }
   Memory(const Memory&) = delete;
   Memory& operator=(const Memory&) = delete;
   ~Memory() override {
@@ -74,7 +78,8 @@ struct Memory : driver::Memory {
 class Device : public DialectDevice {
  public:
   /// On the card's primary context, which the CUDA runtime shares, unless `context` is given.
-  Device(int card, Handle context) : card_(card), architecture_(architecture_of(card)), retained_(context == nullptr) {
+  Device(int card, Handle context)
+      : card_(card), architecture_(architecture_of(card)), retained_(context == nullptr) {
     info = describe(card);
     source_extension = "cu";
     dialect_ = codegen::make_cuda_dialect(architecture_);
@@ -95,7 +100,8 @@ class Device : public DialectDevice {
                                                              : api().allocate_host(&host, bytes, 0);
     if (result == out_of_memory) return nullptr;
     check(result, "allocate memory");
-    auto memory = std::make_unique<Memory>(host != nullptr ? reinterpret_cast<u64>(host) : pointer, native.context);
+    auto memory =
+        std::make_unique<Memory>(host != nullptr ? reinterpret_cast<u64>(host) : pointer, native.context);
     memory->host = static_cast<std::byte*>(host);
     return memory;
   }
@@ -133,8 +139,9 @@ class Backend : public driver::Backend {
       if (compiler().can_target(architecture_of(card))) cards_.push_back(card);
     }
     if (cards_.empty()) {
-      throw driver::Absence{fmt::format("NVRTC {} compiles for none of the {} cards", compiler().version(), count),
-                            "use the card through Vulkan or OpenCL"};
+      throw driver::Absence{
+          fmt::format("NVRTC {} compiles for none of the {} cards", compiler().version(), count),
+          "use the card through Vulkan or OpenCL"};
     }
   }
 

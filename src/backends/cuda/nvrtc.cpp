@@ -16,7 +16,8 @@ Nvrtc Nvrtc::find(int newest_major) {
                           "point it at libnvrtc.so, or unset it"};
   }
   std::vector<std::string> folders{""};
-  for (const std::string& root : {environment("CUDA_HOME"), environment("CUDA_PATH"), std::string("/usr/local/cuda")}) {
+  for (const std::string& root :
+       {environment("CUDA_HOME"), environment("CUDA_PATH"), std::string("/usr/local/cuda")}) {
     if (!root.empty()) folders.push_back(root + "/lib64/");
   }
   for (int major = newest_major; major >= oldest_major; --major) {
@@ -26,10 +27,10 @@ Nvrtc Nvrtc::find(int newest_major) {
       }
     }
   }
-  throw driver::Absence{
-      fmt::format("no NVRTC (libnvrtc.so) from version {} up to the driver's {} was found", oldest_major,
-                  newest_major),
-      "install the CUDA toolkit, or set ANYWARP_NVRTC to the library; Vulkan and OpenCL reach the card without it"};
+  throw driver::Absence{fmt::format("no NVRTC (libnvrtc.so) from version {} up to the driver's {} was found",
+                                    oldest_major, newest_major),
+                        "install the CUDA toolkit, or set ANYWARP_NVRTC to the library; Vulkan and OpenCL "
+                        "reach the card without it"};
 }
 
 Nvrtc::Nvrtc(const SharedLibrary& library) {

@@ -48,7 +48,8 @@ DevicePointer pointer_to(driver::Location location) { return location.memory->ad
 
 }  // namespace
 
-Kernel::Kernel(Handle context, const driver::KernelSource& source, const std::string& binary) : block(source.block) {
+Kernel::Kernel(Handle context, const driver::KernelSource& source, const std::string& binary)
+    : block(source.block) {
   const ContextScope scope(context);
   Handle loaded = nullptr;
   check(api().load_module(&loaded, binary.c_str()), "load a kernel");
@@ -57,11 +58,13 @@ Kernel::Kernel(Handle context, const driver::KernelSource& source, const std::st
               api().unload_module(handle);
             }};
   if (api().find_function(&function, loaded, source.entry.c_str()) != 0) {
-    fail(ErrorCode::invalid_kernel, "the source has no extern \"C\" __global__ function named '{}'", source.entry);
+    fail(ErrorCode::invalid_kernel, "the source has no extern \"C\" __global__ function named '{}'",
+         source.entry);
   }
   if (source.shared_bytes > codegen::cuda_static_shared_limit) {
     dynamic_shared_bytes = static_cast<unsigned>(source.shared_bytes);
-    check(api().set_function_attribute(function, function_max_dynamic_shared, static_cast<int>(source.shared_bytes)),
+    check(api().set_function_attribute(function, function_max_dynamic_shared,
+                                       static_cast<int>(source.shared_bytes)),
           "reserve shared memory");
   }
 }
@@ -85,8 +88,8 @@ void Queue::launch(const driver::Kernel& kernel, Dim3 blocks, std::span<const dr
     pointers_[i] = &values_[i];
   }
   const ContextScope scope(context_);
-  check(api().launch(loaded.function, blocks.x, blocks.y, blocks.z, loaded.block.x, loaded.block.y, loaded.block.z,
-                     loaded.dynamic_shared_bytes, stream_, pointers_.data(), nullptr),
+  check(api().launch(loaded.function, blocks.x, blocks.y, blocks.z, loaded.block.x, loaded.block.y,
+                     loaded.block.z, loaded.dynamic_shared_bytes, stream_, pointers_.data(), nullptr),
         "launch a kernel");
 }
 

@@ -25,7 +25,8 @@ class Queue : public driver::Queue {
   Queue& operator=(const Queue&) = delete;
   ~Queue() override;
 
-  void launch(const driver::Kernel& kernel, Dim3 blocks, std::span<const driver::Argument> arguments) override;
+  void launch(const driver::Kernel& kernel, Dim3 blocks,
+              std::span<const driver::Argument> arguments) override;
   void copy(driver::Location source, driver::Location destination, std::size_t bytes) override;
   void fill(driver::Location destination, std::size_t bytes, u32 word) override;
   std::shared_ptr<driver::Marker> record(bool timed) override;

@@ -28,8 +28,8 @@ bool is_out_of_memory(cl_int status) {
 
 void check(cl_int status, std::string_view action) {
   if (status == CL_SUCCESS) return;
-  fail(is_out_of_memory(status) ? ErrorCode::out_of_memory : ErrorCode::driver, "OpenCL could not {}: error {}",
-       action, status);
+  fail(is_out_of_memory(status) ? ErrorCode::out_of_memory : ErrorCode::driver,
+       "OpenCL could not {}: error {}", action, status);
 }
 
 }  // namespace anywarp::backends::opencl

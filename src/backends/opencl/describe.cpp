@@ -24,11 +24,13 @@ bool is_usable(cl_device_id device) {
          property<cl_bool>(device, CL_DEVICE_AVAILABLE) != 0 &&
          property<cl_bool>(device, CL_DEVICE_COMPILER_AVAILABLE) != 0 &&
          property<cl_bool>(device, CL_DEVICE_ENDIAN_LITTLE) != 0 &&
-         (property<std::string>(device, CL_DEVICE_PROFILE) == "FULL_PROFILE" || has_extension(device, "cles_khr_int64"));
+         (property<std::string>(device, CL_DEVICE_PROFILE) == "FULL_PROFILE" ||
+          has_extension(device, "cles_khr_int64"));
 }
 
 DeviceKind kind_of(cl_device_id device) {
-  if ((property<cl_device_type>(device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU) == 0) return DeviceKind::software;
+  if ((property<cl_device_type>(device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU) == 0)
+    return DeviceKind::software;
   return property<cl_bool>(device, CL_DEVICE_HOST_UNIFIED_MEMORY) != 0 ? DeviceKind::integrated_gpu
                                                                        : DeviceKind::discrete_gpu;
 }
@@ -45,7 +47,8 @@ std::vector<cl_device_id> usable_devices() {
   for (cl_platform_id platform : platforms) {
     if (api().clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, nullptr, &count) != CL_SUCCESS) continue;
     std::vector<cl_device_id> devices(count);
-    check(api().clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, count, devices.data(), nullptr), "list its devices");
+    check(api().clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, count, devices.data(), nullptr),
+          "list its devices");
     std::ranges::copy_if(devices, std::back_inserter(usable), is_usable);
   }
   if (usable.empty()) {
@@ -60,22 +63,26 @@ std::vector<cl_device_id> usable_devices() {
 int ptx_architecture(cl_device_id device) {
   constexpr int volta = 70;
   if (!has_extension(device, "cl_nv_compiler_options")) return 0;
-  const auto architecture = static_cast<int>(10 * property<cl_uint>(device, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) +
-                                             property<cl_uint>(device, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV));
+  const auto architecture =
+      static_cast<int>(10 * property<cl_uint>(device, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) +
+                       property<cl_uint>(device, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV));
   return architecture >= volta ? architecture : 0;
 }
 
 DeviceInfo describe(cl_device_id device) {
   const int ptx = ptx_architecture(device);
   const DeviceKind kind = kind_of(device);
-  const auto block = static_cast<unsigned>(std::min<std::size_t>(1024, property<std::size_t>(device, CL_DEVICE_MAX_WORK_GROUP_SIZE)));
+  const auto block = static_cast<unsigned>(
+      std::min<std::size_t>(1024, property<std::size_t>(device, CL_DEVICE_MAX_WORK_GROUP_SIZE)));
   // OpenCL states no limit on groups. Several drivers count an axis's threads in 32 bits.
   const u64 groups = ptx != 0 ? std::numeric_limits<i32>::max() : std::numeric_limits<u32>::max() / block;
   return {
       .api = Api::opencl,
       .kind = kind,
       .name = property<std::string>(device, CL_DEVICE_NAME),
-      .vendor = kind == DeviceKind::software ? "" : driver::vendor_name(property<cl_uint>(device, CL_DEVICE_VENDOR_ID)),
+      .vendor = kind == DeviceKind::software
+                    ? ""
+                    : driver::vendor_name(property<cl_uint>(device, CL_DEVICE_VENDOR_ID)),
       .architecture = ptx != 0 ? fmt::format("sm_{}", ptx) : "",
       .driver = fmt::format("{}, driver {}", property<std::string>(device, CL_DEVICE_VERSION),
                             property<std::string>(device, CL_DRIVER_VERSION)),

@@ -39,13 +39,14 @@ class Device : public DialectDevice {
   std::unique_ptr<driver::Memory> allocate(std::size_t bytes, driver::MemoryKind kind) override {
     const bool pinned = kind == driver::MemoryKind::pinned_host;
     cl_int status = CL_SUCCESS;
-    cl_mem buffer = api().clCreateBuffer(context_.get(), CL_MEM_READ_WRITE | (pinned ? CL_MEM_ALLOC_HOST_PTR : 0),
-                                         bytes, nullptr, &status);
+    cl_mem buffer = api().clCreateBuffer(
+        context_.get(), CL_MEM_READ_WRITE | (pinned ? CL_MEM_ALLOC_HOST_PTR : 0), bytes, nullptr, &status);
     auto memory = std::make_unique<Memory>(Owned<cl_mem>(buffer));
     if (status == CL_SUCCESS && pinned) {
       memory->mapped_on = housekeeping_.get();
-      memory->host = static_cast<std::byte*>(api().clEnqueueMapBuffer(
-          housekeeping_.get(), buffer, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, bytes, 0, nullptr, nullptr, &status));
+      memory->host = static_cast<std::byte*>(api().clEnqueueMapBuffer(housekeeping_.get(), buffer, CL_TRUE,
+                                                                      CL_MAP_READ | CL_MAP_WRITE, 0, bytes, 0,
+                                                                      nullptr, nullptr, &status));
     } else if (status == CL_SUCCESS) {
       // Drivers allocate at first use. Make that now, while the pool can still react to a failure.
       status = api().clEnqueueMigrateMemObjects(housekeeping_.get(), 1, &buffer,

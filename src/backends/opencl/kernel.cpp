@@ -13,7 +13,8 @@ Owned<cl_program> create_program(cl_context context, cl_device_id device, const 
   }
   const std::size_t size = binary.size();
   const auto* bytes = reinterpret_cast<const unsigned char*>(binary.data());
-  return create("load a kernel", api().clCreateProgramWithBinary, context, 1U, &device, &size, &bytes, nullptr);
+  return create("load a kernel", api().clCreateProgramWithBinary, context, 1U, &device, &size, &bytes,
+                nullptr);
 }
 
 /// Empty in a context of several devices, whose programs have a binary for each.
@@ -21,15 +22,16 @@ std::string binary_of(cl_program program) {
   if (query<cl_uint>(api().clGetProgramInfo, program, CL_PROGRAM_NUM_DEVICES) != 1) return {};
   std::string binary(query<std::size_t>(api().clGetProgramInfo, program, CL_PROGRAM_BINARY_SIZES), '\0');
   char* destination = binary.data();
-  check(api().clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof destination, static_cast<void*>(&destination),
-                               nullptr),
+  check(api().clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof destination,
+                               static_cast<void*>(&destination), nullptr),
         "save a kernel");
   return binary;
 }
 
 }  // namespace
 
-Kernel::Kernel(cl_context context, cl_device_id device, const driver::KernelSource& source, std::string& binary)
+Kernel::Kernel(cl_context context, cl_device_id device, const driver::KernelSource& source,
+               std::string& binary)
     : device_(device),
       program_(create_program(context, device, source.text, binary)),
       slots_(source.slots),
@@ -37,7 +39,8 @@ Kernel::Kernel(cl_context context, cl_device_id device, const driver::KernelSour
       takes_offsets_(source.program != nullptr) {
   const auto floats = query<cl_device_fp_config>(api().clGetDeviceInfo, device, CL_DEVICE_SINGLE_FP_CONFIG);
   std::string options = "-w";
-  if ((floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0) options += " -cl-fp32-correctly-rounded-divide-sqrt";
+  if ((floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0)
+    options += " -cl-fp32-correctly-rounded-divide-sqrt";
   if (api().clBuildProgram(program_.get(), 1, &device, options.c_str(), nullptr, nullptr) != CL_SUCCESS) {
     fail(ErrorCode::invalid_kernel, "the OpenCL compiler rejected the kernel:\n{}",
          query<std::string>(api().clGetProgramBuildInfo, program_.get(), device, CL_PROGRAM_BUILD_LOG));
@@ -64,8 +67,8 @@ Owned<cl_mem> Kernel::sub_buffer(const driver::Argument& argument) const {
            alignment, argument.bits % alignment);
   }
   cl_mem whole = buffer_of(*argument.memory);
-  const cl_buffer_region region{argument.bits,
-                                query<std::size_t>(api().clGetMemObjectInfo, whole, CL_MEM_SIZE) - argument.bits};
+  const cl_buffer_region region{
+      argument.bits, query<std::size_t>(api().clGetMemObjectInfo, whole, CL_MEM_SIZE) - argument.bits};
   return create("take part of a buffer", api().clCreateSubBuffer, whole, cl_mem_flags{0},
                 cl_buffer_create_type{CL_BUFFER_CREATE_TYPE_REGION}, &region);
 }
@@ -89,8 +92,8 @@ void Kernel::enqueue(cl_command_queue queue, Dim3 blocks, std::span<const driver
   }
   const std::array<std::size_t, 3> local{block_.x, block_.y, block_.z};
   const std::array<std::size_t, 3> global{blocks.x * block_.x, blocks.y * block_.y, blocks.z * block_.z};
-  check(api().clEnqueueNDRangeKernel(queue, kernel_.get(), 3, nullptr, global.data(), local.data(), 0, nullptr,
-                                     nullptr),
+  check(api().clEnqueueNDRangeKernel(queue, kernel_.get(), 3, nullptr, global.data(), local.data(), 0,
+                                     nullptr, nullptr),
         "launch a kernel");
 }
 

@@ -42,7 +42,8 @@ class Queue : public driver::Queue {
  public:
   explicit Queue(Owned<cl_command_queue> queue) : queue_(std::move(queue)) {}
 
-  void launch(const driver::Kernel& kernel, Dim3 blocks, std::span<const driver::Argument> arguments) override {
+  void launch(const driver::Kernel& kernel, Dim3 blocks,
+              std::span<const driver::Argument> arguments) override {
     static_cast<const Kernel&>(kernel).enqueue(queue_.get(), blocks, arguments);
   }
 

@@ -22,7 +22,8 @@ Function find(VkInstance instance, const char* name) {
     return function;
   }();
   const auto function = reinterpret_cast<Function>(entry(instance, name));
-  if (function == nullptr) fail(ErrorCode::no_device, "the Vulkan instance is older than 1.2: it lacks {}", name);
+  if (function == nullptr)
+    fail(ErrorCode::no_device, "the Vulkan instance is older than 1.2: it lacks {}", name);
   return function;
 }
 
@@ -35,8 +36,10 @@ VkInstance create_instance() {
 
   const char* portability = VK_KHR_PORTABILITY_ENUMERATION_EXTENSION_NAME;  // For MoltenVK.
   const auto extensions = enumerate<VkExtensionProperties>(
-      find<PFN_vkEnumerateInstanceExtensionProperties>(nullptr, "vkEnumerateInstanceExtensionProperties"), nullptr);
-  if (std::ranges::any_of(extensions, [&](const auto& e) { return std::string_view(e.extensionName) == portability; })) {
+      find<PFN_vkEnumerateInstanceExtensionProperties>(nullptr, "vkEnumerateInstanceExtensionProperties"),
+      nullptr);
+  if (std::ranges::any_of(extensions,
+                          [&](const auto& e) { return std::string_view(e.extensionName) == portability; })) {
     info.flags = VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR;
     info.enabledExtensionCount = 1;
     info.ppEnabledExtensionNames = &portability;
@@ -64,7 +67,8 @@ Instance::Instance(VkInstance adopted) : handle(adopted) {
 
 void check(VkResult result, std::string_view action) {
   if (result == VK_SUCCESS) return;
-  if (result == VK_ERROR_DEVICE_LOST) fail(ErrorCode::driver, "Vulkan could not {}: the device was lost", action);
+  if (result == VK_ERROR_DEVICE_LOST)
+    fail(ErrorCode::driver, "Vulkan could not {}: the device was lost", action);
   const bool memory = result == VK_ERROR_OUT_OF_HOST_MEMORY || result == VK_ERROR_OUT_OF_DEVICE_MEMORY;
   fail(memory ? ErrorCode::out_of_memory : ErrorCode::driver, "Vulkan could not {}: error {}", action,
        static_cast<int>(result));

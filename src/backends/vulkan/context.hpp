@@ -17,7 +17,8 @@ struct Context {
   template <class Info, class Handle>
   Owned<Handle> create(std::string_view action,
                        VkResult (*make)(VkDevice, const Info*, const VkAllocationCallbacks*, Handle*),
-                       void (*destroy)(VkDevice, Handle, const VkAllocationCallbacks*), const Info& info) const {
+                       void (*destroy)(VkDevice, Handle, const VkAllocationCallbacks*),
+                       const Info& info) const {
     Handle made = VK_NULL_HANDLE;
     check(make(handle(), &info, nullptr, &made), action);
     return own(made, destroy);

@@ -10,7 +10,8 @@ namespace anywarp::backends {
 namespace vulkan {
 namespace {
 
-constexpr std::string_view requirements = "Vulkan 1.2 with shaderInt64, bufferDeviceAddress and timelineSemaphore";
+constexpr std::string_view requirements =
+    "Vulkan 1.2 with shaderInt64, bufferDeviceAddress and timelineSemaphore";
 
 DeviceInfo describe(const Physical& physical, const Features& enabled) {
   DeviceInfo info = physical.describe(enabled);
@@ -21,7 +22,8 @@ DeviceInfo describe(const Physical& physical, const Features& enabled) {
 class Device : public DialectDevice {
  public:
   /// New streams take turns on the first `queues` queues of the family. An adopted device has none.
-  Device(Context context, const Features& enabled, u32 queues) : context_(std::move(context)), own_queues_(queues) {
+  Device(Context context, const Features& enabled, u32 queues)
+      : context_(std::move(context)), own_queues_(queues) {
     info = describe(context_.physical, enabled);
     native = {context_.api.handle, context_.physical.handle, context_.handle(), context_.queue_family};
     source_extension = "comp";
@@ -37,7 +39,8 @@ class Device : public DialectDevice {
   }
 
   std::unique_ptr<driver::Queue> create_queue() override {
-    if (own_queues_ == 0) reject("Stream: the queues of an adopted Vulkan device are the caller's: use adopt_stream");
+    if (own_queues_ == 0)
+      reject("Stream: the queues of an adopted Vulkan device are the caller's: use adopt_stream");
     VkQueue queue = VK_NULL_HANDLE;
     context_.api.vkGetDeviceQueue(context_.handle(), context_.queue_family, streams_++ % own_queues_, &queue);
     return adopt_queue(queue);
@@ -66,12 +69,14 @@ class Device : public DialectDevice {
 class Backend : public driver::Backend {
  public:
   Backend() {
-    for (VkPhysicalDevice handle : enumerate<VkPhysicalDevice>(instance_.vkEnumeratePhysicalDevices, instance_.handle)) {
+    for (VkPhysicalDevice handle :
+         enumerate<VkPhysicalDevice>(instance_.vkEnumeratePhysicalDevices, instance_.handle)) {
       if (Physical physical(instance_, handle); physical.usable()) devices_.push_back(std::move(physical));
     }
     if (devices_.empty()) {
-      throw driver::Absence{fmt::format("no device offers {}", requirements),
-                            "install or update your GPU's Vulkan driver, or mesa-vulkan-drivers to run on the processor"};
+      throw driver::Absence{
+          fmt::format("no device offers {}", requirements),
+          "install or update your GPU's Vulkan driver, or mesa-vulkan-drivers to run on the processor"};
     }
     std::ranges::stable_sort(devices_, {}, [](const Physical& p) { return p.describe(p.offered).kind; });
   }
@@ -88,8 +93,9 @@ class Backend : public driver::Backend {
     const Physical& physical = devices_[index];
     const u32 family = physical.compute_family.value_or(0);
     const u32 queues = std::min(most_queues, physical.families[family].queueCount);
-    const Owned<VkDevice> device(physical.create_device(instance_, queues),
-                                 [destroy = instance_.vkDestroyDevice](VkDevice made) { destroy(made, nullptr); });
+    const Owned<VkDevice> device(
+        physical.create_device(instance_, queues),
+        [destroy = instance_.vkDestroyDevice](VkDevice made) { destroy(made, nullptr); });
     return std::make_unique<Device>(Context{instance_, physical, device, family}, physical.offered, queues);
   }
 
@@ -99,8 +105,8 @@ class Backend : public driver::Backend {
     const auto* created = static_cast<const VkDeviceCreateInfo*>(native.create_info);
     const Features enabled = Features::read(created->pNext, created->pEnabledFeatures);
     if (!physical.usable() || !enabled.required) {
-      fail(ErrorCode::unsupported, "adopt_device: the device needs {}, set in VkPhysicalDeviceVulkan12Features",
-           requirements);
+      fail(ErrorCode::unsupported,
+           "adopt_device: the device needs {}, set in VkPhysicalDeviceVulkan12Features", requirements);
     }
     if (native.queue_family >= physical.families.size() ||
         (physical.families[native.queue_family].queueFlags & VK_QUEUE_COMPUTE_BIT) == 0) {

@@ -31,45 +31,51 @@ struct Binary {
 
 }  // namespace
 
-Kernel::Kernel(const Context& context, const driver::KernelSource& source, std::string& binary) : slots_(source.slots) {
+Kernel::Kernel(const Context& context, const driver::KernelSource& source, std::string& binary)
+    : slots_(source.slots) {
   const Instance& api = context.api;
   for (const ir::Slot& slot : slots_) argument_bytes = round_up(argument_bytes, slot.bytes()) + slot.bytes();
   argument_bytes = round_up(argument_bytes, 4);
   const u32 push_limit = context.physical.properties.limits.maxPushConstantsSize;
   indirect_arguments = argument_bytes > push_limit;
   if (indirect_arguments && source.program == nullptr) {
-    reject("native GLSL takes at most {} bytes of arguments on this device, but got {}", push_limit, argument_bytes);
+    reject("native GLSL takes at most {} bytes of arguments on this device, but got {}", push_limit,
+           argument_bytes);
   }
 
   const VkPushConstantRange range{VK_SHADER_STAGE_COMPUTE_BIT, 0, push_limit};
   auto layout_info = structure<VkPipelineLayoutCreateInfo>(VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO);
   layout_info.pushConstantRangeCount = 1;
   layout_info.pPushConstantRanges = &range;
-  layout = context.create("create a pipeline", api.vkCreatePipelineLayout, api.vkDestroyPipelineLayout, layout_info);
+  layout = context.create("create a pipeline", api.vkCreatePipelineLayout, api.vkDestroyPipelineLayout,
+                          layout_info);
 
   Binary parts = binary.empty() ? Binary{compile_glsl(source.text), {}} : Binary::parse(binary);
   auto cache_info = structure<VkPipelineCacheCreateInfo>(VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO);
   cache_info.initialDataSize = parts.cache.size();
   cache_info.pInitialData = parts.cache.data();
-  const auto cache = context.create("create a pipeline", api.vkCreatePipelineCache, api.vkDestroyPipelineCache, cache_info);
+  const auto cache =
+      context.create("create a pipeline", api.vkCreatePipelineCache, api.vkDestroyPipelineCache, cache_info);
   create_pipeline(context, source, parts.spirv, cache.get());
   if (!binary.empty()) return;
 
   std::size_t size = 0;
   check(api.vkGetPipelineCacheData(context.handle(), cache.get(), &size, nullptr), "save a pipeline");
   parts.cache.resize(size);
-  check(api.vkGetPipelineCacheData(context.handle(), cache.get(), &size, parts.cache.data()), "save a pipeline");
+  check(api.vkGetPipelineCacheData(context.handle(), cache.get(), &size, parts.cache.data()),
+        "save a pipeline");
   parts.cache.resize(size);
   binary = parts.bytes();
 }
 
-void Kernel::create_pipeline(const Context& context, const driver::KernelSource& source, std::span<const u32> spirv,
-                             VkPipelineCache cache) {
+void Kernel::create_pipeline(const Context& context, const driver::KernelSource& source,
+                             std::span<const u32> spirv, VkPipelineCache cache) {
   const Instance& api = context.api;
   auto module_info = structure<VkShaderModuleCreateInfo>(VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO);
   module_info.codeSize = spirv.size_bytes();
   module_info.pCode = spirv.data();
-  const auto module = context.create("load a shader", api.vkCreateShaderModule, api.vkDestroyShaderModule, module_info);
+  const auto module =
+      context.create("load a shader", api.vkCreateShaderModule, api.vkDestroyShaderModule, module_info);
 
   auto width = structure<VkPipelineShaderStageRequiredSubgroupSizeCreateInfoEXT>(
       VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO_EXT);

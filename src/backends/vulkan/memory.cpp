@@ -31,7 +31,8 @@ u32 choose_type(const VkPhysicalDeviceMemoryProperties& memory, u32 allowed, dri
   const VkFlags needed = pinned ? mappable : VkFlags{VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT};
   for (const VkFlags wanted : {pinned ? needed | VK_MEMORY_PROPERTY_HOST_CACHED_BIT : needed, needed}) {
     for (u32 type = 0; type < memory.memoryTypeCount; ++type) {
-      if ((allowed >> type & 1) != 0 && (memory.memoryTypes[type].propertyFlags & wanted) == wanted) return type;
+      if ((allowed >> type & 1) != 0 && (memory.memoryTypes[type].propertyFlags & wanted) == wanted)
+        return type;
     }
   }
   fail(ErrorCode::driver, "the Vulkan device has no memory type for storage buffers");
@@ -45,7 +46,8 @@ std::unique_ptr<driver::Memory> Allocator::allocate(std::size_t bytes, driver::M
   Slab& slab = slabs_[kind];
   if (!slab.memory || slab.used + bytes > slab_bytes) slab = {allocate_whole(slab_bytes, kind)};
   if (!slab.memory) return nullptr;
-  return std::make_unique<Piece>(slab.memory, std::exchange(slab.used, round_up(slab.used + bytes, piece_alignment)));
+  return std::make_unique<Piece>(slab.memory,
+                                 std::exchange(slab.used, round_up(slab.used + bytes, piece_alignment)));
 }
 
 std::unique_ptr<driver::Memory> Allocator::allocate_whole(std::size_t bytes, driver::MemoryKind kind) const {
@@ -55,7 +57,8 @@ std::unique_ptr<driver::Memory> Allocator::allocate_whole(std::size_t bytes, dri
   buffer_info.size = bytes;
   buffer_info.usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT |
                       VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT;
-  allocation->buffer = context_.create("create a buffer", api.vkCreateBuffer, api.vkDestroyBuffer, buffer_info);
+  allocation->buffer =
+      context_.create("create a buffer", api.vkCreateBuffer, api.vkDestroyBuffer, buffer_info);
   VkBuffer buffer = allocation->buffer.get();
 
   VkMemoryRequirements needs;

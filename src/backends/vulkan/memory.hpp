@@ -8,7 +8,9 @@
 
 namespace anywarp::backends::vulkan {
 
-inline VkBuffer buffer_of(const driver::Memory& memory) { return std::bit_cast<VkBuffer>(memory.native.handle); }
+inline VkBuffer buffer_of(const driver::Memory& memory) {
+  return std::bit_cast<VkBuffer>(memory.native.handle);
+}
 
 /// Hands out buffers. Small ones are carved from slabs, since a driver may allow only 4096 allocations.
 class Allocator {

@@ -38,7 +38,8 @@ struct FeatureChain {
     return true;
   }
 
-  VkPhysicalDeviceFeatures2 head = structure<VkPhysicalDeviceFeatures2>(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2);
+  VkPhysicalDeviceFeatures2 head =
+      structure<VkPhysicalDeviceFeatures2>(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2);
   VkPhysicalDeviceVulkan11Features vulkan11{};
   VkPhysicalDeviceVulkan12Features vulkan12{};
   VkPhysicalDeviceSubgroupSizeControlFeaturesEXT subgroups{};
@@ -69,11 +70,15 @@ DeviceKind kind_of(VkPhysicalDeviceType type) {
 
 Features Features::read(const void* chain, const VkPhysicalDeviceFeatures* core) {
   const VkPhysicalDeviceFeatures v10 =
-      core != nullptr ? *core
-                      : link_of<VkPhysicalDeviceFeatures2>(chain, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2).features;
-  const auto v11 = link_of<VkPhysicalDeviceVulkan11Features>(chain, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES);
-  const auto v12 = link_of<VkPhysicalDeviceVulkan12Features>(chain, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES);
-  const auto v13 = link_of<VkPhysicalDeviceVulkan13Features>(chain, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_FEATURES);
+      core != nullptr
+          ? *core
+          : link_of<VkPhysicalDeviceFeatures2>(chain, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2).features;
+  const auto v11 =
+      link_of<VkPhysicalDeviceVulkan11Features>(chain, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES);
+  const auto v12 =
+      link_of<VkPhysicalDeviceVulkan12Features>(chain, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES);
+  const auto v13 =
+      link_of<VkPhysicalDeviceVulkan13Features>(chain, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_FEATURES);
   const auto subgroups = link_of<VkPhysicalDeviceSubgroupSizeControlFeaturesEXT>(
       chain, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES_EXT);
   const auto floats = link_of<VkPhysicalDeviceShaderAtomicFloatFeaturesEXT>(
@@ -90,8 +95,10 @@ Features Features::read(const void* chain, const VkPhysicalDeviceFeatures* core)
 
 Physical::Physical(const Instance& instance, VkPhysicalDevice physical)
     : handle(physical),
-      families(enumerate<VkQueueFamilyProperties>(instance.vkGetPhysicalDeviceQueueFamilyProperties, physical)),
-      extensions(enumerate<VkExtensionProperties>(instance.vkEnumerateDeviceExtensionProperties, physical, nullptr)) {
+      families(
+          enumerate<VkQueueFamilyProperties>(instance.vkGetPhysicalDeviceQueueFamilyProperties, physical)),
+      extensions(enumerate<VkExtensionProperties>(instance.vkEnumerateDeviceExtensionProperties, physical,
+                                                  nullptr)) {
   instance.vkGetPhysicalDeviceProperties(handle, &properties);
   if (properties.apiVersion < VK_API_VERSION_1_2) return;
   instance.vkGetPhysicalDeviceMemoryProperties(handle, &memory);
@@ -117,12 +124,14 @@ Physical::Physical(const Instance& instance, VkPhysicalDevice physical)
 }
 
 bool Physical::has_extension(std::string_view name) const {
-  return std::ranges::any_of(extensions, [&](const auto& extension) { return extension.extensionName == name; });
+  return std::ranges::any_of(extensions,
+                             [&](const auto& extension) { return extension.extensionName == name; });
 }
 
 // Kernels are traced for one width, so subgroups count only where a pipeline is sure to get that width.
 unsigned Physical::warp_size(const Features& enabled) const {
-  constexpr VkFlags needed = VK_SUBGROUP_FEATURE_BASIC_BIT | VK_SUBGROUP_FEATURE_BALLOT_BIT | VK_SUBGROUP_FEATURE_SHUFFLE_BIT;
+  constexpr VkFlags needed =
+      VK_SUBGROUP_FEATURE_BASIC_BIT | VK_SUBGROUP_FEATURE_BALLOT_BIT | VK_SUBGROUP_FEATURE_SHUFFLE_BIT;
   const bool operations = (properties11.subgroupSupportedOperations & needed) == needed;
   const bool fixed = subgroup_sizes.minSubgroupSize == subgroup_sizes.maxSubgroupSize;
   const bool settable = (subgroup_sizes.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT) != 0;
@@ -134,7 +143,8 @@ DeviceInfo Physical::describe(const Features& enabled) const {
   const VkPhysicalDeviceLimits& limits = properties.limits;
   const std::string vendor = driver::vendor_name(properties.vendorID);
   const unsigned lanes = warp_size(enabled);
-  unsigned block = std::min({1024U, limits.maxComputeWorkGroupInvocations, limits.maxComputeWorkGroupSize[0]});
+  unsigned block =
+      std::min({1024U, limits.maxComputeWorkGroupInvocations, limits.maxComputeWorkGroupSize[0]});
   if (lanes > 1) block = std::min<u64>(block, u64{lanes} * subgroup_sizes.maxComputeWorkgroupSubgroups);
   std::size_t bytes = 0;
   for (const VkMemoryHeap& heap : std::span(memory.memoryHeaps, memory.memoryHeapCount)) {
@@ -146,14 +156,16 @@ DeviceInfo Physical::describe(const Features& enabled) const {
       .name = properties.deviceName,
       .vendor = vendor,
       .driver = fmt::format("Vulkan {}.{}, {} {}", VK_API_VERSION_MAJOR(properties.apiVersion),
-                            VK_API_VERSION_MINOR(properties.apiVersion), properties12.driverName, properties12.driverInfo),
+                            VK_API_VERSION_MINOR(properties.apiVersion), properties12.driverName,
+                            properties12.driverInfo),
       .capabilities = {.warp_size = lanes,
                        .max_block_size = block,
                        .compute_units = multiprocessors.shaderSMCount,
                        .shared_memory = limits.maxComputeSharedMemorySize,
                        .memory = bytes,
                        .max_allocation = std::min(bytes, properties11.maxMemoryAllocationSize),
-                       .max_dispatch = {limits.maxComputeWorkGroupCount[0], limits.maxComputeWorkGroupCount[1],
+                       .max_dispatch = {limits.maxComputeWorkGroupCount[0],
+                                        limits.maxComputeWorkGroupCount[1],
                                         limits.maxComputeWorkGroupCount[2]},
                        .loop_limit = properties12.driverID == VK_DRIVER_ID_MESA_LLVMPIPE ? 65535U : 0U,
                        .float64 = enabled.float64,
@@ -164,7 +176,8 @@ DeviceInfo Physical::describe(const Features& enabled) const {
 }
 
 codegen::GlslFeatures Physical::glsl_features(const Features& enabled) const {
-  const bool per_width = properties12.denormBehaviorIndependence != VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE;
+  const bool per_width =
+      properties12.denormBehaviorIndependence != VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE;
   return {.push_constant_bytes = properties.limits.maxPushConstantsSize,
           .atomic_add_float32 = enabled.atomic_add_float32,
           .atomic_add_float64 = enabled.atomic_add_float64,

@@ -16,7 +16,8 @@ u64 timeline_value(const Context& context, VkSemaphore timeline) {
 
 void wait_until(const Context& context, VkSemaphore timeline, u64 value) {
   const VkSemaphoreWaitInfo info{VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO, nullptr, 0, 1, &timeline, &value};
-  check(context.api.vkWaitSemaphores(context.handle(), &info, std::numeric_limits<u64>::max()), "run queued work");
+  check(context.api.vkWaitSemaphores(context.handle(), &info, std::numeric_limits<u64>::max()),
+        "run queued work");
 }
 
 struct Marker : driver::Marker {
@@ -80,8 +81,8 @@ Queue::Batch& Queue::open_batch() {
   if (spare_commands_.empty()) recycle_finished();
   VkCommandBuffer commands = VK_NULL_HANDLE;
   if (spare_commands_.empty()) {
-    const VkCommandBufferAllocateInfo info{VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO, nullptr, pool_.get(),
-                                           VK_COMMAND_BUFFER_LEVEL_PRIMARY, 1};
+    const VkCommandBufferAllocateInfo info{VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO, nullptr,
+                                           pool_.get(), VK_COMMAND_BUFFER_LEVEL_PRIMARY, 1};
     check(api_.vkAllocateCommandBuffers(context_.handle(), &info, &commands), "record commands");
   } else {
     commands = spare_commands_.back();
@@ -153,7 +154,8 @@ void Queue::fill(driver::Location destination, std::size_t bytes, u32 word) {
 Owned<VkQueryPool> Queue::timestamp_pool() {
   const auto idle = std::ranges::find(timestamp_pools_, 1, &Owned<VkQueryPool>::use_count);
   if (idle != timestamp_pools_.end()) return *idle;
-  const VkQueryPoolCreateInfo info{VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO, nullptr, 0, VK_QUERY_TYPE_TIMESTAMP, 1, 0};
+  const VkQueryPoolCreateInfo info{
+      VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO, nullptr, 0, VK_QUERY_TYPE_TIMESTAMP, 1, 0};
   return timestamp_pools_.emplace_back(
       context_.create("record an event", api_.vkCreateQueryPool, api_.vkDestroyQueryPool, info));
 }
@@ -190,8 +192,15 @@ void Queue::flush() {
   VkSemaphore timeline = timeline_.get();
   const VkTimelineSemaphoreSubmitInfo points{
       VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO, nullptr, waits, values.data(), 1, &batch.value};
-  const VkSubmitInfo submit{
-      VK_STRUCTURE_TYPE_SUBMIT_INFO, &points, waits, semaphores.data(), stages.data(), 1, &batch.commands, 1, &timeline};
+  const VkSubmitInfo submit{VK_STRUCTURE_TYPE_SUBMIT_INFO,
+                            &points,
+                            waits,
+                            semaphores.data(),
+                            stages.data(),
+                            1,
+                            &batch.commands,
+                            1,
+                            &timeline};
 
   recording_ = false;
   VkResult result = api_.vkEndCommandBuffer(batch.commands);

@@ -18,7 +18,8 @@ class Queue : public driver::Queue {
  public:
   Queue(const Context& context, Allocator& allocator, HardwareQueue& hardware);
 
-  void launch(const driver::Kernel& kernel, Dim3 blocks, std::span<const driver::Argument> arguments) override;
+  void launch(const driver::Kernel& kernel, Dim3 blocks,
+              std::span<const driver::Argument> arguments) override;
   void copy(driver::Location source, driver::Location destination, std::size_t bytes) override;
   void fill(driver::Location destination, std::size_t bytes, u32 word) override;
   std::shared_ptr<driver::Marker> record(bool timed) override;

@@ -26,14 +26,17 @@ std::vector<u32> compile_glsl(const std::string& source) {
 
   const std::unique_ptr<glslang_shader_t, void (*)(glslang_shader_t*)> shader(glslang_shader_create(&input),
                                                                               glslang_shader_delete);
-  if (glslang_shader_preprocess(shader.get(), &input) == 0 || glslang_shader_parse(shader.get(), &input) == 0) {
-    fail(ErrorCode::invalid_kernel, "glslang rejected the kernel:\n{}", glslang_shader_get_info_log(shader.get()));
+  if (glslang_shader_preprocess(shader.get(), &input) == 0 ||
+      glslang_shader_parse(shader.get(), &input) == 0) {
+    fail(ErrorCode::invalid_kernel, "glslang rejected the kernel:\n{}",
+         glslang_shader_get_info_log(shader.get()));
   }
   const std::unique_ptr<glslang_program_t, void (*)(glslang_program_t*)> program(glslang_program_create(),
                                                                                  glslang_program_delete);
   glslang_program_add_shader(program.get(), shader.get());
   if (glslang_program_link(program.get(), GLSLANG_MSG_SPV_RULES_BIT | GLSLANG_MSG_VULKAN_RULES_BIT) == 0) {
-    fail(ErrorCode::invalid_kernel, "glslang rejected the kernel:\n{}", glslang_program_get_info_log(program.get()));
+    fail(ErrorCode::invalid_kernel, "glslang rejected the kernel:\n{}",
+         glslang_program_get_info_log(program.get()));
   }
   glslang_spv_options_t options{};
   options.disable_optimizer = true;  // The driver optimises.

@@ -9,8 +9,8 @@ void require_inputs(const Call& call, std::string_view name, const Columns& view
   for (const RawView& view : views) {
     call.require_on_device(name, view);
     if (view.shape == shape) continue;
-    reject("{}: expected {} to have the shape of {}, {}, but it has {}", call.op, name, model, to_string(shape),
-           to_string(view.shape));
+    reject("{}: expected {} to have the shape of {}, {}, but it has {}", call.op, name, model,
+           to_string(shape), to_string(view.shape));
   }
 }
 
@@ -25,13 +25,14 @@ void require_outputs(const Call& call, std::string_view name, const Columns& vie
   }
 }
 
-void require_apart(const Call& call, std::string_view output_name, const Columns& outputs, std::string_view input_name,
-                   const Columns& inputs, InPlace allowed) {
+void require_apart(const Call& call, std::string_view output_name, const Columns& outputs,
+                   std::string_view input_name, const Columns& inputs, InPlace allowed) {
   for (std::size_t out = 0; out < outputs.size(); ++out) {
     for (std::size_t in = 0; in < inputs.size(); ++in) {
       if (!runtime::may_overlap(outputs[out], inputs[in])) continue;
       if (allowed == InPlace::never) reject("{}: {} overlaps {}", call.op, output_name, input_name);
-      if ((allowed == InPlace::any_field || in == out) && runtime::same_elements(outputs[out], inputs[in])) continue;
+      if ((allowed == InPlace::any_field || in == out) && runtime::same_elements(outputs[out], inputs[in]))
+        continue;
       reject("{}: {} overlaps {} without being the same view", call.op, output_name, input_name);
     }
   }
@@ -67,7 +68,8 @@ Shape common_shape(const Columns& views) {
 
 void require_scalars(const Call& call, std::string_view given, std::size_t count, std::string_view wanted,
                      std::size_t expected) {
-  if (count != expected) reject("{}: {} has {} scalars, but {} has {}", call.op, given, count, wanted, expected);
+  if (count != expected)
+    reject("{}: {} has {} scalars, but {} has {}", call.op, given, count, wanted, expected);
 }
 
 }  // namespace anywarp::ops

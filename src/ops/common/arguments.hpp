@@ -17,8 +17,8 @@ void require_outputs(const Call& call, std::string_view name, const Columns& vie
 enum class InPlace : u8 { never, same_field, any_field };
 
 /// No output overlaps an input, apart from being the very same view where `allowed` says so.
-void require_apart(const Call& call, std::string_view output_name, const Columns& outputs, std::string_view input_name,
-                   const Columns& inputs, InPlace allowed);
+void require_apart(const Call& call, std::string_view output_name, const Columns& outputs,
+                   std::string_view input_name, const Columns& inputs, InPlace allowed);
 
 /// The views, on the stream's device, broadcast to `shape`.
 Columns broadcast_inputs(const Call& call, const Columns& views, const Shape& shape);

@@ -8,12 +8,14 @@ using Access = Operands::Access;
 
 Operands::Operands(std::span<const RawView> views, bool writable, bool vectors)
     : views_(views), writable_(writable), vectors_(vectors) {
-  if (std::ranges::any_of(views_, [&](const RawView& view) { return access_of(view) == Access::strided; })) merge_axes();
+  if (std::ranges::any_of(views_, [&](const RawView& view) { return access_of(view) == Access::strided; }))
+    merge_axes();
 }
 
 Access Operands::access_of(const RawView& view) const {
   if (view.is_contiguous()) {
-    return vectors_ && (view.counting || runtime::address_of(view) % 16 == 0) ? Access::aligned : Access::contiguous;
+    return vectors_ && (view.counting || runtime::address_of(view) % 16 == 0) ? Access::aligned
+                                                                              : Access::contiguous;
   }
   const runtime::Extent extent = runtime::extent_of(view);
   return extent.end - extent.begin == view.width ? Access::uniform : Access::strided;
@@ -48,17 +50,19 @@ std::size_t Operands::widest() const {
 }
 
 void Operands::key(Hash& hash) const {
-  hash.add(std::array{views_.size(), axis_and_extent_.size(), std::size_t{!axis_and_extent_.empty() && small()}});
+  hash.add(
+      std::array{views_.size(), axis_and_extent_.size(), std::size_t{!axis_and_extent_.empty() && small()}});
   for (const RawView& view : views_) {
-    hash.add(std::array{static_cast<u8>(access_of(view)), static_cast<u8>(view.dtype), static_cast<u8>(view.counting)});
+    hash.add(std::array{static_cast<u8>(access_of(view)), static_cast<u8>(view.dtype),
+                        static_cast<u8>(view.counting)});
   }
 }
 
 Elements Operands::declare() const {
   Elements elements;
   for (std::size_t axis = 0; axis + 1 < axis_and_extent_.size(); ++axis) {
-    Elements::Divisor& divisor =
-        elements.divisors_.emplace_back(Elements::Divisor{Any(detail::declare_parameter(small() ? DType::u32 : DType::u64))});
+    Elements::Divisor& divisor = elements.divisors_.emplace_back(
+        Elements::Divisor{Any(detail::declare_parameter(small() ? DType::u32 : DType::u64))});
     if (!small()) continue;
     divisor.multiplier = Passed<u32>{}.declare();
     divisor.shift = Passed<u32>{}.declare();
@@ -68,7 +72,8 @@ Elements Operands::declare() const {
     if (!view.counting) column.memory = declare_buffer(view.dtype, writable_);
     if (column.access != Access::strided) continue;
     column.origin = Passed<i64>{}.declare();
-    for (std::size_t axis = 0; axis < axis_and_extent_.size(); ++axis) column.strides.push_back(Passed<i64>{}.declare());
+    for (std::size_t axis = 0; axis < axis_and_extent_.size(); ++axis)
+      column.strides.push_back(Passed<i64>{}.declare());
   }
   return elements;
 }
@@ -109,8 +114,9 @@ std::vector<Any> Elements::coordinates(const Value<u64>& index) const {
   std::vector<Any> at;
   Any rest = divisors_.empty() ? Any(index) : cast(index, divisors_.front().extent.dtype());
   for (const Divisor& divisor : divisors_) {
-    const Any outer = rest.dtype() == DType::u32 ? (mul_high(rest, divisor.multiplier) + rest) >> divisor.shift
-                                                 : rest / divisor.extent;
+    const Any outer = rest.dtype() == DType::u32
+                          ? (mul_high(rest, divisor.multiplier) + rest) >> divisor.shift
+                          : rest / divisor.extent;
     at.push_back(rest - outer * divisor.extent);
     rest = outer;
   }

@@ -16,7 +16,9 @@ T* host_data(const Call& call, const RawView& view) {
 }
 
 /// Whether there is one view, of contiguous memory.
-inline bool is_plain(const Columns& views) { return views.size() == 1 && !views[0].counting && views[0].is_contiguous(); }
+inline bool is_plain(const Columns& views) {
+  return views.size() == 1 && !views[0].counting && views[0].is_contiguous();
+}
 
 /// Calls `visit` with a function object for `plus`, `multiplies`, `minimum` or `maximum`.
 template <class Visit>

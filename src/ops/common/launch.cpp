@@ -34,7 +34,9 @@ Operator Folding::declare() const {
   }
   const Builtin builtin = monoid.builtin;
   if (builtin != Builtin::none) {
-    const auto combine = [builtin](const Pack& a, const Pack& b) { return detail::combine_builtin(builtin, a, b); };
+    const auto combine = [builtin](const Pack& a, const Pack& b) {
+      return detail::combine_builtin(builtin, a, b);
+    };
     return {combine, identity, true, std::ranges::none_of(monoid.types, is_float)};
   }
   const auto combine = [map = Mapping{&monoid.function}.declare()](const Pack& a, const Pack& b) {

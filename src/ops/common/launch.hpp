@@ -61,7 +61,9 @@ struct Contiguous {
 
   void key(Hash& hash) const { hash.add(view.dtype); }
   Span<T> declare() const { return Span<T>(declare_buffer(view.dtype, !std::is_const_v<T>)); }
-  void bind(Bindings& bindings) const { bindings.push_back(runtime::LaunchArgument::of(view, !std::is_const_v<T>)); }
+  void bind(Bindings& bindings) const {
+    bindings.push_back(runtime::LaunchArgument::of(view, !std::is_const_v<T>));
+  }
 };
 using Reads = Contiguous<const Dynamic>;
 using Writes = Contiguous<Dynamic>;
@@ -109,7 +111,9 @@ void launch(const Call& call, const Launch& shape, Kernel* kernel, const Argumen
   runtime::DeviceState& device = call.device();
   auto& traced = device.remember<runtime::TracedKernel>(key.value(), [&] {
     const KernelOptions options{.block = shape.block, .name = shape.name, .min_blocks = shape.min_blocks};
-    const auto body = [&] { std::apply(kernel, std::tuple<decltype(arguments.declare())...>{arguments.declare()...}); };
+    const auto body = [&] {
+      std::apply(kernel, std::tuple<decltype(arguments.declare())...>{arguments.declare()...});
+    };
     return std::make_shared<runtime::TracedKernel>(device, runtime::trace_kernel(device, options, body));
   });
   Bindings bindings;

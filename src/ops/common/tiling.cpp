@@ -24,7 +24,8 @@ Runs Runs::split(const Call& call, std::size_t count, std::size_t tile_size, std
   const std::size_t tiles = std::max<std::size_t>(ceil_div(count, tile_size), 1);
   std::size_t per_block = ceil_div(tiles, wanted_blocks);
   // A tile's collectives, or an operator, may loop. This leaves them a thousand rounds each.
-  if (const u32 limit = call.capabilities().loop_limit; limit != 0) per_block = std::min<std::size_t>(per_block, limit / 1024);
+  if (const u32 limit = call.capabilities().loop_limit; limit != 0)
+    per_block = std::min<std::size_t>(per_block, limit / 1024);
   return {ceil_div(tiles, per_block), per_block * tile_size};
 }
 

@@ -36,7 +36,8 @@ Value<u32> take_ticket(const Out<Dynamic>& counter);
 template <class Body>
 void for_each_tile(const Value<u64>& count, const Value<u64>& run_length, unsigned tile_size, Body body) {
   const Value<u64> begin = block_id() * run_length;
-  for_range(begin, min(begin + run_length, count), tile_size, [&](auto first) { body(TileRange{first, count}); });
+  for_range(begin, min(begin + run_length, count), tile_size,
+            [&](auto first) { body(TileRange{first, count}); });
 }
 
 }  // namespace anywarp::ops

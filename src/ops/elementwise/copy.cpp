@@ -38,10 +38,13 @@ void write_through_contiguous(const Call& call, const RawView& destination, Prod
   run_copy(call, dense, destination);
 }
 
-bool is_pinned(const RawView& view) { return view.buffer && view.buffer->kind == runtime::Buffer::Kind::pinned; }
+bool is_pinned(const RawView& view) {
+  return view.buffer && view.buffer->kind == runtime::Buffer::Kind::pinned;
+}
 
 void require_count(const Call& call, std::size_t host, const RawView& view) {
-  if (host != view.size()) reject("{}: the view has {} elements, but the host side has {}", call.op, view.size(), host);
+  if (host != view.size())
+    reject("{}: the view has {} elements, but the host side has {}", call.op, view.size(), host);
 }
 
 }  // namespace
@@ -67,7 +70,8 @@ void detail::write(Stream& stream, const void* host, std::size_t count, const Ra
   const runtime::Call call(stream, "upload");
   ops::require_outputs(call, "the destination", {destination}, destination.shape, "itself");
   ops::require_count(call, count, destination);
-  ops::write_through_contiguous(call, destination, [&](const RawView& dense) { call.state.write(host, dense); });
+  ops::write_through_contiguous(call, destination,
+                                [&](const RawView& dense) { call.state.write(host, dense); });
 }
 
 void detail::read(Stream& stream, const RawView& source, void* host, std::size_t count) {
@@ -83,7 +87,8 @@ void detail::copy(Stream& stream, const RawView& source, const RawView& destinat
   call.require_on_device("the source", source);
   if (ops::is_pinned(source)) {
     ops::require_count(call, source.size(), destination);
-    ops::write_through_contiguous(call, destination, [&](const RawView& dense) { call.state.copy(source, dense); });
+    ops::write_through_contiguous(call, destination,
+                                  [&](const RawView& dense) { call.state.copy(source, dense); });
   } else if (ops::is_pinned(destination)) {
     ops::require_count(call, destination.size(), source);
     if (source.size() != 0) call.state.copy(ops::make_contiguous(call, source), destination);

@@ -34,7 +34,8 @@ struct Share {
   unsigned rows;
 };
 
-void transform_kernel(Share share, const Elements& from, const Map& map, const Elements& to, const Value<u64>& count) {
+void transform_kernel(Share share, const Elements& from, const Map& map, const Elements& to,
+                      const Value<u64>& count) {
   const Elements results = from.mapped(map);
   const unsigned row_size = block_size() * share.run;
   const unsigned tile_size = row_size * share.rows;
@@ -42,7 +43,8 @@ void transform_kernel(Share share, const Elements& from, const Map& map, const E
   when(count - first >= tile_size, [&] {
     const Value<u64> mine = first + thread_id() * share.run;
     std::vector<std::vector<Pack>> rows;  // All loads come before the first store, so they overlap.
-    for (unsigned row = 0; row < share.rows; ++row) rows.push_back(results.load_run(mine + row * row_size, share.run));
+    for (unsigned row = 0; row < share.rows; ++row)
+      rows.push_back(results.load_run(mine + row * row_size, share.run));
     for (unsigned row = 0; row < share.rows; ++row) to.store_run(mine + row * row_size, rows[row]);
   }).otherwise([&] {
     for_range(first + thread_id(), count, block_size(), [&](auto i) { to.store(i, results.load(i)); });
@@ -64,20 +66,23 @@ void run_transform(const Call& call, std::span<const RawView> from, std::span<co
   const bool vectors = knobs.vector_bytes != 0 && inputs(from).vectorise() && outputs(to).vectorise();
   const Operands source(from, false, vectors);
   const Operands destination(to, true, vectors);
-  const std::size_t run = std::bit_floor(knobs.vector_bytes / std::max(source.widest(), destination.widest()));
-  const Share share = vectors && run > 1 ? Share{static_cast<unsigned>(run), static_cast<unsigned>(knobs.vectors)}
-                                         : Share{1, static_cast<unsigned>(knobs.scalars)};
+  const std::size_t run =
+      std::bit_floor(knobs.vector_bytes / std::max(source.widest(), destination.widest()));
+  const Share share = vectors && run > 1
+                          ? Share{static_cast<unsigned>(run), static_cast<unsigned>(knobs.vectors)}
+                          : Share{1, static_cast<unsigned>(knobs.scalars)};
   const unsigned block = fit_block(call, knobs.block);
-  launch(call, {"transform", block, ceil_div(count, std::size_t{block} * share.run * share.rows)}, transform_kernel,
-         Fixed<Share>{share}, source, Mapping{function}, destination, Passed<u64>{count});
+  launch(call, {"transform", block, ceil_div(count, std::size_t{block} * share.run * share.rows)},
+         transform_kernel, Fixed<Share>{share}, source, Mapping{function}, destination, Passed<u64>{count});
 }
 
-void run_gather(const Call& call, const RawView& source, const RawView& positions, const RawView& destination) {
+void run_gather(const Call& call, const RawView& source, const RawView& positions,
+                const RawView& destination) {
   const unsigned block = fit_block(call, tuning.for_device(call.device()).block);
   const std::array from{as_bits(source)};
   const std::array to{as_bits(destination)};
-  launch(call, {"gather", block, ceil_div(positions.size(), block)}, gather_kernel, Operands(from, false, false),
-         Reads{positions}, Operands(to, true, false));
+  launch(call, {"gather", block, ceil_div(positions.size(), block)}, gather_kernel,
+         Operands(from, false, false), Reads{positions}, Operands(to, true, false));
 }
 
 }  // namespace ops
@@ -89,7 +94,8 @@ void detail::transform(Stream& stream, const char* op, const Columns& inputs, co
   ops::require_outputs(call, "the output", outputs, shape, "its first part");
   const Columns sources = ops::broadcast_inputs(call, inputs, shape);
   ops::require_apart(call, "the output", outputs, "an input", sources, ops::InPlace::any_field);
-  ops::require_scalars(call, "the function's result", function.results.size(), "an output element", outputs.size());
+  ops::require_scalars(call, "the function's result", function.results.size(), "an output element",
+                       outputs.size());
   ops::run_transform(call, sources, outputs, &function);
 }
 

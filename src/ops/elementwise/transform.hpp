@@ -17,7 +17,8 @@ void run_copy(const Call& call, const RawView& source, const RawView& destinatio
 RawView make_contiguous(const Call& call, const RawView& view);
 
 /// `destination[i] = source[positions[i]]`, for positions that are in range.
-void run_gather(const Call& call, const RawView& source, const RawView& positions, const RawView& destination);
+void run_gather(const Call& call, const RawView& source, const RawView& positions,
+                const RawView& destination);
 
 /// The same memory as unsigned integers, so that kernels which only move it depend on its width alone.
 inline RawView as_bits(RawView view) {

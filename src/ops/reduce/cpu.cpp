@@ -33,13 +33,15 @@ i64 find_extreme(const T* items, std::size_t count, T identity, Op op) {
 
 }  // namespace
 
-bool reduce_on_cpu(const Call& call, const Columns& elements, const detail::Monoid& monoid, const Columns& result) {
+bool reduce_on_cpu(const Call& call, const Columns& elements, const detail::Monoid& monoid,
+                   const Columns& result) {
   const RawView& input = elements.front();
   const Builtin builtin = monoid.builtin;
   const bool finds = builtin == Builtin::argmin || builtin == Builtin::argmax;
   if (builtin == Builtin::none || !(finds ? input.is_contiguous() : is_plain(elements))) return false;
   const DType total = monoid.types.front();
-  const bool widens = builtin == Builtin::plus && size_of(total) == 8 && is_float(total) == is_float(input.dtype);
+  const bool widens =
+      builtin == Builtin::plus && size_of(total) == 8 && is_float(total) == is_float(input.dtype);
   if (total != input.dtype && !widens) return false;
 
   visit_dtype(input.dtype, [&]<class T>(T) {

@@ -26,7 +26,8 @@ void scan_pieces(const T* from, T* to, std::size_t count, T identity, Op op, boo
     // Small terms are not lost against a large carry, since it joins each result last.
     T running = identity;
     if (exclusive) {
-      for (std::size_t i = begin; i < end; ++i) to[i] = op(before, std::exchange(running, op(running, from[i])));
+      for (std::size_t i = begin; i < end; ++i)
+        to[i] = op(before, std::exchange(running, op(running, from[i])));
     } else {
       for (std::size_t i = begin; i < end; ++i) to[i] = op(before, running = op(running, from[i]));
     }
@@ -35,12 +36,14 @@ void scan_pieces(const T* from, T* to, std::size_t count, T identity, Op op, boo
 
 }  // namespace
 
-bool scan_on_cpu(const Call& call, ScanKind kind, const Columns& from, const Columns& to, const detail::Monoid& monoid) {
-  if (monoid.builtin == Builtin::none || !is_plain(from) || !is_plain(to) || from[0].dtype != to[0].dtype) return false;
+bool scan_on_cpu(const Call& call, ScanKind kind, const Columns& from, const Columns& to,
+                 const detail::Monoid& monoid) {
+  if (monoid.builtin == Builtin::none || !is_plain(from) || !is_plain(to) || from[0].dtype != to[0].dtype)
+    return false;
   visit_dtype(to[0].dtype, [&]<class T>(T) {
     visit_builtin(monoid.builtin, [&](auto op) {
-      scan_pieces(host_data<const T>(call, from[0]), host_data<T>(call, to[0]), to[0].size(), identity_of<T>(monoid), op,
-                  kind == ScanKind::exclusive);
+      scan_pieces(host_data<const T>(call, from[0]), host_data<T>(call, to[0]), to[0].size(),
+                  identity_of<T>(monoid), op, kind == ScanKind::exclusive);
     });
   });
   return true;

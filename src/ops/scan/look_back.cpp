@@ -16,11 +16,14 @@ std::size_t LookBack::state_words(const detail::Monoid& monoid, std::size_t tile
   return header_words + tiles * words;
 }
 
-LookBack::LookBack(Out<Dynamic> state, const Operator& op, unsigned rows) : state_(std::move(state)), op_(op), rows_(rows) {
+LookBack::LookBack(Out<Dynamic> state, const Operator& op, unsigned rows)
+    : state_(std::move(state)), op_(op), rows_(rows) {
   for (const Any& scalar : op.identity) words_ += words_in(scalar.dtype());
 }
 
-Span<Dynamic> LookBack::words_of(const Value<u32>& tile) const { return state_.from(cast<u64>(tile) * words_ + header_words); }
+Span<Dynamic> LookBack::words_of(const Value<u32>& tile) const {
+  return state_.from(cast<u64>(tile) * words_ + header_words);
+}
 
 void LookBack::publish(const Value<u32>& tile, Flag flag, const Pack& total) const {
   when(lane_id() == 0, [&] {
@@ -38,7 +41,8 @@ LookBack::Entry LookBack::peek(const Value<u32>& tile, const Value<u32>& distanc
   Entry entry;
   for (unsigned i = 0; i < words_; ++i) {
     const Any word = atomic_load(state[i]);
-    entry.flag = i == 0 ? lang::high_word(word) : select(entry.flag == lang::high_word(word), entry.flag, +empty);
+    entry.flag =
+        i == 0 ? lang::high_word(word) : select(entry.flag == lang::high_word(word), entry.flag, +empty);
     words.push_back(lang::low_word(word));
   }
   auto next = words.cbegin();
@@ -50,7 +54,8 @@ Pack LookBack::fold(const std::vector<Row>& nearest_first) const {
   const unsigned lanes = warp_size();
   if (op_.exact && op_.commutes) {
     std::vector<Pack> needed;
-    for (const Row& row : nearest_first) needed.push_back(detail::choose(lane_id() >= row.first_needed, row.totals, op_.identity));
+    for (const Row& row : nearest_first)
+      needed.push_back(detail::choose(lane_id() >= row.first_needed, row.totals, op_.identity));
     return detail::warp_reduce(collectives::fold(needed, op_.combine), op_.combine);
   }
   // Strictly left to right. That gives the very bits that each tile in between will publish, so the result

@@ -4,9 +4,9 @@
 
 namespace anywarp::ops {
 
-/// Passes running totals from tile to tile within one launch, after Merrill and Garland's decoupled look-back.
-/// A tile first publishes its own total, and later the total through itself. Its successors combine the
-/// former back to the nearest of the latter, so none waits for a whole chain.
+/// Passes running totals from tile to tile within one launch, after Merrill and Garland's decoupled
+/// look-back. A tile first publishes its own total, and later the total through itself. Its successors
+/// combine the former back to the nearest of the latter, so none waits for a whole chain.
 ///
 /// Each 32-bit word of a total shares a 64-bit word with its flag. So one relaxed load sees both, no fence is
 /// needed, and a total of any width is whole when all its flags agree.

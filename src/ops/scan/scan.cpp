@@ -30,7 +30,8 @@ const runtime::TuningTable<Knobs> tuning{
      {"window", &Knobs::window, 1, 8},
      {"ticket", &Knobs::ticket, 0, 1},
      {"safe_blocks", &Knobs::safe_blocks, 1, 65535}},
-    {{"nvidia", {.block = 256, .bytes = 256, .window = 2}}, {"software", {.block = 64, .bytes = 16, .safe_blocks = 256}}},
+    {{"nvidia", {.block = 256, .bytes = 256, .window = 2}},
+     {"software", {.block = 64, .bytes = 16, .safe_blocks = 256}}},
 };
 
 struct Plan {
@@ -40,16 +41,16 @@ struct Plan {
   u32 ticket;
 };
 
-void scan_one_tile(const Plan& plan, const Elements& from, const Elements& to, const Operator& op, const TileRange& range,
-                   const std::function<Pack(const Pack&)>& carry_in) {
+void scan_one_tile(const Plan& plan, const Elements& from, const Elements& to, const Operator& op,
+                   const TileRange& range, const std::function<Pack(const Pack&)>& carry_in) {
   RawTile tile = load_tile(from, plan.tiling.layout(), range, op.identity);
   collectives::scan_tile(tile, {op.combine, op.identity, plan.exclusive != 0, carry_in});
   store_tile(to, tile, range);
 }
 
 /// Reads and writes each element once. Blocks wait for each other, so it needs forward progress.
-void single_pass_kernel(Plan plan, const Elements& from, const Elements& to, const Operator& op, const Out<Dynamic>& state,
-                        const Value<u64>& count) {
+void single_pass_kernel(Plan plan, const Elements& from, const Elements& to, const Operator& op,
+                        const Out<Dynamic>& state, const Value<u64>& count) {
   const LookBack chain(state, op, plan.window);
   const Value<u32> tile = plan.ticket != 0 ? take_ticket(state) : block_id();
   scan_one_tile(plan, from, to, op, {cast<u64>(tile) * plan.tiling.size(), count},
@@ -57,9 +58,10 @@ void single_pass_kernel(Plan plan, const Elements& from, const Elements& to, con
 }
 
 /// Each block scans its run of tiles, starting from `carries[block]`, or from the identity if there are none.
-void runs_kernel(Plan plan, const Elements& from, const Elements& to, const Operator& op, const Elements& carries,
-                 const Value<u64>& count, const Value<u64>& run_length) {
-  PackVar carry(carries.empty() ? op.identity : carries.load(block_id()));  // The first warp keeps it current.
+void runs_kernel(Plan plan, const Elements& from, const Elements& to, const Operator& op,
+                 const Elements& carries, const Value<u64>& count, const Value<u64>& run_length) {
+  PackVar carry(carries.empty() ? op.identity
+                                : carries.load(block_id()));  // The first warp keeps it current.
   for_each_tile(count, run_length, plan.tiling.size(), [&](const TileRange& range) {
     scan_one_tile(plan, from, to, op, range, [&](const Pack& total) {
       Pack before = carry.get();
@@ -71,7 +73,8 @@ void runs_kernel(Plan plan, const Elements& from, const Elements& to, const Oper
 
 }  // namespace
 
-void run_scan(const Call& call, ScanKind kind, const Columns& from, const Columns& to, const detail::Monoid& monoid) {
+void run_scan(const Call& call, ScanKind kind, const Columns& from, const Columns& to,
+              const detail::Monoid& monoid) {
   if (call.runs_natively() && scan_on_cpu(call, kind, from, to, monoid)) return;
   const Knobs& knobs = tuning.for_device(call.device());
   const Plan plan{Tiling::choose(call, monoid, knobs.block, knobs.bytes, 128), kind == ScanKind::exclusive,
@@ -83,8 +86,8 @@ void run_scan(const Call& call, ScanKind kind, const Columns& from, const Column
   if (tiles > 1 && call.capabilities().forward_progress && call.capabilities().atomics64) {
     const RawView state = call.scratch(DType::u64, LookBack::state_words(monoid, tiles));
     call.state.zero(state);
-    launch(call, {"scan", tiling.block, tiles, static_cast<unsigned>(knobs.min_blocks)}, single_pass_kernel, Fixed<Plan>{plan},
-           inputs(from), outputs(to), Folding{monoid}, Writes{state}, Passed<u64>{count});
+    launch(call, {"scan", tiling.block, tiles, static_cast<unsigned>(knobs.min_blocks)}, single_pass_kernel,
+           Fixed<Plan>{plan}, inputs(from), outputs(to), Folding{monoid}, Writes{state}, Passed<u64>{count});
     return;
   }
 
@@ -95,13 +98,14 @@ void run_scan(const Call& call, ScanKind kind, const Columns& from, const Column
     reduce_runs(call, from, nullptr, monoid, tiling, runs, carries);
     run_scan(call, ScanKind::exclusive, carries, carries, monoid);
   }
-  launch(call, {"scan_runs", tiling.block, runs.blocks}, runs_kernel, Fixed<Plan>{plan}, inputs(from), outputs(to),
-         Folding{monoid}, inputs(carries), Passed<u64>{count}, Passed<u64>{runs.length});
+  launch(call, {"scan_runs", tiling.block, runs.blocks}, runs_kernel, Fixed<Plan>{plan}, inputs(from),
+         outputs(to), Folding{monoid}, inputs(carries), Passed<u64>{count}, Passed<u64>{runs.length});
 }
 
 }  // namespace ops
 
-void detail::scan(Stream& stream, ScanKind kind, const Columns& input, const Columns& output, const Monoid& monoid) {
+void detail::scan(Stream& stream, ScanKind kind, const Columns& input, const Columns& output,
+                  const Monoid& monoid) {
   const runtime::Call call(stream, kind == ScanKind::inclusive ? "inclusive_scan" : "exclusive_scan");
   const Shape& shape = input.front().shape;
   ops::require_inputs(call, "the input", input, shape, "its first part");
@@ -109,7 +113,8 @@ void detail::scan(Stream& stream, ScanKind kind, const Columns& input, const Col
   ops::require_apart(call, "the output", output, "the input", input, ops::InPlace::any_field);
   ops::require_scalars(call, "an input element", input.size(), "an output element", output.size());
   if (monoid.builtin == Builtin::none) {
-    ops::require_scalars(call, "the operator's result", monoid.function.results.size(), "an output element", output.size());
+    ops::require_scalars(call, "the operator's result", monoid.function.results.size(), "an output element",
+                         output.size());
   }
   if (shape.size() != 0) ops::run_scan(call, kind, input, output, monoid);
 }

@@ -8,9 +8,11 @@ namespace anywarp::ops {
 using detail::ScanKind;
 
 /// For arguments that are checked already, and not empty.
-void run_scan(const Call& call, ScanKind kind, const Columns& from, const Columns& to, const detail::Monoid& monoid);
+void run_scan(const Call& call, ScanKind kind, const Columns& from, const Columns& to,
+              const detail::Monoid& monoid);
 
 /// False if the CPU has no native code for these arguments.
-bool scan_on_cpu(const Call& call, ScanKind kind, const Columns& from, const Columns& to, const detail::Monoid& monoid);
+bool scan_on_cpu(const Call& call, ScanKind kind, const Columns& from, const Columns& to,
+                 const detail::Monoid& monoid);
 
 }  // namespace anywarp::ops

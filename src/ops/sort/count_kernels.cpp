@@ -20,16 +20,22 @@ Any ordered_bits(const Any& key, bool is_float) {
   const std::size_t bytes = size_of(key.dtype());
   const Any infinity = cast(infinity_bits(bytes), key.dtype());
   const Any magnitude = key & cast(low_bits(8 * bytes - 1), key.dtype());
-  return select(magnitude > infinity, cast(-1, key.dtype()), infinity + select(magnitude == key, magnitude, -magnitude));
+  return select(magnitude > infinity, cast(-1, key.dtype()),
+                infinity + select(magnitude == key, magnitude, -magnitude));
 }
 
-Value<u32> Digits::of(const Any& key) const { return (cast<u32>(ordered_bits(key, is_float) >> shift) ^ flip) % radix; }
+Value<u32> Digits::of(const Any& key) const {
+  return (cast<u32>(ordered_bits(key, is_float) >> shift) ^ flip) % radix;
+}
 
-Digits Pass::declare() const { return {order.is_float, Passed<u32>{}.declare(), Passed<u32>{}.declare(), Passed<u64>{}.declare()}; }
+Digits Pass::declare() const {
+  return {order.is_float, Passed<u32>{}.declare(), Passed<u32>{}.declare(), Passed<u64>{}.declare()};
+}
 
 void Pass::bind(Bindings& bindings) const {
   const unsigned shift = index * radix_bits;
-  bindings.insert(bindings.end(), {{.value = shift}, {.value = (order.flip >> shift) % radix}, {.value = order.last_key}});
+  bindings.insert(bindings.end(),
+                  {{.value = shift}, {.value = (order.flip >> shift) % radix}, {.value = order.last_key}});
 }
 
 void histogram_kernel(SortPlan plan, const Elements& keys, const Out<Dynamic>& counts, const Value<u64>& flip,
@@ -52,16 +58,20 @@ void histogram_kernel(SortPlan plan, const Elements& keys, const Out<Dynamic>& c
   constexpr unsigned rows = 4;
   const unsigned run = std::min(16 / passes, 4U);
   const unsigned tile_size = block_size() * run * rows;
-  for_range(first + cast<u64>(block_id()) * tile_size, end, cast<u64>(block_count()) * tile_size, [&](auto tile) {
-    when(end - tile >= tile_size, [&] {
-      const Value<u64> mine = tile + thread_id() * run;
-      std::vector<Pack> loaded;
-      for (unsigned row = 0; row < rows; ++row) {
-        std::ranges::copy(keys.load_run(mine + row * block_size() * run, run), std::back_inserter(loaded));
-      }
-      std::ranges::for_each(loaded, count);
-    }).otherwise([&] { for_range(tile + thread_id(), end, block_size(), [&](auto i) { count(keys.load(i)); }); });
-  });
+  for_range(first + cast<u64>(block_id()) * tile_size, end, cast<u64>(block_count()) * tile_size,
+            [&](auto tile) {
+              when(end - tile >= tile_size, [&] {
+                const Value<u64> mine = tile + thread_id() * run;
+                std::vector<Pack> loaded;
+                for (unsigned row = 0; row < rows; ++row) {
+                  std::ranges::copy(keys.load_run(mine + row * block_size() * run, run),
+                                    std::back_inserter(loaded));
+                }
+                std::ranges::for_each(loaded, count);
+              }).otherwise([&] {
+                for_range(tile + thread_id(), end, block_size(), [&](auto i) { count(keys.load(i)); });
+              });
+            });
   sync_block();
 
   for_each_in_block(passes * radix, [&](auto bin) {
@@ -78,14 +88,16 @@ void digit_starts_kernel(const In<Dynamic>& counts, const Out<Dynamic>& starts, 
   RawTile totals{{per_thread, per_thread, warp_size()}, {}};
   for (unsigned i = 0; i < per_thread; ++i) {
     Var<Dynamic> total = cast(0, starts.region().dtype());
-    for_range(0U, portions, [&](auto portion) { total += counts[portion * block_count() * radix + mine + i]; });
+    for_range(0U, portions,
+              [&](auto portion) { total += counts[portion * block_count() * radix + mine + i]; });
     totals.items.push_back({total});
   }
   const Tile<Dynamic> scanned = block_exclusive_scan(Tile<Dynamic>(totals), plus);
   for (unsigned i = 0; i < per_thread; ++i) starts[mine + i] = scanned[i];
 }
 
-void count_runs_kernel(const Digits& digits, const In<Dynamic>& keys, const Out<Dynamic>& counts, const Value<u64>& run_length) {
+void count_runs_kernel(const Digits& digits, const In<Dynamic>& keys, const Out<Dynamic>& counts,
+                       const Value<u64>& run_length) {
   const Shared<u32> bins(radix);
   for_each_in_block(radix, [&](auto digit) { bins[digit] = 0; });
   sync_block();
@@ -93,7 +105,8 @@ void count_runs_kernel(const Digits& digits, const In<Dynamic>& keys, const Out<
   for_range(begin + thread_id(), min(begin + run_length, keys.size()), block_size(),
             [&](auto i) { atomic_add(bins[digits.of(keys[i])], 1); });
   sync_block();
-  for_each_in_block(radix, [&](auto digit) { counts[cast<u64>(digit) * block_count() + block_id()] = bins[digit]; });
+  for_each_in_block(radix,
+                    [&](auto digit) { counts[cast<u64>(digit) * block_count() + block_id()] = bins[digit]; });
 }
 
 }  // namespace anywarp::ops

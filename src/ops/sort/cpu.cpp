@@ -39,7 +39,8 @@ class Sorter {
     const std::size_t piece = std::max(cached_rows, ceil_div(count, std::size_t{4} * worker_count()));
     std::vector<Counts> next(ceil_div(count, piece));
     const auto length = [&](std::size_t i) { return std::min(piece, count - i * piece); };
-    parallel_for(next.size(), [&](std::size_t i) { next[i] = count_digits(rows.keys + i * piece, length(i), digit); });
+    parallel_for(next.size(),
+                 [&](std::size_t i) { next[i] = count_digits(rows.keys + i * piece, length(i), digit); });
 
     std::array<std::size_t, radix + 1> starts{};
     for (unsigned bucket = 0; bucket < radix; ++bucket) {
@@ -49,7 +50,8 @@ class Sorter {
       starts[bucket + 1] = end;
     }
     const Table split = rows.keys == spare.keys ? output : spare;
-    parallel_for(next.size(), [&](std::size_t i) { scatter(rows.from(i * piece), split, length(i), digit, next[i]); });
+    parallel_for(next.size(),
+                 [&](std::size_t i) { scatter(rows.from(i * piece), split, length(i), digit, next[i]); });
     parallel_for(radix, [&](std::size_t bucket) {
       const std::size_t first = starts[bucket];
       sort(split.from(first), output.from(first), spare.from(first), starts[bucket + 1] - first, digit);
@@ -75,7 +77,8 @@ class Sorter {
 
   Counts count_digits(const Key* keys, std::size_t count, unsigned digit) const {
     Counts counts{};
-    for (std::size_t i = 0; i < count; ++i) ++counts[(ordered(keys[i], flip_) >> (digit * radix_bits)) % radix];
+    for (std::size_t i = 0; i < count; ++i)
+      ++counts[(ordered(keys[i], flip_) >> (digit * radix_bits)) % radix];
     return counts;
   }
 

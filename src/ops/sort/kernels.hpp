@@ -56,7 +56,8 @@ void histogram_kernel(SortPlan plan, const Elements& keys, const Out<Dynamic>& c
 void digit_starts_kernel(const In<Dynamic>& counts, const Out<Dynamic>& starts, const Value<u32>& portions);
 
 /// Moves rows `first` to `end`, whose digits go to `starts`, and leaves where the next portion's go in
-/// `next_starts`. `state` has a word for each tile and digit, and `round` counts its uses since it was zeroed.
+/// `next_starts`. `state` has a word for each tile and digit, and `round` counts its uses since it was
+/// zeroed.
 void onesweep_kernel(SortPlan plan, const Digits& digits, const Elements& keys_in, const Elements& values_in,
                      const Elements& keys_out, const Elements& values_out, const In<Dynamic>& starts,
                      const Out<Dynamic>& next_starts, const Out<Dynamic>& ticket, const Out<Dynamic>& state,
@@ -65,11 +66,12 @@ void onesweep_kernel(SortPlan plan, const Digits& digits, const Elements& keys_i
 // Count, scan and scatter, for any device. Each block has a run of tiles.
 
 /// `counts[digit * blocks + block]` becomes the number of such keys in that block's run.
-void count_runs_kernel(const Digits& digits, const In<Dynamic>& keys, const Out<Dynamic>& counts, const Value<u64>& run_length);
+void count_runs_kernel(const Digits& digits, const In<Dynamic>& keys, const Out<Dynamic>& counts,
+                       const Value<u64>& run_length);
 
 /// `starts` is the exclusive scan of those counts.
-void scatter_runs_kernel(SortPlan plan, const Digits& digits, const Elements& keys_in, const Elements& values_in,
-                         const Elements& keys_out, const Elements& values_out, const In<Dynamic>& starts,
-                         const Value<u64>& count, const Value<u64>& run_length);
+void scatter_runs_kernel(SortPlan plan, const Digits& digits, const Elements& keys_in,
+                         const Elements& values_in, const Elements& keys_out, const Elements& values_out,
+                         const In<Dynamic>& starts, const Value<u64>& count, const Value<u64>& run_length);
 
 }  // namespace anywarp::ops

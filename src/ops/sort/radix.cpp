@@ -47,7 +47,13 @@ const runtime::TuningTable<Knobs> tuning{
      {"histogram_blocks", &Knobs::histogram_blocks, 1, 65535},
      {"histogram_copies", &Knobs::histogram_copies, 1, 32},
      {"portion", &Knobs::portion, 1, portion_limit - 1}},
-    {{"nvidia", {.block = 256, .items = 32, .pair_items = 24, .histogram_block = 512, .histogram_blocks = 528, .histogram_copies = 8}},
+    {{"nvidia",
+      {.block = 256,
+       .items = 32,
+       .pair_items = 24,
+       .histogram_block = 512,
+       .histogram_blocks = 528,
+       .histogram_copies = 8}},
      {"software", {.block = 256, .items = 4, .pair_items = 4}}},
 };
 
@@ -59,19 +65,23 @@ struct Geometry {
 };
 
 /// The tuned shape, shrunk until it fits the device.
-Geometry choose_geometry(const Call& call, const Knobs& knobs, const KeyOrder& order, const Rows& rows, DType offset_type) {
+Geometry choose_geometry(const Call& call, const Knobs& knobs, const KeyOrder& order, const Rows& rows,
+                         DType offset_type) {
   const Capabilities& device = call.capabilities();
   const bool pairs = !rows.values.empty();
   const std::size_t staged = std::max({std::size_t{4}, rows.keys[0].width, pairs ? rows.values[0].width : 0});
   const std::size_t wanted = std::max<std::size_t>(1, (pairs ? knobs.pair_items : knobs.items) * 4 / staged);
   const auto room_for_items = [&](unsigned block) {
-    const std::size_t other = BlockRank::shared_bytes(block, device.warp_size, radix_bits, static_cast<Match>(knobs.match)) +
-                              radix * size_of(offset_type) + 16;
+    const std::size_t other =
+        BlockRank::shared_bytes(block, device.warp_size, radix_bits, static_cast<Match>(knobs.match)) +
+        radix * size_of(offset_type) + 16;
     return other < device.shared_memory ? (device.shared_memory - other) / (staged * block) : 0;
   };
   unsigned block = fit_block(call, knobs.block);
-  while (block > 64 && room_for_items(block) < std::min<std::size_t>(wanted, 4)) block = fit_block(call, static_cast<int>(block / 2));
-  const std::size_t copies = std::min<std::size_t>(knobs.histogram_copies, device.shared_memory / (sizeof(u32) * order.passes * radix));
+  while (block > 64 && room_for_items(block) < std::min<std::size_t>(wanted, 4))
+    block = fit_block(call, static_cast<int>(block / 2));
+  const std::size_t copies = std::min<std::size_t>(
+      knobs.histogram_copies, device.shared_memory / (sizeof(u32) * order.passes * radix));
   return {block,
           {.items = static_cast<u32>(std::min(wanted, room_for_items(block))),
            .is_float = order.is_float,
@@ -85,18 +95,23 @@ Operands read(const Columns& views) { return {views, false, false}; }
 Operands written(const Columns& views) { return {views, true, false}; }
 
 /// The part of scratch at `index`, if it is cut into parts of `length`.
-RawView part(const RawView& whole, std::size_t index, std::size_t length) { return whole.slice(0, index * length, (index + 1) * length); }
+RawView part(const RawView& whole, std::size_t index, std::size_t length) {
+  return whole.slice(0, index * length, (index + 1) * length);
+}
 
 /// Counts all digits in one reading of the keys. Then each pass reads and writes the rows once.
 class Onesweep {
  public:
-  Onesweep(const Call& call, const Knobs& knobs, const Geometry& geometry, const KeyOrder& order, const Rows& input, DType offset_type)
+  Onesweep(const Call& call, const Knobs& knobs, const Geometry& geometry, const KeyOrder& order,
+           const Rows& input, DType offset_type)
       : call_(call), knobs_(knobs), geometry_(geometry), order_(order), count_(input.size()) {
-    // The state takes 1 KiB a tile. Where that is more than a sixteenth of the rows, portions bound it instead.
+    // The state takes 1 KiB a tile. Where that is more than a sixteenth of the rows, portions bound it
+    // instead.
     const std::size_t tile_size = geometry.tile_size();
     const std::size_t row_bytes = input.keys[0].width + (input.values.empty() ? 0 : input.values[0].width);
     const std::size_t affordable = ((8 << 20) + count_ * row_bytes / 16) / (sizeof(u32) * radix);
-    const std::size_t tiles = std::clamp<std::size_t>(knobs.portion / tile_size, 1, std::min(ceil_div(count_, tile_size), affordable));
+    const std::size_t tiles = std::clamp<std::size_t>(knobs.portion / tile_size, 1,
+                                                      std::min(ceil_div(count_, tile_size), affordable));
     portion_ = tiles * tile_size;
     portions_ = ceil_div(count_, portion_);
 
@@ -120,11 +135,13 @@ class Onesweep {
         call_.state.zero(state_);
         round_ = 0;
       }
-      launch(call_, {"sort_onesweep", geometry_.block, ceil_div(end - first, geometry_.tile_size()), static_cast<unsigned>(knobs_.min_blocks)},
-             onesweep_kernel, Fixed<SortPlan>{geometry_.plan}, Pass{order_, index}, read(from.keys), read(from.values),
-             written(to.keys), written(to.values), Reads{part(starts_, slot, radix)},
-             Writes{part(starts_, slot + order_.passes, radix)}, Writes{part(tickets_, slot, 1)}, Writes{state_},
-             Passed<u32>{round_++}, Passed<u64>{first}, Passed<u64>{end});
+      launch(call_,
+             {"sort_onesweep", geometry_.block, ceil_div(end - first, geometry_.tile_size()),
+              static_cast<unsigned>(knobs_.min_blocks)},
+             onesweep_kernel, Fixed<SortPlan>{geometry_.plan}, Pass{order_, index}, read(from.keys),
+             read(from.values), written(to.keys), written(to.values), Reads{part(starts_, slot, radix)},
+             Writes{part(starts_, slot + order_.passes, radix)}, Writes{part(tickets_, slot, 1)},
+             Writes{state_}, Passed<u32>{round_++}, Passed<u64>{first}, Passed<u64>{end});
     }
   }
 
@@ -134,12 +151,14 @@ class Onesweep {
     for (std::size_t portion = 0; portion < portions_; ++portion) {
       const std::size_t first = portion * portion_;
       const std::size_t end = std::min(first + portion_, count_);
-      const std::size_t blocks = std::min<std::size_t>(knobs_.histogram_blocks, ceil_div(end - first, std::size_t{16} * block));
-      launch(call_, {"sort_histogram", block, blocks}, histogram_kernel, Fixed<SortPlan>{geometry_.plan}, inputs(keys),
-             Writes{part(counts, portion, std::size_t{order_.passes} * radix)}, Passed<u64>{order_.flip}, Passed<u64>{first}, Passed<u64>{end});
+      const std::size_t blocks =
+          std::min<std::size_t>(knobs_.histogram_blocks, ceil_div(end - first, std::size_t{16} * block));
+      launch(call_, {"sort_histogram", block, blocks}, histogram_kernel, Fixed<SortPlan>{geometry_.plan},
+             inputs(keys), Writes{part(counts, portion, std::size_t{order_.passes} * radix)},
+             Passed<u64>{order_.flip}, Passed<u64>{first}, Passed<u64>{end});
     }
-    launch(call_, {"sort_digit_starts", std::bit_floor(fit_block(call_, radix)), order_.passes}, digit_starts_kernel, Reads{counts},
-           Writes{starts_}, Passed<u32>{static_cast<u32>(portions_)});
+    launch(call_, {"sort_digit_starts", std::bit_floor(fit_block(call_, radix)), order_.passes},
+           digit_starts_kernel, Reads{counts}, Writes{starts_}, Passed<u32>{static_cast<u32>(portions_)});
   }
 
   const Call& call_;
@@ -156,16 +175,17 @@ class Onesweep {
 };
 
 /// A pass that needs no forward progress. It reads the keys twice.
-void count_scan_scatter(const Call& call, const Geometry& geometry, const Pass& pass, const Rows& from, const Rows& to, DType offset_type) {
+void count_scan_scatter(const Call& call, const Geometry& geometry, const Pass& pass, const Rows& from,
+                        const Rows& to, DType offset_type) {
   constexpr std::size_t wanted_blocks = 2048;
   const Runs runs = Runs::split(call, from.size(), geometry.tile_size(), wanted_blocks);
   const Columns starts{call.scratch(offset_type, runs.blocks * radix)};
-  launch(call, {"sort_count", geometry.block, runs.blocks}, count_runs_kernel, pass, Reads{from.keys[0]}, Writes{starts[0]},
-         Passed<u64>{runs.length});
+  launch(call, {"sort_count", geometry.block, runs.blocks}, count_runs_kernel, pass, Reads{from.keys[0]},
+         Writes{starts[0]}, Passed<u64>{runs.length});
   run_scan(call, ScanKind::exclusive, starts, starts, detail::make_monoid(Builtin::plus, {offset_type}));
-  launch(call, {"sort_scatter", geometry.block, runs.blocks}, scatter_runs_kernel, Fixed<SortPlan>{geometry.plan}, pass,
-         read(from.keys), read(from.values), written(to.keys), written(to.values), Reads{starts[0]}, Passed<u64>{from.size()},
-         Passed<u64>{runs.length});
+  launch(call, {"sort_scatter", geometry.block, runs.blocks}, scatter_runs_kernel,
+         Fixed<SortPlan>{geometry.plan}, pass, read(from.keys), read(from.values), written(to.keys),
+         written(to.values), Reads{starts[0]}, Passed<u64>{from.size()}, Passed<u64>{runs.length});
 }
 
 /// Calls `pass(index, from, to)` for each digit, so that the last writes the output.
@@ -192,7 +212,8 @@ void radix_sort(const Call& call, const KeyOrder& order, const Rows& input, cons
   const Geometry geometry = choose_geometry(call, knobs, order, output, offset_type);
   std::optional<Onesweep> onesweep;
   alternate(call, order.passes, input, output, [&](unsigned index, const Rows& from, const Rows& to) {
-    if (!call.capabilities().forward_progress) return count_scan_scatter(call, geometry, {order, index}, from, to, offset_type);
+    if (!call.capabilities().forward_progress)
+      return count_scan_scatter(call, geometry, {order, index}, from, to, offset_type);
     if (!onesweep) onesweep.emplace(call, knobs, geometry, order, input, offset_type);
     onesweep->pass(index, from, to);
   });

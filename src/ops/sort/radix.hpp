@@ -16,7 +16,8 @@ struct Rows {
   std::size_t size() const { return keys.front().size(); }
 };
 
-/// Maps the bits of a key to an unsigned integer that sorts in the wanted order. Keys are stored as they came.
+/// Maps the bits of a key to an unsigned integer that sorts in the wanted order. Keys are stored as they
+/// came.
 struct KeyOrder {
   KeyOrder(DType type, Order order);
 
@@ -30,7 +31,8 @@ struct KeyOrder {
 
 constexpr u64 infinity_bits(std::size_t bytes) { return bytes == 8 ? u64{0x7FF} << 52 : u64{0xFF} << 23; }
 
-/// A stable sort of contiguous rows by one scalar key. The input may be the output, and its values may be indices.
+/// A stable sort of contiguous rows by one scalar key. The input may be the output, and its values may be
+/// indices.
 void radix_sort(const Call& call, const KeyOrder& order, const Rows& input, const Rows& output);
 void radix_sort_on_cpu(const Call& call, const KeyOrder& order, const Rows& input, const Rows& output);
 

@@ -20,18 +20,22 @@ struct Movement {
 struct Placement {
   DType offset_type;
   std::function<void(const Digit&)> announce;
-  /// The output position of the tile's first row with that digit. It also gets the digit's number in the thread.
+  /// The output position of the tile's first row with that digit. It also gets the digit's number in the
+  /// thread.
   std::function<Any(const Digit&, std::size_t)> locate;
 };
 
 /// Sorts a tile by one digit in shared memory, so that rows with equal digits leave in coalesced runs.
-void move_tile(const SortPlan& plan, const Digits& digits, const Movement& rows, const TileRange& range, const Placement& placement) {
+void move_tile(const SortPlan& plan, const Digits& digits, const Movement& rows, const TileRange& range,
+               const Placement& placement) {
   const TileLayout layout = BlockRank::layout(plan.items);
   const bool has_values = !rows.values_in.empty();
   const DType key_type = rows.keys_in.zeros().front().dtype();
   const DType value_type = has_values ? rows.values_in.zeros().front().dtype() : key_type;
-  const Shared<Dynamic> staged(size_of(value_type) > size_of(key_type) ? value_type : key_type, layout.size());
-  const Shared<Dynamic> shifts(placement.offset_type, radix);  // From a place in the tile to one in the output.
+  const Shared<Dynamic> staged(size_of(value_type) > size_of(key_type) ? value_type : key_type,
+                               layout.size());
+  const Shared<Dynamic> shifts(placement.offset_type,
+                               radix);  // From a place in the tile to one in the output.
 
   // Keys past the end sort last, and so are never written.
   const RawTile keys = load_tile(rows.keys_in, layout, range, {cast(digits.last_key, key_type)});
@@ -45,7 +49,8 @@ void move_tile(const SortPlan& plan, const Digits& digits, const Movement& rows,
     staged[ranks.back()] = key[0];
   }
   // Both of these wait on memory, which is why they come late and together.
-  const RawTile values = has_values ? load_tile(rows.values_in, layout, range, rows.values_in.zeros()) : RawTile{};
+  const RawTile values =
+      has_values ? load_tile(rows.values_in, layout, range, rows.values_in.zeros()) : RawTile{};
   for (std::size_t i = 0; i < my_digits.size(); ++i) {
     const Digit& digit = my_digits[i];
     when(digit.exists, [&] { shifts[digit.value] = placement.locate(digit, i) - digit.start; });
@@ -91,18 +96,21 @@ class DigitChain {
   Value<u32> count_before(const Digit& digit) const {
     Var<u32> before;
     Var<u32> unread = tile_;
-    while_loop([&] { return unread > 0; }, [&] {
-      std::vector<Value<u32>> words;
-      for (unsigned back = 1; back <= window_; ++back) words.push_back(atomic_load(word(max(unread, back) - back, digit)) - empty_);
-      // Take words up to the first that is empty or finished. Tile 0 is both the first and always finished.
-      Value<bool> going = true;
-      for (const Value<u32>& found : words) {
-        going = going && found >= own_count;
-        before += select(going, found % own_count, 0);
-        unread = select(going, select(found >= running_count, 0, unread - 1), unread);
-        going = going && found < running_count;
-      }
-    });
+    while_loop([&] { return unread > 0; },
+               [&] {
+                 std::vector<Value<u32>> words;
+                 for (unsigned back = 1; back <= window_; ++back)
+                   words.push_back(atomic_load(word(max(unread, back) - back, digit)) - empty_);
+                 // Take words up to the first that is empty or finished. Tile 0 is both the first and always
+                 // finished.
+                 Value<bool> going = true;
+                 for (const Value<u32>& found : words) {
+                   going = going && found >= own_count;
+                   before += select(going, found % own_count, 0);
+                   unread = select(going, select(found >= running_count, 0, unread - 1), unread);
+                   going = going && found < running_count;
+                 }
+               });
     publish(digit, running_count, before + digit.count);
     return before;
   }
@@ -111,7 +119,9 @@ class DigitChain {
   static constexpr u32 own_count = portion_limit;
   static constexpr u32 running_count = 2 * own_count;
 
-  Ref<Dynamic> word(const Value<u32>& tile, const Digit& digit) const { return state_[tile * radix + digit.value]; }
+  Ref<Dynamic> word(const Value<u32>& tile, const Digit& digit) const {
+    return state_[tile * radix + digit.value];
+  }
 
   void publish(const Digit& digit, u32 flag, const Value<u32>& count) const {
     atomic_store(word(tile_, digit), empty_ + select(tile_ == 0, running_count, flag) + count);
@@ -137,13 +147,14 @@ void onesweep_kernel(SortPlan plan, const Digits& digits, const Elements& keys_i
     when(tile == block_count() - 1, [&] { next_starts[digit.value] = start + digit.count; });
     return start;
   };
-  move_tile(plan, digits, {keys_in, values_in, keys_out, values_out}, {first + tile * (plan.items * block_size()), end},
+  move_tile(plan, digits, {keys_in, values_in, keys_out, values_out},
+            {first + tile * (plan.items * block_size()), end},
             {starts.region().dtype(), [&](const Digit& digit) { chain.announce(digit); }, locate});
 }
 
-void scatter_runs_kernel(SortPlan plan, const Digits& digits, const Elements& keys_in, const Elements& values_in,
-                         const Elements& keys_out, const Elements& values_out, const In<Dynamic>& starts,
-                         const Value<u64>& count, const Value<u64>& run_length) {
+void scatter_runs_kernel(SortPlan plan, const Digits& digits, const Elements& keys_in,
+                         const Elements& values_in, const Elements& keys_out, const Elements& values_out,
+                         const In<Dynamic>& starts, const Value<u64>& count, const Value<u64>& run_length) {
   const DType offset_type = starts.region().dtype();
   std::vector<Var<Dynamic>> moved;  // By this block, for each of this thread's digits.
   while (moved.size() * block_size() < radix) moved.emplace_back(cast(0, offset_type));

@@ -9,7 +9,8 @@
 namespace anywarp {
 namespace ops {
 
-KeyOrder::KeyOrder(DType type, Order order) : passes(static_cast<unsigned>(size_of(type))), is_float(anywarp::is_float(type)) {
+KeyOrder::KeyOrder(DType type, Order order)
+    : passes(static_cast<unsigned>(size_of(type))), is_float(anywarp::is_float(type)) {
   const u64 ones = low_bits(8 * size_of(type));
   const u64 sign = ones ^ ones >> 1;
   const bool descending = order == Order::descending;
@@ -75,7 +76,8 @@ void sort_tuples(const Call& call, const Columns& keys, const Columns& from, con
 const Shape& require_keys(const Call& call, const Columns& keys) {
   const Shape& shape = keys.front().shape;
   require_inputs(call, "the keys", keys, shape, "their first part");
-  if (shape.rank() != 1) reject("{}: expected keys with one axis, but their shape is {}", call.op, to_string(shape));
+  if (shape.rank() != 1)
+    reject("{}: expected keys with one axis, but their shape is {}", call.op, to_string(shape));
   return shape;
 }
 
@@ -108,7 +110,8 @@ void detail::sort(Stream& stream, const Columns& keys, const Columns& values, co
   }
 }
 
-void detail::argsort(Stream& stream, const Columns& keys, const RawView& indices, const SortOptions& options) {
+void detail::argsort(Stream& stream, const Columns& keys, const RawView& indices,
+                     const SortOptions& options) {
   using namespace ops;
   const Call call(stream, "argsort");
   const Columns output{indices};

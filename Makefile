@@ -1,0 +1,29 @@
+# Thin wrappers over the CMake presets. Each installs missing packages first, and says so.
+JOBS ?= $(shell nproc)
+
+.PHONY: build demo test test-large lint package
+
+build:
+	@scripts/install-packages build test
+	cmake --preset default $(CMAKE_FLAGS)
+	cmake --build --preset default --parallel $(JOBS)
+
+demo:
+	@scripts/install-packages build
+	cmake --preset default $(CMAKE_FLAGS)
+	cmake --build --preset demo --parallel $(JOBS)
+	build/bin/anywarp-demo
+
+test: build
+	ctest --preset default --parallel $(JOBS)
+
+test-large: build
+	ctest --preset large
+
+lint:
+	@scripts/install-packages build lint
+	cmake --preset default $(CMAKE_FLAGS)
+	scripts/lint
+
+package: build
+	cpack --preset default

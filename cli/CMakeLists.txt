@@ -1,0 +1,10 @@
+find_package(CLI11 CONFIG REQUIRED)
+find_package(nlohmann_json CONFIG REQUIRED)
+
+add_executable(anywarp-cli main.cpp devices.cpp arrays.cpp)
+anywarp_configure(anywarp-cli)
+target_link_libraries(anywarp-cli PRIVATE anywarp::io fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_compile_definitions(anywarp-cli PRIVATE ANYWARP_VERSION="${PROJECT_VERSION}")
+target_compile_options(anywarp-cli PRIVATE -Og)  # The work is in the library.
+set_target_properties(anywarp-cli PROPERTIES OUTPUT_NAME anywarp INSTALL_RPATH $ORIGIN/../${CMAKE_INSTALL_LIBDIR})
+install(TARGETS anywarp-cli)

@@ -1,0 +1,82 @@
+// `make demo`: runs each op on the best device, checks it against plain C++, and prints its speed.
+
+#include <algorithm>
+#include <anywarp/anywarp.hpp>
+#include <cmath>
+#include <cstdio>
+#include <numeric>
+#include <random>
+
+namespace aw = anywarp;
+
+namespace {
+
+class Demo {
+ public:
+  explicit Demo(aw::Stream& stream) : stream_(stream) {}
+
+  /// `bytes` is what the op must read and write for each of `count` elements.
+  void show(const char* name, std::size_t count, int bytes, const std::function<void()>& run,
+            const std::function<bool()>& is_right) {
+    run();  // The first call compiles.
+    const bool right = is_right();
+    std::array<double, 5> seconds{};
+    for (double& each : seconds) {
+      const aw::Event start = stream_.record();
+      run();
+      each = stream_.record().seconds_since(start);
+    }
+    std::ranges::sort(seconds);
+    const double rate = static_cast<double>(count) / seconds[2] / 1e9;
+    std::printf("  %-26s %9.3f ms %8.2f G items/s %8.1f GB/s   %s\n", name, seconds[2] * 1e3, rate,
+                rate * bytes, right ? "correct" : "WRONG");
+    all_right &= right;
+  }
+
+  bool all_right = true;
+
+ private:
+  aw::Stream& stream_;
+};
+
+}  // namespace
+
+int main() try {
+  aw::Stream stream{aw::Device::open("auto")};
+  const aw::DeviceInfo& device = stream.device().info();
+  const std::size_t count = std::size_t{1} << (device.kind == aw::DeviceKind::discrete_gpu ? 25 : 22);
+  std::printf("%s (%s), %zu random 32-bit integers\n", device.name.c_str(), device.id.c_str(), count);
+
+  std::vector<std::uint32_t> host(count);
+  std::ranges::generate(host, std::mt19937(1));
+  std::vector<std::uint32_t> expected(count);
+  const aw::Array<std::uint32_t> input = aw::upload(stream, host);
+  const aw::Array<std::uint32_t> output{stream, count};
+  const auto output_is_expected = [&] { return aw::download(stream, output) == expected; };
+  Demo demo(stream);
+
+  const auto scramble = [](auto x) {
+    return (x ^ x >> 15) * 0x2C1B3C6DU;
+  };  // One lambda for host and device.
+  std::ranges::transform(host, expected.begin(), scramble);
+  demo.show(
+      "transform with a lambda", count, 8, [&] { aw::transform(stream, input, output, scramble); },
+      output_is_expected);
+
+  aw::Scalar<std::uint64_t> sum;
+  demo.show(
+      "sum in 64 bits", count, 4, [&] { sum = aw::reduce<std::uint64_t>(stream, input, aw::plus); },
+      [&] { return sum.read(stream) == std::accumulate(host.begin(), host.end(), std::uint64_t{0}); });
+
+  std::partial_sum(host.begin(), host.end(), expected.begin());
+  demo.show(
+      "inclusive scan", count, 8, [&] { aw::inclusive_scan(stream, input, output); }, output_is_expected);
+
+  expected = host;
+  std::ranges::sort(expected);
+  demo.show("sort", count, 8, [&] { aw::sort(stream, input, output); }, output_is_expected);
+  return demo.all_right ? 0 : 1;
+} catch (const aw::Error& error) {
+  std::fprintf(stderr, "anywarp-demo: %s\n", error.what());
+  return 1;
+}

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <span>
+#include <vector>
+
+#include "anywarp/dtype.hpp"
+#include "anywarp/shape.hpp"
+
+// NumPy's .npy files. Link anywarp::io. Failures throw `ErrorCode::io` with the path and the cause.
+
+namespace anywarp::io {
+
+/// An array on the host, row-major and in the host's byte order.
+struct NpyArray {
+  DType dtype = DType::u8;
+  Shape shape = 0;
+  std::vector<std::byte> bytes{};
+};
+
+/// Reads format versions 1 to 3, in either byte order and in C or Fortran order. It takes integers, floats
+/// and doubles, up to `max_rank` axes, and a header of up to 64 KiB. Memory grows only as data arrives.
+NpyArray read_npy(const std::filesystem::path& path);
+
+/// Writes a temporary file beside `path` and renames it, so a failure leaves an existing file as it was.
+void write_npy(const std::filesystem::path& path, DType dtype, const Shape& shape,
+               std::span<const std::byte> bytes);
+
+}  // namespace anywarp::io

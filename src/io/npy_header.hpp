@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+
+#include "anywarp/io/npy.hpp"
+#include "io/file.hpp"
+
+namespace anywarp::io {
+
+struct NpyHeader {
+  DType dtype = DType::u8;
+  bool big_endian = false;
+  bool fortran_order = false;
+  Shape shape{};
+};
+
+/// Leaves the file at the start of the data.
+NpyHeader read_npy_header(InputFile& file);
+
+/// Version 1, little-endian and row-major.
+std::string format_npy_header(DType dtype, const Shape& shape);
+
+}  // namespace anywarp::io

@@ -1,0 +1,14 @@
+# An outside project. With ANYWARP_GIT it fetches anywarp, and otherwise finds the installed package.
+cmake_minimum_required(VERSION 3.25)
+project(outside LANGUAGES CXX)
+
+if(ANYWARP_GIT)
+  include(FetchContent)
+  FetchContent_Declare(anywarp GIT_REPOSITORY ${ANYWARP_GIT} GIT_TAG main)
+  FetchContent_MakeAvailable(anywarp)
+else()
+  find_package(anywarp 0.1 REQUIRED)
+endif()
+
+add_executable(outside ../../examples/01_add.cpp)
+target_link_libraries(outside PRIVATE anywarp::anywarp anywarp::io)

@@ -1,0 +1,117 @@
+"""The command line against NumPy."""
+
+import json
+
+import numpy as np
+import pytest
+
+DTYPES = ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f4", "f8"]
+
+
+def sample(dtype, shape):
+    rng = np.random.default_rng(5)
+    if np.dtype(dtype).kind == "f":
+        return rng.integers(-50, 50, shape).astype(dtype)
+    native = np.dtype(dtype).newbyteorder("=")
+    return rng.integers(np.iinfo(native).min, np.iinfo(native).max, shape, native, endpoint=True).astype(dtype)
+
+
+@pytest.fixture
+def check(anywarp, tmp_path):
+    def run(command, array, expected, *flags, version=None):
+        with open(tmp_path / "in.npy", "wb") as file:
+            np.lib.format.write_array(file, array, version)
+        result = anywarp(command, "in.npy", "-o", "out.npy", *flags)
+        assert (result.returncode, result.stdout, result.stderr) == (0, "", "")
+        actual = np.load(tmp_path / "out.npy")
+        assert (actual.dtype, actual.shape) == (expected.dtype.newbyteorder("="), expected.shape)
+        np.testing.assert_array_equal(actual, expected)
+
+    return run
+
+
+@pytest.fixture
+def reduce(anywarp, tmp_path):
+    def run(array, op, *flags):
+        np.save(tmp_path / "in.npy", array)
+        result = anywarp("reduce", "in.npy", "--op", op, *flags)
+        assert (result.returncode, result.stderr, result.stdout.count("\n")) == (0, "", 1)
+        return result.stdout.strip()
+
+    return run
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_every_dtype(check, reduce, dtype):
+    x = sample(dtype, 3001)
+    sums = np.cumsum(x, dtype=dtype)
+    check("sort", x, np.sort(x))
+    check("sort", x, np.sort(x)[::-1], "--descending")
+    check("sort", x, np.argsort(x, kind="stable"), "--indices")
+    check("scan", x, sums)
+    check("scan", x, sums - x, "--exclusive")
+    parse = float if x.dtype.kind == "f" else int
+    assert [parse(reduce(x, op)) for op in ("sum", "min", "max")] == [x.sum(), x.min(), x.max()]
+
+
+@pytest.mark.parametrize("version", [(1, 0), (2, 0), (3, 0)])
+@pytest.mark.parametrize("dtype", ["<i2", ">i2", ">f8"])
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_every_way_to_save(check, version, dtype, order):
+    x = np.asarray(sample(dtype, (3, 4, 50)), order=order)
+    check("sort", x, np.sort(x), version=version)
+    check("sort", x, np.argsort(x, kind="stable"), "--indices", version=version)
+    check("scan", x, np.cumsum(x, dtype=x.dtype.newbyteorder("=")), version=version)
+
+
+@pytest.mark.parametrize("shape", [(0,), (3, 0), (0, 3), ()])
+def test_empty_arrays_and_single_values(check, reduce, shape):
+    x = np.ones(shape, "f4")
+    check("sort", x, x)
+    check("sort", x, np.zeros(shape, "i8"), "--indices")
+    check("scan", x, x.ravel())
+    assert reduce(x, "sum") == str(x.size)
+
+
+def test_nans_and_shortest_digits(check, reduce):
+    x = np.array([0.1, -np.nan, -np.inf, 0.1], "f4")
+    check("sort", x, np.sort(x))
+    check("sort", x, np.array([1, 0, 3, 2]), "--indices", "--descending")
+    assert [reduce(x, "min"), reduce(x[2:], "min"), reduce(x[2:], "max")] == ["nan", "-inf", "0.1"]
+
+
+def test_every_device_sorts_a_file(check, devices):
+    x = sample("f4", 20_000)
+    for device in devices:
+        check("sort", x, np.sort(x), "--device", device["id"])
+
+
+def test_the_output_may_be_the_input_or_a_link(anywarp, tmp_path):
+    np.save(tmp_path / "data.npy", [3, 1, 2])
+    (tmp_path / "data.npy").chmod(0o600)
+    (tmp_path / "link.npy").symlink_to("data.npy")
+    assert anywarp("sort", "data.npy", "-o", "link.npy").returncode == 0
+    assert np.load(tmp_path / "data.npy").tolist() == [1, 2, 3]
+    assert (tmp_path / "data.npy").stat().st_mode & 0o777 == 0o600
+
+
+def test_auto_never_takes_a_software_device(anywarp):
+    result = anywarp("devices", "--json", "--device", "auto", env={"ANYWARP_DEVICE": ""})
+    assert [device["kind"] != "software" for device in json.loads(result.stdout)["devices"]] == [True]
+
+
+def test_an_absent_api_has_a_reason_and_a_remedy(anywarp):
+    no_drivers = {"VK_DRIVER_FILES": "none.json", "VK_ICD_FILENAMES": "none.json"}
+    absent = json.loads(anywarp("devices", "--json", env=no_drivers).stdout)["absent"]
+    (vulkan,) = [entry for entry in absent if entry["api"] == "vulkan"]
+    text = anywarp("devices", env=no_drivers).stdout
+    assert "install" in vulkan["remedy"]
+    assert f"absent: {vulkan['reason']}" in text
+
+
+@pytest.mark.parametrize("command", ["devices", "sort", "scan", "reduce"])
+def test_help_has_an_example(anywarp, command):
+    result = anywarp(command, "--help")
+    assert result.returncode == 0
+    assert f"Example: anywarp {command}" in result.stdout
+    assert "--device" in result.stdout

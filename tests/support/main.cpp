@@ -1,0 +1,19 @@
+#include "support/on_device.hpp"
+
+int main(int argc, char** argv) {
+  constexpr int skipped = 77;
+  const std::string name = setting("ANYWARP_TEST_TARGET", "cpu");
+  if (targets().empty()) {
+    std::printf("no device for the target '%s'\n", name.c_str());
+    return name != "gpus" && !setting("CI", "").empty() ? 1 : skipped;
+  }
+  std::vector<aw::Device> kept_open;  // So that the tests share compiled kernels.
+  for (const Target& target : targets()) {
+    const aw::DeviceInfo& info = kept_open.emplace_back(aw::Device::open(target.id, target.options)).info();
+    const std::string lanes = std::to_string(info.capabilities.warp_size);
+    std::printf("%s: %s, %s lanes\n", info.id.c_str(), info.name.c_str(), lanes.c_str());
+    if (lanes != setting("ANYWARP_TEST_LANES", lanes.c_str())) return 1;
+  }
+  testing::InitGoogleTest(&argc, argv);
+  return RUN_ALL_TESTS();
+}
