@@ -85,12 +85,26 @@ class Sorter {
   void scatter(Table from, Table to, std::size_t count, unsigned digit, Counts next) const {
     const Key flip = flip_;
     const unsigned shift = digit * radix_bits;
-    for (std::size_t i = 0; i < count; ++i) {
-      const Key key = from.keys[i];
-      const std::size_t place = next[(ordered(key, flip) >> shift) % radix]++;
-      to.keys[place] = key;
-      if constexpr (has_values) to.values[place] = from.values[i];
-    }
+    const auto move = [&]<std::size_t Batch>(std::size_t first) {
+      // Loads, then counters, then stores: a processor that will not guess whether a load follows a store to
+      // the same address (as under Spectre mitigations) would otherwise finish each row before the next.
+      std::array<Key, Batch> keys;
+      std::array<Payload, Batch> values;
+      std::array<std::size_t, Batch> places;
+      for (std::size_t i = 0; i < Batch; ++i) {
+        keys[i] = from.keys[first + i];
+        if constexpr (has_values) values[i] = from.values[first + i];
+      }
+      for (std::size_t i = 0; i < Batch; ++i) places[i] = next[(ordered(keys[i], flip) >> shift) % radix]++;
+      for (std::size_t i = 0; i < Batch; ++i) {
+        to.keys[places[i]] = keys[i];
+        if constexpr (has_values) to.values[places[i]] = values[i];
+      }
+    };
+    constexpr std::size_t batch = 8;
+    std::size_t done = 0;
+    for (; done + batch <= count; done += batch) move.template operator()<batch>(done);
+    for (; done < count; ++done) move.template operator()<1>(done);
   }
 
   void sort_in_cache(Table rows, Table output, Table spare, std::size_t count, unsigned digits) const {
