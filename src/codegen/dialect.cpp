@@ -39,7 +39,7 @@ constexpr Spelling shared_spellings[] = {
     {Op::fma, floats, "fma($0, $1, $2)"},
     {Op::floor, floats, "floor($0)"},
     {Op::ceil, floats, "ceil($0)"},
-    {Op::trunc, floats, "trunc($0)"},
+
     {Op::sqrt, floats, "sqrt($0)"},
     {Op::variable, any, "$0"},
     {Op::read, any, "$0"},
@@ -64,6 +64,7 @@ constexpr Spelling c_spellings[] = {
     {Op::negate, signed_integers, "($T)-($U)$0"},
     {Op::unchecked_remainder, signed_integers, "$0 % $1"},
     {Op::abs, floats, "fabs($0)"},
+    {Op::trunc, floats, "trunc($0)"},
     {Op::rint, floats, "rint($0)"},
     {Op::exp, floats, "exp($0)"},
     {Op::exp2, floats, "exp2($0)"},

@@ -7,14 +7,7 @@ namespace {
 
 using namespace types;
 
-// Mesa rounds a double to zero without its sign.
-constexpr std::string_view keep_sign = R"(double keep_sign(double rounded, double x) {
-  return uint64BitsToDouble(doubleBitsToUint64(rounded) | (doubleBitsToUint64(x) & (1ul << 63)));
-})";
-
 constexpr Spelling glsl_spellings[] = {
-    {Op::trunc, float64, "keep_sign(trunc($0), $0)", keep_sign},
-    {Op::rint, float64, "keep_sign(roundEven($0), $0)", keep_sign},
     {Op::bit_cast, float32, "floatBitsToUint($0)"},
     {Op::bit_cast, uint32, "uintBitsToFloat($0)"},
     {Op::bit_cast, float64, "doubleBitsToUint64($0)"},
@@ -23,7 +16,8 @@ constexpr Spelling glsl_spellings[] = {
     {Op::bit_and, boolean, "mix(false, $1, $0)"},
     {Op::bit_or, boolean, "mix($1, true, $0)"},
     {Op::abs, floats, "abs($0)"},
-    {Op::rint, floats, "roundEven($0)"},
+    {Op::rint, float32, "roundEven($0)"},  // lavapipe gets these two wrong for doubles.
+    {Op::trunc, float32, "trunc($0)"},
     {Op::popcount, uint32, "uint(bitCount($0))"},
     {Op::leading_zeros, uint32, "uint(31 - findMSB($0))"},
     {Op::bit_reverse, uint32, "bitfieldReverse($0)"},

@@ -6,6 +6,12 @@ namespace {
 using namespace types;
 
 constexpr Spelling since_volta[] = {
+    // Written in C, the test of each bit is done twice, and a radix sort's ranking takes twice as long.
+    {Op::match_bit, uint32, "match_bit($0, $1)", R"(DEVICE uint match_bit(uint v, uint bit) {
+  asm volatile("{ .reg .pred set; and.b32 %0, %0, %1; setp.ne.u32 set, %0, 0;"
+               "  vote.sync.ballot.b32 %0, set, -1; @!set not.b32 %0, %0; }" : "+r"(v) : "r"(bit));
+  return v;
+})"},
     {Op::atomic_load, integers32, "($T)load_relaxed32((GLOBAL uint*)&$M)",
      R"(DEVICE uint load_relaxed32(GLOBAL uint* p) {
   uint v;

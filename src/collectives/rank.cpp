@@ -90,7 +90,6 @@ std::vector<BlockRank::Digit> BlockRank::scan(const std::function<void(const Dig
 }
 
 Value<u32> BlockRank::rank(const Value<u32>& digit) const {
-  if (match_ == Match::atomic) return atomic_add(team_counters_[digit], 1);
   const Value<u32> member = thread_rank() % team_;
   Any peers;
   if (match_ == Match::ballots) {

@@ -39,6 +39,13 @@ Any float_extreme(Op op, const Any& a, const Any& b) {
   return select(a == b, tie, unequal);
 }
 
+Any round_to_even(const Any& a) {
+  const Any below = floor(abs(a));
+  const Any excess = abs(a) - below;
+  const Value<bool> odd = floor(below * 0.5) != below * 0.5;
+  return copysign(select(excess > 0.5 || (excess == 0.5 && odd), below + 1, below), a);
+}
+
 Any multiply_high(const Any& a, const Any& b) {
   if (a.dtype() == DType::u32) return high_word(cast<u64>(a) * b);
   const Value<u64> a_low = low_word(a);
@@ -57,6 +64,12 @@ Any reverse_bits(const Any& a) {
     reversed = (reversed >> shift & mask) | (reversed << shift & ~mask);
   }
   return reversed;
+}
+
+Any match_bit(const Any& value, const Any& bit) {
+  const Value<bool> set = (value & bit) != 0;
+  const Any voters = detail::ballot(set);
+  return select(set, voters, ~voters);
 }
 
 Any float_atomic(const ir::Instruction& atomic, const Any& index, const Any& operand) {
@@ -85,9 +98,7 @@ Any float_atomic(const ir::Instruction& atomic, const Any& index, const Any& ope
 Any match_by_ballots(const Value<u32>& value, unsigned bits) {
   Any peers = cast(low_bits(warp_size()), warp_size() > 32 ? DType::u64 : DType::u32);
   for (unsigned bit = 0; bit < bits; ++bit) {
-    const Value<bool> set = (value & (u32{1} << bit)) != 0;
-    const Any voters = detail::ballot(set);
-    peers &= select(set, voters, ~voters);
+    peers &= raw(Op::match_bit, peers.dtype(), {value.node(), detail::node_of(u32{1} << bit)});
   }
   return peers;
 }
@@ -104,11 +115,14 @@ Any portable_definition(const ir::Instruction& instruction) {
     case Op::minimum:
     case Op::maximum: return float_extreme(instruction.op, a, b);
     case Op::abs: return select(a < 0, -a, a);
+    case Op::trunc: return copysign(floor(abs(a)), a);
+    case Op::rint: return round_to_even(a);
     case Op::multiply_high: return multiply_high(a, b);
     case Op::popcount: return popcount(low_word(a)) + popcount(high_word(a));
     case Op::leading_zeros:
       return select(high_word(a) == 0, 32 + countl_zero(low_word(a)), countl_zero(high_word(a)));
     case Op::bit_reverse: return reverse_bits(a);
+    case Op::match_bit: return match_bit(a, b);
     case Op::match: return match_by_ballots(a, 32);
     case Op::atomic_add:
     case Op::atomic_min:

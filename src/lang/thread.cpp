@@ -17,7 +17,7 @@ Value<u32> leaf(Op op, Axis axis = Axis::x) {
       Trace::of_kernel("thread ids").emit({.op = op, .immediate = static_cast<u64>(axis)}, DType::u32, {}));
 }
 
-Dim3 block_shape() { return Trace::of_kernel("the block's size").program().block; }
+Dim3 block_shape() { return Trace::of_kernel("thread ids or the block's size").program().block; }
 
 DType lane_mask_type() { return warp_size() > 32 ? DType::u64 : DType::u32; }
 

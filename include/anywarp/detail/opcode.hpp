@@ -79,6 +79,7 @@ enum class Op : std::uint8_t {
   word,
   shuffle,
   ballot,
+  match_bit,  ///< The lanes that agree with this one in the bit that the second operand has.
   match,
 
   // Effects.

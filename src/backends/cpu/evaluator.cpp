@@ -89,6 +89,7 @@ void Evaluator::execute(const Step& step) {
     case Op::assign: return assign(step);
     case Op::shuffle:
     case Op::ballot:
+    case Op::match_bit:
     case Op::match: return exchange(step);
     default:
       return;  // Leaves are set. Lock step needs no barrier, and global atomics order memory themselves.
@@ -186,20 +187,29 @@ void Evaluator::assign(const Step& step) {
 
 void Evaluator::exchange(const Step& step) {
   const u32 lanes = plan_.lanes;
-  const auto* given = static_cast<const u32*>(values(step.operands[0]));
-  const auto* source = static_cast<const u32*>(values(step.operands[1]));
+  const auto* first = static_cast<const u32*>(values(step.operands[0]));
+  const auto* second = static_cast<const u32*>(values(step.operands[1]));
   with_lane_type(step.type, [&]<class T>(T) {
-    auto* received = static_cast<T*>(result(step));
     for (u32 warp = mask_.begin() / lanes * lanes; warp < mask_.end(); warp += lanes) {
-      const auto lanes_with = [&](u32 value) {
+      const u32* given = first + warp;
+      T* received = static_cast<T*>(result(step)) + warp;
+      const auto lanes_with = [&](u32 value, u32 bits) {
         T found = 0;
-        for (u32 lane = 0; lane < lanes; ++lane) found |= T{given[warp + lane] == value} << lane;
+        for (u32 lane = 0; lane < lanes; ++lane) found |= T{(given[lane] & bits) == value} << lane;
         return found;
       };
-      if (step.op == Op::ballot) std::fill_n(received + warp, lanes, lanes_with(1));
-      for (u32 thread = warp; thread < warp + lanes && step.op != Op::ballot; ++thread) {
-        received[thread] =
-            step.op == Op::shuffle ? given[warp + (source[thread] & (lanes - 1))] : lanes_with(given[thread]);
+      const auto each_lane = [&](auto value) {
+        for (u32 lane = 0; lane < lanes; ++lane) received[lane] = value(lane);
+      };
+      if (step.op == Op::shuffle) {
+        each_lane([&](u32 lane) { return given[second[warp + lane] & (lanes - 1)]; });
+      } else if (step.op == Op::match) {
+        each_lane([&](u32 lane) { return lanes_with(given[lane], ~u32{0}); });
+      } else {
+        const u32 bit = step.op == Op::ballot ? 1 : second[warp];
+        const T voters = lanes_with(bit, bit);
+        each_lane(
+            [&](u32 lane) { return step.op == Op::ballot || (given[lane] & bit) != 0 ? voters : ~voters; });
       }
     }
   });

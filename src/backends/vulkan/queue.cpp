@@ -21,7 +21,7 @@ void wait_until(const Context& context, VkSemaphore timeline, u64 value) {
 }
 
 struct Marker : driver::Marker {
-  Marker(const Context& owner, Owned<VkSemaphore> semaphore, u64 reached_at, Owned<VkQueryPool> query)
+  Marker(const Context& owner, Owned<VkSemaphore> semaphore, u64 reached_at, Timestamp query)
       : context(owner), timeline(std::move(semaphore)), value(reached_at), timestamp(std::move(query)) {}
 
   bool reached() const override { return timeline_value(context, timeline.get()) >= value; }
@@ -37,8 +37,9 @@ struct Marker : driver::Marker {
 
   u64 ticks() const {
     u64 count = 0;
-    check(context.api.vkGetQueryPoolResults(context.handle(), timestamp.get(), 0, 1, sizeof count, &count,
-                                            sizeof count, VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT),
+    check(context.api.vkGetQueryPoolResults(context.handle(), timestamp.pool.get(), timestamp.index, 1,
+                                            sizeof count, &count, sizeof count,
+                                            VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT),
           "time events");
     return count;
   }
@@ -46,7 +47,7 @@ struct Marker : driver::Marker {
   const Context& context;
   Owned<VkSemaphore> timeline;
   u64 value;
-  Owned<VkQueryPool> timestamp;
+  Timestamp timestamp;
 };
 
 constexpr VkAccessFlags any_access = VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT;
@@ -91,7 +92,7 @@ Queue::Batch& Queue::open_batch() {
   const VkCommandBufferBeginInfo begin{VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO, nullptr,
                                        VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT, nullptr};
   check(api_.vkBeginCommandBuffer(commands, &begin), "record commands");
-  batches_.push_back({.commands = commands, .value = submitted_ + 1});
+  batches_.push_back({.commands = commands, .value = signalled_ + 1});
   recording_ = true;
   return batches_.back();
 }
@@ -151,25 +152,34 @@ void Queue::fill(driver::Location destination, std::size_t bytes, u32 word) {
                        destination.memory->native.offset + destination.offset, bytes, word);
 }
 
-Owned<VkQueryPool> Queue::timestamp_pool() {
-  const auto idle = std::ranges::find(timestamp_pools_, 1, &Owned<VkQueryPool>::use_count);
-  if (idle != timestamp_pools_.end()) return *idle;
-  const VkQueryPoolCreateInfo info{
-      VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO, nullptr, 0, VK_QUERY_TYPE_TIMESTAMP, 1, 0};
-  return timestamp_pools_.emplace_back(
-      context_.create("record an event", api_.vkCreateQueryPool, api_.vkDestroyQueryPool, info));
+// Queries are reset a pool at a time, so that a reset seldom falls between two events.
+Timestamp Queue::write_timestamp() {
+  constexpr u32 pool_size = 64;
+  VkCommandBuffer commands = open_batch().commands;
+  if (!next_timestamp_.pool || next_timestamp_.index == pool_size) {
+    auto idle =
+        std::ranges::find_if(timestamp_pools_, [](const auto& pool) { return pool.use_count() == 1; });
+    if (idle == timestamp_pools_.end()) {
+      const VkQueryPoolCreateInfo info{
+          VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO, nullptr, 0, VK_QUERY_TYPE_TIMESTAMP, pool_size, 0};
+      idle = timestamp_pools_.insert(
+          idle, context_.create("record an event", api_.vkCreateQueryPool, api_.vkDestroyQueryPool, info));
+    }
+    next_timestamp_ = {*idle};
+    api_.vkCmdResetQueryPool(commands, idle->get(), 0, pool_size);
+  }
+  api_.vkCmdWriteTimestamp(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, next_timestamp_.pool.get(),
+                           next_timestamp_.index);
+  return {next_timestamp_.pool, next_timestamp_.index++};
 }
 
 std::shared_ptr<driver::Marker> Queue::record(bool timed) {
   // Even an empty batch is submitted, so that the marker follows the caller's own work on the queue.
   Batch& batch = open_batch();
-  if (timed && context_.physical.families[context_.queue_family].timestampValidBits != 0) {
-    batch.timestamp = timestamp_pool();
-    api_.vkCmdResetQueryPool(batch.commands, batch.timestamp.get(), 0, 1);
-    api_.vkCmdWriteTimestamp(batch.commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, batch.timestamp.get(), 0);
-  }
+  if (timed && context_.physical.families[context_.queue_family].timestampValidBits != 0)
+    batch.timestamp = write_timestamp();
   auto marker = std::make_shared<Marker>(context_, timeline_, batch.value, batch.timestamp);
-  flush();
+  submit(true);
   return marker;
 }
 
@@ -179,7 +189,11 @@ void Queue::wait_for(const std::shared_ptr<driver::Marker>& marker) {
 }
 
 void Queue::flush() {
-  if (!recording_) return;
+  constexpr unsigned most_unsignalled = 32;
+  if (recording_) submit(unsignalled_batches_ == most_unsignalled);
+}
+
+void Queue::submit(bool signal) {
   const Batch& batch = batches_.back();
   std::vector<VkSemaphore> semaphores;
   std::vector<u64> values;
@@ -189,28 +203,30 @@ void Queue::flush() {
   }
   const auto waits = static_cast<u32>(semaphores.size());
   const std::vector<VkPipelineStageFlags> stages(waits, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT);
+  const u32 signals = signal ? 1 : 0;
   VkSemaphore timeline = timeline_.get();
   const VkTimelineSemaphoreSubmitInfo points{
-      VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO, nullptr, waits, values.data(), 1, &batch.value};
-  const VkSubmitInfo submit{VK_STRUCTURE_TYPE_SUBMIT_INFO,
-                            &points,
-                            waits,
-                            semaphores.data(),
-                            stages.data(),
-                            1,
-                            &batch.commands,
-                            1,
-                            &timeline};
+      VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO, nullptr, waits, values.data(), signals, &batch.value};
+  const VkSubmitInfo info{VK_STRUCTURE_TYPE_SUBMIT_INFO,
+                          &points,
+                          waits,
+                          semaphores.data(),
+                          stages.data(),
+                          1,
+                          &batch.commands,
+                          signals,
+                          &timeline};
 
   recording_ = false;
   VkResult result = api_.vkEndCommandBuffer(batch.commands);
   if (result == VK_SUCCESS) {
     const std::lock_guard lock(hardware_.mutex);
-    result = api_.vkQueueSubmit(hardware_.handle, 1, &submit, VK_NULL_HANDLE);
+    result = api_.vkQueueSubmit(hardware_.handle, 1, &info, VK_NULL_HANDLE);
   }
   if (result != VK_SUCCESS) batches_.pop_back();  // Nothing may wait for a value that will never come.
   check(result, "submit work");
-  ++submitted_;
+  signalled_ += signals;
+  unsignalled_batches_ = signal ? 0 : unsignalled_batches_ + 1;
 }
 
 }  // namespace anywarp::backends::vulkan

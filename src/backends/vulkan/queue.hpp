@@ -13,7 +13,13 @@ struct HardwareQueue {
   std::mutex mutex{};
 };
 
-/// Records commands into a batch, and submits it on `flush`. Each batch advances a timeline semaphore.
+struct Timestamp {
+  Owned<VkQueryPool> pool{};
+  u32 index = 0;
+};
+
+/// Records commands into a batch, and submits it on `flush`. A signal costs the device microseconds, so the
+/// timeline semaphore advances only at markers, and now and then so that batches can be recycled.
 class Queue : public driver::Queue {
  public:
   Queue(const Context& context, Allocator& allocator, HardwareQueue& hardware);
@@ -36,7 +42,7 @@ class Queue : public driver::Queue {
     u64 value = 0;
     std::vector<std::shared_ptr<driver::Marker>> awaited{};
     ArgumentBlocks argument_blocks{};
-    Owned<VkQueryPool> timestamp{};
+    Timestamp timestamp{};
   };
 
   Batch& open_batch();
@@ -45,7 +51,8 @@ class Queue : public driver::Queue {
   VkCommandBuffer next_command();
   void barrier(VkPipelineStageFlags before, VkPipelineStageFlags after, VkAccessFlags access);
   driver::Memory& argument_block(std::size_t bytes);
-  Owned<VkQueryPool> timestamp_pool();
+  Timestamp write_timestamp();
+  void submit(bool signal);
 
   const Context& context_;
   const Instance& api_;
@@ -53,13 +60,15 @@ class Queue : public driver::Queue {
   HardwareQueue& hardware_;
   Owned<VkCommandPool> pool_;
   Owned<VkSemaphore> timeline_;
-  u64 submitted_ = 0;
+  u64 signalled_ = 0;
+  unsigned unsignalled_batches_ = 0;
   /// Oldest first. The last is still being recorded if `recording_`.
   std::deque<Batch> batches_;
   bool recording_ = false;
   std::vector<VkCommandBuffer> spare_commands_;
   ArgumentBlocks spare_blocks_;
   std::vector<Owned<VkQueryPool>> timestamp_pools_;
+  Timestamp next_timestamp_;
   std::vector<std::byte> push_constants_;
 };
 

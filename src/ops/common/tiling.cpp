@@ -4,14 +4,14 @@
 
 namespace anywarp::ops {
 
-Tiling Tiling::choose(const Call& call, const detail::Monoid& monoid, int block, int bytes, int most_items) {
+Tiling Tiling::choose(const Call& call, const detail::Monoid& monoid, int block, int bytes) {
   std::size_t in_registers = 0;
   std::size_t widest = 1;
   for (const DType type : monoid.types) {
     in_registers += size_of(detail::widen(type));
     widest = std::max(widest, size_of(type));
   }
-  const std::size_t items = std::clamp<std::size_t>(bytes / in_registers, 1, most_items);
+  const std::size_t items = std::max<std::size_t>(bytes / in_registers, 1);
   const std::size_t run = std::min(16 / widest, std::bit_floor(items));
   // Each warp keeps one element in shared memory.
   const Capabilities& device = call.capabilities();

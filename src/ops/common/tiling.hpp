@@ -10,9 +10,9 @@ struct Tiling {
   unsigned items;
   unsigned run;
 
-  /// A thread holds about `bytes` of accumulated elements, and at most `most_items`. The tiling does not
+  /// A thread holds about `bytes` of accumulated elements. The tiling does not
   /// depend on how the elements lie in memory, so neither do a float result's bits.
-  static Tiling choose(const Call& call, const detail::Monoid& monoid, int block, int bytes, int most_items);
+  static Tiling choose(const Call& call, const detail::Monoid& monoid, int block, int bytes);
 
   std::size_t size() const { return std::size_t{block} * items; }
   TileLayout layout() const { return {items, run, warp_size()}; }

@@ -22,7 +22,7 @@ const runtime::TuningTable<Knobs> tuning{
     {{"block", &Knobs::block, 32, 1024},
      {"bytes", &Knobs::bytes, 4, 512},
      {"blocks", &Knobs::blocks, 1, 65535}},
-    {{"nvidia", {.block = 256, .bytes = 128, .blocks = 8192}},
+    {{"nvidia", {.block = 512, .bytes = 128, .blocks = 8192}},
      {"software", {.block = 64, .bytes = 16, .blocks = 256}}},
 };
 
@@ -47,7 +47,7 @@ void run_reduce(const Call& call, const Columns& elements, const detail::Functio
   if (call.runs_natively() && map == nullptr && reduce_on_cpu(call, elements, monoid, result)) return;
   constexpr std::size_t tiles_for_one_block = 2;  // A second launch would take longer.
   const Knobs& knobs = tuning.for_device(call.device());
-  const Tiling tiling = Tiling::choose(call, monoid, knobs.block, knobs.bytes, 128);
+  const Tiling tiling = Tiling::choose(call, monoid, knobs.block, knobs.bytes);
   const std::size_t count = elements.front().size();
   const Runs runs = Runs::split(call, count, tiling.size(),
                                 count <= tiles_for_one_block * tiling.size() ? 1 : knobs.blocks);

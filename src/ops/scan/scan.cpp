@@ -14,7 +14,12 @@ struct Knobs {
   int block = 256;
   /// Bytes of registers that a thread's items take.
   int bytes = 64;
-  int min_blocks = 0;
+  /// The same for built-in operators on many elements. A look-back delays a tile by a time that does not
+  /// depend on its size, so there the largest tile that the registers hold is best.
+  int large_block = 256;
+  int large_bytes = 64;
+  /// The MiB from which those apply.
+  int large_from = 64;
   /// Warps' worth of earlier tiles that the look-back watches.
   int window = 1;
   int ticket = 1;
@@ -26,12 +31,14 @@ const runtime::TuningTable<Knobs> tuning{
     "scan",
     {{"block", &Knobs::block, 32, 1024},
      {"bytes", &Knobs::bytes, 4, 512},
-     {"min_blocks", &Knobs::min_blocks, 0, 16},
+     {"large_block", &Knobs::large_block, 32, 1024},
+     {"large_bytes", &Knobs::large_bytes, 4, 1024},
+     {"large_from", &Knobs::large_from, 0, 1 << 20},
      {"window", &Knobs::window, 1, 8},
      {"ticket", &Knobs::ticket, 0, 1},
      {"safe_blocks", &Knobs::safe_blocks, 1, 65535}},
-    {{"nvidia", {.block = 256, .bytes = 256, .window = 2}},
-     {"software", {.block = 64, .bytes = 16, .safe_blocks = 256}}},
+    {{"nvidia", {.block = 256, .bytes = 128, .large_block = 512, .large_bytes = 384}},
+     {"software", {.block = 64, .bytes = 16, .large_block = 64, .large_bytes = 16, .safe_blocks = 256}}},
 };
 
 struct Plan {
@@ -77,17 +84,22 @@ void run_scan(const Call& call, ScanKind kind, const Columns& from, const Column
               const detail::Monoid& monoid) {
   if (call.runs_natively() && scan_on_cpu(call, kind, from, to, monoid)) return;
   const Knobs& knobs = tuning.for_device(call.device());
-  const Plan plan{Tiling::choose(call, monoid, knobs.block, knobs.bytes, 128), kind == ScanKind::exclusive,
-                  static_cast<u32>(knobs.window), static_cast<u32>(knobs.ticket)};
-  const Tiling& tiling = plan.tiling;
   const std::size_t count = to.front().size();
+  const bool large = monoid.builtin != Builtin::none && to.size() == 1 &&
+                     count * to.front().width >> 20 >= static_cast<std::size_t>(knobs.large_from);
+  const Plan plan{Tiling::choose(call, monoid, large ? knobs.large_block : knobs.block,
+                                 large ? knobs.large_bytes : knobs.bytes),
+                  kind == ScanKind::exclusive, static_cast<u32>(knobs.window),
+                  static_cast<u32>(knobs.ticket)};
+  const Tiling& tiling = plan.tiling;
+
   const std::size_t tiles = ceil_div(count, tiling.size());
 
   if (tiles > 1 && call.capabilities().forward_progress && call.capabilities().atomics64) {
     const RawView state = call.scratch(DType::u64, LookBack::state_words(monoid, tiles));
     call.state.zero(state);
-    launch(call, {"scan", tiling.block, tiles, static_cast<unsigned>(knobs.min_blocks)}, single_pass_kernel,
-           Fixed<Plan>{plan}, inputs(from), outputs(to), Folding{monoid}, Writes{state}, Passed<u64>{count});
+    launch(call, {"scan", tiling.block, tiles}, single_pass_kernel, Fixed<Plan>{plan}, inputs(from),
+           outputs(to), Folding{monoid}, Writes{state}, Passed<u64>{count});
     return;
   }
 

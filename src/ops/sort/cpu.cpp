@@ -86,8 +86,8 @@ class Sorter {
     const Key flip = flip_;
     const unsigned shift = digit * radix_bits;
     const auto move = [&]<std::size_t Batch>(std::size_t first) {
-      // Loads, then counters, then stores: a processor that will not guess whether a load follows a store to
-      // the same address (as under Spectre mitigations) would otherwise finish each row before the next.
+      // Loads, then counters, then stores. Row by row, each counter's load would follow a store whose
+      // address is not known yet, and the sort takes 1.7 times as long.
       std::array<Key, Batch> keys;
       std::array<Payload, Batch> values;
       std::array<std::size_t, Batch> places;

@@ -40,7 +40,7 @@ const runtime::TuningTable<Knobs> tuning{
      {"items", &Knobs::items, 1, 64},
      {"pair_items", &Knobs::pair_items, 1, 64},
      {"min_blocks", &Knobs::min_blocks, 0, 16},
-     {"match", &Knobs::match, 0, 2},
+     {"match", &Knobs::match, 0, 1},
      {"window", &Knobs::window, 1, 16},
      {"ticket", &Knobs::ticket, 0, 1},
      {"histogram_block", &Knobs::histogram_block, 32, 1024},
@@ -51,9 +51,11 @@ const runtime::TuningTable<Knobs> tuning{
       {.block = 256,
        .items = 32,
        .pair_items = 24,
+       .min_blocks = 3,
+       .window = 2,
        .histogram_block = 512,
        .histogram_blocks = 528,
-       .histogram_copies = 8}},
+       .histogram_copies = 4}},
      {"software", {.block = 256, .items = 4, .pair_items = 4}}},
 };
 
