@@ -7,7 +7,7 @@
 namespace anywarp {
 namespace runtime {
 class StreamState;
-struct EventState;
+class EventState;
 }  // namespace runtime
 
 /// A point in a stream. Copies refer to the same point, and any thread may use them.

@@ -78,11 +78,13 @@ class Queue {
   virtual void copy(Location source, Location destination, std::size_t bytes) = 0;
   /// The offset and the size are multiples of 4.
   virtual void fill(Location destination, std::size_t bytes, u32 word) = 0;
-  /// Flushes, too.
+  /// The marker may be used once the queue has been flushed.
   virtual std::shared_ptr<Marker> record(bool timed) = 0;
   virtual void wait_for(const std::shared_ptr<Marker>& marker) = 0;
   /// Hands the commands so far to the device, without waiting.
   virtual void flush() {}
+  /// Whether a flush costs so much that calls in quick succession should share one.
+  virtual bool flush_is_costly() const { return false; }
   virtual void* native() const = 0;
 };
 

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "runtime/disk_cache.hpp"
+#include "runtime/flusher.hpp"
 #include "runtime/pool.hpp"
 
 namespace anywarp::runtime {
@@ -45,6 +46,7 @@ class DeviceState {
   /// Unlike its address, never given to another device.
   const u64 serial;
   Pool pool;
+  Flusher flusher;
 
  private:
   DiskCache disk_cache_;

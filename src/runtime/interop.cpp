@@ -9,6 +9,7 @@ namespace {
 
 driver::Device& driver_of(Api api, const Device& device) {
   if (device.info().api != api) reject("expected a {} device, but got {}", name_of(api), device.info().id);
+  device.state().flusher.stop();  // The caller may now put work of its own between two calls.
   return device.state().driver();
 }
 

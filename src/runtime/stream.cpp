@@ -6,20 +6,15 @@
 
 namespace anywarp {
 
-struct runtime::EventState {
-  Device device;
-  std::shared_ptr<driver::Marker> marker;
-};
-
 const runtime::EventState& Event::state() const {
   if (!state_) reject("the event was moved from");
   require_not_forked();
   return *state_;
 }
 
-bool Event::reached() const { return state().marker->reached(); }
+bool Event::reached() const { return state().flushed()->reached(); }
 
-void Event::wait() const { state().marker->wait(); }
+void Event::wait() const { state().flushed()->wait(); }
 
 double Event::seconds_since(const Event& start) const {
   if (start.state().device != state().device) {
@@ -28,7 +23,7 @@ double Event::seconds_since(const Event& start) const {
   }
   start.wait();
   wait();
-  return state().marker->seconds_since(*start.state().marker);
+  return state().flushed()->seconds_since(*start.state().flushed());
 }
 
 Stream::Stream(const Device& device)
@@ -44,16 +39,14 @@ const Device& Stream::device() const { return state().device; }
 
 void Stream::sync() { state().sync(); }
 
-Event Stream::record() {
-  return Event(make_fork_safe<runtime::EventState>(runtime::EventState{device(), state().record()}));
-}
+Event Stream::record() { return Event(state().record()); }
 
 void Stream::wait(const Event& event) {
   if (event.state().device != device()) {
     reject("wait: the event is on another device ({}) than the stream ({}): use Event::wait",
            event.state().device.info().id, device().info().id);
   }
-  state().wait_for(event.state().marker);
+  state().wait_for(event.state().flushed());
 }
 
 }  // namespace anywarp

@@ -1,6 +1,7 @@
 #include "runtime/stream_state.hpp"
 
 #include "base/fail.hpp"
+#include "base/system.hpp"
 
 namespace anywarp::runtime {
 namespace {
@@ -136,8 +137,15 @@ void StreamState::sync() {
   report();
 }
 
-std::shared_ptr<driver::Marker> StreamState::record() {
-  return timeline_->submit([](driver::Queue& queue) { return queue.record(true); });
+const std::shared_ptr<driver::Marker>& EventState::flushed() const {
+  std::call_once(flushed_, [&] { timeline_->flush(); });
+  return marker_;
+}
+
+std::shared_ptr<EventState> StreamState::record() {
+  auto marker = timeline_->submit([](driver::Queue& queue) { return queue.record(true); });
+  state_.flusher.end_call(timeline_);
+  return make_fork_safe<EventState>(device, timeline_, std::move(marker));
 }
 
 void StreamState::wait_for(const std::shared_ptr<driver::Marker>& marker) {
@@ -155,7 +163,7 @@ void StreamState::end_call() noexcept {
   constexpr std::size_t most_unchecked = 64;  // They are kept from the pool until their guards are checked.
   if (--call_depth_ != 0) return;
   try {
-    timeline_->submit([](driver::Queue& queue) { queue.flush(); });
+    state_.flusher.end_call(timeline_);
     if (written_.size() > most_unchecked) sync();
   } catch (...) {
     if (!failure_) failure_ = std::current_exception();

@@ -24,6 +24,22 @@ struct LaunchArgument {
   }
 };
 
+class EventState {
+ public:
+  EventState(Device owner, std::shared_ptr<Timeline> timeline, std::shared_ptr<driver::Marker> marker)
+      : device(std::move(owner)), timeline_(std::move(timeline)), marker_(std::move(marker)) {}
+
+  /// The marker, once the work before it has gone to the device.
+  const std::shared_ptr<driver::Marker>& flushed() const;
+
+  const Device device;
+
+ private:
+  std::shared_ptr<Timeline> timeline_;
+  std::shared_ptr<driver::Marker> marker_;
+  mutable std::once_flag flushed_;
+};
+
 class StreamState {
  public:
   StreamState(Device owner, std::unique_ptr<driver::Queue> queue);
@@ -48,7 +64,7 @@ class StreamState {
   void read(const RawView& source, void* host);
 
   void sync();
-  std::shared_ptr<driver::Marker> record();
+  std::shared_ptr<EventState> record();
   void wait_for(const std::shared_ptr<driver::Marker>& marker);
   void* native_queue();
 

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
+#include <exception>
 #include <limits>
 #include <memory>
 #include <mutex>
@@ -25,15 +27,27 @@ class Timeline {
   /// Null once the stream has gone.
   std::shared_ptr<driver::Marker> record() {
     const std::lock_guard lock(mutex_);
-    return queue_ ? queue_->record(false) : nullptr;
+    if (!queue_) return nullptr;
+    auto marker = queue_->record(false);
+    flush_locked();
+    return marker;
   }
 
-  void wait() {
-    const u64 number = ++waits_begun_;
-    if (const auto marker = record()) marker->wait();
-    for (u64 known = waits_ended_; known < number && !waits_ended_.compare_exchange_weak(known, number);) {
-    }
+  /// Hands the work so far to the device. It also throws what a `release` could not.
+  void flush() {
+    const std::lock_guard lock(mutex_);
+    if (queue_) flush_locked();
   }
+
+  /// How long work may wait for more, where a flush is costly.
+  static constexpr std::chrono::microseconds longest_hold{100};
+
+  /// Ends a call. Its work is flushed, unless it may be held and follows another flush closely. True if a
+  /// hold begins, which the caller must end with `release`.
+  bool flush_or_hold(bool may_hold);
+  void release() noexcept;
+
+  void wait();
 
   /// Names the work queued so far. Telling that it has `passed` costs no driver call, and errs toward no.
   u64 now() const { return waits_begun_ + 1; }
@@ -50,8 +64,16 @@ class Timeline {
  private:
   static constexpr u64 forever = std::numeric_limits<u64>::max();
 
+  using Clock = std::chrono::steady_clock;
+
+  void flush_locked();
+
   std::mutex mutex_;
   std::unique_ptr<driver::Queue> queue_;
+  /// Calls before this time are held.
+  Clock::time_point burst_ends_;
+  bool holding_ = false;
+  std::exception_ptr failure_;
   std::atomic<u64> waits_begun_ = 0;
   std::atomic<u64> waits_ended_ = 0;
 };

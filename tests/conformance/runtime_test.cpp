@@ -38,6 +38,19 @@ TEST_P(Runtime, PinnedCopiesAndEventsAcrossStreams) {
   for (int i = 0; i < 50'000; ++i) ASSERT_EQ(pinned[99'999 - i], 3 * i);
 }
 
+TEST_P(Runtime, QueuedWorkRunsThoughNothingWaitsForIt) {
+  const aw::HostArray<i32> pinned(device, 1);
+  const aw::Array<i32> x(stream, 1);
+  const volatile i32& arrived = pinned[0] = 0;
+  for (int round = 1; round <= 3; ++round) {
+    for (int call = 0; call < 5; ++call) aw::fill(stream, x, round);
+    aw::copy(stream, x, pinned);
+    for (int naps = 0; arrived != round && naps < 30'000; ++naps)
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    ASSERT_EQ(arrived, round);
+  }
+}
+
 TEST_P(Runtime, AWarmCallNeitherAllocatesNorCompiles) {
   if (device.checked()) GTEST_SKIP() << "checked mode holds scratch until its guards are read";
   const auto keys = put(random<u32>(50'000));

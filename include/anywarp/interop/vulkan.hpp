@@ -7,9 +7,10 @@
 // Sharing objects with Vulkan code. What is adopted or borrowed stays the caller's, and must outlive
 // everything made from it.
 //
-// Each call submits its work before it returns, behind a barrier against all earlier work on the queue.
-// The caller's later commands need a barrier of their own against compute and transfer writes. Do not
-// submit to a queue while another thread calls the library on a stream of that device.
+// Once anything here has been used on a device, each call submits its work before it returns, behind a
+// barrier against all earlier work on the queue. The caller's later commands need a barrier of their own
+// against compute and transfer writes. Do not submit to a queue while another thread calls the library on a
+// stream of that device.
 
 namespace anywarp::vulkan {
 

@@ -73,9 +73,7 @@ class Queue : public driver::Queue {
   std::shared_ptr<driver::Marker> record(bool /*timed*/) override {
     cl_event event = nullptr;
     check(api().clEnqueueMarkerWithWaitList(queue_.get(), 0, nullptr, &event), "record an event");
-    auto marker = std::make_shared<Marker>(event);
-    flush();
-    return marker;
+    return std::make_shared<Marker>(event);
   }
 
   void wait_for(const std::shared_ptr<driver::Marker>& marker) override {

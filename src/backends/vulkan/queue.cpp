@@ -170,17 +170,17 @@ Timestamp Queue::write_timestamp() {
   }
   api_.vkCmdWriteTimestamp(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, next_timestamp_.pool.get(),
                            next_timestamp_.index);
+  open_batch().timestamp_pools.push_back(next_timestamp_.pool);
   return {next_timestamp_.pool, next_timestamp_.index++};
 }
 
 std::shared_ptr<driver::Marker> Queue::record(bool timed) {
   // Even an empty batch is submitted, so that the marker follows the caller's own work on the queue.
   Batch& batch = open_batch();
-  if (timed && context_.physical.families[context_.queue_family].timestampValidBits != 0)
-    batch.timestamp = write_timestamp();
-  auto marker = std::make_shared<Marker>(context_, timeline_, batch.value, batch.timestamp);
-  submit(true);
-  return marker;
+  batch.signals = true;
+  const bool stamped = timed && context_.physical.families[context_.queue_family].timestampValidBits != 0;
+  return std::make_shared<Marker>(context_, timeline_, batch.value,
+                                  stamped ? write_timestamp() : Timestamp{});
 }
 
 void Queue::wait_for(const std::shared_ptr<driver::Marker>& marker) {
@@ -190,11 +190,9 @@ void Queue::wait_for(const std::shared_ptr<driver::Marker>& marker) {
 
 void Queue::flush() {
   constexpr unsigned most_unsignalled = 32;
-  if (recording_) submit(unsignalled_batches_ == most_unsignalled);
-}
-
-void Queue::submit(bool signal) {
+  if (!recording_) return;
   const Batch& batch = batches_.back();
+  const bool signal = batch.signals || unsignalled_batches_ == most_unsignalled;
   std::vector<VkSemaphore> semaphores;
   std::vector<u64> values;
   for (const auto& marker : batch.awaited) {

@@ -31,6 +31,7 @@ class Queue : public driver::Queue {
   std::shared_ptr<driver::Marker> record(bool timed) override;
   void wait_for(const std::shared_ptr<driver::Marker>& marker) override;
   void flush() override;
+  bool flush_is_costly() const override { return true; }
   void* native() const override { return hardware_.handle; }
 
  private:
@@ -42,7 +43,8 @@ class Queue : public driver::Queue {
     u64 value = 0;
     std::vector<std::shared_ptr<driver::Marker>> awaited{};
     ArgumentBlocks argument_blocks{};
-    Timestamp timestamp{};
+    std::vector<Owned<VkQueryPool>> timestamp_pools{};
+    bool signals = false;
   };
 
   Batch& open_batch();
@@ -52,7 +54,6 @@ class Queue : public driver::Queue {
   void barrier(VkPipelineStageFlags before, VkPipelineStageFlags after, VkAccessFlags access);
   driver::Memory& argument_block(std::size_t bytes);
   Timestamp write_timestamp();
-  void submit(bool signal);
 
   const Context& context_;
   const Instance& api_;
