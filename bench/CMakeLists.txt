@@ -1,7 +1,7 @@
 find_package(CLI11 CONFIG REQUIRED)
-find_package(nlohmann_json CONFIG REQUIRED)
 
-add_executable(anywarp-bench main.cpp measure.cpp gpu_cases.cpp cpu_cases.cpp overhead.cpp)
+add_executable(anywarp-bench main.cpp measure.cpp overhead.cpp
+  array_cases.cpp select_cases.cpp sort_cases.cpp segment_cases.cpp cpu_cases.cpp)
 anywarp_configure(anywarp-bench)
 target_link_libraries(anywarp-bench PRIVATE anywarp fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
 # The plain loops that the CPU path is held against get the same treatment as that path.
@@ -14,9 +14,9 @@ if(CMAKE_CUDA_COMPILER)
   set(ANYWARP_PEER_ARCHITECTURES 90 CACHE STRING "The GPU architectures for which the peers are compiled")
   enable_language(CUDA)
   find_package(CUDAToolkit REQUIRED)
-  target_sources(anywarp-bench PRIVATE peers.cu)
+  target_sources(anywarp-bench PRIVATE peers/card.cu peers/streaming.cu peers/sorting.cu)
   target_link_libraries(anywarp-bench PRIVATE CUDA::cublas)
   set_target_properties(anywarp-bench PROPERTIES CUDA_STANDARD 17 CUDA_ARCHITECTURES "${ANYWARP_PEER_ARCHITECTURES}")
 else()
-  target_sources(anywarp-bench PRIVATE no_peers.cpp)
+  target_sources(anywarp-bench PRIVATE peers/none.cpp)
 endif()

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "measure.hpp"
+#include "data.hpp"
 
 namespace bench {
 namespace {
@@ -15,7 +15,7 @@ constexpr std::size_t count = std::size_t{1} << 25;
 
 /// `plain(x, y)` is the peer and, run once, the reference. `ours(stream, x, y)` must leave the same `y`.
 template <class Plain, class Ours>
-Workload beside(std::string name, Plain plain, Ours ours) {
+Workload beside(const std::string& name, Plain plain, Ours ours) {
   const auto x = random_values<uint32_t>(count, 1);
   const auto fresh_y = random_values<uint32_t>(count, 2);
   const auto y = std::make_shared<Words>();
@@ -89,12 +89,12 @@ Workload users_axpy() {
 
 }  // namespace
 
-std::vector<Case> cpu_cases() {
-  return {{"cpu/sort/u32/2^25", true, sort},
+void add_cpu_cases(std::vector<Case>& cases) {
+  cases.insert(cases.end(), {{"cpu/sort/u32/2^25", true, sort},
           {"cpu/sort-pairs/u32/2^25", true, sort_pairs},
           {"cpu/reduce/u32/2^25", true, reduce},
           {"cpu/scan/u32/2^25", true, scan},
-          {"cpu/transform/u32/2^25", true, users_axpy}};
+          {"cpu/transform/u32/2^25", true, users_axpy}});
 }
 
 }  // namespace bench

@@ -66,8 +66,9 @@ int run(const Options& options) {
     return 0;
   }
 
-  std::vector<Case> cases = gpu_cases();
-  std::ranges::copy(cpu_cases(), std::back_inserter(cases));
+  std::vector<Case> cases;
+  for (const auto add : {add_array_cases, add_select_cases, add_sort_cases, add_segment_cases, add_cpu_cases})
+    add(cases);
   Json results = Json::array();
   int failures = 0;
   for (const Case& which : cases) {
@@ -90,7 +91,8 @@ int run(const Options& options) {
   if (results.empty() && failures == 0)
     throw std::runtime_error("no case for these devices matches '" + options.filter + "'");
   if (!options.json.empty() &&
-      !(std::ofstream(options.json) << Json{{"format", 1}, {"results", results}}.dump(1) << std::endl)) {
+      !(std::ofstream(options.json) << Json{{"format", 1}, {"results", results}}.dump(1) << '\n'
+                                    << std::flush)) {
     throw std::runtime_error("cannot write " + options.json);
   }
   return failures == 0 ? 0 : 1;

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "peers.hpp"
+#include "peers/peers.hpp"
 
 namespace bench {
 
@@ -33,8 +33,11 @@ struct Case {
   std::function<Workload()> make;
 };
 
-std::vector<Case> gpu_cases();
-std::vector<Case> cpu_cases();
+void add_array_cases(std::vector<Case>& cases);
+void add_select_cases(std::vector<Case>& cases);
+void add_sort_cases(std::vector<Case>& cases);
+void add_segment_cases(std::vector<Case>& cases);
+void add_cpu_cases(std::vector<Case>& cases);
 
 struct Timing {
   double median_us = 0;
@@ -63,29 +66,6 @@ double host_seconds(Work&& work) {
   const auto start = std::chrono::steady_clock::now();
   work();
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-}
-
-/// Steele, Lea and Flood's SplitMix64 of a position, as a source of random bits that needs no state.
-inline std::uint64_t random_bits(std::uint64_t position) {
-  std::uint64_t z = (position + 1) * 0x9E3779B97F4A7C15;
-  z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9;
-  z = (z ^ z >> 27) * 0x94D049BB133111EB;
-  return z ^ z >> 31;
-}
-
-/// Uniform over an integer type, or over [-1, 1).
-template <class T>
-std::shared_ptr<std::vector<T>> random_values(std::size_t count, std::uint64_t seed) {
-  auto values = std::make_shared<std::vector<T>>(count);
-  for (std::size_t i = 0; i < count; ++i) {
-    const std::uint64_t bits = random_bits(i + (seed << 40));
-    if constexpr (std::is_integral_v<T>) {
-      (*values)[i] = static_cast<T>(bits);
-    } else {
-      (*values)[i] = static_cast<T>(static_cast<std::int64_t>(bits) >> 40) * T{0x1p-23};
-    }
-  }
-  return values;
 }
 
 }  // namespace bench

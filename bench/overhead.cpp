@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "measure.hpp"
+#include "data.hpp"
 
 namespace bench {
 namespace {

@@ -1,5 +1,4 @@
 find_package(CLI11 CONFIG REQUIRED)
-find_package(nlohmann_json CONFIG REQUIRED)
 
 add_executable(anywarp-cli main.cpp devices.cpp arrays.cpp)
 anywarp_configure(anywarp-cli)

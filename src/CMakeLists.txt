@@ -13,6 +13,7 @@ target_link_libraries(anywarp_base PUBLIC fmt::fmt Threads::Threads ${CMAKE_DL_L
 target_include_directories(anywarp_base SYSTEM PRIVATE ${xxhash_INCLUDE_DIRS})
 target_include_directories(anywarp_backends SYSTEM PRIVATE ${ANYWARP_OPENCL_INCLUDE_DIR} ${ANYWARP_VULKAN_INCLUDE_DIR})
 target_link_libraries(anywarp_backends PRIVATE glslang::glslang glslang::SPIRV glslang::glslang-default-resource-limits)
+target_link_libraries(anywarp_runtime PRIVATE nlohmann_json::nlohmann_json)
 target_link_libraries(anywarp_io PRIVATE fmt::fmt)
 
 # The loops over a block's threads and the native CPU paths must be vectorised.

@@ -18,7 +18,7 @@ anywarp_test_program(anywarp-compile-cuda compile_cuda.cpp)
 target_include_directories(anywarp-compile-cuda PRIVATE ../src)
 
 set(scratch ${CMAKE_CURRENT_BINARY_DIR}/scratch)
-set(caches ANYWARP_CACHE_DIR=${scratch}/anywarp POCL_CACHE_DIR=${scratch}/pocl)
+set(caches ANYWARP_CACHE_DIR=${scratch}/anywarp POCL_CACHE_DIR=${scratch}/pocl ANYWARP_TUNING_DIR=off)
 
 # Runs the tests that match `filter` on a target, with more environment variables after it.
 function(anywarp_suite name target filter)

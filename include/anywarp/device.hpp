@@ -65,12 +65,15 @@ struct Restrictions {
   friend bool operator==(const Restrictions&, const Restrictions&) = default;
 };
 
+/// Values of knobs, as in `{{"scan.block", 128}}`. docs/performance.md lists them.
+using Tuning = std::map<std::string, int>;
+
 struct DeviceOptions {
   /// Checks indices, `check`s and guard bytes, and poisons new memory. The default is ANYWARP_CHECK.
   std::optional<bool> checked{};
   Restrictions restrictions{};
-  /// Overrides tuning knobs, as in `{"scan.block", 128}`. docs/performance.md lists them.
-  std::map<std::string, int> tuning{};
+  /// Overrides the built-in tables and the device's tuning file.
+  Tuning tuning{};
 
   friend bool operator==(const DeviceOptions&, const DeviceOptions&) = default;
 };

@@ -9,6 +9,8 @@
 #include "anywarp/lang/element.hpp"
 #include "anywarp/lang/math.hpp"
 #include "anywarp/lang/memory.hpp"
+#include "anywarp/lang/random.hpp"
+#include "anywarp/lang/sample.hpp"
 #include "anywarp/lang/thread.hpp"
 #include "anywarp/lang/value.hpp"
 #include "anywarp/lang/warp.hpp"

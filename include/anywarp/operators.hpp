@@ -39,6 +39,11 @@ inline constexpr detail::BuiltinOperator<detail::Builtin::maximum> maximum;
 template <class Operator>
 concept BuiltinOperator = requires { Operator::builtin; };
 
+/// A lambda. An op takes its identity after it: a value that changes nothing when combined, on either side.
+/// That is no initial value, since it may be combined any number of times.
+template <class Operator>
+concept CustomOperator = !BuiltinOperator<Operator> && !requires { typename Operator::element_type; };
+
 namespace detail {
 
 /// An associative operator with its identity, for a compiled op.
@@ -47,6 +52,8 @@ struct Monoid {
   Function function{};
   Types types{};
   std::vector<std::uint64_t> identity{};
+  /// Elements have one more scalar at the end. Where that is not zero, what lies to the left is forgotten.
+  bool restarts = false;
 };
 
 Monoid make_monoid(Builtin builtin, Types types);
@@ -56,6 +63,14 @@ Monoid make_monoid(Operator& op, const T& identity) {
   Monoid monoid{.function = trace_function<T, T>(op), .types = types_of<T>()};
   for_each_scalar(identity, [&](auto scalar) { monoid.identity.push_back(to_bits(scalar)); });
   return monoid;
+}
+
+using Plus = BuiltinOperator<Builtin::plus>;
+
+/// A built-in operator on the elements of `Output`.
+template <class Output, Builtin Kind>
+Monoid monoid_for(BuiltinOperator<Kind> /*op*/) {
+  return make_monoid(Kind, types_of<typename Output::element_type>());
 }
 
 /// `Chosen`, or `Default` if none was chosen.

@@ -3,19 +3,30 @@
 #include "anywarp/array.hpp"
 #include "anywarp/operators.hpp"
 
-// All elements of an input, in row-major order, folded into one that stays on the device.
+// All elements of an input, in row-major order, folded into one that stays on the device; or each line along
+// an axis.
 //
 // An operator must be associative, and need not commute. The grouping depends only on the size and
 // the device, so floats give the same bits on every run. An empty input gives the identity.
 // A template argument sets the type that is accumulated, as in `reduce<double>(stream, floats, plus)`.
 
 namespace anywarp {
+
+struct ReduceOptions {
+  /// Each line along it is reduced by itself. A negative one counts from the end.
+  int axis = -1;
+};
+
 namespace detail {
 
 /// `map` may be null.
 void reduce(Stream& stream, const char* op, const Columns& inputs, const Function* map, const Monoid& monoid,
             const Columns& result);
+void reduce_axis(Stream& stream, const Columns& input, const Columns& totals, const Monoid& monoid,
+                 const ReduceOptions& options);
 Scalar<std::int64_t> find_extreme(Stream& stream, const RawView& input, Builtin which);
+void find_extremes(Stream& stream, const RawView& input, const RawView& positions, Builtin which,
+                   const ReduceOptions& options);
 
 template <class T>
 Scalar<T> reduce_to(Stream& stream, const char* op, const Columns& inputs, const Function* map,
@@ -33,6 +44,7 @@ Scalar<T> map_and_reduce(Stream& stream, const char* op, Map&& map, const Monoid
 }
 
 template <class Chosen, class Map, class... Inputs>
+  requires(!Readable<Map>)
 using mapped = or_default<Chosen, typename Mapped<Map, typename Inputs::element_type...>::type>;
 
 }  // namespace detail
@@ -44,12 +56,27 @@ auto reduce(Stream& stream, const Input& input, Operator /*op*/) {
                               detail::make_monoid(Operator::builtin, detail::types_of<T>()));
 }
 
-template <class Total = void, Readable Input, class Operator>
+template <class Total = void, Readable Input, CustomOperator Operator>
 auto reduce(Stream& stream, const Input& input, Operator op,
             const detail::or_default<Total, typename Input::element_type>& identity) {
   using T = std::remove_cvref_t<decltype(identity)>;
   return detail::reduce_to<T>(stream, "reduce", detail::columns_of(input), nullptr,
                               detail::make_monoid(op, identity));
+}
+
+/// Along an axis, which the totals' shape lacks. They are accumulated in their own type.
+template <Readable Input, Writable Totals, BuiltinOperator Operator>
+void reduce(Stream& stream, const Input& input, const Totals& totals, Operator op,
+            const ReduceOptions& options = {}) {
+  detail::reduce_axis(stream, detail::columns_of(input), detail::columns_of(totals),
+                      detail::monoid_for<Totals>(op), options);
+}
+
+template <Readable Input, Writable Totals, CustomOperator Operator>
+void reduce(Stream& stream, const Input& input, const Totals& totals, Operator op,
+            const typename Totals::element_type& identity, const ReduceOptions& options = {}) {
+  detail::reduce_axis(stream, detail::columns_of(input), detail::columns_of(totals),
+                      detail::make_monoid(op, identity), options);
 }
 
 /// Reduces `map` of each element, without storing those. For more than two inputs, `zip` them.
@@ -61,7 +88,7 @@ auto transform_reduce(Stream& stream, const Input& input, Map map, Operator /*op
                                    detail::make_monoid(Operator::builtin, detail::types_of<T>()), input);
 }
 
-template <class Total = void, Readable Input, class Map, class Operator>
+template <class Total = void, Readable Input, class Map, CustomOperator Operator>
   requires(!Readable<Map>)
 auto transform_reduce(Stream& stream, const Input& input, Map map, Operator op,
                       const detail::mapped<Total, Map, Input>& identity) {
@@ -77,7 +104,7 @@ auto transform_reduce(Stream& stream, const A& a, const B& b, Map map, Operator 
                                    detail::make_monoid(Operator::builtin, detail::types_of<T>()), a, b);
 }
 
-template <class Total = void, Readable A, Readable B, class Map, class Operator>
+template <class Total = void, Readable A, Readable B, class Map, CustomOperator Operator>
 auto transform_reduce(Stream& stream, const A& a, const B& b, Map map, Operator op,
                       const detail::mapped<Total, Map, A, B>& identity) {
   using T = std::remove_cvref_t<decltype(identity)>;
@@ -104,6 +131,19 @@ Scalar<std::int64_t> argmin(Stream& stream, const View<T>& input) {
 template <Number T>
 Scalar<std::int64_t> argmax(Stream& stream, const View<T>& input) {
   return detail::find_extreme(stream, input.raw(), detail::Builtin::argmax);
+}
+
+/// The positions along an axis, which their shape lacks.
+template <Number T>
+void argmin(Stream& stream, const View<T>& input, const View<std::int64_t>& positions,
+            const ReduceOptions& options = {}) {
+  detail::find_extremes(stream, input.raw(), positions.raw(), detail::Builtin::argmin, options);
+}
+
+template <Number T>
+void argmax(Stream& stream, const View<T>& input, const View<std::int64_t>& positions,
+            const ReduceOptions& options = {}) {
+  detail::find_extremes(stream, input.raw(), positions.raw(), detail::Builtin::argmax, options);
 }
 
 }  // namespace anywarp

@@ -24,13 +24,17 @@ class Shape {
   std::size_t rank() const { return rank_; }
   /// The number of elements.
   std::size_t size() const { return size_; }
-  std::size_t operator[](std::size_t axis) const { return extents_.at(axis); }
+  std::size_t operator[](std::size_t axis) const { return extents_[checked(axis)]; }
+  /// The axis itself. Throws if there is none such.
+  std::size_t checked(std::size_t axis) const { return axis < rank_ ? axis : reject_axis(axis); }
   const std::size_t* begin() const { return extents_.data(); }
   const std::size_t* end() const { return extents_.data() + rank_; }
 
   friend bool operator==(const Shape&, const Shape&) = default;
 
  private:
+  [[noreturn]] std::size_t reject_axis(std::size_t axis) const;
+
   std::array<std::size_t, max_rank> extents_{};
   std::size_t rank_ = 0;
   std::size_t size_ = 1;

@@ -1,38 +1,29 @@
 #pragma once
 
-#include "anywarp/view.hpp"
+#include "anywarp/order.hpp"
 
-// Stable radix sort of one-dimensional views.
-//
-// Floats order as in NumPy: -0 equals +0, and NaNs equal each other and come after infinity. Their bits
-// are kept. Tuples and structs order by their first field, then by their second, and so on.
+// Stable sorts along one axis, in the order that order.hpp describes. Every bit of a key is kept.
 // An output may be the very same view as its input.
 
 namespace anywarp {
 
-enum class Order : std::uint8_t { ascending, descending };
-
 struct SortOptions {
   /// Equal keys keep their order in both directions.
   Order order = Order::ascending;
+  /// Each line along it is sorted by itself. A negative one counts from the end.
+  int axis = -1;
 };
 
 namespace detail {
 
-/// The two lists of values are empty for keys alone.
-void sort(Stream& stream, const Columns& keys, const Columns& values, const Columns& sorted_keys,
-          const Columns& sorted_values, const SortOptions& options);
+void sort(Stream& stream, const Pairs& input, const Pairs& sorted, const SortOptions& options);
 void argsort(Stream& stream, const Columns& keys, const RawView& indices, const SortOptions& options);
-
-template <class Output, class Input>
-concept OutputFor =
-    Writable<Output> && std::is_same_v<typename Output::element_type, typename Input::element_type>;
 
 }  // namespace detail
 
 template <Readable Keys, detail::OutputFor<Keys> Sorted>
 void sort(Stream& stream, const Keys& keys, const Sorted& sorted, const SortOptions& options = {}) {
-  detail::sort(stream, detail::columns_of(keys), {}, detail::columns_of(sorted), {}, options);
+  detail::sort(stream, {detail::columns_of(keys)}, {detail::columns_of(sorted)}, options);
 }
 
 template <Writable Keys>
@@ -45,8 +36,8 @@ template <Readable Keys, Readable Values, detail::OutputFor<Keys> SortedKeys,
           detail::OutputFor<Values> SortedValues>
 void sort_pairs(Stream& stream, const Keys& keys, const Values& values, const SortedKeys& sorted_keys,
                 const SortedValues& sorted_values, const SortOptions& options = {}) {
-  detail::sort(stream, detail::columns_of(keys), detail::columns_of(values), detail::columns_of(sorted_keys),
-               detail::columns_of(sorted_values), options);
+  detail::sort(stream, {detail::columns_of(keys), detail::columns_of(values)},
+               {detail::columns_of(sorted_keys), detail::columns_of(sorted_values)}, options);
 }
 
 template <Writable Keys, Writable Values>
@@ -54,7 +45,7 @@ void sort_pairs(Stream& stream, const Keys& keys, const Values& values, const So
   anywarp::sort_pairs(stream, keys, values, keys, values, options);
 }
 
-/// `indices[i]` becomes the position of the key that sorts to place `i`.
+/// `indices[i]` becomes the position along the axis of the key that sorts to place `i`.
 template <Readable Keys>
 void argsort(Stream& stream, const Keys& keys, const View<std::int64_t>& indices,
              const SortOptions& options = {}) {

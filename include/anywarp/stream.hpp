@@ -15,6 +15,7 @@ class Event {
  public:
   /// Whether all work before the point has run.
   bool reached() const;
+  /// Throws if a kernel before the point reported a fault.
   void wait() const;
   /// Device time between two events of one device. Waits for both.
   double seconds_since(const Event& start) const;

@@ -27,7 +27,7 @@ class View {
   std::size_t rank() const { return raw_.shape.rank(); }
   std::size_t size() const { return raw_.size(); }
   bool empty() const { return size() == 0; }
-  std::int64_t byte_stride(std::size_t axis) const { return raw_.strides.at(axis); }
+  std::int64_t byte_stride(std::size_t axis) const { return raw_.strides[shape().checked(axis)]; }
   /// Whether the elements follow each other in row-major order.
   bool is_contiguous() const { return raw_.is_contiguous(); }
   Device device() const { return detail::device_of(raw_); }
@@ -62,7 +62,7 @@ class View {
     const auto offset =
         reinterpret_cast<const char*>(&(probe.*member)) - reinterpret_cast<const char*>(&probe);
     return View<std::conditional_t<writable, Member, const Member>>(
-        raw_.field({dtype_of<Member>, static_cast<std::uint32_t>(offset)}));
+        raw_.field(detail::aligned_field(dtype_of<Member>, offset, sizeof(Struct))));
   }
 
   explicit View(detail::RawView raw) : raw_(std::move(raw)) {}
@@ -104,6 +104,15 @@ class Zip {
 };
 
 namespace detail {
+
+template <class X, class Model>
+concept ReadableLike = Readable<X> && std::is_same_v<typename X::element_type, typename Model::element_type>;
+
+template <class Output, class Input>
+concept OutputFor = Writable<Output> && ReadableLike<Output, Input>;
+
+template <class X>
+concept Integers = Readable<X> && std::integral<typename X::element_type>;
 
 template <Readable... X>
 Columns columns_of(const X&... parts) {

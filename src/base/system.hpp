@@ -12,8 +12,9 @@ namespace anywarp {
 /// Empty if the variable is unset.
 std::string environment(const char* name);
 
-/// Where this user's programs keep caches, or empty if there is no such place.
+/// Where this user's programs keep caches and settings, or empty if there is no such place.
 std::string user_cache_folder();
+std::string user_settings_folder();
 
 std::string processor_name();
 /// The cores that this process may run on.

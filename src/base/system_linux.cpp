@@ -16,6 +16,12 @@ namespace {
 
 std::atomic<bool> is_forked_child = false;
 
+std::string user_folder(const char* variable, const char* under_home) {
+  if (std::string folder = environment(variable); !folder.empty()) return folder;
+  const std::string home = environment("HOME");
+  return home.empty() ? home : home + under_home;
+}
+
 }  // namespace
 
 std::string environment(const char* name) {
@@ -23,11 +29,9 @@ std::string environment(const char* name) {
   return value != nullptr ? value : "";
 }
 
-std::string user_cache_folder() {
-  if (std::string folder = environment("XDG_CACHE_HOME"); !folder.empty()) return folder;
-  const std::string home = environment("HOME");
-  return home.empty() ? home : home + "/.cache";
-}
+std::string user_cache_folder() { return user_folder("XDG_CACHE_HOME", "/.cache"); }
+
+std::string user_settings_folder() { return user_folder("XDG_CONFIG_HOME", "/.config"); }
 
 std::string processor_name() {
   std::ifstream file("/proc/cpuinfo");

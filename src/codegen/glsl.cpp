@@ -45,7 +45,7 @@ constexpr Spelling glsl_spellings[] = {
     {Op::atomic_exchange, integers, "atomicExchange($M, $1)"},
     {Op::atomic_compare_exchange, integers, "atomicCompSwap($M, $1, $2)"},
     {Op::block_barrier, any, "sync_block()"},
-    {Op::warp_barrier, any, "subgroupBarrier()"},
+    {Op::warp_barrier, any, "sync_warp()"},
     {Op::block_fence, any, "groupMemoryBarrier()"},
     {Op::device_fence, any, "memoryBarrier()"},
 };
@@ -161,7 +161,11 @@ class GlslDialect : public Dialect {
     for (u32 i = 0; i < text.program.storages.size(); ++i) {
       buffers |= text.program.storages[i].space == ir::Space::global && is_coherent(text, i);
     }
-    return fmt::format("#define sync_block() {}barrier()\n", buffers ? "groupMemoryBarrier(); " : "");
+    constexpr std::string_view shared_only =
+        "controlBarrier(gl_ScopeSubgroup, gl_ScopeSubgroup, gl_StorageSemanticsShared, "
+        "gl_SemanticsAcquireRelease)";
+    return fmt::format("#define sync_block() {}barrier()\n#define sync_warp() {}\n",
+                       buffers ? "groupMemoryBarrier(); " : "", buffers ? "subgroupBarrier()" : shared_only);
   }
 
   Arguments declare_arguments(const KernelText& text) const {

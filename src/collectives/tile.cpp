@@ -61,15 +61,43 @@ class RegionSequence : public Sequence {
 SharedPacks::SharedPacks(const Pack& model, std::size_t count)
     : model_(model), region_(detail::Region::array(detail::Space::shared, fields_like(model), count)) {}
 
+std::vector<Pack> SharedPacks::load_run(const Value<u32>& first, unsigned count) const {
+  std::vector<Pack> elements(count);
+  for (unsigned i = 0; i < count; ++i) elements[i] = load(first + i);
+  return elements;
+}
+
+void SharedPacks::store_run(const Value<u32>& first, std::span<const Pack> elements) const {
+  for (unsigned i = 0; i < elements.size(); ++i) store(first + i, elements[i]);
+}
+
+Pack SharedPacks::zeros() const {
+  Pack scalars;
+  for (const Any& scalar : model_) scalars.push_back(cast(0, scalar.dtype()));
+  return scalars;
+}
+
+PackVars::PackVars(std::size_t count, const Pack& initial) {
+  while (items_.size() < count) items_.emplace_back(initial);
+}
+
+std::vector<Pack> PackVars::get() const {
+  std::vector<Pack> items;
+  for (const PackVar& item : items_) items.push_back(item.get());
+  return items;
+}
+
+void PackVars::set(std::span<const Pack> items) {
+  for (std::size_t i = 0; i < items.size(); ++i) items_[i].set(items[i]);
+}
+
 void guard_shared_reuse() {
   if (lang::Trace::current().builder().inside_loop()) sync_block();
 }
 
 RawTile load_tile(const Sequence& source, const TileLayout& layout, const TileRange& range,
                   const Pack& fill) {
-  std::vector<PackVar> items;
-  items.reserve(layout.items);
-  for (unsigned i = 0; i < layout.items; ++i) items.emplace_back(fill);
+  PackVars items(layout.items, fill);
   const Value<u32> count = range.count(layout);
   const Value<u32> mine = layout.first();
   const Value<u64> start = range.first + mine;
@@ -84,9 +112,7 @@ RawTile load_tile(const Sequence& source, const TileLayout& layout, const TileRa
            [&] { items[i].set(detail::convert_like(source.load(start + layout.offset(i)), fill)); });
     }
   });
-  RawTile tile{layout, {}};
-  for (const PackVar& item : items) tile.items.push_back(item.get());
-  return tile;
+  return {layout, items.get()};
 }
 
 void store_tile(const Sequence& destination, const RawTile& tile, const TileRange& range) {

@@ -29,6 +29,19 @@ class PackVar {
   std::vector<Var<Dynamic>> scalars_;
 };
 
+/// A `PackVar` for each of a thread's items.
+class PackVars {
+ public:
+  PackVars(std::size_t count, const Pack& initial);
+
+  PackVar& operator[](std::size_t item) { return items_[item]; }
+  std::vector<Pack> get() const;
+  void set(std::span<const Pack> items);
+
+ private:
+  std::vector<PackVar> items_;
+};
+
 /// A shared array of elements like `model`.
 class SharedPacks {
  public:
@@ -36,6 +49,9 @@ class SharedPacks {
 
   Pack load(const detail::Subscript& at) const { return detail::convert_like(region_.load(at), model_); }
   void store(const detail::Subscript& at, const Pack& element) const { region_.store(at, element); }
+  std::vector<Pack> load_run(const Value<u32>& first, unsigned count) const;
+  void store_run(const Value<u32>& first, std::span<const Pack> elements) const;
+  Pack zeros() const;
 
  private:
   Pack model_;
@@ -44,6 +60,17 @@ class SharedPacks {
 
 /// A collective's shared arrays are its own. Only in a loop can an earlier round still be reading them.
 void guard_shared_reuse();
+
+/// Calls `body(index)` with each index below `count`, spread over the block.
+template <Operand Count, class Body>
+void for_each_in_block(const Count& count, Body body) {
+  for_range(thread_rank(), count, block_threads(), body);
+}
+
+/// Calls `body(item, place)` for each of this thread's `items` whose place in a tile lies below `count`.
+/// Threads take places in turn, so accesses coalesce. A whole tile takes a path with no tests.
+void for_each_striped(unsigned items, const Value<u32>& count,
+                      const std::function<void(unsigned, const Value<u32>&)>& body);
 
 /// Elements in memory, however they are laid out.
 class Sequence {
@@ -71,6 +98,15 @@ struct TileRange {
 /// Items past the end are `fill`, to whose types the others are converted.
 RawTile load_tile(const Sequence& source, const TileLayout& layout, const TileRange& range, const Pack& fill);
 void store_tile(const Sequence& destination, const RawTile& tile, const TileRange& range);
+
+/// The `count` elements from `first`, in the order of `for_each_striped`. Items past them are `fill`.
+std::vector<Pack> load_striped(const Sequence& source, const Value<u64>& first, unsigned items,
+                               const Value<u32>& count, const Pack& fill);
+/// Fills the places of a tile with items that are in that order.
+void stage_striped(const SharedPacks& staged, std::span<const Pack> items);
+/// Copies the first `count` places of a tile to the elements from `first`.
+void store_staged(const Sequence& destination, const Value<u64>& first, const SharedPacks& staged,
+                  unsigned items, const Value<u32>& count);
 
 /// The same elements, held in another layout of the same size.
 RawTile rearrange(const RawTile& tile, const TileLayout& layout);

@@ -1,6 +1,8 @@
 #include "io/file.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -12,6 +14,7 @@ namespace anywarp::io {
 namespace {
 
 namespace fs = std::filesystem;
+using OutputFile = std::unique_ptr<std::FILE, CloseFile>;
 
 [[noreturn]] void fail_with_errno(const fs::path& path, std::string_view action) {
   fail_on(path, fmt::format("cannot {}: {}", action, std::generic_category().message(errno)));
@@ -24,6 +27,18 @@ void write_parts(std::FILE* file, const fs::path& path,
       fail_with_errno(path, "write");
   }
   if (std::fflush(file) != 0) fail_with_errno(path, "write");
+}
+
+/// Where a chain of links ends, whether or not a file is there. One that stands for an open descriptor, as
+/// /dev/stdout does, is not followed: the file behind it is the shell's to append to or to empty.
+fs::path follow_links(fs::path path) {
+  constexpr int most_links = 40;
+  std::error_code error;
+  for (int links = 0; links < most_links && fs::is_symlink(path, error); ++links) {
+    if (fs::canonical(fs::absolute(path).parent_path()).string().starts_with("/proc/")) break;
+    path = path.parent_path() / fs::read_symlink(path);
+  }
+  return path;
 }
 
 }  // namespace
@@ -50,21 +65,32 @@ std::optional<std::size_t> InputFile::remaining() const {
 }
 
 void replace_file(const fs::path& path, std::initializer_list<std::span<const std::byte>> parts) {
+  const fs::path target = follow_links(path);
   std::error_code error;
-  const fs::file_status existing = fs::status(path, error);
-  const bool direct = fs::exists(existing) && !fs::is_regular_file(existing);
-  const fs::path target = fs::is_regular_file(existing) ? fs::canonical(path, error) : path;
-  const fs::path temporary =
-      target.parent_path() / fmt::format(".anywarp-{:08x}.tmp", std::random_device()());
-  const std::unique_ptr<std::FILE, CloseFile> file(direct ? std::fopen(path.c_str(), "wb")
-                                                          : std::fopen(temporary.c_str(), "wbx"));
+  const fs::file_status existing = fs::symlink_status(target, error);
+  if (fs::exists(existing) && !fs::is_regular_file(existing)) {
+    const OutputFile file(std::fopen(path.c_str(), "ab"));
+    if (!file) fail_with_errno(path, "write");
+    return write_parts(file.get(), path, parts);
+  }
+
+  // Where the file system allows, the file has no name until it is whole, so even a signal leaves nothing
+  // behind.
+  const fs::path folder = fs::absolute(target).parent_path();
+  const fs::path temporary = folder / fmt::format(".anywarp-{:08x}.tmp", std::random_device()());
+  const int nameless = open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+  const OutputFile file(nameless >= 0 ? fdopen(nameless, "wb") : std::fopen(temporary.c_str(), "wbx"));
   if (!file) fail_with_errno(path, "write");
-  if (direct) return write_parts(file.get(), path, parts);
+  const auto give_name = [&] {
+    return linkat(AT_FDCWD, fmt::format("/proc/self/fd/{}", nameless).c_str(), AT_FDCWD, temporary.c_str(),
+                  AT_SYMLINK_FOLLOW);
+  };
   try {
-    if (fs::exists(existing)) fs::permissions(temporary, existing.permissions(), error);
+    if (fs::exists(existing)) fchmod(fileno(file.get()), static_cast<mode_t>(existing.permissions()));
     write_parts(file.get(), path, parts);
     // Some file systems report a full disk only here.
-    if (fsync(fileno(file.get())) != 0 || std::rename(temporary.c_str(), target.c_str()) != 0)
+    if (fsync(fileno(file.get())) != 0 || (nameless >= 0 && give_name() != 0) ||
+        std::rename(temporary.c_str(), target.c_str()) != 0)
       fail_with_errno(path, "write");
   } catch (...) {
     fs::remove(temporary, error);

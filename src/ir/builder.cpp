@@ -39,7 +39,7 @@ Id Builder::emit(Instruction instruction) {
          "a kernel has more than {} operations: a C++ loop is unrolled, so write long loops with for_range",
          max_instructions);
   }
-  scope_of_.push_back(is_leaf(instruction.op) || open_.empty() ? 0 : open_.back().number);
+  scope_of_.push_back(is_leaf(instruction.op) ? 0 : innermost_scope());
   program_.code.push_back(instruction);
   return static_cast<Id>(program_.code.size() - 1);
 }

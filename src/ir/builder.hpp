@@ -27,6 +27,9 @@ class Builder {
   std::optional<u64> constant_bits(Id id) const;
   void require_in_scope(Id id) const;
   bool inside_loop() const;
+  /// Branches and loops are numbered from 1 as they begin.
+  u32 scopes_begun() const { return scopes_; }
+  u32 innermost_scope() const { return open_.empty() ? 0 : open_.back().number; }
   Program& program() { return program_; }
 
  private:

@@ -13,6 +13,7 @@ void note_access(Usage& usage, const Program& program, const Instruction& access
   const Storage& storage = program.storages[access.storage];
   Usage::Accesses& accesses = usage.storages[access.storage];
   if (!accesses.used && storage.space == Space::shared) usage.shared_bytes += padded_bytes(storage);
+  if (!accesses.used && storage.space == Space::local) usage.local_bytes += padded_bytes(storage);
   if (storage.space == Space::global) add_slot(usage, {Op::load, storage.type, access.storage});
   accesses.used = true;
   if (is_atomic(access.op)) {

@@ -36,6 +36,8 @@ struct Usage {
   std::vector<Accesses> storages;
   /// With each array aligned to 16 bytes.
   std::size_t shared_bytes = 0;
+  /// Of one thread.
+  std::size_t local_bytes = 0;
   bool float64 = false;
   bool atomics64 = false;
   bool narrow_integers = false;

@@ -116,16 +116,18 @@ LogContents read_log(std::span<const u32> words) {
   if (words[printed_words] >= print_limit) {
     contents.printed += "anywarp: kernels printed more than the log holds between waits; the rest is lost\n";
   }
-  if (words[fault_message] != 0) {
-    const u32* values = &words[fault_values];
-    const auto first = static_cast<i64>(take_wide(values));
-    const u64 second = take_wide(values);
-    contents.fault =
-        fmt::format(fmt::runtime(Messages::all().find(words[fault_message]).format), first, second) +
-        fmt::format(" (block {},{},{}, thread {})", words[fault_block], words[fault_block + 1],
-                    words[fault_block + 2], words[fault_thread]);
-  }
+  contents.fault = read_fault(words);
   return contents;
+}
+
+std::optional<std::string> read_fault(std::span<const u32> header) {
+  if (header[fault_message] == 0) return std::nullopt;
+  const u32* values = &header[fault_values];
+  const auto first = static_cast<i64>(take_wide(values));
+  const auto second = static_cast<i64>(take_wide(values));
+  return fmt::format(fmt::runtime(Messages::all().find(header[fault_message]).format), first, second) +
+         fmt::format(" (block {},{},{}, thread {})", header[fault_block], header[fault_block + 1],
+                     header[fault_block + 2], header[fault_thread]);
 }
 
 }  // namespace anywarp::lang

@@ -34,5 +34,6 @@ struct LogContents {
 };
 
 LogContents read_log(std::span<const u32> words);
+std::optional<std::string> read_fault(std::span<const u32> header);
 
 }  // namespace anywarp::lang

@@ -40,7 +40,7 @@ Trace& Trace::of_kernel(std::string_view feature) {
 
 ir::Id Trace::id_of(Node node) const {
   if (node.trace == 0) fail(ErrorCode::invalid_kernel, "a Value was used before anything was assigned to it");
-  if (node.trace != serial_) {
+  if (!owns(node)) {
     fail(ErrorCode::invalid_kernel, "a Value was kept from the trace of another kernel or operator");
   }
   return node.id;
@@ -89,3 +89,19 @@ Any take_words(DType type, std::vector<Value<u32>>::const_iterator& next) {
 }
 
 }  // namespace anywarp::lang
+
+namespace anywarp {
+
+u32 detail::scopes_begun() noexcept {
+  return lang::current_trace != nullptr ? lang::current_trace->builder().scopes_begun() : 0;
+}
+
+void detail::require_rebindable(Node held, u32 scopes_before) {
+  lang::Trace* trace = lang::current_trace;
+  if (trace == nullptr || !trace->owns(held) || trace->builder().innermost_scope() <= scopes_before) return;
+  fail(ErrorCode::invalid_kernel,
+       "a Value from outside a branch or loop is assigned inside it, which would hold in every case and "
+       "round: declare a Var instead");
+}
+
+}  // namespace anywarp

@@ -32,6 +32,7 @@ class Trace {
   /// The current trace, which must be a kernel's because it uses `feature`.
   static Trace& of_kernel(std::string_view feature);
 
+  bool owns(Node node) const { return node.trace == serial_; }
   ir::Id id_of(Node node) const;
   Node node(ir::Id id, DType type) const { return {.id = id, .trace = serial_, .type = type}; }
   Any value(ir::Id id) { return Any(node(id, program().code[id].type)); }

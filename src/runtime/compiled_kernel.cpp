@@ -16,6 +16,13 @@ void require_support(const DeviceState& device, const ir::Program& program, cons
   require(usage.float64, can.float64, "double precision");
   require(usage.atomics64, can.atomics64, "64-bit atomics");
   require(usage.narrow_integers, can.narrow_integers, "arrays of 8- and 16-bit integers");
+  // A driver on the CPU keeps a whole block's arrays on one thread's stack, and crashes past its end.
+  if (usage.local_bytes > 256 << 10 || usage.local_bytes * program.block.volume() > 4 << 20) {
+    fail(ErrorCode::unsupported,
+         "{}: Local arrays may take 256 KiB a thread and 4 MiB a block, but take {} bytes in each of {} "
+         "threads",
+         program.name, usage.local_bytes, program.block.volume());
+  }
   if (usage.shared_bytes > can.shared_memory) {
     fail(ErrorCode::unsupported, "{}: the kernel needs {} bytes of shared memory, but {} has {}",
          program.name, usage.shared_bytes, device.info().id, can.shared_memory);

@@ -6,6 +6,8 @@
 #include "base/fail.hpp"
 #include "base/hash.hpp"
 #include "base/system.hpp"
+#include "runtime/tuning.hpp"
+#include "runtime/tuning_file.hpp"
 
 namespace anywarp {
 namespace runtime {
@@ -38,6 +40,12 @@ void apply_restrictions(const Restrictions& limits, DeviceInfo& info) {
   can.forward_progress &= limits.forward_progress;
 }
 
+Tuning with_saved_tuning(Tuning chosen, const DeviceInfo& info) {
+  for (const auto& [name, value] : chosen) TuningFamily::require_valid(name, value);
+  chosen.merge(load_tuning(info));
+  return chosen;
+}
+
 std::atomic<u64> devices_opened = 0;
 
 }  // namespace
@@ -55,6 +63,7 @@ DeviceState::DeviceState(std::unique_ptr<driver::Device> device, std::string id,
     : driver_(std::move(device)),
       options(resolve(chosen)),
       checked(options.checked == true),
+      tuning(with_saved_tuning(options.tuning, driver_->info)),
       serial(++devices_opened),
       pool(*driver_) {
   driver_->info.id = std::move(id);
@@ -67,9 +76,9 @@ void* DeviceState::recall(u64 key) {
   return found != remembered_.end() ? found->second.get() : nullptr;
 }
 
-void* DeviceState::keep(u64 key, std::shared_ptr<void> object) {
+void* DeviceState::keep(u64 key, const std::shared_ptr<void>& object) {
   const std::unique_lock lock(mutex_);
-  return remembered_.try_emplace(key, std::move(object)).first->second.get();
+  return remembered_.try_emplace(key, object).first->second.get();
 }
 
 void DeviceState::dump(const driver::KernelSource& source) const {

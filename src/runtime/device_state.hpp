@@ -34,7 +34,7 @@ class DeviceState {
 
  private:
   void* recall(u64 key);
-  void* keep(u64 key, std::shared_ptr<void> object);
+  void* keep(u64 key, const std::shared_ptr<void>& object);
   void dump(const driver::KernelSource& source) const;
 
   // Declared first, so that it goes last.
@@ -43,6 +43,8 @@ class DeviceState {
  public:
   const DeviceOptions options;
   const bool checked;
+  /// The knobs that the options or the tuning file set.
+  const Tuning tuning;
   /// Unlike its address, never given to another device.
   const u64 serial;
   Pool pool;

@@ -14,7 +14,12 @@ const runtime::EventState& Event::state() const {
 
 bool Event::reached() const { return state().flushed()->reached(); }
 
-void Event::wait() const { state().flushed()->wait(); }
+void Event::wait() const {
+  state().flushed()->wait();
+  if (!state().log.header) return;
+  state().log.copied->wait();
+  runtime::report_mirrored_fault(*state().log.header);
+}
 
 double Event::seconds_since(const Event& start) const {
   if (start.state().device != state().device) {
@@ -46,7 +51,7 @@ void Stream::wait(const Event& event) {
     reject("wait: the event is on another device ({}) than the stream ({}): use Event::wait",
            event.state().device.info().id, device().info().id);
   }
-  state().wait_for(event.state().flushed());
+  state().wait_for(event.state());
 }
 
 }  // namespace anywarp

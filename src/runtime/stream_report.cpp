@@ -1,6 +1,7 @@
 // What a stream finds out when it waits: printed text, faults and broken guards.
 
 #include <cstdio>
+#include <cstring>
 
 #include "base/fail.hpp"
 #include "lang/log.hpp"
@@ -16,15 +17,38 @@ driver::Argument StreamState::log_argument() {
     fill({log_.get(), 0}, 4 * lang::log_header_words, 0);
   }
   log_in_use_ = true;
+  log_mirror_.copied.reset();
   return {log_.get(), 0};
+}
+
+LogMirror StreamState::mirror_log() {
+  constexpr std::size_t bytes = 4 * lang::log_header_words;
+  if (!log_in_use_) return {};
+  if (log_mirror_.copied) return log_mirror_;
+  if (!log_mirror_.header)
+    log_mirror_.header = state_.driver().allocate(bytes, driver::MemoryKind::pinned_host);
+  if (!log_mirror_.header) fail(ErrorCode::out_of_memory, "cannot pin {} bytes for the kernels' log", bytes);
+  log_mirror_.copied = timeline_->submit([&](driver::Queue& queue) {
+    queue.copy({log_.get(), 0}, {log_mirror_.header.get(), 0}, bytes);
+    return queue.record(false);
+  });
+  return log_mirror_;
+}
+
+void report_mirrored_fault(const driver::Memory& header) {
+  std::array<u32, lang::log_header_words> words{};
+  std::memcpy(words.data(), header.host, sizeof words);
+  if (const auto fault = lang::read_fault(words)) throw Error(ErrorCode::kernel_fault, *fault);
 }
 
 void StreamState::report() {
   const std::optional<std::string> fault = drain_log();
   const std::optional<std::string> breach = check_guards();
+  const auto awaited = std::exchange(awaited_logs_, {});
   if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
   if (fault) throw Error(ErrorCode::kernel_fault, *fault);
   if (breach) throw Error(ErrorCode::kernel_fault, *breach);
+  for (const auto& header : awaited) report_mirrored_fault(*header);
 }
 
 std::optional<std::string> StreamState::drain_log() {

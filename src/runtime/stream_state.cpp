@@ -35,7 +35,9 @@ StreamState::StreamState(Device owner, std::unique_ptr<driver::Queue> queue)
     : device(std::move(owner)),
       state_(device.state()),
       timeline_(std::make_shared<Timeline>(std::move(queue))),
-      staging_(state_.driver(), *timeline_) {}
+      staging_(state_.driver(), *timeline_) {
+  wait_at_exit(timeline_);
+}
 
 StreamState::~StreamState() {
   try {
@@ -137,20 +139,18 @@ void StreamState::sync() {
   report();
 }
 
-const std::shared_ptr<driver::Marker>& EventState::flushed() const {
-  std::call_once(flushed_, [&] { timeline_->flush(); });
-  return marker_;
-}
-
 std::shared_ptr<EventState> StreamState::record() {
   auto marker = timeline_->submit([](driver::Queue& queue) { return queue.record(true); });
+  auto event = make_fork_safe<EventState>(device, timeline_, std::move(marker), mirror_log());
   state_.flusher.end_call(timeline_);
-  return make_fork_safe<EventState>(device, timeline_, std::move(marker));
+  return event;
 }
 
-void StreamState::wait_for(const std::shared_ptr<driver::Marker>& marker) {
+void StreamState::wait_for(const EventState& event) {
+  const auto& marker = event.flushed();
+  if (event.log.header) awaited_logs_.insert(event.log.header);
   timeline_->submit([&](driver::Queue& queue) {
-    queue.wait_for(marker);
+    queue.wait_for(event.log.header ? event.log.copied : marker);
     queue.flush();
   });
 }

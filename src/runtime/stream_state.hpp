@@ -5,6 +5,7 @@
 
 #include "runtime/buffer.hpp"
 #include "runtime/compiled_kernel.hpp"
+#include "runtime/event_state.hpp"
 #include "runtime/staging.hpp"
 
 namespace anywarp::runtime {
@@ -22,22 +23,6 @@ struct LaunchArgument {
     const Extent extent = extent_of(view);
     return {view.buffer.get(), extent, writable, (extent.end - extent.begin) / view.width};
   }
-};
-
-class EventState {
- public:
-  EventState(Device owner, std::shared_ptr<Timeline> timeline, std::shared_ptr<driver::Marker> marker)
-      : device(std::move(owner)), timeline_(std::move(timeline)), marker_(std::move(marker)) {}
-
-  /// The marker, once the work before it has gone to the device.
-  const std::shared_ptr<driver::Marker>& flushed() const;
-
-  const Device device;
-
- private:
-  std::shared_ptr<Timeline> timeline_;
-  std::shared_ptr<driver::Marker> marker_;
-  mutable std::once_flag flushed_;
 };
 
 class StreamState {
@@ -65,7 +50,7 @@ class StreamState {
 
   void sync();
   std::shared_ptr<EventState> record();
-  void wait_for(const std::shared_ptr<driver::Marker>& marker);
+  void wait_for(const EventState& event);
   void* native_queue();
 
   /// Calls nest. The end of the outermost hands their work to the device; a failure waits for `sync`.
@@ -77,6 +62,8 @@ class StreamState {
  private:
   void fill(driver::Location destination, std::size_t bytes, u32 word);
   driver::Argument log_argument();
+  /// Empty unless a kernel may have faulted since the last report.
+  LogMirror mirror_log();
   /// After a wait: prints what kernels printed, and throws for what went wrong.
   void report();
   std::optional<std::string> drain_log();
@@ -90,6 +77,10 @@ class StreamState {
   std::exception_ptr failure_;
   std::unique_ptr<driver::Memory> log_;
   bool log_in_use_ = false;
+  /// For events. Its marker is null once a launch has made it stale.
+  LogMirror log_mirror_;
+  /// Of the streams whose events this one has waited for since its last report.
+  std::set<std::shared_ptr<driver::Memory>> awaited_logs_;
   /// In checked mode, the buffers written since the last wait.
   std::set<std::shared_ptr<Buffer>> written_;
 };

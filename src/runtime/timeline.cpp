@@ -1,8 +1,52 @@
 #include "runtime/timeline.hpp"
 
 #include <utility>
+#include <vector>
+
+#include "base/fail.hpp"
+#include "base/system.hpp"
 
 namespace anywarp::runtime {
+namespace {
+
+struct LiveTimelines {
+  static LiveTimelines& all() {
+    static LiveTimelines& live = *new LiveTimelines;
+    return live;
+  }
+
+  std::mutex mutex;
+  std::vector<std::weak_ptr<Timeline>> timelines;
+};
+
+/// The exiting thread's thread-local objects go before any static one.
+struct ExitGuard {
+  ~ExitGuard() {
+    if (forked()) return;
+    const std::lock_guard lock(LiveTimelines::all().mutex);
+    for (const auto& known : LiveTimelines::all().timelines) {
+      try {
+        if (const auto timeline = known.lock()) timeline->wait();
+      } catch (const std::exception& error) {
+        warn(error.what());
+      }
+    }
+  }
+};
+
+[[maybe_unused]] const bool main_thread_guarded = [] {
+  thread_local const ExitGuard guard;
+  return true;
+}();
+
+}  // namespace
+
+void wait_at_exit(const std::shared_ptr<Timeline>& timeline) {
+  LiveTimelines& live = LiveTimelines::all();
+  const std::lock_guard lock(live.mutex);
+  std::erase_if(live.timelines, [](const auto& known) { return known.expired(); });
+  live.timelines.push_back(timeline);
+}
 
 void Timeline::flush_locked() {
   burst_ends_ = {};  // Whoever flushes is about to wait, so the device will be idle at the next call.

@@ -26,6 +26,10 @@ Shape::Shape(std::span<const std::size_t> extents) : rank_(extents.size()) {
   }
 }
 
+std::size_t Shape::reject_axis(std::size_t axis) const {
+  reject("the shape {} has no axis {}", to_string(*this), static_cast<i64>(axis));
+}
+
 std::string to_string(const Shape& shape) { return fmt::format("({})", fmt::join(shape, ", ")); }
 
 runtime::Extent runtime::extent_of(const RawView& view) {

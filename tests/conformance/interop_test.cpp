@@ -30,7 +30,7 @@ Adopted adopt_vulkan(const aw::Stream& owner, const aw::View<i32>& view) {
                     [&] { aw::vulkan::adopt_device(handles, created); }));
   features.shaderInt64 = VK_TRUE;
   const aw::Device device = aw::vulkan::adopt_device(handles, created);
-  const auto [buffer, offset] = aw::vulkan::native(view);
+  auto [buffer, offset] = aw::vulkan::native(view);
   return {aw::vulkan::adopt_stream(device, aw::vulkan::native(owner)),
           aw::vulkan::borrow<i32>(device, buffer, view.shape(), offset)};
 }
@@ -44,7 +44,7 @@ Adopted adopt(const aw::Stream& owner, const aw::View<i32>& view) {
     }
     case aw::Api::opencl: {
       const aw::Device device = aw::opencl::adopt_device(aw::opencl::native(owner.device()));
-      const auto [buffer, offset] = aw::opencl::native(view);
+      auto [buffer, offset] = aw::opencl::native(view);
       EXPECT_TRUE(rejects({"the buffer has"},
                           [&, whole = buffer] { aw::opencl::borrow<i32>(device, whole, 1 << 30); }));
       return {aw::opencl::adopt_stream(device, aw::opencl::native(owner)),

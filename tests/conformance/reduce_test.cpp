@@ -13,7 +13,8 @@ TEST_P(Reduce, SumsEveryTypeAndEdgeSize) {
           const auto x = random<T>(count);
           const T sum = aw::reduce(stream, put(x), aw::plus).read(stream);
           if constexpr (std::is_integral_v<T>) {
-            ASSERT_EQ(sum, static_cast<T>(std::accumulate(x.begin(), x.end(), u64{0}))) << count;
+            ASSERT_EQ(sum, static_cast<T>(std::accumulate(x.begin(), x.end(), u64{0}, std::plus<u64>())))
+                << count;
           } else {
             ASSERT_NEAR(sum, std::accumulate(x.begin(), x.end(), 0.0L),
                         2000 * std::numeric_limits<T>::epsilon())

@@ -51,6 +51,21 @@ TEST_P(Runtime, QueuedWorkRunsThoughNothingWaitsForIt) {
   }
 }
 
+TEST_P(Runtime, AFaultReachesThoseWhoWaitForALaterEvent) {
+  aw::Stream faulty(reopen([](auto& options) { options.checked = true; }));
+  aw::Stream follower(faulty.device());
+  const aw::Array<i32> x(faulty, 1);
+  const aw::Kernel stray{{.block = 1}, [](aw::Out<i32> out) { out[5] = 1; }};
+  stray(faulty, {.blocks = 1}, x);
+  const aw::Event after = faulty.record();
+  follower.wait(after);
+  EXPECT_TRUE(fails(aw::ErrorCode::kernel_fault, {"index 5"}, [&] { after.wait(); }));
+  EXPECT_TRUE(fails(aw::ErrorCode::kernel_fault, {"index 5"}, [&] { follower.sync(); }));
+  EXPECT_TRUE(fails(aw::ErrorCode::kernel_fault, {"index 5"}, [&] { faulty.sync(); }));
+  aw::fill(faulty, x, 1);
+  EXPECT_NO_THROW(faulty.record().wait());
+}
+
 TEST_P(Runtime, AWarmCallNeitherAllocatesNorCompiles) {
   if (device.checked()) GTEST_SKIP() << "checked mode holds scratch until its guards are read";
   const auto keys = put(random<u32>(50'000));

@@ -1,33 +1,10 @@
-#include "support/on_device.hpp"
+#include "support/references.hpp"
 
 namespace {
 
 DEVICE_SUITE(Sort);
 
 constexpr aw::SortOptions descending{.order = aw::Order::descending};
-
-/// NumPy's order, by a stable comparison sort.
-template <class T>
-std::vector<i64> serial_argsort(const std::vector<T>& keys, aw::Order order = aw::Order::ascending) {
-  std::vector<long double> wide(keys.begin(), keys.end());
-  const auto less = [&](i64 a, i64 b) {
-    return wide[a] < wide[b] || (std::isnan(wide[b]) && !std::isnan(wide[a]));
-  };
-  std::vector<i64> positions = counting<i64>(keys.size());
-  const std::function<bool(i64, i64)> before = [&](i64 a, i64 b) {
-    return order == aw::Order::ascending ? less(a, b) : less(b, a);
-  };
-  std::stable_sort(positions.begin(), positions.end(), before);
-  return positions;
-}
-
-template <class T>
-std::vector<T> gather(const std::vector<T>& values, const std::vector<i64>& positions) {
-  std::vector<T> gathered;
-  gathered.reserve(positions.size());
-  for (const i64 position : positions) gathered.push_back(values[position]);
-  return gathered;
-}
 
 TEST_P(Sort, KeysOfEveryTypeAndEdgeSize) {
   for_all_types(
@@ -38,7 +15,7 @@ TEST_P(Sort, KeysOfEveryTypeAndEdgeSize) {
           const auto input = put(keys);
           const Guarded<T> out(stream, count, 5);
           aw::sort(stream, input, out.view, options);
-          ASSERT_TRUE(same(out.read(), gather(keys, serial_argsort(keys, options.order))));
+          ASSERT_TRUE(same(out.read(), permuted(keys, serial_argsort(keys, options.order))));
           ASSERT_TRUE(same(get(input), keys));
         }
       },
@@ -54,12 +31,12 @@ TEST_P(Sort, PairsAreStableInPlace) {
     const auto on_device_values = put(values);
     aw::sort_pairs(stream, on_device_keys, on_device_values, descending);
     const auto order = serial_argsort(keys, aw::Order::descending);
-    EXPECT_TRUE(same(get(on_device_keys), gather(keys, order)));
-    EXPECT_TRUE(same(get(on_device_values), gather(values, order)));
+    EXPECT_TRUE(same(get(on_device_keys), permuted(keys, order)));
+    EXPECT_TRUE(same(get(on_device_values), permuted(values, order)));
   };
   test(i8{}, i64{});
   test(i64{}, u16{});
-  if (device.info().kind == aw::DeviceKind::software) return;
+  if (is_software()) return;
   test(u16{}, u8{});
   test(i32{}, float{});
 }
@@ -84,8 +61,8 @@ TEST_P(Sort, NaNsComeLastAndKeepTheirBits) {
     const auto on_device = put(keys);
     const auto values = put(counting<u32>(keys.size()));
     aw::sort_pairs(stream, on_device, values, {.order = order});
-    EXPECT_TRUE(same(get(on_device), gather(keys, serial_argsort(keys, order))));
-    EXPECT_TRUE(same(get(values), gather(counting<u32>(keys.size()), serial_argsort(keys, order))));
+    EXPECT_TRUE(same(get(on_device), permuted(keys, serial_argsort(keys, order))));
+    EXPECT_TRUE(same(get(values), permuted(counting<u32>(keys.size()), serial_argsort(keys, order))));
   }
 }
 
@@ -106,13 +83,13 @@ TEST_P(Sort, ByTwoFieldsWithStructValues) {
   const auto on_device_values = put(values);
   aw::sort_pairs(stream, aw::zip(on_device_major, put(minor)), on_device_values);
   const auto by_minor = serial_argsort(minor);
-  const auto order = gather(by_minor, serial_argsort(gather(major, by_minor)));
-  EXPECT_TRUE(same(get(on_device_major), gather(major, order)));
-  EXPECT_TRUE(same(get(on_device_values), gather(values, order)));
+  const auto order = permuted(by_minor, serial_argsort(permuted(major, by_minor)));
+  EXPECT_TRUE(same(get(on_device_major), permuted(major, order)));
+  EXPECT_TRUE(same(get(on_device_values), permuted(values, order)));
 }
 
 TEST_P(Sort, SkewedKeysBeyondTheCaches) {
-  const std::size_t count = device.info().kind == aw::DeviceKind::software ? 150'000 : 600'000;
+  const std::size_t count = is_software() ? 150'000 : 600'000;
   const std::array<std::function<u32(u32)>, 4> skews{
       [](u32) { return 7U; }, [](u32 i) { return ~i; },
       [&](u32) { return static_cast<u32>(bits() & bits() & bits()); },
@@ -124,14 +101,13 @@ TEST_P(Sort, SkewedKeysBeyondTheCaches) {
     const auto values = put(counting<u32>(count));
     aw::sort_pairs(stream, on_device, values);
     const auto order = serial_argsort(keys);
-    EXPECT_TRUE(same(get(on_device), gather(keys, order)));
+    EXPECT_TRUE(same(get(on_device), permuted(keys, order)));
     EXPECT_TRUE(same(get(values), std::vector<u32>(order.begin(), order.end())));
   }
 }
 
 TEST_P(Sort, EveryVariant) {
-  if (device.info().kind == aw::DeviceKind::software)
-    GTEST_SKIP() << "it has one variant, which the other tests cover";
+  if (is_software()) GTEST_SKIP() << "it has one variant, which the other tests cover";
   const auto keys = random<i32>(100'003);
   const std::array<std::function<void(aw::DeviceOptions&)>, 4> variants{
       [](auto& options) { options.restrictions.forward_progress = false; },
@@ -143,10 +119,69 @@ TEST_P(Sort, EveryVariant) {
         options.tuning = {{"sort.match", 1}, {"sort.portion", 30'000}, {"sort.block", 384}};
       }};
   for (const auto& variant : variants) {
-    aw::Stream other(reopen(variant));
+    aw::Stream other(reopen([&](auto& options) {
+      variant(options);
+      options.tuning["sort.merge_below"] = 0;
+    }));
     const aw::Array<i64> positions(other, keys.size());
     aw::argsort(other, aw::upload(other, keys), positions);
     EXPECT_TRUE(same(aw::download(other, positions), serial_argsort(keys)));
+  }
+}
+
+TEST_P(Sort, ByDigitsAtEdgeSizesWithSpecialFloats) {
+  const std::array<u32, 7> patterns{0x7FFFFFFF, 0xFFC00000, 0x7F800000, 0xFF800000, 0, 0x80000000, 1};
+  aw::Stream other = tuned({{"sort.merge_below", 0}});
+  for (const std::size_t count : edge_sizes()) {
+    const aw::SortOptions options{.order = static_cast<aw::Order>(bits() % 2)};
+    auto keys = random<float>(count);
+    for (std::size_t i = 0; i < count; i += 3)
+      keys[i] = std::bit_cast<float>(patterns[bits() % patterns.size()]);
+    const Guarded<float> out(other, count);
+    const Guarded<u32> origins(other, count, 3);
+    aw::sort_pairs(other, aw::upload(other, keys), aw::upload(other, counting<u32>(count)), out.view,
+                   origins.view, options);
+    const auto order = serial_argsort(keys, options.order);
+    ASSERT_TRUE(same(out.read(), permuted(keys, order)));
+    ASSERT_TRUE(same(origins.read(), permuted(counting<u32>(count), order)));
+  }
+}
+
+TEST_P(Sort, ByBucketsWhateverTheSpread) {
+  if (is_software() && device.info().api == aw::Api::opencl)
+    GTEST_SKIP() << "PoCL takes minutes to compile these kernels, and never uses them";
+  const std::array<std::function<u64(u64)>, 9> spreads{
+      [&](u64) { return bits(); },
+      [](u64) { return u64{0x8123456789ABCDEF}; },
+      [](u64 i) { return i; },
+      [&](u64) { return bits() % 2001 - 1000; },
+      [&](u64) { return bits() % 5 * 0x9E3779B97F4A7C15; },
+      [&](u64) { return bits() & bits() & bits(); },
+      [&](u64) { return bits() >> bits() % 64; },
+      [&](u64) { return bits() & 0x0101010101010101; },
+      [&](u64 i) { return i == 77 ? u64{1} << 30 : bits() % 3000; }};
+  const aw::Tuning small_groups{{"bucket_sort.from", 1},
+                                {"bucket_sort.bytes", 16},
+                                {"bucket_sort.group_block", 128},
+                                {"bucket_sort.group_bytes", 24}};
+  for (const aw::Tuning& knobs : {small_groups, aw::Tuning{{"bucket_sort.from", 1}}}) {
+    aw::Tuning forced = knobs;
+    forced["sort.merge_below"] = 0;
+    aw::Stream other = tuned(forced);
+    const auto test = [&]<class T>(T) {
+      for (const auto& spread : spreads) {
+        const bool in_place = bits() % 2 == 0;
+        const auto order = static_cast<aw::Order>(bits() % 2);
+        std::vector<T> keys(bits() % 4 == 0 ? 1 + bits() % 3000 : 30'000 + bits() % 1000);
+        for (std::size_t i = 0; i < keys.size(); ++i) keys[i] = static_cast<T>(spread(i));
+        const Guarded<T> out(other, keys.size(), 3);
+        if (in_place) aw::upload(other, keys, out.view);
+        aw::sort(other, in_place ? out.view : aw::upload(other, keys), out.view, {.order = order});
+        ASSERT_TRUE(same(out.read(), permuted(keys, serial_argsort(keys, order))))
+            << "spread " << &spread - spreads.data();
+      }
+    };
+    knobs == small_groups ? for_types<i64, u32, i8, u16>(test, 0, 2) : for_types<i64, u32>(test, 1, 2);
   }
 }
 
@@ -155,7 +190,7 @@ TEST_P(Sort, BadArguments) {
   const aw::Array<i32> y(stream, 12);
   EXPECT_TRUE(rejects({"sort_pairs", "the values", "(12)", "(5)"},
                       [&] { aw::sort_pairs(stream, x, y.slice(0, 5)); }));
-  EXPECT_TRUE(rejects({"one axis", "(3, 4)"}, [&] { aw::sort(stream, x.reshape({3, 4})); }));
+  EXPECT_TRUE(rejects({"no axis 2", "(3, 4)"}, [&] { aw::sort(stream, x.reshape({3, 4}), {.axis = 2}); }));
   EXPECT_TRUE(rejects({"overlaps"}, [&] { aw::sort(stream, x.slice(0, 8), x.slice(4, 12)); }));
   EXPECT_TRUE(rejects({"overlaps"}, [&] { aw::sort_pairs(stream, x, x); }));
   EXPECT_TRUE(rejects({"overlaps"}, [&] { aw::sort_pairs(stream, x, y, y, x); }));

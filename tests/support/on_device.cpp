@@ -49,6 +49,10 @@ aw::Device OnDevice::reopen(const std::function<void(aw::DeviceOptions&)>& chang
   return aw::Device::open(GetParam().id, options);
 }
 
+aw::Stream OnDevice::tuned(const aw::Tuning& knobs) {
+  return aw::Stream(reopen([&](auto& options) { options.tuning = knobs; }));
+}
+
 testing::AssertionResult same_bytes(const void* actual, std::size_t actual_count, const void* expected,
                                     std::size_t expected_count, std::size_t width) {
   if (actual_count != expected_count)
@@ -86,7 +90,8 @@ testing::AssertionResult fails(aw::ErrorCode code, const std::vector<std::string
 const std::vector<std::size_t>& edge_sizes() {
   static const std::vector<std::size_t> sizes = [] {
     std::vector<std::size_t> all{0, 1, 24, 70'001};
-    for (const std::size_t tile : {128, 256, 1024, 2048, 4096, 6144, 8192, 16384})
+    for (const std::size_t tile :
+         {128, 256, 320, 1024, 2048, 2816, 3840, 4096, 4352, 5888, 8192, 11776, 16384})
       all.insert(all.end(), {tile - 1, tile, tile + 1});
     return all;
   }();

@@ -44,6 +44,9 @@ class OnDevice : public testing::TestWithParam<Target> {
 
   /// Whether kernels cost next to nothing to compile, so that every combination can be tried.
   bool compiles_quickly() const { return device.info().api == aw::Api::cpu; }
+  bool is_software() const { return device.info().kind == aw::DeviceKind::software; }
+  /// A stream of the same device with some knobs set.
+  static aw::Stream tuned(const aw::Tuning& knobs);
   const aw::Capabilities& can() const { return device.capabilities(); }
 
   /// Calls `test` with a zero of each type. On slow compilers it takes every `step`th, from `first`,
@@ -90,8 +93,11 @@ class OnDevice : public testing::TestWithParam<Target> {
   std::mt19937_64 bits{20240229};
 };
 
-#define DEVICE_SUITE(name)         \
-  class name : public OnDevice {}; \
+template <class Tag>
+class Suite : public OnDevice {};
+
+#define DEVICE_SUITE(name)              \
+  using name = Suite<struct name##Tag>; \
   INSTANTIATE_TEST_SUITE_P(, name, testing::ValuesIn(targets()))
 
 /// Compares bytes, so that it tells zeros and NaNs apart, and names the first difference.
@@ -132,15 +138,16 @@ class Guarded {
         whole_(aw::upload(stream, std::vector<T>(offset + count + 19, junk))),
         view(whole_.slice(offset, offset + count)) {}
 
-  /// Fails the test if anything around the output changed.
-  std::vector<T> read() const {
+  /// The first `count` elements. Fails the test if anything around those changed.
+  std::vector<T> read(std::optional<std::size_t> count = std::nullopt) const {
+    const std::size_t size = count.value_or(view.size());
     const std::vector<T> all = aw::download(stream_, whole_);
     const T* first = all.data() + offset_;
     const auto is_junk = [](T value) { return value == junk; };
     EXPECT_TRUE(std::all_of(all.data(), first, is_junk) &&
-                std::all_of(first + view.size(), all.data() + all.size(), is_junk))
+                std::all_of(first + size, all.data() + all.size(), is_junk))
         << "something wrote outside the output";
-    return {first, first + view.size()};
+    return {first, first + size};
   }
 
  private:

@@ -31,10 +31,57 @@ testing::AssertionResult is_refused(const char* reason, const std::function<void
 
 TEST(Language, AValueCannotLeaveItsBranch) {
   EXPECT_TRUE(is_refused("declare a Var", [](auto out) {
-    Value<i32> x = out[0];
-    aw::when(x > 0, [&] { x = x + 1; });
+    Value<i32> x;
+    aw::when(out[0] > 0, [&] { x = out[0] + 1; });
     out[0] = x;
   }));
+}
+
+TEST(Language, AnOuterValueCannotBeAssignedInABranchOrLoop) {
+  EXPECT_TRUE(is_refused("declare a Var", [](auto out) {
+    Value<i32> x = out[0];
+    aw::when(x < 0, [&] { x = 0; });
+    out[0] = x;
+  }));
+  EXPECT_TRUE(is_refused("declare a Var", [](auto out) {
+    auto i = aw::global_id();
+    aw::while_loop([&] { return i < out.size(); }, [&] { i += aw::grid_size(); });
+  }));
+}
+
+TEST(Language, VariablesSwap) {
+  aw::Stream stream(aw::Device::open("cpu"));
+  const aw::Array<i32> x = aw::upload(stream, std::vector{3, 10});
+  aw::transform(stream, x, x, [](auto v) {
+    aw::Var<i32> low = v;
+    aw::Var<i32> high = 5;
+    aw::when(high < low, [&] { std::swap(low, high); });
+    return 100 * low + high;
+  });
+  EXPECT_TRUE(same(aw::download(stream, x), {305, 510}));
+}
+
+TEST(Language, APackedStructIsRefused) {
+#pragma pack(push, 1)
+  struct Tagged {
+    u8 tag;
+    float value;
+  };
+#pragma pack(pop)
+
+  aw::Stream stream(aw::Device::open("cpu"));
+  EXPECT_TRUE(rejects({"packed", "float32"}, [&] { return aw::Array<Tagged>(stream, 4); }));
+}
+
+TEST(Language, LocalArraysHaveALimit) {
+  aw::Stream stream(aw::Device::open("cpu"));
+  const aw::Kernel greedy{{.block = 256}, [](aw::Out<i32> out) {
+                            const aw::Local<i32> table{16384};
+                            table[out[0]] = 1;
+                            out[0] = table[0];
+                          }};
+  EXPECT_TRUE(fails(aw::ErrorCode::unsupported, {"65536 bytes", "256 threads"},
+                    [&] { greedy(stream, {.blocks = 1}, aw::Array<i32>(stream, 1)); }));
 }
 
 TEST(Language, AValueCannotLeaveItsTrace) {

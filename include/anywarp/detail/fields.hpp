@@ -72,6 +72,9 @@ struct Field {
   std::uint32_t offset;
 };
 
+/// Throws for a field of a packed struct, which a GPU cannot load.
+Field aligned_field(DType type, std::ptrdiff_t offset, std::size_t element_bytes);
+
 template <class T>
 const std::vector<Field>& fields_of() {
   static const std::vector<Field> fields = [] {
@@ -80,7 +83,7 @@ const std::vector<Field>& fields_of() {
     for_each_scalar(object, [&]<class S>(const S& scalar) {
       static_assert(Number<S>, "elements in memory hold numbers; store a bool as std::uint8_t");
       const auto offset = reinterpret_cast<const char*>(&scalar) - reinterpret_cast<const char*>(&object);
-      found.push_back({dtype_of<S>, static_cast<std::uint32_t>(offset)});
+      found.push_back(aligned_field(dtype_of<S>, offset, sizeof(T)));
     });
     return found;
   }();

@@ -55,6 +55,11 @@ Node logical_not(Node a);
 Node choose(Node condition, Node if_true, Node if_false);
 Node multiply_add(Node a, Node b, Node c);
 
+/// The branches and loops that this thread's trace has begun so far.
+std::uint32_t scopes_begun() noexcept;
+/// Throws if `held` is a value of the current trace, and one of the later branches or loops is still open.
+void require_rebindable(Node held, std::uint32_t scopes_before);
+
 Node declare_variable(Node initial);
 Node read_variable(Node variable);
 void assign_variable(Node variable, Node value);

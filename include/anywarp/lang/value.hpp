@@ -81,18 +81,22 @@ using result_of = decltype(result_tag<Operation, A, B>());
 }  // namespace detail
 
 /// A value that a kernel computes. It never changes: assigning to it makes the C++ name stand for
-/// another value. What must change inside a branch or a loop is a `Var`.
+/// another value. That throws in a branch or loop which the name is declared outside of: use a `Var` there.
 template <class T>
 class Value {
  public:
   using scalar_type = T;
 
   Value() = default;
-  Value(const Value&) = default;
+  Value(const Value& other) : node_(other.node_) {}
   template <Operand X>
   Value(const X& x) : node_(detail::convert_to<T>(detail::node_of(x))) {}
   explicit Value(detail::Node node) : node_(node) {}
-  Value& operator=(const Value&) & = default;
+  Value& operator=(const Value& other) & {  // NOLINT(bugprone-unhandled-self-assignment): it is harmless
+    detail::require_rebindable(node_, scopes_before_);
+    node_ = other.node_;
+    return *this;
+  }
   ~Value() = default;
 
   DType dtype() const { return node_.type; }
@@ -103,6 +107,7 @@ class Value {
 
  private:
   detail::Node node_;
+  std::uint32_t scopes_before_ = detail::scopes_begun();
 };
 
 /// A variable of each thread. It keeps its type, and converts what is assigned to it.
@@ -117,7 +122,7 @@ class Var {
   template <Operand X>
   Var(const X& initial) : variable_(detail::declare_variable(Value<T>(initial).node())) {}
   Var(const Var& other) : Var(Value<T>(other)) {}
-  Var(Var&&) noexcept = default;
+
   ~Var() = default;
 
   template <Operand X>

@@ -7,21 +7,12 @@ namespace {
 
 constexpr std::size_t slab_bytes = 4 << 20;
 constexpr std::size_t largest_piece = slab_bytes / 16;
-constexpr std::size_t piece_alignment = 256;
+constexpr std::size_t smallest_piece = 256;
+constexpr std::size_t most_pieces = 1024;
 
 struct Allocation : driver::Memory {
   Owned<VkDeviceMemory> memory;
   Owned<VkBuffer> buffer;
-};
-
-struct Piece : driver::Memory {
-  Piece(std::shared_ptr<driver::Memory> whole, std::size_t offset) : slab(std::move(whole)) {
-    native = {slab->native.handle, offset};
-    address = slab->address + offset;
-    host = slab->host != nullptr ? slab->host + offset : nullptr;
-  }
-
-  std::shared_ptr<driver::Memory> slab;
 };
 
 /// Vulkan lists memory types from best to worst, and always has one of each kind without the cache.
@@ -40,14 +31,50 @@ u32 choose_type(const VkPhysicalDeviceMemoryProperties& memory, u32 allowed, dri
 
 }  // namespace
 
+/// Pieces of one size.
+struct Allocator::Slab {
+  std::unique_ptr<driver::Memory> memory;
+  std::size_t pieces;
+  std::vector<std::size_t> free_offsets{};
+};
+
+struct Allocator::Piece : driver::Memory {
+  using Slabs = std::set<std::shared_ptr<Slab>>;
+
+  Piece(std::mutex& guard, Slabs& open_slabs) : mutex(guard), open(open_slabs), slab(*open.begin()) {
+    native = {slab->memory->native.handle, slab->free_offsets.back()};
+    address = slab->memory->address + native.offset;
+    host = slab->memory->host != nullptr ? slab->memory->host + native.offset : nullptr;
+    slab->free_offsets.pop_back();
+    if (slab->free_offsets.empty()) open.erase(slab);
+  }
+  Piece(const Piece&) = delete;
+  Piece& operator=(const Piece&) = delete;
+  ~Piece() override {
+    const std::lock_guard lock(mutex);
+    slab->free_offsets.push_back(native.offset);
+    open.insert(slab);
+    if (slab->free_offsets.size() == slab->pieces) open.erase(slab);
+  }
+
+  std::mutex& mutex;
+  Slabs& open;
+  std::shared_ptr<Slab> slab;
+};
+
 std::unique_ptr<driver::Memory> Allocator::allocate(std::size_t bytes, driver::MemoryKind kind) {
   if (bytes > largest_piece) return allocate_whole(bytes, kind);
+  const std::size_t piece = std::bit_ceil(std::max(bytes, smallest_piece));
   const std::lock_guard lock(mutex_);
-  Slab& slab = slabs_[kind];
-  if (!slab.memory || slab.used + bytes > slab_bytes) slab = {allocate_whole(slab_bytes, kind)};
-  if (!slab.memory) return nullptr;
-  return std::make_unique<Piece>(slab.memory,
-                                 std::exchange(slab.used, round_up(slab.used + bytes, piece_alignment)));
+  Piece::Slabs& open = open_slabs_[{kind, piece}];
+  if (open.empty()) {
+    const std::size_t pieces = std::min(slab_bytes / piece, most_pieces);
+    Slab slab{allocate_whole(pieces * piece, kind), pieces};
+    if (!slab.memory) return nullptr;
+    for (std::size_t i = 0; i < pieces; ++i) slab.free_offsets.push_back(i * piece);
+    open.insert(std::make_shared<Slab>(std::move(slab)));
+  }
+  return std::make_unique<Piece>(mutex_, open);
 }
 
 std::unique_ptr<driver::Memory> Allocator::allocate_whole(std::size_t bytes, driver::MemoryKind kind) const {

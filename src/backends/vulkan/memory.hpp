@@ -2,6 +2,7 @@
 
 #include <map>
 #include <mutex>
+#include <set>
 
 #include "backends/vulkan/context.hpp"
 #include "driver/driver.hpp"
@@ -25,15 +26,13 @@ class Allocator {
   std::unique_ptr<driver::Memory> allocate_whole(std::size_t bytes, driver::MemoryKind kind) const;
   u64 address_of(VkBuffer buffer) const;
 
-  /// The slab being filled. It is freed when it is full and its last piece has gone.
-  struct Slab {
-    std::shared_ptr<driver::Memory> memory;
-    std::size_t used = 0;
-  };
+  struct Slab;
+  struct Piece;
 
   const Context& context_;
   std::mutex mutex_;
-  std::map<driver::MemoryKind, Slab> slabs_;
+  /// Those with a free piece, by kind and size of piece.
+  std::map<std::pair<driver::MemoryKind, std::size_t>, std::set<std::shared_ptr<Slab>>> open_slabs_;
 };
 
 }  // namespace anywarp::backends::vulkan

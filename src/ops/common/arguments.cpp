@@ -25,6 +25,63 @@ void require_outputs(const Call& call, std::string_view name, const Columns& vie
   }
 }
 
+std::size_t require_sequence(const Call& call, std::string_view name, const Columns& views) {
+  const Shape& shape = views.front().shape;
+  require_inputs(call, name, views, shape, "the first part");
+  if (shape.rank() != 1)
+    reject("{}: expected {} to have one axis, but the shape is {}", call.op, name, to_string(shape));
+  return shape.size();
+}
+
+void require_room(const Call& call, std::string_view name, const Columns& views, std::size_t count,
+                  std::string_view model) {
+  const std::size_t room = require_sequence(call, name, views);
+  if (room < count)
+    reject("{}: expected {} to have room for all of {}, {} elements, but there are {}", call.op, name, model,
+           count, room);
+  require_outputs(call, name, views, room, "the first part");
+}
+
+void require_images(const Call& call, const RawView& input) {
+  call.require_on_device("the input", input);
+  if (input.shape.rank() < 2)
+    reject("{}: expected the input to have two axes or more, but the shape is {}", call.op,
+           to_string(input.shape));
+}
+
+void require_countable(const Call& call, std::string_view name, DType type, std::size_t count) {
+  if (count <= low_bits(8 * size_of(type) - (is_signed_integer(type) ? 1 : 0))) return;
+  reject("{}: {} are {}, which cannot count all {} elements", call.op, name, name_of(type), count);
+}
+
+std::size_t require_axis(const Call& call, int axis, const Shape& shape) {
+  const auto rank = static_cast<int>(shape.rank());
+  if (axis < -rank || axis >= rank)
+    reject("{}: there is no axis {} in the shape {}", call.op, axis, to_string(shape));
+  return axis < 0 ? axis + rank : axis;
+}
+
+void require_sortable(const Call& call, const detail::Pairs& input, const detail::Pairs& sorted) {
+  const Shape& shape = input.keys.front().shape;
+  require_inputs(call, "the keys", input.keys, shape, "their first part");
+  require_inputs(call, "the values", input.values, shape, "the keys");
+  require_outputs(call, "the sorted keys", sorted.keys, shape, "the keys");
+  require_outputs(call, "the sorted values", sorted.values, shape, "the keys");
+  require_apart(call, "the output for keys", sorted.keys, "the keys", input.keys, InPlace::same_field);
+  require_apart(call, "the output for values", sorted.values, "the values", input.values,
+                InPlace::same_field);
+  require_apart(call, "the output for keys", sorted.keys, "the values", input.values, InPlace::never);
+  require_apart(call, "the output for values", sorted.values, "the keys", input.keys, InPlace::never);
+  require_apart(call, "the output for values", sorted.values, "that for keys", sorted.keys, InPlace::never);
+}
+
+void require_foldable(const Call& call, std::size_t element_scalars, const detail::Monoid& monoid) {
+  require_scalars(call, "an element", element_scalars, "the total", monoid.types.size());
+  if (monoid.builtin != Builtin::none) return;
+  require_scalars(call, "the operator's result", monoid.function.results.size(), "the total",
+                  monoid.types.size());
+}
+
 void require_apart(const Call& call, std::string_view output_name, const Columns& outputs,
                    std::string_view input_name, const Columns& inputs, InPlace allowed) {
   for (std::size_t out = 0; out < outputs.size(); ++out) {

@@ -180,4 +180,15 @@ void Elements::store_run(const Value<u64>& index, std::span<const Pack> elements
   }
 }
 
+std::size_t staged_bytes(std::span<const RawView> views) {
+  std::size_t bytes = 0;
+  for (const RawView& view : views) bytes += size_of(detail::widen(view.dtype));
+  return bytes;
+}
+
+Columns joined(Columns first, const Columns& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
 }  // namespace anywarp::ops

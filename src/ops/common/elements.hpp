@@ -44,6 +44,9 @@ class Operands {
 
 inline Operands inputs(std::span<const RawView> views) { return {views, false}; }
 inline Operands outputs(std::span<const RawView> views) { return {views, true}; }
+/// For kernels that take one element at a time, and so need not be compiled again for another alignment.
+inline Operands scalar_inputs(std::span<const RawView> views) { return {views, false, false}; }
+inline Operands scalar_outputs(std::span<const RawView> views) { return {views, true, false}; }
 
 /// `Operands` inside a kernel.
 class Elements : public collectives::Sequence {
@@ -86,5 +89,10 @@ class Elements : public collectives::Sequence {
   std::vector<Divisor> divisors_;
   Map map_ = [](const Pack& element) { return element; };
 };
+
+/// The registers or shared memory that one element of these views takes.
+std::size_t staged_bytes(std::span<const RawView> views);
+
+Columns joined(Columns first, const Columns& second);
 
 }  // namespace anywarp::ops

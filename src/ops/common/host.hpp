@@ -42,6 +42,12 @@ T identity_of(const detail::Monoid& monoid) {
 template <class Total, class T, class Op>
 Total fold_on_host(const T* items, std::size_t count, Total identity, Op op) {
   constexpr std::size_t chains = 128 / sizeof(Total);
+  constexpr std::size_t longest_chain = 32;  // Rounding errors grow with it.
+  if (std::is_floating_point_v<Total> && count > chains * longest_chain) {
+    const std::size_t half = round_up(count / 2, chains);
+    return op(fold_on_host(items, half, identity, op),
+              fold_on_host(items + half, count - half, identity, op));
+  }
   std::array<Total, chains> totals{};
   totals.fill(identity);
   std::size_t i = 0;
@@ -51,8 +57,10 @@ Total fold_on_host(const T* items, std::size_t count, Total identity, Op op) {
   }
   Total total = identity;
   for (; i < count; ++i) total = op(total, static_cast<Total>(items[i]));
-  for (const Total partial : totals) total = op(total, partial);
-  return total;
+  for (std::size_t half = chains / 2; half > 0; half /= 2) {
+    for (std::size_t k = 0; k < half; ++k) totals[k] = op(totals[k], totals[k + half]);
+  }
+  return op(totals[0], total);
 }
 
 }  // namespace anywarp::ops

@@ -4,6 +4,12 @@
 
 namespace anywarp::ops {
 
+Pack PassedScalars::declare() const {
+  Pack scalars;
+  while (scalars.size() < bits.size()) scalars.emplace_back(detail::declare_parameter(type));
+  return scalars;
+}
+
 Map Mapping::declare() const {
   if (function == nullptr) return [](const Pack& element) { return element; };
   const auto& types = function->program->parameters;
@@ -11,9 +17,9 @@ Map Mapping::declare() const {
   for (const DType type : std::span(types).last(function->arguments.size())) {
     arguments.emplace_back(detail::declare_parameter(type));
   }
-  return [body = function, arguments](Pack inputs) {
+  return [body = *function, arguments](Pack inputs) {
     inputs.insert(inputs.end(), arguments.begin(), arguments.end());
-    return lang::call(*body, inputs);
+    return lang::call(body, inputs);
   };
 }
 
@@ -23,11 +29,29 @@ void Mapping::bind(Bindings& bindings) const {
 }
 
 void Folding::key(Hash& hash) const {
-  hash.add(std::array{static_cast<u64>(monoid.builtin), monoid.function.hash});
+  hash.add(std::array{static_cast<u64>(monoid.builtin), monoid.function.hash, u64{monoid.restarts}});
   hash.add_all<DType>(monoid.types).add_all<u64>(monoid.identity);
 }
 
+Operator Operator::restarting() const {
+  const auto restart = [inner = combine](const Pack& a, const Pack& b) {
+    const Pack right(b.begin(), b.end() - 1);
+    Pack combined = detail::choose(b.back() != 0, right, inner({a.begin(), a.end() - 1}, right));
+    combined.push_back(a.back() | b.back());
+    return combined;
+  };
+  Pack unflagged = identity;
+  unflagged.emplace_back(0U);
+  return {restart, unflagged, false, exact};
+}
+
 Operator Folding::declare() const {
+  if (monoid.restarts) {
+    detail::Monoid inner = monoid;
+    inner.restarts = false;
+    inner.types.pop_back();
+    return Folding{inner}.declare().restarting();
+  }
   Pack identity;
   for (std::size_t i = 0; i < monoid.types.size(); ++i) {
     identity.push_back(cast(Any(detail::literal(monoid.types[i], monoid.identity[i])), monoid.types[i]));
@@ -51,6 +75,16 @@ unsigned fit_block(const Call& call, int wanted) {
   const Capabilities& device = call.capabilities();
   const unsigned unit = std::max(device.warp_size, 32U);
   return std::max(unit, std::min(static_cast<unsigned>(wanted), device.max_block_size) / unit * unit);
+}
+
+std::size_t resident_blocks(const Call& call, unsigned block, std::size_t most_jobs) {
+  constexpr std::size_t threads_per_unit = 2048;
+  constexpr std::size_t units_if_unknown = 128;
+  const Capabilities& device = call.capabilities();
+  const std::size_t units = device.compute_units != 0 ? device.compute_units : units_if_unknown;
+  const std::size_t blocks =
+      device.loop_limit != 0 ? most_jobs : std::min(most_jobs, units * threads_per_unit / block);
+  return std::max<std::size_t>(blocks, 1);
 }
 
 }  // namespace anywarp::ops

@@ -2,6 +2,7 @@
 
 #include <tuple>
 
+#include "anywarp/kernel.hpp"
 #include "anywarp/operators.hpp"
 #include "base/hash.hpp"
 #include "collectives/tile.hpp"
@@ -18,8 +19,12 @@
 namespace anywarp::ops {
 
 using collectives::Combine;
+using collectives::for_each_in_block;
+using collectives::for_each_striped;
 using collectives::PackVar;
+using collectives::PackVars;
 using collectives::RawTile;
+using collectives::SharedPacks;
 using collectives::TileLayout;
 using collectives::TileRange;
 using detail::Builtin;
@@ -50,6 +55,27 @@ struct Passed {
   void bind(Bindings& bindings) const { bindings.push_back({.value = detail::to_bits(value)}); }
 };
 
+/// Numbers of one type that are passed at launch, given by their bits.
+struct PassedScalars {
+  DType type;
+  std::vector<u64> bits;
+
+  void key(Hash& hash) const { hash.add(type).add(bits.size()); }
+  Pack declare() const;
+  void bind(Bindings& bindings) const {
+    for (const u64 each : bits) bindings.push_back({.value = each});
+  }
+};
+
+/// Text that is compiled in, for a fault's message.
+struct Text {
+  std::string_view text;
+
+  void key(Hash& hash) const { hash.add_text(text); }
+  std::string declare() const { return std::string(text); }
+  void bind(Bindings& /*bindings*/) const {}
+};
+
 inline detail::Region declare_buffer(DType type, bool writable) {
   return detail::Region::parameter(std::array{detail::Field{type, 0}}, size_of(type), writable);
 }
@@ -68,6 +94,18 @@ struct Contiguous {
 using Reads = Contiguous<const Dynamic>;
 using Writes = Contiguous<Dynamic>;
 
+/// A contiguous view of a type that is known beforehand, seen as `In<T>` or `Out<T>`.
+template <class T>
+struct Typed {
+  const RawView& view;
+
+  void key(Hash& /*hash*/) const {}
+  Span<T> declare() const { return detail::Parameter<Span<T>>::declare(); }
+  void bind(Bindings& bindings) const {
+    bindings.push_back(runtime::LaunchArgument::of(view, !std::is_const_v<T>));
+  }
+};
+
 using Map = std::function<Pack(const Pack&)>;
 
 /// A user's lambda, or the identity for null.
@@ -85,6 +123,9 @@ struct Operator {
   bool commutes;
   /// No grouping of the operands changes a bit of the result.
   bool exact;
+
+  /// The same on elements with a 32-bit flag at the end, as `Monoid::restarts` says.
+  Operator restarting() const;
 };
 
 /// A monoid, seen as an `Operator`.
@@ -124,5 +165,12 @@ void launch(const Call& call, const Launch& shape, Kernel* kernel, const Argumen
 
 /// The tuned block size, cut down to what the device allows and to whole warps.
 unsigned fit_block(const Call& call, int wanted);
+
+/// Blocks for a kernel that strides over up to `most_jobs`, of which there may well be none. They just fill
+/// the device, so that an idle launch ends soon.
+std::size_t resident_blocks(const Call& call, unsigned block, std::size_t most_jobs);
+
+/// The narrowest type that counts to `count`.
+inline DType index_type(std::size_t count) { return count <= low_bits(32) ? DType::u32 : DType::u64; }
 
 }  // namespace anywarp::ops

@@ -20,6 +20,18 @@ Tiling Tiling::choose(const Call& call, const detail::Monoid& monoid, int block,
           static_cast<unsigned>(items / run * run), static_cast<unsigned>(run)};
 }
 
+StagedTiling StagedTiling::choose(const Call& call, int block, int bytes, std::size_t element_bytes,
+                                  std::size_t more_per_thread) {
+  const std::size_t room = call.capabilities().shared_memory - 256 - element_bytes;
+  const auto fitting = [&](unsigned threads) {
+    return (std::max(room / threads, more_per_thread) - more_per_thread) / element_bytes;
+  };
+  const std::size_t wanted = std::clamp<std::size_t>(bytes / element_bytes, 3, 31);
+  unsigned threads = std::bit_floor(fit_block(call, block));
+  while (threads > 64 && fitting(threads) < std::min<std::size_t>(wanted, 7)) threads /= 2;
+  return {threads, static_cast<unsigned>((std::clamp<std::size_t>(fitting(threads), 1, wanted) - 1) | 1)};
+}
+
 Runs Runs::split(const Call& call, std::size_t count, std::size_t tile_size, std::size_t wanted_blocks) {
   const std::size_t tiles = std::max<std::size_t>(ceil_div(count, tile_size), 1);
   std::size_t per_block = ceil_div(tiles, wanted_blocks);
@@ -27,6 +39,23 @@ Runs Runs::split(const Call& call, std::size_t count, std::size_t tile_size, std
   if (const u32 limit = call.capabilities().loop_limit; limit != 0)
     per_block = std::min<std::size_t>(per_block, limit / 1024);
   return {ceil_div(tiles, per_block), per_block * tile_size};
+}
+
+void for_each_in_grid(const collectives::Sequence& source, const Value<u64>& first, const Value<u64>& end,
+                      unsigned run, unsigned rows, const std::function<void(const Pack&)>& body) {
+  const unsigned row_size = block_size() * run;
+  const u64 tile_size = u64{row_size} * rows;
+  for_range(first + block_id() * tile_size, end, block_count() * tile_size, [&](auto tile) {
+    when(end - tile >= tile_size, [&] {
+      const Value<u64> mine = tile + thread_id() * run;
+      std::vector<Pack> loaded;
+      for (unsigned row = 0; row < rows; ++row)
+        std::ranges::copy(source.load_run(mine + row * row_size, run), std::back_inserter(loaded));
+      std::ranges::for_each(loaded, body);
+    }).otherwise([&] {
+      for_range(tile + thread_id(), end, block_size(), [&](auto i) { body(source.load(i)); });
+    });
+  });
 }
 
 Value<u32> take_ticket(const Out<Dynamic>& counter) {

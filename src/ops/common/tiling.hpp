@@ -18,6 +18,19 @@ struct Tiling {
   TileLayout layout() const { return {items, run, warp_size()}; }
 };
 
+/// A tile that lies in shared memory, with one place to spare. Each thread works on an odd number of
+/// consecutive items, at most 31, which spares bank conflicts.
+struct StagedTiling {
+  unsigned block;
+  unsigned items;
+
+  /// The tuned shape, shrunk until it fits beside `more_per_thread` bytes.
+  static StagedTiling choose(const Call& call, int block, int bytes, std::size_t element_bytes,
+                             std::size_t more_per_thread = 0);
+
+  std::size_t size() const { return std::size_t{block} * items; }
+};
+
 /// Consecutive tiles, shared out among blocks.
 struct Runs {
   std::size_t blocks;
@@ -39,5 +52,10 @@ void for_each_tile(const Value<u64>& count, const Value<u64>& run_length, unsign
   for_range(begin, min(begin + run_length, count), tile_size,
             [&](auto first) { body(TileRange{first, count}); });
 }
+
+/// Calls `body` with each element from `first` to `end`, in no order, spread over the grid. A thread loads
+/// `rows` runs of `run` elements at a time.
+void for_each_in_grid(const collectives::Sequence& source, const Value<u64>& first, const Value<u64>& end,
+                      unsigned run, unsigned rows, const std::function<void(const Pack&)>& body);
 
 }  // namespace anywarp::ops

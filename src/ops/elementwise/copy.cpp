@@ -54,6 +54,7 @@ void run_copy(const Call& call, const RawView& source, const RawView& destinatio
   if (source.counting) return run_transform(call, {&source, 1}, {&destination, 1}, nullptr);
   if (source.is_contiguous() && destination.is_contiguous()) return call.state.copy(source, destination);
   const std::size_t bytes = std::min(word_bytes(source), word_bytes(destination));
+  if (copy_by_tiles(call, source, destination, bytes)) return;
   run_transform(call, words_of(source, bytes), words_of(destination, bytes), nullptr);
 }
 

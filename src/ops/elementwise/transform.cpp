@@ -3,7 +3,7 @@
 #include "anywarp/transform.hpp"
 #include "ops/common/arguments.hpp"
 #include "ops/common/elements.hpp"
-#include "runtime/tuning.hpp"
+#include "ops/common/trial.hpp"
 
 namespace anywarp {
 namespace ops {
@@ -18,11 +18,18 @@ struct Knobs {
   int scalars = 4;
 };
 
+Trial trial(Stream& stream, std::size_t count) {
+  const View<u32> x = trial_array(stream, count, 1);
+  const View<u32> y = trial_array(stream, count, 2);
+  return {[=, &stream] { axpy(stream, 3, x, y); }, {y.raw()}};
+}
+
 const runtime::TuningTable<Knobs> tuning{
     "transform",
-    {{"block", &Knobs::block, 32, 1024},
-     {"vector_bytes", &Knobs::vector_bytes, 0, 16},
-     {"vectors", &Knobs::vectors, 1, 16},
+    trial,
+    {{"block", &Knobs::block, 32, 1024, {128, 256, 512, 1024}},
+     {"vector_bytes", &Knobs::vector_bytes, 0, 16, {0, 8, 16}},
+     {"vectors", &Knobs::vectors, 1, 16, {1, 2, 4}},
      {"scalars", &Knobs::scalars, 1, 16}},
     {// The evaluator turns one element a thread into block-wide copies.
      {"CPU", {.block = 1024, .vector_bytes = 0, .scalars = 1}}},
@@ -51,11 +58,6 @@ void transform_kernel(Share share, const Elements& from, const Map& map, const E
   });
 }
 
-void gather_kernel(const Elements& source, const In<Dynamic>& positions, const Elements& destination) {
-  const Value<u64> i = global_id();
-  when(i < positions.size(), [&] { destination.store(i, source.load(positions[i])); });
-}
-
 }  // namespace
 
 void run_transform(const Call& call, std::span<const RawView> from, std::span<const RawView> to,
@@ -74,15 +76,6 @@ void run_transform(const Call& call, std::span<const RawView> from, std::span<co
   const unsigned block = fit_block(call, knobs.block);
   launch(call, {"transform", block, ceil_div(count, std::size_t{block} * share.run * share.rows)},
          transform_kernel, Fixed<Share>{share}, source, Mapping{function}, destination, Passed<u64>{count});
-}
-
-void run_gather(const Call& call, const RawView& source, const RawView& positions,
-                const RawView& destination) {
-  const unsigned block = fit_block(call, tuning.for_device(call.device()).block);
-  const std::array from{as_bits(source)};
-  const std::array to{as_bits(destination)};
-  launch(call, {"gather", block, ceil_div(positions.size(), block)}, gather_kernel,
-         Operands(from, false, false), Reads{positions}, Operands(to, true, false));
 }
 
 }  // namespace ops

@@ -1,9 +1,11 @@
 #include "ops/reduce/reduce.hpp"
 
 #include "anywarp/reduce.hpp"
+#include "anywarp/transform.hpp"
+#include "ops/axis/lines.hpp"
 #include "ops/common/arguments.hpp"
 #include "ops/common/elements.hpp"
-#include "runtime/tuning.hpp"
+#include "ops/common/trial.hpp"
 
 namespace anywarp {
 namespace ops {
@@ -17,11 +19,18 @@ struct Knobs {
   int blocks = 1024;
 };
 
+Trial trial(Stream& stream, std::size_t count) {
+  const View<u32> values = trial_array(stream, count, 1);
+  const View<u32> total = trial_array(stream, {}, 2);
+  return {[=, &stream] { reduce(stream, values, total, plus); }, {total.raw()}};
+}
+
 const runtime::TuningTable<Knobs> tuning{
     "reduce",
-    {{"block", &Knobs::block, 32, 1024},
-     {"bytes", &Knobs::bytes, 4, 512},
-     {"blocks", &Knobs::blocks, 1, 65535}},
+    trial,
+    {{"block", &Knobs::block, 32, 1024, {64, 128, 256, 512, 1024}},
+     {"bytes", &Knobs::bytes, 4, 512, {16, 64, 128, 256}},
+     {"blocks", &Knobs::blocks, 1, 65535, {256, 1024, 4096, 16384}}},
     {{"nvidia", {.block = 512, .bytes = 128, .blocks = 8192}},
      {"software", {.block = 64, .bytes = 16, .blocks = 256}}},
 };
@@ -42,6 +51,18 @@ void reduce_kernel(Tiling tiling, const Elements& source, const Map& map, const 
   when(thread_id() == 0, [&] { totals.store(block_id(), total); });
 }
 
+Lines require_lines(const Call& call, const Columns& input, const Columns& totals, int given_axis) {
+  const Shape& shape = input.front().shape;
+  require_inputs(call, "the input", input, shape, "its first part");
+  const std::size_t axis = require_axis(call, given_axis, shape);
+  require_outputs(call, "the output", totals, with_extent(shape, axis, std::nullopt),
+                  "the input without the axis");
+  require_apart(call, "the output", totals, "the input", input, InPlace::never);
+  return Lines::along(shape, axis);
+}
+
+}  // namespace
+
 void run_reduce(const Call& call, const Columns& elements, const detail::Function* map,
                 const detail::Monoid& monoid, const Columns& result) {
   if (call.runs_natively() && map == nullptr && reduce_on_cpu(call, elements, monoid, result)) return;
@@ -56,8 +77,6 @@ void run_reduce(const Call& call, const Columns& elements, const detail::Functio
   reduce_runs(call, elements, map, monoid, tiling, runs, totals);
   run_reduce(call, totals, nullptr, monoid, result);
 }
-
-}  // namespace
 
 Columns scratch_for(const Call& call, const detail::Monoid& monoid, std::size_t count) {
   Columns columns;
@@ -80,12 +99,7 @@ void detail::reduce(Stream& stream, const char* op, const Columns& inputs, const
                     const Monoid& monoid, const Columns& result) {
   const runtime::Call call(stream, op);
   const Columns elements = ops::broadcast_inputs(call, inputs, ops::common_shape(inputs));
-  const std::size_t scalars = monoid.types.size();
-  ops::require_scalars(call, "an element", map != nullptr ? map->results.size() : inputs.size(), "the total",
-                       scalars);
-  if (monoid.builtin == Builtin::none) {
-    ops::require_scalars(call, "the operator's result", monoid.function.results.size(), "the total", scalars);
-  }
+  ops::require_foldable(call, map != nullptr ? map->results.size() : inputs.size(), monoid);
   ops::run_reduce(call, elements, map, monoid, result);
 }
 
@@ -99,6 +113,29 @@ Scalar<i64> detail::find_extreme(Stream& stream, const RawView& input, Builtin w
   ops::run_reduce(call, pairs, nullptr, make_monoid(which, {input.dtype, DType::i64}),
                   {call.scratch(input.dtype, {}), position.raw()});
   return position;
+}
+
+void detail::reduce_axis(Stream& stream, const Columns& input, const Columns& totals, const Monoid& monoid,
+                         const ReduceOptions& options) {
+  const runtime::Call call(stream, "reduce");
+  const ops::Lines lines = ops::require_lines(call, input, totals, options.axis);
+  ops::require_foldable(call, input.size(), monoid);
+  ops::reduce_lines(call, lines, input, monoid, totals);
+}
+
+void detail::find_extremes(Stream& stream, const RawView& input, const RawView& positions, Builtin which,
+                           const ReduceOptions& options) {
+  const runtime::Call call(stream, which == Builtin::argmin ? "argmin" : "argmax");
+  Columns pairs{input};
+  const ops::Lines lines = ops::require_lines(call, pairs, {positions}, options.axis);
+  if (lines.length == 0)
+    reject("{}: expected at least one element along axis {}, but the input has none", call.op, options.axis);
+  indices(input.shape).append_columns(pairs);
+  ops::reduce_lines(call, lines, pairs, make_monoid(which, {input.dtype, DType::i64}),
+                    {call.scratch(input.dtype, positions.shape), positions});
+  const View<i64> found(positions);
+  anywarp::transform(stream, found, found,
+                     [&](auto flat) { return flat / arg(lines.inner) % arg(lines.length); });
 }
 
 }  // namespace anywarp

@@ -4,6 +4,10 @@
 
 namespace anywarp::ops {
 
+/// For arguments that are checked already. `map` may be null.
+void run_reduce(const Call& call, const Columns& elements, const detail::Function* map,
+                const detail::Monoid& monoid, const Columns& result);
+
 /// Contiguous scratch for `count` elements of the monoid.
 Columns scratch_for(const Call& call, const detail::Monoid& monoid, std::size_t count);
 

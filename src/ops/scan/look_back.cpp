@@ -10,9 +10,11 @@ unsigned words_in(DType type) { return size_of(type) == 8 ? 2 : 1; }
 
 }  // namespace
 
-std::size_t LookBack::state_words(const detail::Monoid& monoid, std::size_t tiles) {
+bool LookBack::works_on(const Capabilities& device) { return device.forward_progress && device.atomics64; }
+
+std::size_t LookBack::state_words(const detail::Types& types, std::size_t tiles) {
   std::size_t words = 0;
-  for (const DType type : monoid.types) words += words_in(type);
+  for (const DType type : types) words += words_in(type);
   return header_words + tiles * words;
 }
 
@@ -62,12 +64,12 @@ Pack LookBack::fold(const std::vector<Row>& nearest_first) const {
   // does not depend on which running total happened to be the nearest.
   PackVar total(op_.identity);
   Var<bool> begun = false;
-  for (auto row = nearest_first.rbegin(); row != nearest_first.rend(); ++row) {
-    when(row->first_needed < lanes, [&] {
-      const Value<u32> restart = select(begun, lanes, row->first_needed);
+  for (const Row& row : std::vector(nearest_first.rbegin(), nearest_first.rend())) {
+    when(row.first_needed < lanes, [&] {
+      const Value<u32> restart = select(begun, lanes, row.first_needed);
       Pack running = total.get();
       for (unsigned lane = 0; lane < lanes; ++lane) {
-        const Pack next = detail::shuffle(row->totals, lane);
+        const Pack next = detail::shuffle(row.totals, lane);
         running = detail::choose(restart == lane, next, op_.combine(running, next));
       }
       total.set(running);
@@ -91,7 +93,7 @@ Pack LookBack::exchange(const Value<u32>& tile, const Pack& total) const {
     for (const Entry& entry : entries) {
       const Any finished = detail::ballot(entry.flag == +running_total);
       const Value<u32> nearest = 8 * size_of(finished.dtype()) - 1 - countl_zero(finished | 1);
-      blocked = blocked || (!found && detail::ballot(entry.flag == +empty) >> nearest != 0);
+      blocked = blocked || (!found && (detail::ballot(entry.flag == +empty) >> nearest) != 0);
       rows.push_back({entry.total, select(found, lanes, nearest)});
       found = found || finished != 0;
     }

@@ -12,8 +12,9 @@ namespace anywarp::ops {
 /// needed, and a total of any width is whole when all its flags agree.
 class LookBack {
  public:
+  static bool works_on(const Capabilities& device);
   /// The 64-bit words that `tiles` need. They start as zeros, and the first is left for a ticket counter.
-  static std::size_t state_words(const detail::Monoid& monoid, std::size_t tiles);
+  static std::size_t state_words(const detail::Types& types, std::size_t tiles);
 
   /// A warp watches `rows` times as many tiles as it has lanes.
   LookBack(Out<Dynamic> state, const Operator& op, unsigned rows);

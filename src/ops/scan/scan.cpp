@@ -1,10 +1,11 @@
 #include "ops/scan/scan.hpp"
 
+#include "ops/axis/lines.hpp"
 #include "ops/common/arguments.hpp"
 #include "ops/common/elements.hpp"
+#include "ops/common/trial.hpp"
 #include "ops/reduce/reduce.hpp"
 #include "ops/scan/look_back.hpp"
-#include "runtime/tuning.hpp"
 
 namespace anywarp {
 namespace ops {
@@ -22,21 +23,33 @@ struct Knobs {
   int large_from = 64;
   /// Warps' worth of earlier tiles that the look-back watches.
   int window = 1;
-  int ticket = 1;
+
   /// Blocks of the variant that needs no forward progress.
   int safe_blocks = 1024;
 };
 
+/// All of the values, and an eighth of them, so that both shapes of tile count.
+Trial trial(Stream& stream, std::size_t count) {
+  const View<u32> values = trial_array(stream, count, 1);
+  const View<u32> sums = trial_array(stream, count, 2);
+  const View<u32> few_sums = trial_array(stream, count / 8, 3);
+  const auto run = [=, &stream] {
+    inclusive_scan(stream, values, sums);
+    inclusive_scan(stream, values.slice(0, few_sums.size()), few_sums);
+  };
+  return {run, {sums.raw(), few_sums.raw()}};
+}
+
 const runtime::TuningTable<Knobs> tuning{
     "scan",
-    {{"block", &Knobs::block, 32, 1024},
-     {"bytes", &Knobs::bytes, 4, 512},
-     {"large_block", &Knobs::large_block, 32, 1024},
-     {"large_bytes", &Knobs::large_bytes, 4, 1024},
+    trial,
+    {{"block", &Knobs::block, 32, 1024, {128, 256, 512}},
+     {"bytes", &Knobs::bytes, 4, 512, {32, 64, 128, 256}},
+     {"large_block", &Knobs::large_block, 32, 1024, {128, 256, 512}},
+     {"large_bytes", &Knobs::large_bytes, 4, 1024, {64, 128, 256, 384}},
      {"large_from", &Knobs::large_from, 0, 1 << 20},
-     {"window", &Knobs::window, 1, 8},
-     {"ticket", &Knobs::ticket, 0, 1},
-     {"safe_blocks", &Knobs::safe_blocks, 1, 65535}},
+     {"window", &Knobs::window, 1, 8, {1, 2}},
+     {"safe_blocks", &Knobs::safe_blocks, 1, 65535, {256, 1024, 4096}}},
     {{"nvidia", {.block = 256, .bytes = 128, .large_block = 512, .large_bytes = 384}},
      {"software", {.block = 64, .bytes = 16, .large_block = 64, .large_bytes = 16, .safe_blocks = 256}}},
 };
@@ -45,7 +58,6 @@ struct Plan {
   Tiling tiling;
   u32 exclusive;
   u32 window;
-  u32 ticket;
 };
 
 void scan_one_tile(const Plan& plan, const Elements& from, const Elements& to, const Operator& op,
@@ -59,7 +71,7 @@ void scan_one_tile(const Plan& plan, const Elements& from, const Elements& to, c
 void single_pass_kernel(Plan plan, const Elements& from, const Elements& to, const Operator& op,
                         const Out<Dynamic>& state, const Value<u64>& count) {
   const LookBack chain(state, op, plan.window);
-  const Value<u32> tile = plan.ticket != 0 ? take_ticket(state) : block_id();
+  const Value<u32> tile = take_ticket(state);
   scan_one_tile(plan, from, to, op, {cast<u64>(tile) * plan.tiling.size(), count},
                 [&](const Pack& total) { return chain.exchange(tile, total); });
 }
@@ -86,17 +98,16 @@ void run_scan(const Call& call, ScanKind kind, const Columns& from, const Column
   const Knobs& knobs = tuning.for_device(call.device());
   const std::size_t count = to.front().size();
   const bool large = monoid.builtin != Builtin::none && to.size() == 1 &&
-                     count * to.front().width >> 20 >= static_cast<std::size_t>(knobs.large_from);
+                     (count * to.front().width >> 20) >= static_cast<std::size_t>(knobs.large_from);
   const Plan plan{Tiling::choose(call, monoid, large ? knobs.large_block : knobs.block,
                                  large ? knobs.large_bytes : knobs.bytes),
-                  kind == ScanKind::exclusive, static_cast<u32>(knobs.window),
-                  static_cast<u32>(knobs.ticket)};
+                  kind == ScanKind::exclusive, static_cast<u32>(knobs.window)};
   const Tiling& tiling = plan.tiling;
 
   const std::size_t tiles = ceil_div(count, tiling.size());
 
-  if (tiles > 1 && call.capabilities().forward_progress && call.capabilities().atomics64) {
-    const RawView state = call.scratch(DType::u64, LookBack::state_words(monoid, tiles));
+  if (tiles > 1 && LookBack::works_on(call.capabilities())) {
+    const RawView state = call.scratch(DType::u64, LookBack::state_words(monoid.types, tiles));
     call.state.zero(state);
     launch(call, {"scan", tiling.block, tiles}, single_pass_kernel, Fixed<Plan>{plan}, inputs(from),
            outputs(to), Folding{monoid}, Writes{state}, Passed<u64>{count});
@@ -117,18 +128,17 @@ void run_scan(const Call& call, ScanKind kind, const Columns& from, const Column
 }  // namespace ops
 
 void detail::scan(Stream& stream, ScanKind kind, const Columns& input, const Columns& output,
-                  const Monoid& monoid) {
+                  const Monoid& monoid, const ScanOptions& options) {
   const runtime::Call call(stream, kind == ScanKind::inclusive ? "inclusive_scan" : "exclusive_scan");
   const Shape& shape = input.front().shape;
   ops::require_inputs(call, "the input", input, shape, "its first part");
   ops::require_outputs(call, "the output", output, shape, "the input");
   ops::require_apart(call, "the output", output, "the input", input, ops::InPlace::any_field);
-  ops::require_scalars(call, "an input element", input.size(), "an output element", output.size());
-  if (monoid.builtin == Builtin::none) {
-    ops::require_scalars(call, "the operator's result", monoid.function.results.size(), "an output element",
-                         output.size());
-  }
-  if (shape.size() != 0) ops::run_scan(call, kind, input, output, monoid);
+  ops::require_foldable(call, input.size(), monoid);
+  const ops::Lines lines = options.axis
+                               ? ops::Lines::along(shape, ops::require_axis(call, *options.axis, shape))
+                               : ops::Lines{1, shape.size(), 1};
+  ops::scan_lines(call, kind, lines, input, output, monoid);
 }
 
 }  // namespace anywarp

@@ -1,28 +1,10 @@
 // Digits, and the kernels that count them.
 
 #include "anywarp/collectives.hpp"
+#include "ops/common/tiling.hpp"
 #include "ops/sort/kernels.hpp"
 
 namespace anywarp::ops {
-namespace {
-
-/// Calls `body` with each index below `count`, spread over the block.
-template <class Body>
-void for_each_in_block(unsigned count, Body body) {
-  for_range(thread_id(), count, block_size(), body);
-}
-
-}  // namespace
-
-// A float becomes its signed distance from zero, moved up so that -infinity is 0. Both zeros then agree.
-Any ordered_bits(const Any& key, bool is_float) {
-  if (!is_float) return key;
-  const std::size_t bytes = size_of(key.dtype());
-  const Any infinity = cast(infinity_bits(bytes), key.dtype());
-  const Any magnitude = key & cast(low_bits(8 * bytes - 1), key.dtype());
-  return select(magnitude > infinity, cast(-1, key.dtype()),
-                infinity + select(magnitude == key, magnitude, -magnitude));
-}
 
 Value<u32> Digits::of(const Any& key) const {
   return (cast<u32>(ordered_bits(key, is_float) >> shift) ^ flip) % radix;
@@ -55,23 +37,7 @@ void histogram_kernel(SortPlan plan, const Elements& keys, const Out<Dynamic>& c
       atomic_add(my_bins[(cast<u32>(ordered >> (pass * radix_bits)) % radix + pass * radix) * copies], 1);
     }
   };
-  constexpr unsigned rows = 4;
-  const unsigned run = std::min(16 / passes, 4U);
-  const unsigned tile_size = block_size() * run * rows;
-  for_range(first + cast<u64>(block_id()) * tile_size, end, cast<u64>(block_count()) * tile_size,
-            [&](auto tile) {
-              when(end - tile >= tile_size, [&] {
-                const Value<u64> mine = tile + thread_id() * run;
-                std::vector<Pack> loaded;
-                for (unsigned row = 0; row < rows; ++row) {
-                  std::ranges::copy(keys.load_run(mine + row * block_size() * run, run),
-                                    std::back_inserter(loaded));
-                }
-                std::ranges::for_each(loaded, count);
-              }).otherwise([&] {
-                for_range(tile + thread_id(), end, block_size(), [&](auto i) { count(keys.load(i)); });
-              });
-            });
+  for_each_in_grid(keys, first, end, std::min(16 / passes, 4U), 4, count);
   sync_block();
 
   for_each_in_block(passes * radix, [&](auto bin) {

@@ -18,6 +18,8 @@ class Sorter {
   static constexpr bool has_values = !std::is_same_v<Payload, NoValue>;
   static constexpr std::size_t row_bytes = sizeof(Key) + (has_values ? sizeof(Payload) : 0);
   static constexpr std::size_t cached_rows = (1 << 20) / row_bytes;
+  /// So few rows do not pay for clearing the counters.
+  static constexpr std::size_t inserted_rows = 12 * sizeof(Key);
   using Counts = std::array<std::size_t, radix>;
 
  public:
@@ -33,6 +35,7 @@ class Sorter {
   /// Sorts by the lowest `digits`. `rows` may be `output` or `spare`, and is otherwise left alone.
   void sort(Table rows, Table output, Table spare, std::size_t count, unsigned digits) const {
     if (digits == 0 || count <= 1) return copy(rows, output, count);
+    if (count <= inserted_rows) return sort_by_insertion(rows, output, count);
     if (count <= cached_rows) return sort_in_cache(rows, output, spare, count, digits);
 
     const unsigned digit = digits - 1;
@@ -73,6 +76,21 @@ class Sorter {
   static void copy(Table from, Table to, std::size_t count) {
     if (from.keys != to.keys) std::copy_n(from.keys, count, to.keys);
     if (has_values && from.values != to.values) std::copy_n(from.values, count, to.values);
+  }
+
+  void sort_by_insertion(Table rows, Table output, std::size_t count) const {
+    for (std::size_t i = 0; i < count; ++i) {
+      const Key key = rows.keys[i];
+      Payload value{};
+      if constexpr (has_values) value = rows.values[i];
+      std::size_t place = i;
+      for (; place > 0 && ordered(key, flip_) < ordered(output.keys[place - 1], flip_); --place) {
+        output.keys[place] = output.keys[place - 1];
+        if constexpr (has_values) output.values[place] = output.values[place - 1];
+      }
+      output.keys[place] = key;
+      if constexpr (has_values) output.values[place] = value;
+    }
   }
 
   Counts count_digits(const Key* keys, std::size_t count, unsigned digit) const {
@@ -140,30 +158,59 @@ void visit_width(std::size_t bytes, Visit visit) {
   }
 }
 
-template <class Key, class Payload, bool IsFloat>
-void sort_rows(const Call& call, const KeyOrder& order, const Rows& input, const Rows& output) {
-  using Typed = Sorter<Key, Payload, IsFloat>;
-  const auto table = [&](const Rows& rows) {
-    return typename Typed::Table{host_data<Key>(call, rows.keys[0]),
-                                 rows.values.empty() ? nullptr : host_data<Payload>(call, rows.values[0])};
+/// Calls `sort(first, count)` for each segment, in batches on all cores, unless the offsets are bad.
+void for_each_segment(const Call& call, const Segments& segments,
+                      const std::function<void(std::size_t, std::size_t)>& sort) {
+  RawView given;
+  if (!segments.offsets.empty()) {
+    const RawView verdicts = find_bad_offsets(call, segments)[0];
+    if (std::ranges::count(std::span(host_data<const u32>(call, verdicts), verdicts.size()), 0U) !=
+        static_cast<i64>(verdicts.size()))
+      return;
+    given = call.scratch(DType::u64, segments.count + 1);
+    run_transform(call, segments.offsets, {&given, 1}, nullptr);
+  }
+  const u64* offsets = given.buffer ? host_data<const u64>(call, given) : nullptr;
+  const auto offset = [&](std::size_t segment) {
+    return offsets != nullptr ? offsets[segment] : segment * segments.length;
   };
-  const Rows spare = scratch_rows(call, output);
-  Typed(order.flip).sort(table(input), table(output), table(spare), input.size(), order.passes);
+  const std::size_t batch = std::max<std::size_t>(segments.count / (std::size_t{64} * worker_count()), 1);
+  parallel_for(ceil_div(segments.count, batch), [&](std::size_t task) {
+    for (std::size_t i = task * batch; i < std::min((task + 1) * batch, segments.count); ++i)
+      sort(offset(i), offset(i + 1) - offset(i));
+  });
+}
+
+template <class Key, class Payload, bool IsFloat>
+void sort_rows(const Call& call, const KeyOrder& order, const Segments& segments, const Rows& input,
+               const Rows& output) {
+  using Sort = Sorter<Key, Payload, IsFloat>;
+  const auto table = [&](const Rows& rows) {
+    return typename Sort::Table{host_data<Key>(call, rows.keys[0]),
+                                rows.values.empty() ? nullptr : host_data<Payload>(call, rows.values[0])};
+  };
+  const Rows spare_rows = scratch_rows(call, output);
+  const std::array tables{table(input), table(output), table(spare_rows)};
+  for_each_segment(call, segments, [&](std::size_t first, std::size_t count) {
+    Sort(order.flip)
+        .sort(tables[0].from(first), tables[1].from(first), tables[2].from(first), count, order.bytes);
+  });
 }
 
 }  // namespace
 
-void radix_sort_on_cpu(const Call& call, const KeyOrder& order, const Rows& input, const Rows& output) {
+void radix_sort_on_cpu(const Call& call, const KeyOrder& order, const Segments& segments, const Rows& input,
+                       const Rows& output) {
   if (!input.values.empty() && input.values[0].counting) {
     run_copy(call, input.values[0], output.values[0]);
-    return radix_sort_on_cpu(call, order, {input.keys, output.values}, output);
+    return radix_sort_on_cpu(call, order, segments, {input.keys, output.values}, output);
   }
-  visit_width(order.passes, [&]<class Key>(Key) {
+  visit_width(order.bytes, [&]<class Key>(Key) {
     const auto with_payload = [&]<class Payload>(Payload) {
       if constexpr (sizeof(Key) >= 4) {
-        if (order.is_float) return sort_rows<Key, Payload, true>(call, order, input, output);
+        if (order.is_float) return sort_rows<Key, Payload, true>(call, order, segments, input, output);
       }
-      sort_rows<Key, Payload, false>(call, order, input, output);
+      sort_rows<Key, Payload, false>(call, order, segments, input, output);
     };
     input.values.empty() ? with_payload(NoValue{}) : visit_width(input.values[0].width, with_payload);
   });

@@ -15,7 +15,7 @@ struct SortPlan {
   u32 match;  ///< A `collectives::Match`.
   /// Earlier tiles that a thread asks at once.
   u32 window;
-  u32 ticket;
+
   /// Copies of each counter in the histogram kernel, which spread bank conflicts.
   u32 histogram_copies;
 };
@@ -39,9 +39,6 @@ struct Pass {
   Digits declare() const;
   void bind(Bindings& bindings) const;
 };
-
-/// `KeyOrder`'s map, before the flip.
-Any ordered_bits(const Any& key, bool is_float);
 
 // One sweep a pass, after Adinets and Merrill's Onesweep. It needs forward progress.
 

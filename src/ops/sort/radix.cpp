@@ -2,14 +2,14 @@
 
 #include "ops/sort/radix.hpp"
 
-#include <limits>
+#include <utility>
 
 #include "ops/common/tiling.hpp"
+#include "ops/common/trial.hpp"
 #include "ops/elementwise/transform.hpp"
 #include "ops/scan/scan.hpp"
 #include "ops/sort/kernels.hpp"
 #include "runtime/overlap.hpp"
-#include "runtime/tuning.hpp"
 
 namespace anywarp::ops {
 namespace {
@@ -22,41 +22,67 @@ struct Knobs {
   /// For each thread, when sorting 32-bit keys alone, and with values. Wider rows get fewer.
   int items = 16;
   int pair_items = 16;
+  /// The same for fewer than `small_below` rows, which larger tiles would leave to too few blocks.
+  int small_items = 8;
+  int small_below = 1 << 20;
   int min_blocks = 0;
   /// 0 for ballots, 1 for shared memory.
   int match = 0;
   int window = 4;
-  int ticket = 1;
   int histogram_block = 256;
   int histogram_blocks = 512;
   int histogram_copies = 4;
   /// The most keys in one launch.
   int portion = portion_limit - 1;
+  /// The merge sort takes a shorter sequence, and several that are each shorter than `merge_lines_below`.
+  int merge_below = 1 << 16;
+  int merge_lines_below = 1 << 20;
 };
+
+Trial trial(Stream& stream, std::size_t count) {
+  const View<u32> keys = trial_array(stream, count / 2, 1);
+  const View<u32> values = trial_array(stream, count / 2, 2);
+  const View<u32> sorted_keys = trial_array(stream, count / 2, 3);
+  const View<u32> sorted_values = trial_array(stream, count / 2, 4);
+  const View<float> floats = Array<float>(stream, count / 2);
+  const View<float> sorted_floats = Array<float>(stream, count / 2);
+  fill_uniform(stream, floats, -1, 1, 5);
+  const auto run = [=, &stream] {
+    sort_pairs(stream, keys, values, sorted_keys, sorted_values);
+    sort(stream, floats, sorted_floats);
+  };
+  return {run, {sorted_keys.raw(), sorted_values.raw(), sorted_floats.raw()}};
+}
 
 const runtime::TuningTable<Knobs> tuning{
     "sort",
-    {{"block", &Knobs::block, 32, 1024},
-     {"items", &Knobs::items, 1, 64},
-     {"pair_items", &Knobs::pair_items, 1, 64},
+    trial,
+    {{"block", &Knobs::block, 32, 1024, {128, 256, 512}},
+     {"items", &Knobs::items, 1, 64, {8, 16, 24, 32, 44}},
+     {"pair_items", &Knobs::pair_items, 1, 64, {8, 16, 24, 32, 40}},
+     {"small_items", &Knobs::small_items, 1, 64},
+     {"small_below", &Knobs::small_below, 0, 1 << 30},
      {"min_blocks", &Knobs::min_blocks, 0, 16},
-     {"match", &Knobs::match, 0, 1},
-     {"window", &Knobs::window, 1, 16},
-     {"ticket", &Knobs::ticket, 0, 1},
+     {"match", &Knobs::match, 0, 2, {0, 1}},
+     {"window", &Knobs::window, 1, 16, {1, 2, 4}},
      {"histogram_block", &Knobs::histogram_block, 32, 1024},
      {"histogram_blocks", &Knobs::histogram_blocks, 1, 65535},
-     {"histogram_copies", &Knobs::histogram_copies, 1, 32},
-     {"portion", &Knobs::portion, 1, portion_limit - 1}},
+     {"histogram_copies", &Knobs::histogram_copies, 1, 32, {1, 4, 8}},
+     {"portion", &Knobs::portion, 1, portion_limit - 1},
+     {"merge_below", &Knobs::merge_below, 0, 1 << 30},
+     {"merge_lines_below", &Knobs::merge_lines_below, 0, 1 << 30}},
     {{"nvidia",
-      {.block = 256,
-       .items = 32,
-       .pair_items = 24,
-       .min_blocks = 3,
+      {.items = 44,
+       .pair_items = 36,
+       .small_items = 16,
+       .small_below = 1 << 22,
+       .min_blocks = 2,
        .window = 2,
        .histogram_block = 512,
        .histogram_blocks = 528,
-       .histogram_copies = 4}},
-     {"software", {.block = 256, .items = 4, .pair_items = 4}}},
+       .merge_below = 100'000,
+       .merge_lines_below = 1 << 22}},
+     {"software", {.items = 4, .pair_items = 4, .small_items = 4, .merge_below = 2048}}},
 };
 
 struct Geometry {
@@ -72,7 +98,10 @@ Geometry choose_geometry(const Call& call, const Knobs& knobs, const KeyOrder& o
   const Capabilities& device = call.capabilities();
   const bool pairs = !rows.values.empty();
   const std::size_t staged = std::max({std::size_t{4}, rows.keys[0].width, pairs ? rows.values[0].width : 0});
-  const std::size_t wanted = std::max<std::size_t>(1, (pairs ? knobs.pair_items : knobs.items) * 4 / staged);
+  const int large_items = pairs ? knobs.pair_items : knobs.items;
+  const std::size_t items =
+      std::cmp_less(rows.size(), knobs.small_below) ? std::min(knobs.small_items, large_items) : large_items;
+  const std::size_t wanted = std::max<std::size_t>(1, items * 4 / staged);
   const auto room_for_items = [&](unsigned block) {
     const std::size_t other =
         BlockRank::shared_bytes(block, device.warp_size, radix_bits, static_cast<Match>(knobs.match)) +
@@ -83,18 +112,15 @@ Geometry choose_geometry(const Call& call, const Knobs& knobs, const KeyOrder& o
   while (block > 64 && room_for_items(block) < std::min<std::size_t>(wanted, 4))
     block = fit_block(call, static_cast<int>(block / 2));
   const std::size_t copies = std::min<std::size_t>(
-      knobs.histogram_copies, device.shared_memory / (sizeof(u32) * order.passes * radix));
+      knobs.histogram_copies, device.shared_memory / (sizeof(u32) * order.bytes * radix));
   return {block,
           {.items = static_cast<u32>(std::min(wanted, room_for_items(block))),
            .is_float = order.is_float,
            .match = static_cast<u32>(knobs.match),
            .window = static_cast<u32>(knobs.window),
-           .ticket = static_cast<u32>(knobs.ticket),
+
            .histogram_copies = static_cast<u32>(std::bit_floor(copies))}};
 }
-
-Operands read(const Columns& views) { return {views, false, false}; }
-Operands written(const Columns& views) { return {views, true, false}; }
 
 /// The part of scratch at `index`, if it is cut into parts of `length`.
 RawView part(const RawView& whole, std::size_t index, std::size_t length) {
@@ -117,13 +143,13 @@ class Onesweep {
     portion_ = tiles * tile_size;
     portions_ = ceil_div(count_, portion_);
 
-    const std::size_t bins = portions_ * order.passes * radix;
-    const std::size_t tickets = round_up(portions_ * order.passes, radix);
+    const std::size_t bins = portions_ * order.bytes * radix;
+    const std::size_t tickets = round_up(portions_ * order.bytes, radix);
     const RawView zeroed = call.scratch(DType::u32, bins + tickets + tiles * radix);
     call.state.zero(zeroed);
     tickets_ = zeroed.slice(0, bins, bins + tickets);
     state_ = zeroed.slice(0, bins + tickets, zeroed.size());
-    starts_ = call.scratch(offset_type, (portions_ + 1) * order.passes * radix);
+    starts_ = call.scratch(offset_type, (portions_ + 1) * order.bytes * radix);
     find_starts(input.keys, zeroed.slice(0, 0, bins));
   }
 
@@ -131,7 +157,7 @@ class Onesweep {
     for (std::size_t portion = 0; portion < portions_; ++portion) {
       const std::size_t first = portion * portion_;
       const std::size_t end = std::min(first + portion_, count_);
-      const std::size_t slot = portion * order_.passes + index;
+      const std::size_t slot = portion * order_.bytes + index;
       // A short last portion leaves some flags a round behind.
       if (portions_ > 1 && portion == 0 && index > 0) {
         call_.state.zero(state_);
@@ -140,10 +166,11 @@ class Onesweep {
       launch(call_,
              {"sort_onesweep", geometry_.block, ceil_div(end - first, geometry_.tile_size()),
               static_cast<unsigned>(knobs_.min_blocks)},
-             onesweep_kernel, Fixed<SortPlan>{geometry_.plan}, Pass{order_, index}, read(from.keys),
-             read(from.values), written(to.keys), written(to.values), Reads{part(starts_, slot, radix)},
-             Writes{part(starts_, slot + order_.passes, radix)}, Writes{part(tickets_, slot, 1)},
-             Writes{state_}, Passed<u32>{round_++}, Passed<u64>{first}, Passed<u64>{end});
+             onesweep_kernel, Fixed<SortPlan>{geometry_.plan}, Pass{order_, index}, scalar_inputs(from.keys),
+             scalar_inputs(from.values), scalar_outputs(to.keys), scalar_outputs(to.values),
+             Reads{part(starts_, slot, radix)}, Writes{part(starts_, slot + order_.bytes, radix)},
+             Writes{part(tickets_, slot, 1)}, Writes{state_}, Passed<u32>{round_++}, Passed<u64>{first},
+             Passed<u64>{end});
     }
   }
 
@@ -156,10 +183,10 @@ class Onesweep {
       const std::size_t blocks =
           std::min<std::size_t>(knobs_.histogram_blocks, ceil_div(end - first, std::size_t{16} * block));
       launch(call_, {"sort_histogram", block, blocks}, histogram_kernel, Fixed<SortPlan>{geometry_.plan},
-             inputs(keys), Writes{part(counts, portion, std::size_t{order_.passes} * radix)},
+             inputs(keys), Writes{part(counts, portion, std::size_t{order_.bytes} * radix)},
              Passed<u64>{order_.flip}, Passed<u64>{first}, Passed<u64>{end});
     }
-    launch(call_, {"sort_digit_starts", std::bit_floor(fit_block(call_, radix)), order_.passes},
+    launch(call_, {"sort_digit_starts", std::bit_floor(fit_block(call_, radix)), order_.bytes},
            digit_starts_kernel, Reads{counts}, Writes{starts_}, Passed<u32>{static_cast<u32>(portions_)});
   }
 
@@ -186,8 +213,9 @@ void count_scan_scatter(const Call& call, const Geometry& geometry, const Pass& 
          Writes{starts[0]}, Passed<u64>{runs.length});
   run_scan(call, ScanKind::exclusive, starts, starts, detail::make_monoid(Builtin::plus, {offset_type}));
   launch(call, {"sort_scatter", geometry.block, runs.blocks}, scatter_runs_kernel,
-         Fixed<SortPlan>{geometry.plan}, pass, read(from.keys), read(from.values), written(to.keys),
-         written(to.values), Reads{starts[0]}, Passed<u64>{from.size()}, Passed<u64>{runs.length});
+         Fixed<SortPlan>{geometry.plan}, pass, scalar_inputs(from.keys), scalar_inputs(from.values),
+         scalar_outputs(to.keys), scalar_outputs(to.values), Reads{starts[0]}, Passed<u64>{from.size()},
+         Passed<u64>{runs.length});
 }
 
 /// Calls `pass(index, from, to)` for each digit, so that the last writes the output.
@@ -208,12 +236,17 @@ void alternate(const Call& call, unsigned passes, const Rows& input, const Rows&
 
 }  // namespace
 
+bool merging_is_faster(const Call& call, std::size_t count, std::size_t length) {
+  const Knobs& knobs = tuning.for_device(call.device());
+  return std::cmp_less(length, count == 1 ? knobs.merge_below : knobs.merge_lines_below);
+}
+
 void radix_sort(const Call& call, const KeyOrder& order, const Rows& input, const Rows& output) {
   const Knobs& knobs = tuning.for_device(call.device());
-  const DType offset_type = input.size() <= std::numeric_limits<u32>::max() ? DType::u32 : DType::u64;
+  const DType offset_type = index_type(input.size());
   const Geometry geometry = choose_geometry(call, knobs, order, output, offset_type);
   std::optional<Onesweep> onesweep;
-  alternate(call, order.passes, input, output, [&](unsigned index, const Rows& from, const Rows& to) {
+  alternate(call, order.bytes, input, output, [&](unsigned index, const Rows& from, const Rows& to) {
     if (!call.capabilities().forward_progress)
       return count_scan_scatter(call, geometry, {order, index}, from, to, offset_type);
     if (!onesweep) onesweep.emplace(call, knobs, geometry, order, input, offset_type);

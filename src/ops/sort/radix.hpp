@@ -1,7 +1,10 @@
 #pragma once
 
 #include "anywarp/sort.hpp"
-#include "ops/common/launch.hpp"
+#include "ops/common/key_order.hpp"
+#include "ops/segmented/segments.hpp"
+
+// The sorts by digits, of contiguous rows with one scalar key. The input may be the output.
 
 namespace anywarp::ops {
 
@@ -16,27 +19,27 @@ struct Rows {
   std::size_t size() const { return keys.front().size(); }
 };
 
-/// Maps the bits of a key to an unsigned integer that sorts in the wanted order. Keys are stored as they
-/// came.
-struct KeyOrder {
-  KeyOrder(DType type, Order order);
-
-  unsigned passes;
-  bool is_float;
-  /// Applied last, by exclusive or.
-  u64 flip;
-  /// A key that maps to all ones.
-  u64 last_key;
-};
-
-constexpr u64 infinity_bits(std::size_t bytes) { return bytes == 8 ? u64{0x7FF} << 52 : u64{0xFF} << 23; }
-
-/// A stable sort of contiguous rows by one scalar key. The input may be the output, and its values may be
-/// indices.
+/// Stable, from the lowest digit up. The input's values may be indices.
 void radix_sort(const Call& call, const KeyOrder& order, const Rows& input, const Rows& output);
-void radix_sort_on_cpu(const Call& call, const KeyOrder& order, const Rows& input, const Rows& output);
+
+/// Whether the merge sort's fewer launches make up for its work, on `count` sequences of that length.
+bool merging_is_faster(const Call& call, std::size_t count, std::size_t length);
+
+/// Sorts integers alone, from the highest digit down. False if that does not suit the device or so few keys.
+bool bucket_sort(const Call& call, const KeyOrder& order, const RawView& input, const RawView& output);
+
+/// Stable, within each segment.
+void radix_sort_on_cpu(const Call& call, const KeyOrder& order, const Segments& segments, const Rows& input,
+                       const Rows& output);
 
 /// Scratch rows like `model`.
 Rows scratch_rows(const Call& call, const Rows& model);
+
+/// Sorts along the last axis by whichever way suits, for arguments that are checked already.
+void sort_lines(const Call& call, const detail::Pairs& input, const detail::Pairs& sorted, Order order);
+
+/// Where along the last axis each sorted element comes from, in 32 bits if that is enough. If `spare` has
+/// memory, that is room for one field of the keys.
+RawView find_order(const Call& call, const Columns& keys, Order order, const RawView& spare = {});
 
 }  // namespace anywarp::ops

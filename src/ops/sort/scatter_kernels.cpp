@@ -25,6 +25,26 @@ struct Placement {
   std::function<Any(const Digit&, std::size_t)> locate;
 };
 
+/// Small numbers, several to a register. Registers are what limits the tile.
+class Packed {
+ public:
+  Packed(unsigned count, unsigned bits)
+      : bits_(bits), per_word_(32 / bits), words_(ceil_div(count, per_word_)) {}
+
+  /// Each is set once.
+  void set(unsigned i, const Value<u32>& number) {
+    words_[i / per_word_] += number << (i % per_word_ * bits_);
+  }
+  Value<u32> operator[](unsigned i) const {
+    return (words_[i / per_word_] >> (i % per_word_ * bits_)) % (1U << bits_);
+  }
+
+ private:
+  unsigned bits_;
+  unsigned per_word_;
+  std::vector<Var<u32>> words_;
+};
+
 /// Sorts a tile by one digit in shared memory, so that rows with equal digits leave in coalesced runs.
 void move_tile(const SortPlan& plan, const Digits& digits, const Movement& rows, const TileRange& range,
                const Placement& placement) {
@@ -43,10 +63,11 @@ void move_tile(const SortPlan& plan, const Digits& digits, const Movement& rows,
   for (const Pack& key : keys.items) ranking.count(digits.of(key[0]));
   const std::vector<Digit> my_digits = ranking.scan(placement.announce);
 
-  std::vector<Value<u32>> ranks;
-  for (const Pack& key : keys.items) {
-    ranks.push_back(ranking.rank(digits.of(key[0])));
-    staged[ranks.back()] = key[0];
+  Packed ranks(plan.items, 16);
+  for (unsigned i = 0; i < plan.items; ++i) {
+    const Value<u32> rank = ranking.rank(digits.of(keys.items[i][0]));
+    staged[rank] = keys.items[i][0];
+    ranks.set(i, rank);
   }
   // Both of these wait on memory, which is why they come late and together.
   const RawTile values =
@@ -58,29 +79,21 @@ void move_tile(const SortPlan& plan, const Digits& digits, const Movement& rows,
   sync_block();
 
   const Value<u32> count = range.count(layout);
-  const auto place = [&](unsigned item) { return thread_id() + item * block_size(); };
-  std::vector<Any> destinations;
-  const auto write = [&](const Elements& output, const Pack& scalars) {
-    const auto store = [&](unsigned i) { output.store(destinations[i], {scalars[i]}); };
-    when(count == layout.size(), [&] {
-      for (unsigned i = 0; i < plan.items; ++i) store(i);
-    }).otherwise([&] {
-      for (unsigned i = 0; i < plan.items; ++i) when(place(i) < count, [&] { store(i); });
-    });
-  };
-  Pack sorted;
-  for (unsigned i = 0; i < plan.items; ++i) {
-    sorted.push_back(cast(staged[place(i)], key_type));
-    destinations.push_back(shifts[digits.of(sorted[i])] + place(i));
-  }
-  write(rows.keys_out, sorted);
+  Packed sorted_digits(plan.items, radix_bits);
+  for_each_striped(plan.items, count, [&](unsigned i, const Value<u32>& place) {
+    const Any key = cast(staged[place], key_type);
+    const Value<u32> digit = digits.of(key);
+    rows.keys_out.store(shifts[digit] + place, {key});
+    sorted_digits.set(i, digit);
+  });
   if (!has_values) return;
 
   sync_block();
   for (unsigned i = 0; i < plan.items; ++i) staged[ranks[i]] = values.items[i][0];
   sync_block();
-  for (unsigned i = 0; i < plan.items; ++i) sorted[i] = staged[place(i)];
-  write(rows.values_out, sorted);
+  for_each_striped(plan.items, count, [&](unsigned i, const Value<u32>& place) {
+    rows.values_out.store(shifts[sorted_digits[i]] + place, {staged[place]});
+  });
 }
 
 /// A decoupled look-back for each digit, in words that hold a 2-bit flag and a 30-bit count. The flags
@@ -139,7 +152,7 @@ void onesweep_kernel(SortPlan plan, const Digits& digits, const Elements& keys_i
                      const Elements& keys_out, const Elements& values_out, const In<Dynamic>& starts,
                      const Out<Dynamic>& next_starts, const Out<Dynamic>& ticket, const Out<Dynamic>& state,
                      const Value<u32>& round, const Value<u64>& first, const Value<u64>& end) {
-  const Value<u32> tile = plan.ticket != 0 ? take_ticket(ticket) : block_id();
+  const Value<u32> tile = take_ticket(ticket);
   const DigitChain chain(state, round, tile, plan.window);
   const auto locate = [&](const Digit& digit, std::size_t /*number*/) {
     const Any portion_start = starts[digit.value];

@@ -1,23 +1,75 @@
-// The public sorts, brought down to the radix sort of one contiguous key and at most one value.
+// The public sorts, and the choice among the algorithms.
 
-#include <limits>
-
+#include "anywarp/segmented.hpp"
+#include "ops/axis/lines.hpp"
 #include "ops/common/arguments.hpp"
+#include "ops/common/host.hpp"
 #include "ops/elementwise/transform.hpp"
+#include "ops/merge/merge.hpp"
 #include "ops/sort/radix.hpp"
 
 namespace anywarp {
 namespace ops {
+namespace {
 
-KeyOrder::KeyOrder(DType type, Order order)
-    : passes(static_cast<unsigned>(size_of(type))), is_float(anywarp::is_float(type)) {
-  const u64 ones = low_bits(8 * size_of(type));
-  const u64 sign = ones ^ ones >> 1;
-  const bool descending = order == Order::descending;
-  flip = (is_signed_integer(type) ? sign : 0) ^ (descending ? ones : 0);
-  const u64 last_float = descending ? sign | infinity_bits(size_of(type)) : ones;
-  last_key = is_float ? last_float : ones ^ flip;
+using detail::Pairs;
+
+RawView contiguous_target(const Call& call, const RawView& view) {
+  return view.is_contiguous() ? view : call.scratch(view.dtype, view.shape);
 }
+
+/// Contiguous rows, as the sorts by digits take them.
+void sort_by_scalar(const Call& call, const Segments& lines, const Pairs& input, const Pairs& sorted,
+                    Order order) {
+  const KeyOrder key_order(input.keys[0].dtype, order);
+  const Rows from{as_bits(input.keys), as_bits(input.values)};
+  const Rows to{as_bits(sorted.keys), as_bits(sorted.values)};
+  if (call.runs_natively()) return radix_sort_on_cpu(call, key_order, lines, from, to);
+  for (std::size_t line = 0; line < lines.count; ++line) {
+    const auto part = [&](Rows rows) {
+      for (Columns* views : {&rows.keys, &rows.values}) {
+        if (!views->empty() && lines.count > 1)
+          views->front() = views->front().reshape({lines.count, lines.length}).at(line);
+      }
+      return rows;
+    };
+    // Equal integers cannot be told apart, so they need no stability. Equal floats can.
+    const bool unordered = from.values.empty() && !key_order.is_float;
+    if (unordered && bucket_sort(call, key_order, part(from).keys[0], part(to).keys[0])) continue;
+    radix_sort(call, key_order, part(from), part(to));
+  }
+}
+
+/// Sorts positions by one field of the keys after another. The last goes first, and stability keeps its order
+/// among equal earlier fields. Then each column is gathered.
+void sort_tuples(const Call& call, const Segments& lines, const Pairs& input, const Pairs& sorted,
+                 Order order) {
+  const RawView spare = call.scratch(DType::u64, lines.elements);
+  const auto spare_like = [&](const RawView& model) {
+    return detail::dense_view(spare.buffer, model.shape, model.width, model.dtype);
+  };
+  const RawView positions = call.scratch(index_type(lines.elements), input.keys[0].shape);
+  run_copy(call, detail::columns_of(indices(positions.shape))[0], positions);
+  for (std::size_t field = input.keys.size(); field-- > 0;) {
+    const Pairs rows{{spare_like(input.keys[field])}, {positions}};
+    run_gather(call, {input.keys[field]}, positions, rows.keys);
+    sort_by_scalar(call, lines, rows, rows, order);
+  }
+  const Columns from = joined(input.keys, input.values);
+  const Columns to = joined(sorted.keys, sorted.values);
+  for (std::size_t i = 0; i < from.size(); ++i) {
+    run_gather(call, {from[i]}, positions, {spare_like(from[i])});
+    run_transform(call, std::array{as_bits(spare_like(from[i]))}, std::array{as_bits(to[i])}, nullptr);
+  }
+}
+
+template <class Change>
+Pairs changed(Pairs pairs, Change change) {
+  for (Columns* views : {&pairs.keys, &pairs.values}) std::ranges::transform(*views, views->begin(), change);
+  return pairs;
+}
+
+}  // namespace
 
 Rows scratch_rows(const Call& call, const Rows& model) {
   Rows rows{{call.scratch(model.keys[0].dtype, model.size())}, {}};
@@ -25,102 +77,91 @@ Rows scratch_rows(const Call& call, const Rows& model) {
   return rows;
 }
 
-namespace {
+void sort_lines(const Call& call, const Pairs& input, const Pairs& sorted, Order order) {
+  const Shape& shape = input.keys[0].shape;
+  if (shape.size() == 0) return;
+  const std::size_t length = shape[shape.rank() - 1];
+  const Segments lines = Segments::rows(shape.size() / length, length);
+  Pairs from =
+      changed(input, [&](const RawView& view) { return view.counting ? view : make_contiguous(call, view); });
+  for (RawView& key : from.keys) key = make_contiguous(call, key);
+  const Pairs to = changed(sorted, [&](const RawView& view) { return contiguous_target(call, view); });
 
-RawView contiguous_target(const Call& call, const RawView& view) {
-  return view.is_contiguous() ? view : call.scratch(view.dtype, view.shape);
+  if (!call.runs_natively() && merging_is_faster(call, lines.count, length)) {
+    merge_sort_segments(call, lines, {{order}, from.keys}, rows_of(from), rows_of(to));
+  } else if (from.keys.size() > 1 || from.values.size() > 1) {
+    sort_tuples(call, lines, from, to, order);
+  } else {
+    if (!from.values.empty() && lines.count > 1) from.values[0] = make_contiguous(call, from.values[0]);
+    sort_by_scalar(call, lines, from, to, order);
+  }
+  const Columns targets = joined(to.keys, to.values);
+  const Columns outputs = joined(sorted.keys, sorted.values);
+  for (std::size_t i = 0; i < outputs.size(); ++i) run_copy(call, targets[i], outputs[i]);
 }
 
-void sort_by_scalar(const Call& call, const RawView& keys, const Columns& values, const RawView& sorted_keys,
-                    const Columns& sorted_values, Order order) {
-  Rows input{{as_bits(make_contiguous(call, keys))}, {}};
-  Rows output{{as_bits(contiguous_target(call, sorted_keys))}, {}};
-  if (!values.empty()) {
-    output.values = {as_bits(contiguous_target(call, sorted_values[0]))};
-    input.values = {values[0].counting ? values[0] : as_bits(make_contiguous(call, values[0]))};
-    input.values[0].dtype = output.values[0].dtype;
+RawView find_order(const Call& call, const Columns& keys, Order order, const RawView& spare) {
+  const Shape& shape = keys.front().shape;
+  const std::size_t length = shape[shape.rank() - 1];
+  RawView positions = call.scratch(index_type(length), shape);
+  RawView counting = detail::columns_of(indices(length))[0].broadcast(shape);
+  counting.dtype = positions.dtype;
+  if (!counting.is_contiguous()) {
+    run_copy(call, counting, positions);
+    counting = positions;
   }
-  (call.runs_natively() ? radix_sort_on_cpu : radix_sort)(call, KeyOrder(keys.dtype, order), input, output);
-  run_copy(call, output.keys[0], sorted_keys);
-  if (!values.empty()) run_copy(call, output.values[0], sorted_values[0]);
-}
-
-/// Where each sorted element comes from, in 32 bits if that is enough. `spare` is memory for any one key
-/// field. The last field is sorted first, and stability keeps its order among equal earlier fields.
-RawView find_order(const Call& call, const Columns& keys, const RawView& spare, Order order) {
-  const std::size_t count = keys.front().size();
-  RawView positions = call.scratch(count <= std::numeric_limits<u32>::max() ? DType::u32 : DType::u64, count);
-  for (auto field = keys.rbegin(); field != keys.rend(); ++field) {
-    RawView sorted = detail::dense_view(spare.buffer, count, field->width, field->dtype);
-    sorted.offset = spare.offset;
-    if (field == keys.rbegin()) {
-      sort_by_scalar(call, *field, detail::columns_of(indices(count)), sorted, {positions}, order);
-    } else {
-      run_gather(call, *field, positions, sorted);
-      sort_by_scalar(call, sorted, {positions}, sorted, {positions}, order);
-    }
+  Columns sorted;
+  for (const RawView& field : keys) {
+    const bool borrows = spare.buffer && sorted.empty();
+    sorted.push_back(borrows ? detail::dense_view(spare.buffer, shape, field.width, field.dtype)
+                             : call.scratch(field.dtype, shape));
+    if (borrows) sorted.back().offset = spare.offset;
   }
+  sort_lines(call, {keys, {counting}}, {sorted, {positions}}, order);
   return positions;
 }
 
-void sort_tuples(const Call& call, const Columns& keys, const Columns& from, const Columns& to, Order order) {
-  const RawView spare = call.scratch(DType::u64, keys.front().size());
-  const RawView positions = find_order(call, keys, spare, order);
-  for (std::size_t i = 0; i < from.size(); ++i) {
-    const RawView gathered = detail::dense_view(spare.buffer, spare.shape, to[i].width, to[i].dtype);
-    run_gather(call, from[i], positions, gathered);
-    run_copy(call, gathered, to[i]);
-  }
-}
-
-const Shape& require_keys(const Call& call, const Columns& keys) {
-  const Shape& shape = keys.front().shape;
-  require_inputs(call, "the keys", keys, shape, "their first part");
-  if (shape.rank() != 1)
-    reject("{}: expected keys with one axis, but their shape is {}", call.op, to_string(shape));
-  return shape;
-}
-
-Columns joined(Columns first, const Columns& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
-
-}  // namespace
 }  // namespace ops
 
-void detail::sort(Stream& stream, const Columns& keys, const Columns& values, const Columns& sorted_keys,
-                  const Columns& sorted_values, const SortOptions& options) {
+void detail::sort(Stream& stream, const Pairs& input, const Pairs& sorted, const SortOptions& options) {
   using namespace ops;
-  const Call call(stream, values.empty() ? "sort" : "sort_pairs");
-  const Shape& shape = require_keys(call, keys);
-  require_inputs(call, "the values", values, shape, "the keys");
-  require_outputs(call, "the sorted keys", sorted_keys, shape, "the keys");
-  require_outputs(call, "the sorted values", sorted_values, shape, "the keys");
-  require_apart(call, "the output for keys", sorted_keys, "the keys", keys, InPlace::same_field);
-  require_apart(call, "the output for values", sorted_values, "the values", values, InPlace::same_field);
-  require_apart(call, "the output for keys", sorted_keys, "the values", values, InPlace::never);
-  require_apart(call, "the output for values", sorted_values, "the keys", keys, InPlace::never);
-  require_apart(call, "the output for values", sorted_values, "that for keys", sorted_keys, InPlace::never);
-  if (shape.size() == 0) return;
-  if (keys.size() == 1 && values.size() <= 1) {
-    sort_by_scalar(call, keys[0], values, sorted_keys[0], sorted_values, options.order);
-  } else {
-    sort_tuples(call, keys, joined(keys, values), joined(sorted_keys, sorted_values), options.order);
-  }
+  const Call call(stream, input.values.empty() ? "sort" : "sort_pairs");
+  require_sortable(call, input, sorted);
+  const std::size_t axis = require_axis(call, options.axis, input.keys[0].shape);
+  const auto axis_last = [&](const RawView& view) { return with_axis_last(view, axis); };
+  sort_lines(call, changed(input, axis_last), changed(sorted, axis_last), options.order);
 }
 
 void detail::argsort(Stream& stream, const Columns& keys, const RawView& indices,
                      const SortOptions& options) {
   using namespace ops;
   const Call call(stream, "argsort");
-  const Columns output{indices};
-  require_outputs(call, "the indices", output, require_keys(call, keys), "the keys");
-  require_apart(call, "the output", output, "the keys", keys, InPlace::never);
+  require_inputs(call, "the keys", keys, keys[0].shape, "their first part");
+  require_outputs(call, "the indices", {indices}, keys[0].shape, "the keys");
+  require_apart(call, "the output", {indices}, "the keys", keys, InPlace::never);
+  const std::size_t axis = require_axis(call, options.axis, indices.shape);
   if (indices.size() == 0) return;
+  const auto axis_last = [&](const RawView& view) { return with_axis_last(view, axis); };
   // The output has room for the sorted keys until the very end.
-  const RawView positions = find_order(call, keys, contiguous_target(call, indices), options.order);
-  run_transform(call, {&positions, 1}, output, nullptr);
+  const RawView positions = find_order(call, changed({keys}, axis_last).keys, options.order,
+                                       indices.is_contiguous() ? indices : RawView{});
+  run_transform(call, {&positions, 1}, std::array{axis_last(indices)}, nullptr);
+}
+
+void detail::segmented_sort(Stream& stream, const Pairs& input, const RawView& offsets, const Pairs& sorted,
+                            const Ordering& ordering) {
+  using namespace ops;
+  const Call call(stream, input.values.empty() ? "segmented_sort" : "segmented_sort_pairs");
+  const Segments segments = Segments::given(call, offsets, require_sequence(call, "the keys", input.keys));
+  require_sortable(call, input, sorted);
+  require_apart(call, "the output", rows_of(sorted), "the offsets", {offsets}, InPlace::never);
+  const Comparison order = Comparison::checked(call, ordering, input.keys);
+  const auto plain = [](const Pairs& pairs) {
+    return is_plain(pairs.keys) && (pairs.values.empty() || is_plain(pairs.values));
+  };
+  if (call.runs_natively() && !ordering.less.program && plain(input) && plain(sorted))
+    return sort_by_scalar(call, segments, input, sorted, ordering.order);
+  merge_sort_segments(call, segments, order, rows_of(input), rows_of(sorted));
 }
 
 }  // namespace anywarp

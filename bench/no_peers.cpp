@@ -1,6 +1,0 @@
-#include "peers.hpp"
-
-bench::Peer bench::make_peer(PeerCall /*call*/, const std::string& /*card*/, const void* /*first*/,
-                             const void* /*second*/, std::size_t /*count*/) {
-  return {};
-}

@@ -1,0 +1,91 @@
+// The public ops that select. The starts of runs are offsets, which make their totals a segmented reduction.
+
+#include "ops/common/arguments.hpp"
+#include "ops/compact/select.hpp"
+#include "ops/elementwise/transform.hpp"
+#include "ops/segmented/fold.hpp"
+
+namespace anywarp {
+namespace ops {
+namespace {
+
+void lengths_kernel(const Offsets& starts, const Elements& lengths) {
+  constexpr unsigned items = 4;
+  const u64 tile_size = u64{items} * block_size();
+  for_range(block_id() * tile_size, starts.segments, block_count() * tile_size, [&](auto first) {
+    const Value<u32> here = min(starts.segments - first, tile_size);
+    const std::vector<Pack> begins = load_striped(starts.given, first, items, here, starts.given.zeros());
+    const std::vector<Pack> ends = load_striped(starts.given, first + 1, items, here, starts.given.zeros());
+    for_each_striped(items, here, [&](unsigned i, const auto& place) {
+      lengths.store(first + place, {ends[i][0] - begins[i][0]});
+    });
+  });
+}
+
+/// Gives the input's size.
+std::size_t require_compactable(const Call& call, std::string_view input_name, const Columns& input,
+                                std::string_view output_name, const Columns& output) {
+  require_inputs(call, input_name, input, input.front().shape, "the first part");
+  require_room(call, output_name, output, input.front().size(), input_name);
+  require_apart(call, output_name, output, input_name, input, InPlace::never);
+  return input.front().size();
+}
+
+const detail::Function* require_test(const Call& call, const detail::Function& test) {
+  if (!test.program) return nullptr;
+  require_scalars(call, "the lambda's result", test.results.size(), "a truth value", 1);
+  return &test;
+}
+
+}  // namespace
+}  // namespace ops
+
+Scalar<i64> detail::compact(Stream& stream, Rest rest, const Columns& input, const Columns& output,
+                            const Choice& choice) {
+  using namespace ops;
+  const Call call(stream, rest == Rest::kept ? "partition" : "copy_if");
+  require_compactable(call, "the input", input, "the output", output);
+  require_inputs(call, "the flags", choice.flags, input.front().shape, "the input");
+  require_apart(call, "the output", output, "the flags", choice.flags, InPlace::never);
+  if (choice.flags.empty())
+    return run_select(call, input,
+                      {.kind = Selection::Kind::passing, .test = require_test(call, choice.test)},
+                      {output, rest});
+  return run_select(call, as_bits(input), {Selection::Kind::flagged, choice.flags}, {as_bits(output), rest});
+}
+
+Scalar<i64> detail::find_runs(Stream& stream, const Columns& keys, const Columns& first_keys,
+                              const Function& equal, const RunTotals& totals) {
+  using namespace ops;
+  const bool by_key = !totals.values.empty();
+  const Call call(stream, by_key ? "reduce_by_key" : totals.output.empty() ? "unique" : "run_length_encode");
+  const std::string_view keys_name = by_key ? "the keys" : "the input";
+  const std::string_view first_name = by_key ? "the unique keys" : "the output";
+  const std::size_t count = require_compactable(call, keys_name, keys, first_name, first_keys);
+  const Selection starts{.kind = Selection::Kind::run_starts, .test = require_test(call, equal)};
+  if (totals.output.empty()) return run_select(call, keys, starts, {first_keys});
+
+  const std::string_view totals_name = by_key ? "the totals" : "the lengths";
+  require_compactable(call, keys_name, keys, totals_name, totals.output);
+  require_inputs(call, "the values", totals.values, keys.front().shape, keys_name);
+  require_apart(call, totals_name, totals.output, first_name, first_keys, InPlace::never);
+  require_apart(call, "an output", joined(first_keys, totals.output), "the values", totals.values,
+                InPlace::never);
+  if (by_key) require_foldable(call, totals.values.size(), totals.monoid);
+  if (!by_key) require_countable(call, totals_name, totals.output[0].dtype, count);
+
+  const Columns offsets{call.scratch(index_type(count), count + 1)};
+  Scalar<i64> found = run_select(call, keys, starts, {.elements = first_keys, .positions = offsets});
+  if (count == 0) return found;
+  const Segments runs{.elements = count, .count = count, .offsets = offsets, .counted = {found.raw()}};
+  if (by_key) {
+    reduce_segments(call, runs, totals.values, totals.monoid, totals.output);
+  } else {
+    const unsigned block = fit_block(call, 256);
+    launch(call, {"run_lengths", block, resident_blocks(call, block, ceil_div(count, block))}, lengths_kernel,
+           runs, scalar_outputs(totals.output));
+  }
+  return found;
+}
+
+}  // namespace anywarp

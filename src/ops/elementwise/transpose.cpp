@@ -1,0 +1,196 @@
+// Copies that change which axis is dense. A block reads a tile along one axis, and writes it along the other.
+
+#include "anywarp/image.hpp"
+#include "ops/axis/lines.hpp"
+#include "ops/common/arguments.hpp"
+#include "ops/common/trial.hpp"
+#include "ops/elementwise/transform.hpp"
+
+namespace anywarp {
+namespace ops {
+namespace {
+
+struct Knobs {
+  int block = 256;
+  /// Words in a tile.
+  int words = 4096;
+  /// The most words in one access.
+  int run = 4;
+};
+
+Trial trial(Stream& stream, std::size_t count) {
+  const std::size_t side = std::size_t{1} << (std::bit_width(count) - 1) / 2;
+  const View<u32> matrix = trial_array(stream, {side, side}, 1);
+  const View<u32> transposed = trial_array(stream, {side, side}, 2);
+  return {[=, &stream] { transpose(stream, matrix, transposed); }, {transposed.raw()}};
+}
+
+const runtime::TuningTable<Knobs> tuning{
+    "transpose",
+    trial,
+    {{"block", &Knobs::block, 32, 1024, {128, 256, 512, 1024}},
+     {"words", &Knobs::words, 256, 16384, {1024, 2048, 4096, 8192}},
+     {"run", &Knobs::run, 1, 4, {1, 2, 4}}},
+    {{"software", {.block = 64, .words = 1024}}},
+};
+
+/// Strides are in words.
+template <class T>
+struct AxisOf {
+  T extent;
+  T from;
+  T to;
+};
+using CopyAxis = AxisOf<u64>;
+
+struct TileShape {
+  /// The source is dense along a row, and the destination along a column.
+  u32 rows;
+  u32 columns;
+  /// Of one element.
+  u32 words;
+  u32 run;
+};
+
+/// Calls `body(line, word)` for this thread's runs in `lines` lines of `length` words, which neighbouring
+/// threads take in turn.
+template <class Body>
+void for_each_run(u32 lines, u32 length, u32 run, const Value<u32>& lines_here, const Value<u32>& length_here,
+                  Body body) {
+  for (u32 start = 0, number = 0; start < lines * length; start += block_size() * run, ++number) {
+    const Value<u32> place = start + thread_id() * run;
+    const Value<u32> line = place / length;
+    const Value<u32> word = place % length;
+    when(line < lines_here && word < length_here, [&] { body(number, line, word); });
+  }
+}
+
+/// `axes` has the columns, the rows, and then the axes of the batch.
+void transpose_kernel(TileShape tile, const In<Dynamic>& source, const Out<Dynamic>& destination,
+                      const Pack& axes) {
+  Value<u32> rest = block_id();
+  Value<u64> from = 0;
+  Value<u64> to = 0;
+  std::vector<AxisOf<Value<u64>>> axis;
+  std::vector<Value<u32>> here;
+  for (auto next = axes.cbegin(); next != axes.end();) {
+    const u32 step = axis.size() < 2 ? std::array{tile.columns, tile.rows}[axis.size()] : 1;
+    const auto& [extent, from_stride, to_stride] =
+        axis.emplace_back(detail::unpack_next<AxisOf<Value<u64>>>(next));
+    const Value<u32> steps = (extent + (step - 1)) / step;
+    const Value<u64> position = cast<u64>(next == axes.end() ? rest : rest % steps) * step;
+    rest = rest / steps;
+    from += position * from_stride;
+    to += position * to_stride;
+    here.emplace_back(min(extent - position, step));
+  }
+
+  const u32 row_words = tile.columns * tile.words;
+  const u32 pitch = row_words + 1;  // So that a column's words lie in different banks.
+  const Shared<Dynamic> staged(source.region().dtype(), std::size_t{tile.rows} * pitch);
+  const auto along_rows = [&](auto body) {
+    for_each_run(tile.rows, row_words, tile.run, here[1], here[0] * tile.words, body);
+  };
+  PackVars loaded(ceil_div(tile.rows * row_words, block_size() * tile.run),
+                  Pack(tile.run, cast(0, source.region().dtype())));
+  along_rows([&](u32 number, auto row, auto word) {
+    loaded[number].set(source.region().load_vector(from + row * axis[1].from + word, tile.run));
+  });
+  along_rows([&](u32 number, auto row, auto word) {
+    const Pack run = loaded[number].get();
+    for (u32 i = 0; i < tile.run; ++i) staged[row * pitch + word + i] = run[i];
+  });
+  sync_block();
+  for_each_run(tile.columns, tile.rows * tile.words, tile.run, here[0], here[1] * tile.words,
+               [&](u32 /*number*/, auto column, auto word) {
+                 const Value<u32> first = word / tile.words * pitch + column * tile.words + word % tile.words;
+                 Pack run;
+                 for (u32 i = 0; i < tile.run; ++i) run.emplace_back(staged[first + i * pitch]);
+                 destination.region().store_vector(to + column * axis[0].to + word, run);
+               });
+}
+
+/// The axes, merged where they continue each other in both views, in the kernel's order. None if it does not
+/// apply.
+std::vector<CopyAxis> find_axes(const RawView& source, const RawView& destination, std::size_t word_bytes) {
+  std::vector<CopyAxis> axes;
+  for (std::size_t i = 0; i < source.shape.rank(); ++i) {
+    if (source.strides[i] < 0 || destination.strides[i] < 0) return {};
+    if (source.shape[i] > 1)
+      axes.push_back({source.shape[i], source.strides[i] / word_bytes, destination.strides[i] / word_bytes});
+  }
+  std::ranges::sort(axes, {}, &CopyAxis::to);
+  for (std::size_t i = axes.size(); i-- > 1;) {
+    CopyAxis& inner = axes[i - 1];
+    if (axes[i].from != inner.from * inner.extent || axes[i].to != inner.to * inner.extent) continue;
+    inner.extent *= axes[i].extent;
+    axes.erase(axes.begin() + static_cast<i64>(i));
+  }
+  const u64 words = source.width / word_bytes;
+  const auto columns = std::ranges::find(axes, words, &CopyAxis::from);
+  if (columns == axes.end() || columns == axes.begin() || axes.front().to != words) return {};
+  std::rotate(axes.begin(), columns, columns + 1);
+  return axes;
+}
+
+/// As square as the matrix allows.
+TileShape choose_tile(std::size_t most_elements, u64 rows, u64 columns) {
+  const u64 area = std::bit_floor(most_elements);
+  const u64 side = u64{1} << std::bit_width(area) / 2;
+  const u64 tile_columns = std::min(std::bit_ceil(columns), std::max(side, area / std::bit_ceil(rows)));
+  return {static_cast<u32>(std::min(std::bit_ceil(rows), area / tile_columns)),
+          static_cast<u32>(tile_columns), 1, 1};
+}
+
+RawView words_within(const RawView& view, std::size_t word_bytes) {
+  const runtime::Extent extent = runtime::extent_of(view);
+  RawView words = detail::dense_view(view.buffer, (extent.end - extent.begin) / word_bytes, word_bytes,
+                                     detail::integer_type(word_bytes, false));
+  words.offset = extent.begin;
+  return words;
+}
+
+}  // namespace
+
+bool copy_by_tiles(const Call& call, const RawView& source, const RawView& destination,
+                   std::size_t word_bytes) {
+  constexpr u64 cached_elements = 256;  // So small a matrix is read whole by neighbouring threads anyway.
+  const std::vector<CopyAxis> axes = find_axes(source, destination, word_bytes);
+  const Knobs& knobs = tuning.for_device(call.device());
+  const std::size_t words = source.width / word_bytes;
+  const std::size_t room = std::min<std::size_t>(
+      knobs.words, call.capabilities().shared_memory * 2 / 3 / std::max<std::size_t>(word_bytes, 4));
+  if (axes.empty() || axes[0].extent * axes[1].extent <= cached_elements || room / words < 4) return false;
+
+  TileShape tile = choose_tile(room / words, axes[1].extent, axes[0].extent);
+  tile.words = static_cast<u32>(words);
+  u64 multiples = (runtime::address_of(source) | runtime::address_of(destination) | 16) / word_bytes |
+                  std::bit_floor<u64>(knobs.run);
+  multiples |= axes[0].extent | axes[1].extent | axes[1].from | axes[0].to | tile.rows | tile.columns;
+  PassedScalars passed{DType::u64, {}};
+  std::size_t blocks = ceil_div(axes[0].extent, tile.columns) * ceil_div(axes[1].extent, tile.rows);
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    passed.bits.insert(passed.bits.end(), {axes[i].extent, axes[i].from, axes[i].to});
+    if (i < 2) continue;
+    blocks *= axes[i].extent;
+    multiples |= axes[i].from | axes[i].to;
+  }
+  if (words == 1) tile.run = 1U << std::countr_zero(multiples);
+  launch(call, {"transpose", fit_block(call, knobs.block), blocks}, transpose_kernel, Fixed<TileShape>{tile},
+         Reads{words_within(source, word_bytes)}, Writes{words_within(destination, word_bytes)}, passed);
+  return true;
+}
+
+}  // namespace ops
+
+void detail::transpose(Stream& stream, const RawView& input, const RawView& output) {
+  using namespace ops;
+  const Call call(stream, "transpose");
+  require_images(call, input);
+  const RawView transposed = with_axis_last(input, input.shape.rank() - 2);
+  require_outputs(call, "the output", {output}, transposed.shape, "the transposed input");
+  require_apart(call, "the output", {output}, "the input", {input}, InPlace::never);
+  run_copy(call, transposed, output);
+}
+
+}  // namespace anywarp

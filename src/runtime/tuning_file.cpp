@@ -1,0 +1,104 @@
+#include "runtime/tuning_file.hpp"
+
+#include <cstring>
+#include <fstream>
+#include <nlohmann/json.hpp>
+#include <random>
+#include <set>
+
+#include "base/fail.hpp"
+#include "base/system.hpp"
+#include "runtime/tuning.hpp"
+
+namespace anywarp::runtime {
+namespace {
+
+namespace fs = std::filesystem;
+using Json = nlohmann::ordered_json;
+
+constexpr int format_version = 1;
+constexpr std::uintmax_t most_bytes = 64 << 10;
+
+/// A file is stale unless it has all of these.
+Json identity_of(const DeviceInfo& device) {
+  return {{"format", format_version},
+          {"api", name_of(device.api)},
+          {"device", device.name},
+          {"driver", device.driver}};
+}
+
+/// Throws with the reason not to use the file.
+Tuning parse(const fs::path& path, const DeviceInfo& device) {
+  if (fs::file_size(path) > most_bytes) reject("it is larger than {} bytes", most_bytes);
+  std::ifstream file(path, std::ios::binary);
+  if (!file) reject("it cannot be read: {}", std::strerror(errno));
+  const Json saved = Json::parse(file, [](int depth, auto&&...) {
+    if (depth > 2) reject("it is nested too deeply");
+    return true;
+  });
+  const Json identity = identity_of(device);
+  for (const auto& [key, value] : identity.items()) {
+    if (saved.at(key) != value) reject("it is for {} {}, not {}", key, saved.at(key).dump(), value.dump());
+  }
+  Tuning knobs;
+  for (const auto& [name, value] : saved.at("knobs").items()) {
+    if (!value.is_number_integer())
+      reject("expected a whole number for '{}', but got {}", name, value.dump());
+    TuningFamily::require_valid(name, value.get<i64>());
+    knobs[name] = value.get<int>();
+  }
+  return knobs;
+}
+
+void warn_once(const std::string& message) {
+  struct Said {
+    std::mutex mutex;
+    std::set<std::string> messages;
+  };
+  static Said& said = *new Said;
+  const std::lock_guard lock(said.mutex);
+  if (said.messages.insert(message).second) warn(message);
+}
+
+}  // namespace
+
+fs::path tuning_path(const DeviceInfo& device) {
+  fs::path folder = environment("ANYWARP_TUNING_DIR");
+  if (folder.empty() && !user_settings_folder().empty())
+    folder = fs::path(user_settings_folder()) / "anywarp";
+  if (folder.empty() || folder == "off") return {};
+  std::string name = device.name.substr(0, 100);
+  std::ranges::replace_if(name, [](unsigned char c) { return c > 'z' || std::isalnum(c) == 0; }, '_');
+  return folder / fmt::format("{}-{}.json", name_of(device.api), name);
+}
+
+Tuning load_tuning(const DeviceInfo& device) {
+  const fs::path path = tuning_path(device);
+  if (std::error_code unreachable; !fs::exists(path, unreachable)) return {};
+  try {
+    return parse(path, device);
+  } catch (const std::exception& error) {
+    warn_once(fmt::format("ignoring the tuning file {}: {}; run `anywarp tune` to replace it", path.string(),
+                          error.what()));
+    return {};
+  }
+}
+
+void save_tuning(const DeviceInfo& device, Tuning knobs) {
+  knobs.merge(load_tuning(device));
+  Json contents = identity_of(device);
+  contents["knobs"] = knobs;
+
+  const fs::path path = tuning_path(device);
+  const fs::path temporary = fs::path(path).replace_extension(fmt::format("{:08x}", std::random_device()()));
+  std::error_code error;
+  fs::create_directories(path.parent_path(), error);
+  if (!error && !(std::ofstream(temporary) << contents.dump(2) << '\n' << std::flush))
+    error.assign(errno, std::generic_category());
+  if (!error) fs::rename(temporary, path, error);
+  std::error_code gone;
+  fs::remove(temporary, gone);
+  if (error) fail(ErrorCode::io, "{}: cannot write: {}", path.string(), error.message());
+}
+
+}  // namespace anywarp::runtime

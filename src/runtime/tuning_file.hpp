@@ -1,0 +1,20 @@
+#pragma once
+
+#include <filesystem>
+
+#include "anywarp/device.hpp"
+
+// What the tuner found for a device. docs/performance.md gives the format.
+
+namespace anywarp::runtime {
+
+/// Empty if tuning files are turned off, or have no folder.
+std::filesystem::path tuning_path(const DeviceInfo& device);
+
+/// No knobs if there is no file. One that is stale or damaged gives a warning, once, and no knobs.
+Tuning load_tuning(const DeviceInfo& device);
+
+/// Adds the knobs to those that the file has, and replaces it as a whole.
+void save_tuning(const DeviceInfo& device, Tuning knobs);
+
+}  // namespace anywarp::runtime
