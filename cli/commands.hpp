@@ -1,6 +1,9 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <string>
+#include <vector>
 
 namespace cli {
 
@@ -10,16 +13,30 @@ struct Arguments {
   std::string input;
   std::string output;
   std::string op;
+  std::optional<int> axis;
   bool json = false;
   bool descending = false;
   bool indices = false;
   bool exclusive = false;
+  bool smallest = false;
+  std::int64_t k = 0;
+  std::int64_t bins = 10;
+  std::optional<std::pair<double, double>> range;
+  std::string edges;
+  std::vector<std::string> families;
+  std::int64_t elements = 0;
 };
 
 /// With `only_chosen`, it describes the device that `arguments.device` opens, and no other.
 void devices(const Arguments& arguments, bool only_chosen);
+void tune(const Arguments& arguments);
+
 void sort(const Arguments& arguments);
+void top_k(const Arguments& arguments);
 void scan(const Arguments& arguments);
 void reduce(const Arguments& arguments);
+void histogram(const Arguments& arguments);
+void transpose(const Arguments& arguments);
+void sat(const Arguments& arguments);
 
 }  // namespace cli

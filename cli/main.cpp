@@ -1,5 +1,6 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <anywarp/tune.hpp>
 #include <csignal>
 #include <cstdio>
 
@@ -24,32 +25,84 @@ class Commands {
     app.footer("Example: anywarp sort data.npy -o sorted.npy");
     app.require_subcommand(0, 1);
 
+    add_device_commands();
+    add_order_commands();
+    add_sum_commands();
+    add_output(add_on_file("transpose", "Swap the last two axes; any before them are a batch",
+                           "matrix.npy -o transposed.npy", cli::transpose));
+  }
+
+  CLI::App app{"Parallel primitives on a GPU, through CUDA, OpenCL or Vulkan, or on the CPU.", "anywarp"};
+
+ private:
+  void add_device_commands() {
     CLI::App* devices =
         add("devices", "List the devices with their limits, and say why an API is absent", "--json");
     devices->add_flag("--json", arguments_.json, "Print JSON");
     devices->callback([=, this] { cli::devices(arguments_, devices->count("--device") != 0); });
 
+    CLI::App* tune = add("tune", "Find the fastest knobs for a device, and save them for later runs",
+                         "scan --device vulkan");
+    tune->add_option("op", arguments_.families, "The default is all of them")
+        ->check(CLI::IsMember(anywarp::tuning_families()));
+    tune->add_option("--elements", arguments_.elements,
+                     "The size of each trial; the default suits the device")
+        ->check(CLI::Range(1 << 10, 1 << 30));
+    tune->callback([this] { cli::tune(arguments_); });
+  }
+
+  void add_order_commands() {
     CLI::App* sort = add_on_file("sort", "Sort an array, or each row of it, as NumPy does",
                                  "data.npy -o sorted.npy", cli::sort);
     add_output(sort);
     sort->add_flag("--descending", arguments_.descending, "Largest first; equal values keep their order");
-    sort->add_flag("--indices", arguments_.indices, "Write where each sorted value came from, as int64");
 
-    CLI::App* scan = add_on_file("scan", "Running sums of all elements, in the input's dtype",
-                                 "data.npy -o sums.npy", cli::scan);
+    CLI::App* top_k = add_on_file("top-k", "The k largest values of an array, or of each row, largest first",
+                                  "scores.npy -k 5 -o best.npy", cli::top_k);
+    add_output(top_k);
+    top_k->add_option("-k,--k", arguments_.k, "How many")
+        ->required()
+        ->check(CLI::Range(std::int64_t{0}, std::int64_t{1} << 60));
+    top_k->add_flag("--smallest", arguments_.smallest, "The smallest instead, smallest first");
+
+    for (CLI::App* command : {sort, top_k}) {
+      command->add_flag("--indices", arguments_.indices, "Write where each value came from, as int64");
+      command->add_option("--axis", arguments_.axis, "The default is the last");
+    }
+  }
+
+  void add_sum_commands() {
+    CLI::App* scan =
+        add_on_file("scan", "Running sums, in the input's dtype", "data.npy -o sums.npy", cli::scan);
     add_output(scan);
     scan->add_flag("--exclusive", arguments_.exclusive, "Leave each element out of its own sum");
+    scan->add_option("--axis", arguments_.axis, "The default is all elements as one line");
 
     CLI::App* reduce = add_on_file("reduce", "Print the sum, minimum or maximum of all elements",
                                    "data.npy --op max", cli::reduce);
     reduce->add_option("--op", arguments_.op, "Integer sums have 64 bits")
         ->required()
         ->check(CLI::IsMember({"sum", "min", "max"}));
+
+    add_output(add_on_file(
+        "sat", "The summed-area table of the last two axes; 8- and 16-bit integers widen to 64 bits",
+        "image.npy -o table.npy", cli::sat));
+
+    CLI::App* histogram = add_on_file("histogram", "Count the values in each bin, as NumPy does",
+                                      "data.npy --bins 50 --range -1 1", cli::histogram);
+    histogram->add_option("-o,--output", arguments_.output,
+                          "The .npy file of int64 counts to write, in place of a table");
+    CLI::Option* edges =
+        histogram->add_option("--edges", arguments_.edges, "An .npy file of the bins' edges");
+    histogram->add_option("--bins", arguments_.bins, "How many even bins; the default is 10")
+        ->check(CLI::Range(1, 1 << 26))
+        ->excludes(edges);
+    histogram
+        ->add_option("--range", arguments_.range,
+                     "Their lowest and highest edge; the default is the values' own")
+        ->excludes(edges);
   }
 
-  CLI::App app{"Parallel primitives on a GPU, through CUDA, OpenCL or Vulkan, or on the CPU.", "anywarp"};
-
- private:
   CLI::App* add(const std::string& name, const std::string& summary, const std::string& example) {
     CLI::App* command = app.add_subcommand(name, summary);
     command->footer("Example: anywarp " + name + " " + example);
@@ -85,7 +138,7 @@ int main(int argc, char** argv) try {
     return complain(error.what() + std::string(" (see --help)"), misused);
   }
   if (commands.app.get_subcommands().empty())
-    return complain("expected a command: devices, sort, scan or reduce (see --help)", misused);
+    return complain("expected a command, such as devices or sort (see --help)", misused);
   return std::fflush(stdout) == 0 ? 0 : complain("cannot write to standard output", failed);
 } catch (const std::bad_alloc&) {
   return complain("the host is out of memory", failed);

@@ -55,9 +55,8 @@ int main() try {
   const auto output_is_expected = [&] { return aw::download(stream, output) == expected; };
   Demo demo(stream);
 
-  const auto scramble = [](auto x) {
-    return (x ^ x >> 15) * 0x2C1B3C6DU;
-  };  // One lambda for host and device.
+  // One lambda for host and device.
+  const auto scramble = [](auto x) { return (x ^ x >> 15) * 0x2C1B3C6DU; };
   std::ranges::transform(host, expected.begin(), scramble);
   demo.show(
       "transform with a lambda", count, 8, [&] { aw::transform(stream, input, output, scramble); },
@@ -72,8 +71,38 @@ int main() try {
   demo.show(
       "inclusive scan", count, 8, [&] { aw::inclusive_scan(stream, input, output); }, output_is_expected);
 
+  const auto odd = [](auto x) { return x % 2 == 1; };
+  expected = host;
+  std::ranges::stable_partition(expected, odd);
+  demo.show(
+      "partition, odd first", count, 8, [&] { aw::partition(stream, input, output, odd); },
+      output_is_expected);
+
+  const std::size_t width = count / 2048;
+  for (std::size_t i = 0; i < count; ++i) expected[i] = host[i % 2048 * width + i / 2048];
+  demo.show(
+      "transpose", count, 8,
+      [&] { aw::transpose(stream, input.reshape({2048, width}), output.reshape({width, 2048})); },
+      output_is_expected);
+
+  std::vector<std::uint32_t> bins(256);
+  for (const std::uint32_t x : host) ++bins[x >> 24];
+  const aw::View<std::uint32_t> counts = output.slice(0, bins.size());
+  demo.show(
+      "histogram", count, 4, [&] { aw::histogram(stream, input, 0, 0x1p32, counts); },
+      [&] { return aw::download(stream, counts) == bins; });
+
   expected = host;
   std::ranges::sort(expected);
+  const aw::View<std::uint32_t> least = output.slice(0, 100);
+  demo.show(
+      "smallest 100", count, 4, [&] { aw::top_k(stream, input, least, {.order = aw::Order::ascending}); },
+      [&] { return std::ranges::equal(aw::download(stream, least), std::span(expected).first(100)); });
+  demo.show(
+      "merge sort with a lambda", count, 8,
+      [&] { aw::merge_sort(stream, input, output, [](auto a, auto b) { return a < b; }); },
+      output_is_expected);
+
   demo.show("sort", count, 8, [&] { aw::sort(stream, input, output); }, output_is_expected);
   return demo.all_right ? 0 : 1;
 } catch (const aw::Error& error) {

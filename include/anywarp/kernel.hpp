@@ -18,7 +18,8 @@ struct KernelOptions {
   /// Lets the compiler turn `a * b + c` into one instruction. That is faster, but the last bit of a result
   /// may then differ between devices.
   bool fuse_multiply_add = false;
-  /// A hint to limit registers, so that this many blocks fit on a compute unit. CUDA alone takes it.
+  /// A hint to limit registers, so that this many blocks fit on a compute unit. CUDA and NVIDIA's OpenCL take
+  /// it.
   unsigned min_blocks = 0;
 };
 

@@ -35,7 +35,8 @@ struct TuneOptions {
 std::vector<std::string> tuning_families();
 
 /// Times candidates on the device, one knob after another, and gives the best setting of each family.
-/// A candidate counts only if its output has the very bits of the built-in setting's.
+/// A candidate counts only if its output has the very bits of the built-in setting's. Knobs that
+/// the device's options set are not searched.
 Tuning tune(const Device& device, const TuneOptions& options = {});
 
 /// Adds knobs to the device's tuning file, which is read whenever the device is opened from then on.

@@ -30,6 +30,8 @@ constexpr Spelling cuda_spellings[] = {
     {Op::shuffle, any, "__shfl_sync(~0u, $0, $1)"},
     {Op::ballot, any, "__ballot_sync(~0u, $0)"},
     {Op::match, any, "__match_any_sync(~0u, $0)"},
+    // The compiler may split a plain assignment into words.
+    {Op::store_words, any, "__stwb(&$M, $V{$W})", {}, true},
     {Op::store_words, any, "$M = $V{$W}"},
     {Op::atomic_add, int64, "($T)atomicAdd(($U*)&$M, ($U)$1)"},
     {Op::atomic_add, any, "atomicAdd(&$M, $1)"},

@@ -142,9 +142,10 @@ class GlslDialect : public Dialect {
     if (is_coherent(text, access.storage) || ir::is_atomic(access.op)) {
       prefix = "Coherent";
       qualifiers = "coherent ";
-    } else if (!text.program.storages[access.storage].writable) {
+    } else if (!text.program.storages[access.storage].writable && text.program.distinct_buffers) {
+      // A driver may move a readonly load past a store to the same address, restrict or not.
       prefix = "Read";
-      qualifiers = text.program.distinct_buffers ? "restrict readonly " : "readonly ";
+      qualifiers = "restrict readonly ";
     }
     const std::string_view type = access.words != 0 ? vector_name(access.words) : type_name(access.source);
     std::string name = fmt::format("{}_{}", prefix, type);

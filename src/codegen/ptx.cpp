@@ -36,6 +36,7 @@ constexpr Spelling since_volta[] = {
   asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" : : "l"(p), "l"(v) : "memory");
 })",
      true},
+    {Op::prefetch, any, R"(asm volatile("prefetch.global.L2 [%0];" : : "l"(&$M)))", {}, true},
     {Op::block_fence, any, R"(asm volatile("fence.acq_rel.cta;" : : : "memory"))"},
     {Op::device_fence, any, R"(asm volatile("fence.acq_rel.gpu;" : : : "memory"))"},
 };

@@ -92,7 +92,7 @@ std::vector<BlockRank::Digit> BlockRank::scan(const std::function<void(const Dig
 Value<u32> BlockRank::rank(const Value<u32>& digit) const {
   const Value<u32> member = thread_rank() % team_;
   Any peers;
-  if (match_ != Match::shared) {
+  if (match_ == Match::ballots) {
     peers = detail::match(digit, bits_);
   } else {
     atomic_or(team_masks_[digit], 1U << member);
@@ -100,12 +100,6 @@ Value<u32> BlockRank::rank(const Value<u32>& digit) const {
     peers = team_masks_[digit];
   }
   const Any earlier = peers & ((cast(1, peers.dtype()) << member) - 1);
-  if (match_ == Match::leader) {
-    const Value<u32> leader = 31 - countl_zero(peers);
-    Var<u32> start;
-    when(member == leader, [&] { start = atomic_add(team_counters_[digit], popcount(earlier) + 1); });
-    return shuffle(Value<u32>(start), leader) + popcount(earlier);
-  }
   const Value<u32> rank = team_counters_[digit] + popcount(earlier);
   sync_team();
   when((peers >> member) == 1, [&] {  // The last of the peers.

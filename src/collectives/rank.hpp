@@ -8,7 +8,7 @@ namespace anywarp::collectives {
 enum class Match : u8 {
   ballots,  ///< One ballot a bit. It needs teams that are warps.
   shared,   ///< Each sets its bit in a shared word for the digit.
-  leader,
+
 };
 
 /// Ranks a tile by a digit of each item, stably: first count, then scan the counts, then rank item by item.

@@ -4,13 +4,18 @@
 
 namespace anywarp::collectives {
 
+// Against a constant, or a loop around it would keep every place in a register.
+Value<bool> has_striped(unsigned item, const Value<u32>& count) {
+  return cast<i32>(count - thread_rank()) > static_cast<i32>(item * block_threads());
+}
+
 void for_each_striped(unsigned items, const Value<u32>& count,
                       const std::function<void(unsigned, const Value<u32>&)>& body) {
   const auto place = [](unsigned item) { return thread_rank() + item * block_threads(); };
   when(count == items * block_threads(), [&] {
     for (unsigned i = 0; i < items; ++i) body(i, place(i));
   }).otherwise([&] {
-    for (unsigned i = 0; i < items; ++i) when(place(i) < count, [&] { body(i, place(i)); });
+    for (unsigned i = 0; i < items; ++i) when(has_striped(i, count), [&] { body(i, place(i)); });
   });
 }
 

@@ -67,8 +67,10 @@ void for_each_in_block(const Count& count, Body body) {
   for_range(thread_rank(), count, block_threads(), body);
 }
 
-/// Calls `body(item, place)` for each of this thread's `items` whose place in a tile lies below `count`.
-/// Threads take places in turn, so accesses coalesce. A whole tile takes a path with no tests.
+/// Whether this thread's item lies among the first `count` places of a tile. Threads take places in turn, so
+/// accesses coalesce.
+Value<bool> has_striped(unsigned item, const Value<u32>& count);
+/// Calls `body(item, place)` for each of those among `items`. A whole tile takes a path with no tests.
 void for_each_striped(unsigned items, const Value<u32>& count,
                       const std::function<void(unsigned, const Value<u32>&)>& body);
 

@@ -82,10 +82,11 @@ constexpr bool is_warp_operation(Op op) {
   return (op >= Op::shuffle && op <= Op::match) || op == Op::warp_barrier;
 }
 constexpr bool is_access(Op op) {
-  return op == Op::load || op == Op::load_words || op == Op::store || op == Op::store_words || is_atomic(op);
+  return op == Op::load || op == Op::load_words || (op >= Op::store && op <= Op::prefetch) || is_atomic(op);
 }
 constexpr bool is_write(Op op) {
-  return is_access(op) && op != Op::load && op != Op::load_words && op != Op::atomic_load;
+  return is_access(op) && op != Op::load && op != Op::load_words && op != Op::prefetch &&
+         op != Op::atomic_load;
 }
 constexpr bool has_result(Op op) {
   return !has_effect(op) || op == Op::variable || (is_atomic(op) && op != Op::atomic_store);

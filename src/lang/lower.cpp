@@ -63,6 +63,8 @@ class Lowering {
   ir::Id emit(const ir::Instruction& instruction) {
     if (target_.checked && !fault_) fault_.emplace();
     if (instruction.op == Op::stop) end_thread();
+    if (instruction.op == Op::prefetch && (fault_ || !target_.has(instruction, ir::Space::global)))
+      return ir::none;
     if (instruction.op == Op::check) {
       if (fault_) {
         when(!trace_.value(instruction.operands[0]),

@@ -230,6 +230,13 @@ void Region::store(const Subscript& at, const Pack& element) const {
   for (std::size_t i = 0; i < columns_.size(); ++i) detail::store(place(at, i), element.at(i).node());
 }
 
+void Region::prefetch(const Subscript& at) const {
+  const Place first = place(at);
+  if (space_ == Space::global)
+    Trace::current().emit(access(Op::prefetch, first, stored_type(space_, first.type)), DType::u32,
+                          {first.index});
+}
+
 Pack Region::load_vector(const Subscript& at, std::size_t count) const {
   const Region rest = from(at);
   const std::size_t step = vector_length(space_, dtype(), count);

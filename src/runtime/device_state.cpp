@@ -94,10 +94,14 @@ void DeviceState::dump(const driver::KernelSource& source) const {
 
 std::unique_ptr<driver::Kernel> DeviceState::build(const driver::KernelSource& source) {
   dump(source);
-  const bool fuses = source.program != nullptr && source.program->fuse_multiply_add;
+  // What reaches a compiler beside the text.
+  const std::string settings =
+      source.program != nullptr
+          ? fmt::format("{} {}", source.program->fuse_multiply_add, source.program->min_blocks)
+          : "native";
   const std::string key =
-      fmt::format("{}\n{}\n{}\n{}\n{} {} {}\n{}", name_of(info().api), info().name, info().architecture,
-                  info().driver, source.entry, fuses, source.program != nullptr, source.text);
+      fmt::format("{}\n{}\n{}\n{}\n{} {}\n{}", name_of(info().api), info().name, info().architecture,
+                  info().driver, source.entry, settings, source.text);
   if (std::string binary = disk_cache_.load(key); !binary.empty()) {
     try {
       auto kernel = driver_->build(source, binary);

@@ -66,6 +66,55 @@ TEST_P(Large, BytesPastTwoAndFourGigabytes) {
   }
 }
 
+TEST_P(Large, OnlyTheLastFloatIsFound) {
+  passes_or_names_the_limit([&] {
+    constexpr i64 last = i64{1} << 29;
+    const aw::Array<float> x(stream, last + 1);
+    const aw::Array<float> y(stream, last + 1);
+    const aw::Array<i64> found(stream, 2);
+    aw::fill(stream, x, 0);
+    aw::fill(stream, x.at(last), 3);
+    EXPECT_EQ(aw::unique(stream, x, y).read(stream), 2);
+    aw::top_k(stream, x, y.slice(0, 2), found);
+    EXPECT_TRUE(same<i64>(get(found), {last, 0}));
+    aw::transpose(stream, x.reshape({3033169, 177}), y.reshape({177, 3033169}));
+    EXPECT_EQ(aw::argmax(stream, y).read(stream), last);
+    aw::summed_area_table(stream, x.reshape({177, 3033169}), y.reshape({177, 3033169}));
+    EXPECT_EQ(count_wrong(y, [&](auto i) { return 3 * (i == last); }), 0);
+  });
+}
+
+TEST_P(Large, SelectingAndSearchingPastTwoAndFourGigabytes) {
+  if (device.info().api == aw::Api::cpu) GTEST_SKIP() << "the evaluator would take many minutes";
+  for (const i64 count : {(i64{1} << 31) + 5, (i64{1} << 32) + 1}) {
+    passes_or_names_the_limit([&] {
+      const aw::Array<u8> x(stream, count);
+      const aw::Array<u8> y(stream, count);
+      const aw::Array<i64> few(stream, 2);
+      aw::fill(stream, x, u8{1});
+      aw::fill(stream, x.at(count - 1), u8{0});
+      aw::histogram(stream, x, 0, 2, few);
+      EXPECT_TRUE(same<i64>(get(few), {1, count - 1}));
+      aw::segmented_reduce(stream, x, put<i64>({0, 3, count}), few);
+      EXPECT_TRUE(same<i64>(get(few), {3, count - 4}));
+      EXPECT_EQ(aw::copy_if(stream, x, x, y).read(stream), count - 1);
+      EXPECT_EQ(aw::partition(stream, x, y, [](auto v) { return v == 0; }).read(stream), 1);
+      EXPECT_EQ(count_wrong(y, [](auto i) { return i > 0; }), 0);
+      aw::upper_bound(stream, y, put<u8>({0, 1}), few);
+      EXPECT_TRUE(same<i64>(get(few), {1, count}));
+      aw::gather(stream, x, put<i64>({count - 2, count - 1}), y.slice(0, 2));
+      EXPECT_TRUE(same<u8>(get(y.slice(0, 2)), {1, 0}));
+      aw::merge(stream, x.slice(0, count - 1), x.slice(count - 1, count), y);
+      EXPECT_EQ(count_wrong(y, [](auto i) { return i > 0; }), 0);
+      aw::segmented_inclusive_scan(stream, x, put<i64>({0, 3, count}), x);
+      EXPECT_EQ(count_wrong(x, [&](auto i) { return select(i < 3, i + 1, min(i, aw::arg(count - 2)) - 2); }),
+                0);
+      aw::merge_sort(stream, x, y);
+      EXPECT_EQ(aw::unique(stream, y, x).read(stream), 256);
+    });
+  }
+}
+
 TEST_P(Large, SortScratchStaysWithinATenthOfTheData) {
   passes_or_names_the_limit([&] {
     constexpr std::size_t count = (std::size_t{1} << 27) + 12345;
@@ -81,6 +130,11 @@ TEST_P(Large, SortScratchStaysWithinATenthOfTheData) {
     aw::iota(stream, keys, 0, 12345);
     EXPECT_LE(scratch_of([&] { aw::argsort(stream, keys, positions); }), count * 10 * 11 / 10 + (16 << 20));
     EXPECT_LE(scratch_of([&] { aw::sort(stream, keys); }), count * 2 * 11 / 10 + (16 << 20));
+    aw::fill_bits(stream, positions, 1);
+    EXPECT_LE(scratch_of([&] { aw::sort(stream, positions); }), count * 8 * 11 / 10 + (16 << 20));
+    const aw::Array<u32> words(stream, count);
+    aw::fill_bits(stream, words, 2);
+    EXPECT_LE(scratch_of([&] { aw::sort(stream, words); }), count * 4 * 11 / 10 + (16 << 20));
   });
 }
 

@@ -97,6 +97,15 @@ TEST_P(Scan, BothVariantsWithManySmallTiles) {
   }
 }
 
+TEST_P(Scan, PrefetchingChangesNothing) {
+  aw::Stream other = tuned({{"scan.ahead", 64}, {"compact.ahead", 64}});
+  const auto x = aw::upload(other, std::vector<u32>(100'001, 1));
+  const aw::Array<u32> kept(other, x.size());
+  aw::exclusive_scan(other, x, x);
+  EXPECT_EQ(aw::copy_if(other, x, kept, [](auto v) { return v < 99'000; }).read(other), 99'000);
+  EXPECT_TRUE(same(aw::download(other, kept.slice(0, 99'000)), counting<u32>(99'000)));
+}
+
 TEST_P(Scan, BadArguments) {
   const aw::Array<i32> x(stream, 10);
   EXPECT_TRUE(rejects({"inclusive_scan", "the output", "(10)", "(9)"},

@@ -51,3 +51,10 @@ def test_dump_writes_the_source_with_its_lines(start, tmp_path):
     (source,) = tmp_path.iterdir()
     assert source.name.startswith("aw_transform-")
     assert "// transform.cpp:" in source.read_text()
+
+
+def test_a_program_may_end_with_work_queued_on_a_static_stream(programs, devices):
+    for device in devices:
+        env = {**os.environ, "ANYWARP_DEVICE": device["id"], "ANYWARP_CACHE_DIR": "off", "POCL_KERNEL_CACHE": "0"}
+        result = subprocess.run([programs / "anywarp-cache-user", "leave"], env=env, capture_output=True, timeout=120)
+        assert (result.returncode, result.stderr) == (0, b"")

@@ -1,6 +1,7 @@
 """The command line against NumPy."""
 
 import json
+import subprocess
 
 import numpy as np
 import pytest
@@ -80,6 +81,50 @@ def test_nans_and_shortest_digits(check, reduce):
     assert [reduce(x, "min"), reduce(x[2:], "min"), reduce(x[2:], "max")] == ["nan", "-inf", "0.1"]
 
 
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_images_of_every_dtype(check, dtype):
+    x = sample(dtype, (2, 70, 131))
+    wide = dtype[0] + "8" if x.itemsize < 4 else dtype
+    check("transpose", x, x.swapaxes(1, 2))
+    check("transpose", np.asfortranarray(x[0]), x[0].T)
+    check("sat", x, x.cumsum(1, dtype=wide).cumsum(2, dtype=wide))
+
+
+def test_axes(check):
+    x = sample("i2", (40, 3, 50))
+    check("sort", x, np.sort(x, 0), "--axis", "0")
+    check("sort", x, np.argsort(x, -2, kind="stable"), "--axis", "-2", "--indices")
+    check("scan", x, np.cumsum(x, 1, dtype=x.dtype), "--axis", "1")
+    check("transpose", x[0, 0], x[0, 0])
+    check("transpose", x[:0, 0], x[:0, 0].T)
+
+
+def test_top_k(check):
+    x = sample("f4", (3, 9000))
+    check("top-k", x, np.sort(x)[:, :-8:-1], "-k", "7")
+    check("top-k", x, np.argsort(-x, kind="stable")[:, :7], "-k", "7", "--indices")
+    check("top-k", x, np.sort(x, 0)[:2], "-k", "2", "--smallest", "--axis", "0")
+    check("top-k", x, x[:, :0], "-k", "0")
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i2", "i4", "f4", "f8"])
+def test_histograms(check, tmp_path, dtype):
+    x = sample(dtype, (50, 61)) if dtype[0] != "f" else (sample("i1", (50, 61)) / 100).astype(dtype)
+    edges = np.array([-1e6, -0.7, 0, 0, 0.3, 17, 200])
+    np.save(tmp_path / "edges.npy", edges)
+    check("histogram", x, np.histogram(x)[0])
+    check("histogram", x, np.histogram(x, 20, (-1, 1))[0], "--bins", "20", "--range", "-1", "1")
+    check("histogram", x, np.histogram(x, edges)[0], "--edges", "edges.npy")
+    check("histogram", x[:1, :1], np.histogram(x[:1, :1], 3)[0], "--bins", "3")
+    check("histogram", x[:0], np.histogram(x[:0])[0])
+
+
+def test_a_histogram_prints_a_table_and_loses_no_extreme(anywarp, check, tmp_path):
+    np.save(tmp_path / "few.npy", np.float32([0.1, 0.2, 0.9]))
+    assert anywarp("histogram", "few.npy", "--bins", "2").stdout == "0.1\t0.5\t2\n0.5\t0.9\t1\n"
+    check("histogram", np.array([-(2**62) - 1, 2**62 + 1]), np.array([1, 1]), "--bins", "2")
+
+
 def test_every_device_sorts_a_file(check, devices):
     x = sample("f4", 20_000)
     for device in devices:
@@ -93,6 +138,17 @@ def test_the_output_may_be_the_input_or_a_link(anywarp, tmp_path):
     assert anywarp("sort", "data.npy", "-o", "link.npy").returncode == 0
     assert np.load(tmp_path / "data.npy").tolist() == [1, 2, 3]
     assert (tmp_path / "data.npy").stat().st_mode & 0o777 == 0o600
+
+
+def test_output_to_a_new_link_and_to_standard_output(anywarp, programs, tmp_path):
+    np.save(tmp_path / "data.npy", [3, 1, 2])
+    (tmp_path / "link.npy").symlink_to("new.npy")
+    assert anywarp("sort", "data.npy", "-o", "link.npy").returncode == 0
+    (tmp_path / "log").write_bytes(b"before")
+    with open(tmp_path / "log", "ab") as log:
+        command = [programs / "anywarp", "sort", "data.npy", "-o", "/dev/stdout", "--device", "cpu"]
+        subprocess.run(command, cwd=tmp_path, stdout=log, check=True)
+    assert (tmp_path / "log").read_bytes() == b"before" + (tmp_path / "new.npy").read_bytes()
 
 
 def test_auto_never_takes_a_software_device(anywarp):
@@ -109,7 +165,7 @@ def test_an_absent_api_has_a_reason_and_a_remedy(anywarp):
     assert f"absent: {vulkan['reason']}" in text
 
 
-@pytest.mark.parametrize("command", ["devices", "sort", "scan", "reduce"])
+@pytest.mark.parametrize("command", "devices tune sort top-k scan reduce sat histogram transpose".split())
 def test_help_has_an_example(anywarp, command):
     result = anywarp(command, "--help")
     assert result.returncode == 0

@@ -74,7 +74,22 @@ def test_missing_things(fails):
     fails(saved(np.zeros(0)), "empty, so it has no max", "reduce", "in.npy", "--op", "max")
 
 
+def test_arguments_that_do_not_fit_the_file(fails):
+    out = ("in.npy", "-o", "out.npy")
+    fails(GOOD, "-k is 1001, but the axis has only 1000", "top-k", *out, "-k", "1001")
+    fails(GOOD, "no axis 1 in the shape (1000)", "top-k", *out, "-k", "1", "--axis", "1")
+    fails(GOOD, "no axis -2", "sort", *out, "--axis", "-2")
+    fails(GOOD, "two axes or more", "sat", *out)
+    fails(GOOD, "low below high", "histogram", *out, "--range", "2", "1")
+    fails(saved(np.array([1, np.nan])), "give --range", "histogram", *out)
+    fails(saved(np.array([1, 3, 2])), "the edges run backwards", "histogram", *out, "--edges", "in.npy")
+    fails(saved(np.ones(1)), "two edges or more", "histogram", *out, "--edges", "in.npy")
+
+
 def test_misuse(fails):
+    fails(GOOD, "-k", "top-k", "in.npy", "-o", "out.npy", "-k", "-1", status=2)
+    fails(GOOD, "excludes", "histogram", "in.npy", "--bins", "3", "--edges", "in.npy", status=2)
+    fails(GOOD, "bucket_sort", "tune", "shuffle", status=2)
     fails(GOOD, "--output", "sort", "in.npy", status=2)
     fails(GOOD, "mean", "reduce", "in.npy", "--op", "mean", status=2)
     fails(GOOD, "shuffle", "shuffle", status=2)

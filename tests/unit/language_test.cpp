@@ -23,6 +23,12 @@ static_assert(!std::is_copy_constructible_v<aw::Array<float>> &&
               std::is_nothrow_move_constructible_v<aw::Array<float>>);
 static_assert(!aw::Writable<aw::View<const float>> && !aw::Writable<decltype(aw::indices(1))>);
 
+template <class Operator>
+constexpr bool takes_an_identity =
+    requires(aw::Stream stream, aw::View<i32> x, Operator op) { aw::inclusive_scan(stream, x, x, op, 10); };
+static_assert(takes_an_identity<std::plus<>> && !takes_an_identity<std::remove_const_t<decltype(aw::plus)>>,
+              "the 10 would read as an initial value");
+
 testing::AssertionResult is_refused(const char* reason, const std::function<void(aw::Out<i32>)>& body) {
   aw::Stream stream(aw::Device::open("cpu"));
   return fails(aw::ErrorCode::invalid_kernel, {reason},

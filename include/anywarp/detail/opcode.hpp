@@ -87,6 +87,7 @@ enum class Op : std::uint8_t {
   assign,
   store,
   store_words,
+  prefetch,
   atomic_load,
   atomic_store,
   atomic_add,

@@ -54,6 +54,7 @@ class Region {
   Place place(const Subscript& at, std::size_t field = 0) const;
   Pack load(const Subscript& at) const;
   void store(const Subscript& at, const Pack& element) const;
+  void prefetch(const Subscript& at) const;
   /// `count` consecutive scalars, in accesses of up to 16 bytes.
   Pack load_vector(const Subscript& at, std::size_t count) const;
   void store_vector(const Subscript& at, const Pack& scalars) const;

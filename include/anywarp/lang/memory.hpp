@@ -71,6 +71,9 @@ class Span {
     region_.store(index, detail::pack(element));
   }
 
+  /// A hint that the cache line of an element will be read soon, by any block. A device may ignore it.
+  void prefetch(const detail::Subscript& index) const { region_.prefetch(index); }
+
   /// `N` numbers in as few accesses as the hardware allows. `N` is a power of two, and the address
   /// must be a multiple of their size, or of 16 bytes if that is less.
   template <std::size_t N>

@@ -82,6 +82,7 @@ ir::Id Evaluator::control(ir::Id id) {
 
 void Evaluator::execute(const Step& step) {
   if (ir::is_arithmetic(step.op)) return compute(step);
+  if (step.op == Op::prefetch) return;
   if (ir::is_access(step.op) || step.op == Op::word) return access(step);
   switch (step.op) {
     case Op::variable:

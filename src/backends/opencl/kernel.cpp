@@ -28,6 +28,17 @@ std::string binary_of(cl_program program) {
   return binary;
 }
 
+/// The option that stands for CUDA's launch bounds, on NVIDIA's driver.
+std::string register_limit(cl_device_id device, const driver::KernelSource& source) {
+  constexpr u64 registers_of_a_unit = 65536;
+  if (source.program == nullptr || source.program->min_blocks == 0) return {};
+  if (query<std::string>(api().clGetDeviceInfo, device, CL_DEVICE_EXTENSIONS)
+          .find("cl_nv_compiler_options") == std::string::npos)
+    return {};
+  const u64 each = registers_of_a_unit / (source.block.volume() * source.program->min_blocks) / 8 * 8;
+  return fmt::format(" -cl-nv-maxrregcount={}", std::clamp<u64>(each, 32, 255));
+}
+
 }  // namespace
 
 Kernel::Kernel(cl_context context, cl_device_id device, const driver::KernelSource& source,
@@ -41,6 +52,7 @@ Kernel::Kernel(cl_context context, cl_device_id device, const driver::KernelSour
   std::string options = "-w";
   if ((floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0)
     options += " -cl-fp32-correctly-rounded-divide-sqrt";
+  options += register_limit(device, source);
   if (api().clBuildProgram(program_.get(), 1, &device, options.c_str(), nullptr, nullptr) != CL_SUCCESS) {
     fail(ErrorCode::invalid_kernel, "the OpenCL compiler rejected the kernel:\n{}",
          query<std::string>(api().clGetProgramBuildInfo, program_.get(), device, CL_PROGRAM_BUILD_LOG));

@@ -117,8 +117,13 @@ Physical::Physical(const Instance& instance, VkPhysicalDevice physical)
   FeatureChain features(*this);
   instance.vkGetPhysicalDeviceFeatures2(handle, &features.head);
   offered = Features::read(&features.head, nullptr);
-  const auto computes = [](const auto& family) { return (family.queueFlags & VK_QUEUE_COMPUTE_BIT) != 0; };
-  if (const auto found = std::ranges::find_if(families, computes); found != families.end()) {
+  // A family without graphics switches between commands sooner, and leaves the display's queue alone.
+  const auto suitability = [](const VkQueueFamilyProperties& family) {
+    if ((family.queueFlags & VK_QUEUE_COMPUTE_BIT) == 0) return 0;
+    return (family.queueFlags & VK_QUEUE_GRAPHICS_BIT) == 0 && family.timestampValidBits != 0 ? 2 : 1;
+  };
+  if (const auto found = std::ranges::max_element(families, {}, suitability);
+      found != families.end() && suitability(*found) > 0) {
     compute_family = static_cast<u32>(found - families.begin());
   }
 }

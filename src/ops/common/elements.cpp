@@ -136,6 +136,19 @@ Any Elements::load_scalar(const Column& column, const Value<u64>& index, const s
   return column.memory ? column.memory->load(position).front() : cast(position, column.type);
 }
 
+void Elements::prefetch(const Value<u64>& first, std::size_t count, const Value<u64>& end) const {
+  constexpr std::size_t line_bytes = 128;
+  const Value<u32> here = min(max(end, first) - first, count);
+  for (const Column& column : columns_) {
+    if (!column.memory || column.access > Access::contiguous) continue;
+    const auto step = static_cast<u32>(line_bytes / size_of(column.type));
+    for (u32 start = 0; start < count; start += step * block_threads()) {
+      const Value<u32> place = start + thread_rank() * step;
+      when(place < here, [&] { column.memory->prefetch(first + place); });
+    }
+  }
+}
+
 Pack Elements::load(const Value<u64>& index) const {
   const std::vector<Any> at = coordinates(index);
   Pack element;
@@ -184,6 +197,12 @@ std::size_t staged_bytes(std::span<const RawView> views) {
   std::size_t bytes = 0;
   for (const RawView& view : views) bytes += size_of(detail::widen(view.dtype));
   return bytes;
+}
+
+u32 elements_in(int kibibytes, std::span<const RawView> views) {
+  std::size_t bytes = 0;
+  for (const RawView& view : views) bytes += view.width;
+  return static_cast<u32>(kibibytes / bytes * 1024);
 }
 
 Columns joined(Columns first, const Columns& second) {

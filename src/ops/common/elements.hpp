@@ -57,6 +57,10 @@ class Elements : public collectives::Sequence {
   /// The same, with `map` applied to each element that is loaded.
   Elements mapped(Map map) const;
 
+  /// The block asks for `count` elements from `first`, as far as they lie before `end`, to be brought into
+  /// the cache. A tile that does so for a later one keeps memory busy while blocks wait.
+  void prefetch(const Value<u64>& first, std::size_t count, const Value<u64>& end) const;
+
   Pack load(const Value<u64>& index) const override;
   void store(const Value<u64>& index, const Pack& element) const override;
   std::vector<Pack> load_run(const Value<u64>& index, unsigned count) const override;
@@ -92,6 +96,9 @@ class Elements : public collectives::Sequence {
 
 /// The registers or shared memory that one element of these views takes.
 std::size_t staged_bytes(std::span<const RawView> views);
+
+/// How many elements of these views take so much memory.
+u32 elements_in(int kibibytes, std::span<const RawView> views);
 
 Columns joined(Columns first, const Columns& second);
 

@@ -33,16 +33,22 @@ void Folding::key(Hash& hash) const {
   hash.add_all<DType>(monoid.types).add_all<u64>(monoid.identity);
 }
 
-Operator Operator::restarting() const {
+Operator Operator::restarting(DType counter) const {
   const auto restart = [inner = combine](const Pack& a, const Pack& b) {
     const Pack right(b.begin(), b.end() - 1);
     Pack combined = detail::choose(b.back() != 0, right, inner({a.begin(), a.end() - 1}, right));
-    combined.push_back(a.back() | b.back());
+    combined.push_back(a.back() + b.back());
     return combined;
   };
   Pack unflagged = identity;
-  unflagged.emplace_back(0U);
+  unflagged.push_back(cast(0, counter));
   return {restart, unflagged, false, exact};
+}
+
+detail::Monoid restarting(detail::Monoid monoid, DType counter) {
+  monoid.types.push_back(counter);
+  monoid.restarts = true;
+  return monoid;
 }
 
 Operator Folding::declare() const {
@@ -50,7 +56,7 @@ Operator Folding::declare() const {
     detail::Monoid inner = monoid;
     inner.restarts = false;
     inner.types.pop_back();
-    return Folding{inner}.declare().restarting();
+    return Folding{inner}.declare().restarting(monoid.types.back());
   }
   Pack identity;
   for (std::size_t i = 0; i < monoid.types.size(); ++i) {

@@ -124,9 +124,12 @@ struct Operator {
   /// No grouping of the operands changes a bit of the result.
   bool exact;
 
-  /// The same on elements with a 32-bit flag at the end, as `Monoid::restarts` says.
-  Operator restarting() const;
+  /// The same on elements with a count of restarts at the end, as `Monoid::restarts` says.
+  Operator restarting(DType counter) const;
 };
+
+/// The monoid of `Operator::restarting`.
+detail::Monoid restarting(detail::Monoid monoid, DType counter);
 
 /// A monoid, seen as an `Operator`.
 struct Folding {

@@ -26,7 +26,7 @@ StagedTiling StagedTiling::choose(const Call& call, int block, int bytes, std::s
   const auto fitting = [&](unsigned threads) {
     return (std::max(room / threads, more_per_thread) - more_per_thread) / element_bytes;
   };
-  const std::size_t wanted = std::clamp<std::size_t>(bytes / element_bytes, 3, 31);
+  const std::size_t wanted = std::clamp<std::size_t>(bytes / element_bytes | 1, 3, 31);
   unsigned threads = std::bit_floor(fit_block(call, block));
   while (threads > 64 && fitting(threads) < std::min<std::size_t>(wanted, 7)) threads /= 2;
   return {threads, static_cast<unsigned>((std::clamp<std::size_t>(fitting(threads), 1, wanted) - 1) | 1)};
@@ -45,17 +45,15 @@ void for_each_in_grid(const collectives::Sequence& source, const Value<u64>& fir
                       unsigned run, unsigned rows, const std::function<void(const Pack&)>& body) {
   const unsigned row_size = block_size() * run;
   const u64 tile_size = u64{row_size} * rows;
-  for_range(first + block_id() * tile_size, end, block_count() * tile_size, [&](auto tile) {
-    when(end - tile >= tile_size, [&] {
-      const Value<u64> mine = tile + thread_id() * run;
-      std::vector<Pack> loaded;
-      for (unsigned row = 0; row < rows; ++row)
-        std::ranges::copy(source.load_run(mine + row * row_size, run), std::back_inserter(loaded));
-      std::ranges::for_each(loaded, body);
-    }).otherwise([&] {
-      for_range(tile + thread_id(), end, block_size(), [&](auto i) { body(source.load(i)); });
-    });
+  const Value<u64> tail = end - (end - first) % tile_size;
+  for_range(first + block_id() * tile_size, tail, block_count() * tile_size, [&](auto tile) {
+    const Value<u64> mine = tile + thread_id() * run;
+    std::vector<Pack> loaded;
+    for (unsigned row = 0; row < rows; ++row)
+      std::ranges::copy(source.load_run(mine + row * row_size, run), std::back_inserter(loaded));
+    std::ranges::for_each(loaded, body);
   });
+  for_range(tail + global_id(), end, grid_size(), [&](auto i) { body(source.load(i)); });
 }
 
 Value<u32> take_ticket(const Out<Dynamic>& counter) {

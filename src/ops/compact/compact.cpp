@@ -1,26 +1,13 @@
-// The public ops that select. The starts of runs are offsets, which make their totals a segmented reduction.
+// The public ops that select, and their checks.
 
 #include "ops/common/arguments.hpp"
+#include "ops/common/elements.hpp"
 #include "ops/compact/select.hpp"
 #include "ops/elementwise/transform.hpp"
-#include "ops/segmented/fold.hpp"
 
 namespace anywarp {
 namespace ops {
 namespace {
-
-void lengths_kernel(const Offsets& starts, const Elements& lengths) {
-  constexpr unsigned items = 4;
-  const u64 tile_size = u64{items} * block_size();
-  for_range(block_id() * tile_size, starts.segments, block_count() * tile_size, [&](auto first) {
-    const Value<u32> here = min(starts.segments - first, tile_size);
-    const std::vector<Pack> begins = load_striped(starts.given, first, items, here, starts.given.zeros());
-    const std::vector<Pack> ends = load_striped(starts.given, first + 1, items, here, starts.given.zeros());
-    for_each_striped(items, here, [&](unsigned i, const auto& place) {
-      lengths.store(first + place, {ends[i][0] - begins[i][0]});
-    });
-  });
-}
 
 /// Gives the input's size.
 std::size_t require_compactable(const Call& call, std::string_view input_name, const Columns& input,
@@ -74,18 +61,9 @@ Scalar<i64> detail::find_runs(Stream& stream, const Columns& keys, const Columns
   if (by_key) require_foldable(call, totals.values.size(), totals.monoid);
   if (!by_key) require_countable(call, totals_name, totals.output[0].dtype, count);
 
-  const Columns offsets{call.scratch(index_type(count), count + 1)};
-  Scalar<i64> found = run_select(call, keys, starts, {.elements = first_keys, .positions = offsets});
-  if (count == 0) return found;
-  const Segments runs{.elements = count, .count = count, .offsets = offsets, .counted = {found.raw()}};
-  if (by_key) {
-    reduce_segments(call, runs, totals.values, totals.monoid, totals.output);
-  } else {
-    const unsigned block = fit_block(call, 256);
-    launch(call, {"run_lengths", block, resident_blocks(call, block, ceil_div(count, block))}, lengths_kernel,
-           runs, scalar_outputs(totals.output));
-  }
-  return found;
+  Selected selected{.elements = first_keys, .totals = totals};
+  if (!by_key) selected.totals.monoid = make_monoid(Builtin::plus, {totals.output[0].dtype});
+  return run_select(call, keys, starts, selected);
 }
 
 }  // namespace anywarp

@@ -22,8 +22,8 @@ struct Selection {
 struct Selected {
   Columns elements;
   detail::Rest rest = detail::Rest::dropped;
-  /// If wanted, the position of each in the input, and then the input's size.
-  Columns positions{};
+  /// For the starts of runs. Lengths are sums of ones.
+  detail::RunTotals totals{};
 };
 
 /// For arguments that are checked already. Gives the number kept.

@@ -58,8 +58,10 @@ template <class Body>
 void for_each_run(u32 lines, u32 length, u32 run, const Value<u32>& lines_here, const Value<u32>& length_here,
                   Body body) {
   for (u32 start = 0, number = 0; start < lines * length; start += block_size() * run, ++number) {
-    const Value<u32> place = start + thread_id() * run;
-    const Value<u32> line = place / length;
+    // Split so, a thread visibly keeps its column wherever the block covers whole lines, and its addresses
+    // are cheap.
+    const Value<u32> place = thread_id() * run + start % length;
+    const Value<u32> line = place / length + start / length;
     const Value<u32> word = place % length;
     when(line < lines_here && word < length_here, [&] { body(number, line, word); });
   }

@@ -73,13 +73,12 @@ class Bins {
   template <class Body>
   void with_bin_of(const Any& sample, Body body) const {
     const Any x = cast(sample, type_);
-    when(x >= low_ && x <= high_, [&] {
-      Var<u32> bin = min(cast<u32>(above_low(x) * scale_), count - 1);
-      const Any lower = edge(bin);
-      when(x < lower || x >= edge(bin + 1), [&] {
-        bin = collectives::partition_point(1U, count, [&](const Any& i) { return edge(i) <= x; }) - 1;
+    const Value<u32> guess = min(cast<u32>(above_low(x) * scale_), count - 1);
+    const Any lower = edge(guess);
+    when(x >= lower && x < edge(guess + 1), [&] { body(guess); }).otherwise([&] {
+      when(x >= low_ && x <= high_, [&] {
+        body(collectives::partition_point(1U, count, [&](const Any& i) { return edge(i) <= x; }) - 1);
       });
-      body(bin);
     });
   }
 

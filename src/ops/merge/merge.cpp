@@ -16,13 +16,14 @@ struct Knobs {
   int block = 256;
   /// Bytes of a thread's rows.
   int bytes = 44;
-  /// Threads that sort a first tile. Each doubling saves a pass.
+  /// The most threads that sort a first tile. Each doubling saves a pass.
   int sort_block = 512;
   /// The tile of a short sort, and how many of those it may have.
   int small_block = 256;
   int small_bytes = 44;
   int small_tiles = 24;
   int ways = 4;
+  int sort_min_blocks = 0;
 };
 
 Trial trial(Stream& stream, std::size_t count) {
@@ -35,13 +36,17 @@ const runtime::TuningTable<Knobs> tuning{
     "merge",
     trial,
     {{"block", &Knobs::block, 32, 1024, {128, 256, 512}},
-     {"bytes", &Knobs::bytes, 4, 248, {28, 44, 60, 76, 92, 124}},
-     {"sort_block", &Knobs::sort_block, 32, 1024, {256, 512, 1024}},
+     {"bytes", &Knobs::bytes, 4, 248, {28, 44, 60, 76, 92, 108}},
+     {"sort_block", &Knobs::sort_block, 32, 1024, {256, 512, 768, 1024}},
      {"small_block", &Knobs::small_block, 32, 1024},
      {"small_bytes", &Knobs::small_bytes, 4, 248},
      {"small_tiles", &Knobs::small_tiles, 0, 256},
+
+     {"sort_min_blocks", &Knobs::sort_min_blocks, 0, 16},
      {"ways", &Knobs::ways, 2, 16, {2, 4, 8}}},
-    {{"nvidia", {.block = 256, .bytes = 92, .sort_block = 512, .small_bytes = 68}},
+    {{"cuda/sm_90",
+      {.bytes = 100, .sort_block = 768, .small_block = 512, .small_bytes = 36, .sort_min_blocks = 2}},
+     {"nvidia", {.bytes = 92, .sort_block = 512, .small_block = 512, .small_bytes = 36}},
      {"CPU", {.block = 256, .bytes = 60, .sort_block = 1024, .small_tiles = 0, .ways = 2}},
      {"software",
       {.block = 64,
@@ -80,11 +85,15 @@ MergeTuning MergeTuning::choose(const Call& call, const Columns& rows) {
   const std::size_t row_bytes = staged_bytes(rows);
   const StagedTiling tile = StagedTiling::choose(call, knobs.block, knobs.bytes, row_bytes, for_segments);
   StagedTiling first = tile;
-  while (2 * first.block <= fit_block(call, knobs.sort_block) &&
-         (2 * first.size() + 4) * row_bytes <= call.capabilities().shared_memory)
-    first.block *= 2;
-  return {tile, first, StagedTiling::choose(call, knobs.small_block, knobs.small_bytes, row_bytes),
-          static_cast<std::size_t>(knobs.small_tiles), std::bit_floor<unsigned>(knobs.ways)};
+  while (first.block + tile.block <= fit_block(call, knobs.sort_block) &&
+         (first.size() + tile.size() + 4) * row_bytes <= call.capabilities().shared_memory)
+    first.block += tile.block;
+  return {tile,
+          first,
+          StagedTiling::choose(call, knobs.small_block, knobs.small_bytes, row_bytes),
+          static_cast<std::size_t>(knobs.small_tiles),
+          std::bit_floor<unsigned>(knobs.ways),
+          static_cast<unsigned>(knobs.sort_min_blocks)};
 }
 
 // The path runs backwards only if the order is not consistent.

@@ -26,6 +26,7 @@ struct MergeTuning {
   std::size_t most_ranked;
   /// Of the searches that cut it.
   unsigned ways;
+  unsigned sort_min_blocks;
 };
 
 /// The part of a merge that one block does.

@@ -46,16 +46,16 @@ class MergeSort {
 
   void sort_pieces(const StagedTiling& tile, const Pieces& pieces, const Columns& to,
                    const Columns& spare) const {
-    launch(call_, {"sort_pieces", tile.block, blocks_for(pieces, tile.block)}, sort_pieces_kernel,
-           Fixed<unsigned>{tile.items}, order_, pieces, scalar_inputs(from_), scalar_outputs(to),
-           scalar_outputs(spare));
+    launch(call_, {"sort_pieces", tile.block, blocks_for(pieces, tile.block), tuned_.sort_min_blocks},
+           sort_pieces_kernel, Fixed<unsigned>{tile.items}, order_, pieces, scalar_inputs(from_),
+           scalar_outputs(to), scalar_outputs(spare));
   }
 
   void merge_passes(const Pieces& pieces, unsigned passes) const {
     if (passes == 0) return;
     const RawView path = call_.scratch(DType::u64, pieces.count);
     const StagedTiling& tile = tuned_.tile;
-    const unsigned block = fit_block(call_, 64);
+    const unsigned block = fit_block(call_, 32);
     for (u32 left = passes; left > 0; --left) {
       const Operands from = scalar_inputs(left % 2 == 1 ? spare_ : to_);
       launch(call_, {"split_pass", block, ceil_div(pieces.count, block)}, split_pass_kernel,
@@ -72,16 +72,18 @@ class MergeSort {
     if (pieces.count == 1) return sort_pieces(tile, pieces, to_, {});
     allocate_spare();
     sort_pieces(tile, pieces, spare_, {});
-    const unsigned block = fit_block(call_, 128);
-    launch(call_, {"merge_by_rank", block, ceil_div(count_, block)}, merge_by_rank_kernel,
-           Fixed<u32>{pieces.size}, order_, scalar_inputs(spare_), scalar_outputs(to_),
+    launch(call_, {"merge_by_rank", fit_block(call_, 128), ceil_div(count_, ranked_rows)},
+           merge_by_rank_kernel, Fixed<u32>{pieces.size}, order_, scalar_inputs(spare_), scalar_outputs(to_),
            Passed<u32>{static_cast<u32>(count_)});
   }
 
   void sort_rows(const Segments& rows) {
     StagedTiling first = tuned_.first_tile;
-    while (first.block > tuned_.tile.block && rows.length <= first.size() / 2) first.block /= 2;
+    // Of the tiles that need the fewest passes, the smallest.
     const unsigned passes = passes_for(rows.length, first.size());
+    while (first.block > tuned_.tile.block &&
+           passes_for(rows.length, first.size() - tuned_.tile.size()) == passes)
+      first.block -= tuned_.tile.block;
     if (passes > 0) allocate_spare();
     sort_pieces(first, pieces_of(rows, first.size(), first.size()), passes % 2 == 0 ? to_ : spare_, {});
     merge_passes(pieces_of(rows, tuned_.tile.size(), first.size()), passes);

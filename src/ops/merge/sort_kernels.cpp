@@ -137,6 +137,7 @@ void sort_pieces_kernel(unsigned items, const Less& less, const PieceTable& piec
     const Piece piece = pieces[number];
     const Value<u64> first = piece.segment_begin + piece.offset;
     const Value<u32> count = min(piece.segment_length - piece.offset, pieces.size);
+
     const SharedPacks sorted = sort_tile(items, less, from, first, count);
     if (spare.empty()) return store_staged(to, first, sorted, items, count);
     when(pieces.passes(piece) % 2 == 0, [&] {
@@ -176,34 +177,27 @@ void merge_pass_kernel(unsigned items, const Less& less, const PieceTable& piece
   });
 }
 
+// Threads take rows in turn, and teams of them take runs in turn.
 void merge_by_rank_kernel(u32 run_length, const Less& less, const Elements& from, const Elements& to,
                           const Value<u32>& count) {
-  constexpr u32 together = 8;  // Searches in step, so that their loads overlap.
-  const Value<u32> index = global_id();
-  when(index < count, [&] {
-    const Pack row = from.load(index);
-    const Value<u32> own_run = index / run_length * run_length;
-    Var<u32> rank = index - own_run;
-    for_range(0U, count, together * run_length, [&](auto first_run) {
-      std::vector<Var<u32>> before(together);
-      Var<u32> step = std::bit_floor(run_length);
-      while_loop([&] { return step > 0; },
-                 [&] {
-                   for (u32 i = 0; i < together; ++i) {
-                     const Value<u32> run = first_run + i * run_length;
-                     const Value<u32> probe = before[i] + step;
-                     const Pack other = from.load(min(run + probe, count) - 1);
-                     const Value<bool> precedes = select(run < own_run, !less(row, other), less(other, row));
-                     before[i] =
-                         select(precedes && run != own_run && probe <= run_length && run + probe <= count,
-                                probe, before[i]);
-                   }
-                   step /= 2;
-                 });
-      for (const Var<u32>& rows : before) rank += rows;
-    });
-    to.store(rank, row);
+  const Shared<u32> ranks(ranked_rows);
+  const Value<u32> member = thread_id() % ranked_rows;
+  const Value<u32> team = thread_id() / ranked_rows;
+  const Value<u32> index = min(block_id() * ranked_rows + member, count - 1);
+  const Value<u32> own_run = index / run_length * run_length;
+  const Pack row = from.load(index);
+  when(team == 0, [&] { ranks[member] = index - own_run; });
+  sync_block();
+  for_range(team * run_length, count, block_threads() / ranked_rows * run_length, [&](auto run) {
+    const auto rows_before = [&](const collectives::IndexTest& is_before) {
+      atomic_add(ranks[member],
+                 collectives::partition_point(run, min(run + run_length, count), is_before) - run);
+    };
+    when(run < own_run, [&] { rows_before([&](const Any& other) { return !less(row, from.load(other)); }); });
+    when(run > own_run, [&] { rows_before([&](const Any& other) { return less(from.load(other), row); }); });
   });
+  sync_block();
+  when(team == 0, [&] { to.store(ranks[member], row); });
 }
 
 }  // namespace anywarp::ops

@@ -74,6 +74,9 @@ void merge_pass_kernel(unsigned items, const Less& less, const PieceTable& piece
                        const Value<u32>& passes_left, const Elements& from, const Elements& to,
                        const In<u64>& path);
 
+/// The rows that a block of the next kernel places.
+inline constexpr unsigned ranked_rows = 32;
+
 /// Merges all runs at once: each row searches every other run for its rank. The work grows with their number.
 void merge_by_rank_kernel(u32 run_length, const Less& less, const Elements& from, const Elements& to,
                           const Value<u32>& count);

@@ -54,17 +54,20 @@ LookBack::Entry LookBack::peek(const Value<u32>& tile, const Value<u32>& distanc
 
 Pack LookBack::fold(const std::vector<Row>& nearest_first) const {
   const unsigned lanes = warp_size();
-  if (op_.exact && op_.commutes) {
+  const std::vector<Row> rows(nearest_first.rbegin(), nearest_first.rend());
+  if (op_.exact) {
     std::vector<Pack> needed;
-    for (const Row& row : nearest_first)
+    for (const Row& row : rows)
       needed.push_back(detail::choose(lane_id() >= row.first_needed, row.totals, op_.identity));
-    return detail::warp_reduce(collectives::fold(needed, op_.combine), op_.combine);
+    if (op_.commutes) return detail::warp_reduce(collectives::fold(needed, op_.combine), op_.combine);
+    for (Pack& row : needed) row = detail::warp_reduce(row, op_.combine);
+    return collectives::fold(needed, op_.combine);
   }
   // Strictly left to right. That gives the very bits that each tile in between will publish, so the result
   // does not depend on which running total happened to be the nearest.
   PackVar total(op_.identity);
   Var<bool> begun = false;
-  for (const Row& row : std::vector(nearest_first.rbegin(), nearest_first.rend())) {
+  for (const Row& row : rows) {
     when(row.first_needed < lanes, [&] {
       const Value<u32> restart = select(begun, lanes, row.first_needed);
       Pack running = total.get();
@@ -83,9 +86,11 @@ Pack LookBack::exchange(const Value<u32>& tile, const Pack& total) const {
   const unsigned lanes = warp_size();
   publish(tile, own_total, total);
   PackVar before(op_.identity);
+  Var<u32> passed;
   loop([&] {
     std::vector<Entry> entries;
-    for (unsigned row = 0; row < rows_; ++row) entries.push_back(peek(tile, (row + 1) * lanes - lane_id()));
+    for (unsigned row = 0; row < rows_; ++row)
+      entries.push_back(peek(tile, passed + (row + 1) * lanes - lane_id()));
 
     std::vector<Row> rows;
     Value<bool> found = false;
@@ -97,9 +102,11 @@ Pack LookBack::exchange(const Value<u32>& tile, const Pack& total) const {
       rows.push_back({entry.total, select(found, lanes, nearest)});
       found = found || finished != 0;
     }
-    when(found && !blocked, [&] {
-      before.set(fold(rows));
-      break_loop();
+    // If grouping changes no bit, it takes what it has and looks farther back. Otherwise it waits.
+    when(!blocked && (found || op_.exact), [&] {
+      before.set(op_.exact ? op_.combine(fold(rows), before.get()) : fold(rows));
+      when(found, break_loop);
+      passed += rows_ * lanes;
     });
   });
   publish(tile, running_total, op_.combine(before.get(), total));

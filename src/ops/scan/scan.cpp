@@ -16,13 +16,15 @@ struct Knobs {
   /// Bytes of registers that a thread's items take.
   int bytes = 64;
   /// The same for built-in operators on many elements. A look-back delays a tile by a time that does not
-  /// depend on its size, so there the largest tile that the registers hold is best.
+  /// depend on its size, so there large tiles are best.
   int large_block = 256;
   int large_bytes = 64;
   /// The MiB from which those apply.
   int large_from = 64;
   /// Warps' worth of earlier tiles that the look-back watches.
   int window = 1;
+  /// KiB from a tile to the one that it prefetches, or 0 for none. Past a fifth of the cache it does harm.
+  int ahead = 0;
 
   /// Blocks of the variant that needs no forward progress.
   int safe_blocks = 1024;
@@ -49,8 +51,10 @@ const runtime::TuningTable<Knobs> tuning{
      {"large_bytes", &Knobs::large_bytes, 4, 1024, {64, 128, 256, 384}},
      {"large_from", &Knobs::large_from, 0, 1 << 20},
      {"window", &Knobs::window, 1, 8, {1, 2}},
+     {"ahead", &Knobs::ahead, 0, 1 << 20, {0, 2048, 8192}},
      {"safe_blocks", &Knobs::safe_blocks, 1, 65535, {256, 1024, 4096}}},
-    {{"nvidia", {.block = 256, .bytes = 128, .large_block = 512, .large_bytes = 384}},
+    {{"sm_90", {.block = 256, .bytes = 128, .large_block = 256, .large_bytes = 256, .ahead = 8192}},
+     {"nvidia", {.block = 256, .bytes = 128, .large_block = 512, .large_bytes = 384}},
      {"software", {.block = 64, .bytes = 16, .large_block = 64, .large_bytes = 16, .safe_blocks = 256}}},
 };
 
@@ -58,11 +62,13 @@ struct Plan {
   Tiling tiling;
   u32 exclusive;
   u32 window;
+  u32 ahead;
 };
 
 void scan_one_tile(const Plan& plan, const Elements& from, const Elements& to, const Operator& op,
                    const TileRange& range, const std::function<Pack(const Pack&)>& carry_in) {
   RawTile tile = load_tile(from, plan.tiling.layout(), range, op.identity);
+  if (plan.ahead != 0) from.prefetch(range.first + plan.ahead, plan.tiling.size(), range.end);
   collectives::scan_tile(tile, {op.combine, op.identity, plan.exclusive != 0, carry_in});
   store_tile(to, tile, range);
 }
@@ -101,7 +107,8 @@ void run_scan(const Call& call, ScanKind kind, const Columns& from, const Column
                      (count * to.front().width >> 20) >= static_cast<std::size_t>(knobs.large_from);
   const Plan plan{Tiling::choose(call, monoid, large ? knobs.large_block : knobs.block,
                                  large ? knobs.large_bytes : knobs.bytes),
-                  kind == ScanKind::exclusive, static_cast<u32>(knobs.window)};
+                  kind == ScanKind::exclusive, static_cast<u32>(knobs.window),
+                  elements_in(knobs.ahead, from)};
   const Tiling& tiling = plan.tiling;
 
   const std::size_t tiles = ceil_div(count, tiling.size());

@@ -34,7 +34,7 @@ const runtime::TuningTable<Knobs> tuning{
     trial,
     {{"block", &Knobs::block, 32, 1024, {128, 256, 512}},
      {"bytes", &Knobs::bytes, 4, 248, {28, 44, 60, 92, 124}}},
-    {{"nvidia", {.block = 256, .bytes = 92}}, {"software", {.block = 64, .bytes = 20}}},
+    {{"nvidia", {.block = 256, .bytes = 124}}, {"software", {.block = 64, .bytes = 20}}},
 };
 
 /// Scans a window in shared memory.
@@ -56,8 +56,8 @@ class WindowScan {
     heads_ = heads.mine();
     Pack summary = mine_[0];
     for (unsigned i = 1; i < items; ++i) summary = op.combine(restarted(summary, i), mine_[i]);
-    summary.push_back(heads_);
-    const Operator across = op.restarting();
+    summary.push_back(cast<u32>(heads_ != 0));
+    const Operator across = op.restarting(DType::u32);
     RawTile threads = detail::single_item(summary);
     collectives::scan_tile(threads, {across.combine, across.identity, true, carry_in});
     before_.assign(threads.items[0].begin(), threads.items[0].end() - 1);
@@ -91,8 +91,10 @@ void reduce_kernel(unsigned items, const In<u64>& cuts, const Offsets& offsets, 
                    const Operator& op, const Elements& totals, const Elements& summaries) {
   const Window window(cuts, block_id());
   const WindowScan scan(items, window, offsets, from, op, [&](const Pack& summary) {
-    when(lane_id() == 0, [&] { summaries.store(block_id(), summary); });
-    return op.restarting().identity;
+    Pack flagged = summary;
+    flagged.back() = min(flagged.back(), 1U);  // So that no sum of them wraps.
+    when(lane_id() == 0, [&] { summaries.store(block_id(), flagged); });
+    return op.restarting(DType::u32).identity;
   });
   when(window.ends > 0, [&] { scan.stage_totals(false); });
   sync_block();
@@ -124,7 +126,7 @@ void summarise_kernel(unsigned items, const In<u64>& cuts, const Offsets& offset
   const RawTile tile = load_tile(from, {items, 1, warp_size()}, open, op.identity);
   Pack summary = detail::block_reduce(
       op.commutes ? detail::single_item(collectives::fold(tile.items, op.combine)) : tile, op.combine);
-  summary.push_back(window.ends);
+  summary.push_back(cast<u32>(window.ends != 0));
   when(thread_id() == 0, [&] { summaries.store(block_id(), summary); });
 }
 
@@ -132,7 +134,7 @@ void scan_kernel(unsigned items, bool exclusive, const In<u64>& cuts, const Offs
                  const Elements& from, const Elements& to, const Operator& op, const Elements& carries) {
   const Window window(cuts, block_id());
   const WindowScan scan(items, window, offsets, from, op, [&](const Pack& /*summary*/) {
-    return carries.empty() ? op.restarting().identity : carries.load(block_id());
+    return carries.empty() ? op.restarting(DType::u32).identity : carries.load(block_id());
   });
   scan.stage_totals(exclusive);
   sync_block();
@@ -140,14 +142,14 @@ void scan_kernel(unsigned items, bool exclusive, const In<u64>& cuts, const Offs
 }
 
 struct Job {
-  Job(const Call& call, const Segments& segments, detail::Monoid monoid) : across(std::move(monoid)) {
+  Job(const Call& call, const Segments& segments, const detail::Monoid& monoid)
+      : across(restarting(monoid, DType::u32)) {
     const Knobs& knobs = tuning.for_device(call.device());
     std::size_t bytes = 0;
-    for (const DType type : across.types) bytes += size_of(detail::widen(type));
+    for (const DType type : monoid.types) bytes += size_of(detail::widen(type));
     tile = StagedTiling::choose(call, knobs.block, knobs.bytes, bytes, bytes + 8);
     windows = cut_into_windows(call, segments, tile.size());
-    across.types.push_back(DType::u32);
-    across.restarts = true;
+
     summaries = scratch_for(call, across, windows.count);
   }
 

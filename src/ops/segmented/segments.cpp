@@ -57,27 +57,20 @@ Segments Segments::given(const Call& call, const RawView& offsets, std::size_t e
   return {.elements = elements, .count = offsets.size() - 1, .offsets = {offsets}};
 }
 
-void Segments::key(Hash& hash) const {
-  scalar_inputs(offsets).key(hash);
-  scalar_inputs(counted).key(hash);
-}
+void Segments::key(Hash& hash) const { scalar_inputs(offsets).key(hash); }
 
 Offsets Segments::declare() const {
-  Offsets declared{scalar_inputs(offsets).declare(), Passed<u64>{}.declare(), Passed<u64>{}.declare()};
-  const Elements on_device = scalar_inputs(counted).declare();
-  if (!on_device.empty()) declared.segments = on_device.load(0)[0];
-  return declared;
+  return {scalar_inputs(offsets).declare(), Passed<u64>{}.declare(), Passed<u64>{}.declare()};
 }
 
 void Segments::bind(Bindings& bindings) const {
   scalar_inputs(offsets).bind(bindings);
   bindings.insert(bindings.end(), {{.value = length}, {.value = count}});
-  scalar_inputs(counted).bind(bindings);
 }
 
 Columns find_bad_offsets(const Call& call, const Segments& segments) {
   constexpr std::size_t most_blocks = 1024;
-  if (segments.offsets.empty() || !segments.counted.empty()) return {};
+  if (segments.offsets.empty()) return {};
   const unsigned block = fit_block(call, 256);
   const RawView verdicts =
       call.scratch(DType::u32, std::min(ceil_div(segments.count + 1, block), most_blocks));

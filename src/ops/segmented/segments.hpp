@@ -33,8 +33,6 @@ struct Segments {
   std::size_t length = 0;
   /// One view, or none for rows.
   Columns offsets{};
-  /// If the offsets are an op's own: their number of segments, of which `count` is then only a bound.
-  Columns counted{};
 
   void key(Hash& hash) const;
   Offsets declare() const;
@@ -42,7 +40,7 @@ struct Segments {
 };
 
 /// Reports bad offsets as a fault. Gives words on the device, which are all zero if there is none; or no
-/// view, if the offsets are not a user's.
+/// view, for rows.
 Columns find_bad_offsets(const Call& call, const Segments& segments);
 
 struct Windows {

@@ -6,7 +6,8 @@ namespace {
 
 /// A bucket, with what its level knows of it.
 struct Bucket : Element<StoredBucket> {
-  Bucket(const Level& level, const Value<u32>& number)
+  template <class AnyLevel>
+  Bucket(const AnyLevel& level, const Value<u32>& number)
       : Element<StoredBucket>(level.buckets.load(number)),
         counts(level.counts.from(number * radix)),
         extremes(level.extremes.from(2 * number)) {}
@@ -17,6 +18,7 @@ struct Bucket : Element<StoredBucket> {
   }
   Any least() const { return extremes[0]; }
   Any most() const { return extremes[1]; }
+
   /// Whether each of its parts is one value.
   Value<bool> is_final() const { return shift == 0 || least() == most(); }
 
@@ -24,7 +26,7 @@ struct Bucket : Element<StoredBucket> {
   Out<Dynamic> extremes;
 };
 
-void add_bucket(const Level& level, const Value<u32>& number, const Element<StoredBucket>& bucket) {
+void add_bucket(const NewLevel& level, const Value<u32>& number, const Element<StoredBucket>& bucket) {
   level.buckets.store(number, bucket);
   level.extremes[2 * number] = -1;
   level.extremes[2 * number + 1] = 0;
@@ -62,20 +64,20 @@ Value<u32> join_parts(const Value<u32>& count, u32 capacity) {
   return joined[thread_id()];
 }
 
-/// Writes places `first` to `first + count` of a final bucket, from its counts alone.
+/// Writes places `first` to `first + count` of a bucket whose digits are whole values, from its counts alone.
 void write_values(const Bucket& bucket, const Value<u32>& first, const Value<u32>& count,
                   const Shared<u32>& starts, const Elements& output, const Value<u64>& flip) {
-  for_each_in_block(radix, [&](auto digit) { starts[digit] = bucket.counts[digit]; });
+  // A plain load beside the atomics would make GLSL fence every barrier.
+  for_each_in_block(radix, [&](auto digit) { starts[digit] = atomic_load(bucket.counts[digit]); });
   when(thread_id() == 0, [&] { starts[radix] = bucket.end; });
   sync_block();
-  const Any least = bucket.least();
+  const DType type = bucket.extremes.region().dtype();
   Var<u32> digit = collectives::partition_point(
                        1U, radix, [&](const Any& next) { return starts[next] <= first + thread_id(); }) -
                    1;
   for_range(first + thread_id(), first + count, block_threads(), [&](auto place) {
     while_loop([&] { return starts[digit + 1] <= place; }, [&] { ++digit; });
-    const Any value = cast(bucket.low, least.dtype()) + (cast(digit, least.dtype()) << bucket.shift);
-    output.store(place, {flipped(max(value, least), flip)});
+    output.store(place, {flipped(cast(bucket.low, type) + digit, flip)});
   });
 }
 
@@ -87,6 +89,7 @@ void scatter_tile(const BucketPlan& plan, const Bucket& bucket, const Value<u32>
   const Shared<u32> shifts(radix);  // From a place in the tile to one in the output.
   const Value<u32> digit = thread_id();
   const std::vector<Pack> keys = load_striped(from, first, plan.items, count, from.zeros());
+
   when(digit < radix, [&] { counters[digit] = 0; });
   sync_block();
   for_each_key(keys, count, flip, [&](const Any& key) { atomic_add(counters[bucket.digit(key)], 1); });
@@ -98,8 +101,9 @@ void scatter_tile(const BucketPlan& plan, const Bucket& bucket, const Value<u32>
   const Value<u32> start = block_exclusive_scan(with_digit, plus);
   when(digit < radix, [&] { counters[digit] = start; });
   sync_block();
-  for_each_key(keys, count, flip,
-               [&](const Any& key) { staged[atomic_add(counters[bucket.digit(key)], 1)] = key; });
+  for_each_key(keys, count, flip, [&](const Any& key) {
+    staged[atomic_add(counters[bucket.digit(key)], one_if_busy(count))] = key;
+  });
   when(digit < radix, [&] { shifts[digit] = reserved - start; });  // Only now, which hides the wait for it.
   sync_block();
 
@@ -111,16 +115,7 @@ void scatter_tile(const BucketPlan& plan, const Bucket& bucket, const Value<u32>
 
 }  // namespace
 
-Level LevelTables::declare() const {
-  return {Typed<StoredBucket>{buckets}.declare(), Typed<u32>{owners}.declare(), Typed<u32>{counts}.declare(),
-          Writes{extremes}.declare(), Typed<u32>{sizes}.declare()};
-}
-
-void LevelTables::bind(Bindings& bindings) const {
-  for (const RawView* table : {&buckets, &owners, &counts, &extremes, &sizes}) Writes{*table}.bind(bindings);
-}
-
-void first_bucket_kernel(const Level& level, const Value<u32>& count, const Value<u32>& shift) {
+void first_bucket_kernel(const NewLevel& level, const Value<u32>& count, const Value<u32>& shift) {
   when(global_id() < level.owners.size(), [&] { level.owners[global_id()] = 0; });
   when(global_id() < radix, [&] { level.counts[global_id()] = 0; });
   // The sizes of the later levels follow.
@@ -134,6 +129,7 @@ void first_bucket_kernel(const Level& level, const Value<u32>& count, const Valu
 // Each block has consecutive tiles, so that it seldom changes bucket.
 void count_buckets_kernel(BucketPlan plan, const Level& level, const Elements& keys, const Value<u64>& flip) {
   const Shared<u32> counters(radix);
+  const unsigned items = size_of(level.extremes.region().dtype()) == 8 ? 8 : 16;
   const Value<u32> tiles = level.sizes[+tile_count];
   const Value<u32> share = (tiles + block_count() - 1) / block_count();
   const Value<u32> last_tile = min((block_id() + 1) * share, tiles);
@@ -146,15 +142,15 @@ void count_buckets_kernel(BucketPlan plan, const Level& level, const Elements& k
                PackVar range({cast(-1, type), cast(0, type)});
                for_each_in_block(radix, [&](auto digit) { counters[digit] = 0; });
                sync_block();
-               for_range(bucket.start_of(tile, plan), end, plan.tile_size, [&](auto first) {
-                 const Value<u32> count = min(end - first, plan.tile_size);
-                 for_each_key(load_striped(keys, first, plan.items, count, keys.zeros()), count, flip,
+               for_range(bucket.start_of(tile, plan), end, items * block_threads(), [&](auto first) {
+                 const Value<u32> count = min(end - first, items * block_threads());
+                 for_each_key(load_striped(keys, first, items, count, keys.zeros()), count, flip,
                               [&](const Any& key) {
                                 atomic_add(counters[bucket.digit(key)], 1);
                                 range.set(widest_range(range.get(), {key, key}));
                               });
-                 ++tile;
                });
+               tile = bucket.first_tile + (end - bucket.first + (plan.tile_size - 1)) / plan.tile_size;
                sync_block();
                for_each_in_block(radix, [&](auto digit) {
                  when(counters[digit] != 0, [&] { atomic_add(bucket.counts[digit], counters[digit]); });
@@ -167,7 +163,7 @@ void count_buckets_kernel(BucketPlan plan, const Level& level, const Elements& k
              });
 }
 
-void narrow_bucket_kernel(const Level& level, const Out<u32>& recount) {
+void narrow_bucket_kernel(const NewLevel& level, const Out<u32>& recount) {
   Bucket bucket(level, 0);
   const Value<u32> shift = shift_to_fit(bucket.most() - bucket.least(), radix_bits);
   const Value<bool> gains = !bucket.is_final() && shift < bucket.shift;
@@ -183,7 +179,7 @@ void narrow_bucket_kernel(const Level& level, const Out<u32>& recount) {
   });
 }
 
-void plan_buckets_kernel(BucketPlan plan, const Level& level, const Level& next,
+void plan_buckets_kernel(BucketPlan plan, const NewLevel& level, const NewLevel& next,
                          const Out<GroupOf<u32>>& groups, const Out<u32>& group_count,
                          const Value<u32>& in_spare) {
   enum Listed : u8 { buckets, tiles, small_groups };
@@ -193,9 +189,14 @@ void plan_buckets_kernel(BucketPlan plan, const Level& level, const Level& next,
   for_range(block_id(), level.sizes[+bucket_count], block_count(), [&](auto number) {
     const Bucket bucket(level, number);
     const Value<u32> digit = thread_id();
-    const Value<u32> count = bucket.counts[digit];
+    const Value<bool> one_value = bucket.least() == bucket.most();
+    const Value<u32> count =
+        select(one_value, select(digit == 0, bucket.end - bucket.first, 0), bucket.counts[digit]);
     const Value<u32> start = bucket.first + block_exclusive_scan(count, plus);
     bucket.counts[digit] = start;
+    when(one_value && digit == 0, [&] {
+      level.buckets.store(number, {bucket.least(), 0, bucket.first, bucket.end, bucket.first_tile});
+    });
 
     const Value<u32> size = join_parts(select(bucket.is_final(), 0, count), plan.capacity);
     const Value<bool> large = size > plan.capacity;
@@ -239,7 +240,7 @@ void scatter_buckets_kernel(BucketPlan plan, const Level& level, const Elements&
     const Bucket bucket(level, level.owners[tile]);
     const Value<u32> first = bucket.start_of(tile, plan);
     const Value<u32> count = min(bucket.end - first, plan.tile_size);
-    when(bucket.is_final(), [&] {
+    when(bucket.shift == 0, [&] {
       write_values(bucket, first, count, counters, output, flip);
     }).otherwise([&] { scatter_tile(plan, bucket, first, count, counters, from, to, flip); });
     sync_block();

@@ -13,13 +13,14 @@ namespace anywarp::ops {
 namespace {
 
 struct Knobs {
-  /// The fewest keys that it sorts.
+  /// The fewest 32-bit keys that it sorts. For other widths it gains far more, and takes a sixteenth as many.
   int from = 1 << 22;
   /// A tile, with the bytes of a thread's keys.
   int block = 256;
   int bytes = 96;
   int min_blocks = 0;
   int count_blocks = 2048;
+
   /// The same for a group, and its bins for each thread.
   int group_block = 512;
   int group_bytes = 76;
@@ -43,19 +44,26 @@ const runtime::TuningTable<Knobs> tuning{
      {"bytes", &Knobs::bytes, 8, 256, {64, 96, 128, 160}},
      {"min_blocks", &Knobs::min_blocks, 0, 16},
      {"count_blocks", &Knobs::count_blocks, 1, 65535, {512, 2048, 8192}},
+
      {"group_block", &Knobs::group_block, 128, 1024, {256, 512, 1024}},
      {"group_bytes", &Knobs::group_bytes, 12, 248, {44, 60, 76, 108}},
      {"group_min_blocks", &Knobs::group_min_blocks, 0, 16},
      {"bins", &Knobs::bins, 1, 16, {2, 4, 8}}},
     {{"nvidia",
-      {.from = 1 << 22,
-       .block = 256,
-       .bytes = 160,
-       .min_blocks = 3,
+      {.from = 12'000'000,
+       .block = 512,
+       .bytes = 128,
+       .min_blocks = 2,
        .count_blocks = 8192,
+       .group_bytes = 68,
        .group_min_blocks = 3}},
+     {"vulkan/nvidia",
+      {.from = 12'000'000, .block = 256, .bytes = 96, .count_blocks = 8192, .group_bytes = 68}},
      {"software", {.from = never, .bytes = 16, .group_block = 128, .group_bytes = 28}}},
 };
+
+using Used = LevelArgument<false>;
+using Changed = LevelArgument<true>;
 
 class BucketSort {
  public:
@@ -68,7 +76,7 @@ class BucketSort {
         block_(fit_block(call, knobs_.block)),
         bins_(std::bit_floor<u32>(knobs_.bins)),
         group_(StagedTiling::choose(call, knobs_.group_block, knobs_.group_bytes, size_of(key_type_),
-                                    sizeof(u32) * bins_ + 1)) {
+                                    sizeof(u32) * bins_ + 2)) {
     constexpr std::size_t counter_bytes = 3 * sizeof(u32) * radix;
     const std::size_t fitting = (call.capabilities().shared_memory - counter_bytes) / block_;
     const auto items = static_cast<u32>(std::min<std::size_t>(knobs_.bytes, fitting) / size_of(key_type_));
@@ -80,9 +88,9 @@ class BucketSort {
     const Capabilities& device = call_.capabilities();
     const std::size_t table_bytes =
         sizeof(u32) * radix * (most_buckets(order_.bytes - 1) + most_buckets(std::max(order_.bytes, 2U) - 2));
-    return std::cmp_greater_equal(count_, knobs_.from) && count_ < never && block_ >= radix &&
-           plan_.items > 0 && group_.items >= 3 && (order_.bytes < 8 || device.atomics64) &&
-           table_bytes <= count_ * order_.bytes / 14 + (8 << 20);
+    return count_ >= knobs_.from / (order_.bytes == 4 ? 1U : 16U) && knobs_.from != never && count_ < never &&
+           block_ >= radix && plan_.items > 0 && group_.items >= 3 &&
+           (order_.bytes < 8 || device.atomics64) && table_bytes <= count_ * order_.bytes / 14 + (8 << 20);
   }
 
   void sort(const RawView& input, const RawView& output) const {
@@ -106,27 +114,28 @@ class BucketSort {
 
     LevelTables first = tables_of(0);
     first.owners = first.owners.slice(0, 0, ceil_div(count_, plan_.tile_size));
-    launch(call_, {"first_bucket", radix, ceil_div(first.owners.size(), radix)}, first_bucket_kernel, first,
-           Passed<u32>{static_cast<u32>(count_)}, Passed<u32>{radix_bits * (levels - 1)});
+    launch(call_, {"first_bucket", radix, ceil_div(first.owners.size(), radix)}, first_bucket_kernel,
+           Changed{first}, Passed<u32>{static_cast<u32>(count_)}, Passed<u32>{radix_bits * (levels - 1)});
     for (unsigned level = 0; level < levels; ++level) {
       const Columns& here = level % 2 == 0 ? to : spare;
       const Columns from = level == 0 ? Columns{input} : here;
       const auto count = [&](const LevelTables& which, std::size_t blocks) {
         launch(call_, {"count_buckets", block_, std::min<std::size_t>(blocks, knobs_.count_blocks)},
-               count_buckets_kernel, Fixed<BucketPlan>{plan_}, which, scalar_inputs(from), flip);
+               count_buckets_kernel, Fixed<BucketPlan>{plan_}, Used{which}, scalar_inputs(from), flip);
       };
       count(tables_of(level), tile_blocks(level));
       if (level == 0 && levels > 1) {
-        launch(call_, {"narrow_bucket", radix, 1}, narrow_bucket_kernel, first,
+        launch(call_, {"narrow_bucket", radix, 1}, narrow_bucket_kernel, Changed{first},
                Typed<u32>{sizes_from(levels + 1)});
         first.sizes = sizes_from(levels + 1);
         count(first, resident_blocks(call_, block_, tile_blocks(0)));
       }
       launch(call_, {"plan_buckets", radix, resident_blocks(call_, radix, most_buckets(level))},
-             plan_buckets_kernel, Fixed<BucketPlan>{plan_}, tables_of(level), tables_of(level + 1),
-             Typed<GroupOf<u32>>{groups}, Typed<u32>{group_count}, Passed<u32>{level % 2 == 0});
+             plan_buckets_kernel, Fixed<BucketPlan>{plan_}, Changed{tables_of(level)},
+             Changed{tables_of(level + 1)}, Typed<GroupOf<u32>>{groups}, Typed<u32>{group_count},
+             Passed<u32>{level % 2 == 0});
       launch(call_, {"scatter_buckets", block_, tile_blocks(level), static_cast<unsigned>(knobs_.min_blocks)},
-             scatter_buckets_kernel, Fixed<BucketPlan>{plan_}, tables_of(level), scalar_inputs(from),
+             scatter_buckets_kernel, Fixed<BucketPlan>{plan_}, Used{tables_of(level)}, scalar_inputs(from),
              scalar_outputs(level % 2 == 0 ? spare : to), scalar_outputs(to), flip);
     }
     if (levels == 1) return;
@@ -134,7 +143,7 @@ class BucketSort {
            {"sort_groups", group_.block, ceil_div(count_, plan_.capacity) * 5 / 4,
             static_cast<unsigned>(knobs_.group_min_blocks)},
            sort_groups_kernel, Fixed<GroupPlan>{{group_.items, bins_}}, Typed<const GroupOf<u32>>{groups},
-           Typed<const u32>{group_count}, scalar_inputs(spare), scalar_outputs(to), flip);
+           Typed<const u32>{group_count}, scalar_inputs(spare), scalar_inputs(to), scalar_outputs(to), flip);
   }
 
  private:
@@ -160,9 +169,9 @@ class BucketSort {
     const std::size_t buckets = most_buckets(level);
     return {detail::allocate(call_.stream, buckets, sizeof(StoredBucket), DType::u64),
             call_.scratch(DType::u32, most_tiles(level)),
+            {},
             call_.scratch(DType::u32, buckets * radix),
-            call_.scratch(key_type_, 2 * buckets),
-            {}};
+            call_.scratch(key_type_, 2 * buckets)};
   }
 
   const Call& call_;

@@ -16,16 +16,21 @@ class Binning {
  public:
   Binning(const Pack& range, u32 bins)
       : least_(range[0]),
-        shift_(shift_to_fit(range[1] - range[0], 16)),
-        scale_((bins << 16) / (cast<u32>((range[1] - range[0]) >> shift_) + 1)) {}
+        zeros_(countl_zero((range[1] - range[0]) | 1)),
+        scale_((bins << 15) / ((fraction(range[1]) >> 17) + 1)) {}
 
-  Value<u32> operator()(const Any& key) const { return cast<u32>((key - least_) >> shift_) * scale_ >> 16; }
+  Value<u32> operator()(const Any& key) const { return mul_high(fraction(key), scale_); }
   /// Whether each bin holds one value.
-  Value<bool> is_exact() const { return shift_ == 0 && scale_ >= 1U << 16; }
+  Value<bool> is_exact() const { return mul_high(fraction(least_ + 1), scale_) > 0; }
 
  private:
+  /// The highest 32 bits in which keys may differ.
+  Value<u32> fraction(const Any& key) const {
+    return (key - least_) << zeros_ >> (8 * size_of(key.dtype()) - 32);
+  }
+
   Any least_;
-  Value<u32> shift_;
+  Value<u32> zeros_;
   Value<u32> scale_;
 };
 
@@ -89,39 +94,46 @@ void sweep(const SharedPacks& staged, u32 items, const Value<u32>& count, const 
 }  // namespace
 
 void sort_groups_kernel(GroupPlan plan, const In<GroupOf<u32>>& groups, const In<u32>& group_count,
-                        const Elements& spare, const Elements& output, const Value<u64>& flip) {
+                        const Elements& spare, const Elements& in_place, const Elements& output,
+                        const Value<u64>& flip) {
   const u32 capacity = plan.items * block_threads();
   const Pack last_key{cast(-1, flipped(output.zeros()[0], flip).dtype())};
   const SharedPacks staged(last_key, capacity + 1);
-  const Shared<u32> counters(std::size_t{plan.bins} * block_threads());
+  const u32 bins = plan.bins * block_threads();
+  const Shared<u32> counters(
+      bins + warp_size());  // Places past the end count on the last few, which spares a branch.
   const auto place = [](u32 item) { return thread_id() + item * block_threads(); };
 
   for_range(block_id(), group_count[0], block_count(), [&](auto number) {
     const GroupOf<Value<u32>> group = groups[number];
+    const auto has = [&](u32 item) { return collectives::has_striped(item, group.count); };
+    const Value<i32> to_last = group.count - 1 - thread_id();
     PackVars loaded(plan.items, last_key);
     const auto load =
         [&](const Elements& from) {  // The last key repeats past the end, which changes no extreme.
           for (u32 i = 0; i < plan.items; ++i)
-            loaded[i].set({flipped(from.load(group.first + min(place(i), group.count - 1))[0], flip)});
+            loaded[i].set({flipped(
+                from.load(group.first + thread_id() + min(to_last, static_cast<i32>(i * block_threads())))[0],
+                flip)});
         };
-    when(group.in_spare != 0, [&] { load(spare); }).otherwise([&] { load(output); });
+    when(group.in_spare != 0, [&] { load(spare); }).otherwise([&] { load(in_place); });
     const std::vector<Pack> keys = loaded.get();
     counters.region().store_vector(thread_id() * plan.bins, Pack(plan.bins, 0U));
     Pack range{keys[0][0], keys[0][0]};
     for (const Pack& key : keys) range = widest_range(range, {key[0], key[0]});
-    const Binning bin(detail::block_reduce(detail::single_item(range), widest_range),
-                      plan.bins * block_threads());
+    const Binning bin(detail::block_reduce(detail::single_item(range), widest_range), bins);
+    const auto counter_of = [&](u32 i) {
+      return counters[select(has(i), bin(keys[i][0]), bins + lane_id())];
+    };
 
-    for (u32 i = 0; i < plan.items; ++i)
-      when(place(i) < group.count, [&] { atomic_add(counters[bin(keys[i][0])], 1); });
+    for (u32 i = 0; i < plan.items; ++i) atomic_add(counter_of(i), 1);
     sync_block();
     const Value<u32> longest = select(bin.is_exact(), 1, scan_bins(counters, plan.bins));
     when(thread_id() == 0, [&] { staged.store(capacity, last_key); });
     sync_block();
     for (u32 i = 0; i < plan.items; ++i) {
-      Var<u32> rank = place(i);
-      when(place(i) < group.count, [&] { rank = atomic_add(counters[bin(keys[i][0])], 1); });
-      staged.store(rank, detail::choose(place(i) < group.count, keys[i], last_key));
+      staged.store(select(has(i), atomic_add(counter_of(i), one_if_busy(group.count)), place(i)),
+                   detail::choose(has(i), keys[i], last_key));
     }
     sync_block();
 
@@ -132,7 +144,7 @@ void sort_groups_kernel(GroupPlan plan, const In<GroupOf<u32>>& groups, const In
     const Value<u64> mine = cast<u64>(group.first) + thread_id();
     for (u32 i = 0; i < plan.items; ++i) {
       const Any key = flipped(staged.load(place(i))[0], flip);
-      when(place(i) < group.count, [&] { output.store(mine + i * block_threads(), {key}); });
+      when(has(i), [&] { output.store(mine + i * block_threads(), {key}); });
     }
   });
 }

@@ -29,6 +29,7 @@ struct Knobs {
   /// 0 for ballots, 1 for shared memory.
   int match = 0;
   int window = 4;
+
   int histogram_block = 256;
   int histogram_blocks = 512;
   int histogram_copies = 4;
@@ -59,12 +60,13 @@ const runtime::TuningTable<Knobs> tuning{
     trial,
     {{"block", &Knobs::block, 32, 1024, {128, 256, 512}},
      {"items", &Knobs::items, 1, 64, {8, 16, 24, 32, 44}},
-     {"pair_items", &Knobs::pair_items, 1, 64, {8, 16, 24, 32, 40}},
+     {"pair_items", &Knobs::pair_items, 1, 64, {8, 16, 24, 32, 48, 64}},
      {"small_items", &Knobs::small_items, 1, 64},
      {"small_below", &Knobs::small_below, 0, 1 << 30},
      {"min_blocks", &Knobs::min_blocks, 0, 16},
-     {"match", &Knobs::match, 0, 2, {0, 1}},
+     {"match", &Knobs::match, 0, 1, {0, 1}},
      {"window", &Knobs::window, 1, 16, {1, 2, 4}},
+
      {"histogram_block", &Knobs::histogram_block, 32, 1024},
      {"histogram_blocks", &Knobs::histogram_blocks, 1, 65535},
      {"histogram_copies", &Knobs::histogram_copies, 1, 32, {1, 4, 8}},
@@ -73,8 +75,8 @@ const runtime::TuningTable<Knobs> tuning{
      {"merge_lines_below", &Knobs::merge_lines_below, 0, 1 << 30}},
     {{"nvidia",
       {.items = 44,
-       .pair_items = 36,
-       .small_items = 16,
+       .pair_items = 64,
+       .small_items = 20,
        .small_below = 1 << 22,
        .min_blocks = 2,
        .window = 2,

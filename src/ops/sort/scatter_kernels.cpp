@@ -59,6 +59,7 @@ void move_tile(const SortPlan& plan, const Digits& digits, const Movement& rows,
 
   // Keys past the end sort last, and so are never written.
   const RawTile keys = load_tile(rows.keys_in, layout, range, {cast(digits.last_key, key_type)});
+
   const BlockRank ranking(radix_bits, static_cast<collectives::Match>(plan.match));
   for (const Pack& key : keys.items) ranking.count(digits.of(key[0]));
   const std::vector<Digit> my_digits = ranking.scan(placement.announce);

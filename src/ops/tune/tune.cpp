@@ -50,7 +50,8 @@ class Search {
     for (const TuningFamily::Knob& knob : family_.knobs) {
       const std::string name = family_.full_name(knob);
       for (const int value : knob.candidates) {
-        if (value != best_.at(name)) changes.emplace_back(name, value);
+        if (value != best_.at(name) && !device_.state().options.tuning.contains(name))
+          changes.emplace_back(name, value);
       }
     }
     measure(best_);  // A card that was idle is slow at first.
@@ -89,7 +90,7 @@ class Search {
   /// Throws if the output differs from that of the first call.
   double measure(const Tuning& knobs) {
     DeviceOptions options = device_.state().options;
-    for (const auto& [name, value] : knobs) options.tuning[name] = value;
+    options.tuning.insert(knobs.begin(), knobs.end());
     Stream stream(Device::open(device_.info().id, options));
     const Trial trial = family_.make_trial(stream, options_.elements);
     trial.run();
