@@ -98,11 +98,6 @@ int main() try {
   demo.show(
       "smallest 100", count, 4, [&] { aw::top_k(stream, input, least, {.order = aw::Order::ascending}); },
       [&] { return std::ranges::equal(aw::download(stream, least), std::span(expected).first(100)); });
-  demo.show(
-      "merge sort with a lambda", count, 8,
-      [&] { aw::merge_sort(stream, input, output, [](auto a, auto b) { return a < b; }); },
-      output_is_expected);
-
   demo.show("sort", count, 8, [&] { aw::sort(stream, input, output); }, output_is_expected);
   return demo.all_right ? 0 : 1;
 } catch (const aw::Error& error) {

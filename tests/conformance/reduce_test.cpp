@@ -109,4 +109,10 @@ TEST_P(Reduce, DotAndBroadcastInputs) {
   EXPECT_TRUE(rejects({"dot", "(6)", "(1)"}, [&] { aw::dot(stream, x, x.slice(0, 1)); }));
 }
 
+TEST_P(Reduce, ALongFloatSumLosesLittle) {
+  const aw::Array<float> x(stream, 3'000'000);
+  aw::fill(stream, x, 0.1F);
+  EXPECT_NEAR(aw::reduce(stream, x, aw::plus).read(stream), 3e6 * 0.1F, 0.5);
+}
+
 }  // namespace
