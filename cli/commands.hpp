@@ -23,7 +23,7 @@ struct Arguments {
   std::int64_t bins = 10;
   std::optional<std::pair<double, double>> range;
   std::string edges;
-  std::vector<std::string> families;
+  std::vector<std::string> ops;
   std::int64_t elements = 0;
 };
 

@@ -1,6 +1,6 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <anywarp/tune.hpp>
+
 #include <csignal>
 #include <cstdio>
 
@@ -18,6 +18,16 @@ int complain(std::string message, int status) {
   return status;
 }
 
+/// An unset shell variable must not pass for an option that was left out.
+std::string refuse_empty(const std::string& text) { return text.empty() ? "the value is empty" : ""; }
+
+/// Without this, 010 would be octal.
+std::string drop_leading_zeros(const std::string& text) {
+  const std::size_t start = text.starts_with('-') ? 1 : 0;
+  const std::size_t digits = std::min(text.find_first_not_of('0', start), text.size() - 1);
+  return text.size() <= start ? text : text.substr(0, start) + text.substr(digits);
+}
+
 class Commands {
  public:
   Commands() {
@@ -30,6 +40,12 @@ class Commands {
     add_sum_commands();
     add_output(add_on_file("transpose", "Swap the last two axes; any before them are a batch",
                            "matrix.npy -o transposed.npy", cli::transpose));
+    for (CLI::App* command : app.get_subcommands({})) {
+      for (CLI::Option* option : command->get_options()) {
+        if (option->get_type_name().starts_with("INT")) option->transform(drop_leading_zeros);
+        if (option->get_expected_min() > 0) option->check(refuse_empty);
+      }
+    }
   }
 
   CLI::App app{"Parallel primitives on a GPU, through CUDA, OpenCL or Vulkan, or on the CPU.", "anywarp"};
@@ -43,8 +59,7 @@ class Commands {
 
     CLI::App* tune = add("tune", "Find the fastest knobs for a device, and save them for later runs",
                          "scan --device vulkan");
-    tune->add_option("op", arguments_.families, "The default is all of them")
-        ->check(CLI::IsMember(anywarp::tuning_families()));
+    tune->add_option("op", arguments_.ops, "Such as sort, scan or top-k; the default is all of them");
     tune->add_option("--elements", arguments_.elements,
                      "The size of each trial; the default suits the device")
         ->check(CLI::Range(1 << 10, 1 << 30));

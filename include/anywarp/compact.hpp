@@ -84,7 +84,7 @@ Scalar<std::int64_t> unique(Stream& stream, const Input& input, const Output& ou
 }
 
 /// As `unique`, with each run's length.
-template <Readable Input, detail::OutputFor<Input> Output, std::integral Length>
+template <Readable Input, detail::OutputFor<Input> Output, detail::MutableInteger Length>
 Scalar<std::int64_t> run_length_encode(Stream& stream, const Input& input, const Output& output,
                                        const View<Length>& lengths) {
   return detail::find_runs(stream, detail::columns_of(input), detail::columns_of(output), {},

@@ -13,7 +13,7 @@ void histogram(Stream& stream, const RawView& samples, double low, double high, 
 void histogram(Stream& stream, const RawView& samples, const RawView& edges, const RawView& counts);
 
 template <class T>
-concept Count = std::integral<T> && sizeof(T) >= 4 && !std::is_const_v<T>;
+concept Count = MutableInteger<T> && sizeof(T) >= 4;
 
 }  // namespace detail
 

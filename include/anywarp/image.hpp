@@ -38,8 +38,9 @@ void summed_area_table(Stream& stream, const View<T>& input, const View<Sum>& ta
 }
 
 /// Linear interpolation to the output's size: of a line for one axis, and else bilinear. It is computed in
-/// doubles if either array holds those, and otherwise in floats; an integer output is rounded and saturates.
-/// Shrinking does not smooth first. An axis has fewer than 2^31 elements.
+/// floats, but in doubles if either array holds those, or if the input holds 32- or 64-bit integers and the
+/// device has doubles; an integer output is rounded and saturates. Shrinking does not smooth first. An axis
+/// has fewer than 2^31 elements.
 template <Number T, Number U>
   requires(!std::is_const_v<U>)
 void resample(Stream& stream, const View<T>& input, const View<U>& output,

@@ -40,7 +40,11 @@ template <class T, class How>
 Ordering ordering_of(How& how) {
   if constexpr (std::is_same_v<How, OrderOptions>) {
     return {how.order};
+  } else if constexpr (std::is_same_v<How, Order>) {
+    return {how};
   } else {
+    static_assert(std::is_invocable_v<How&, const Element<T>&, const Element<T>&>,
+                  "expected OrderOptions, an Order, or a generic lambda less(a, b)");
     return {.less = trace_function<T, T>(how)};
   }
 }

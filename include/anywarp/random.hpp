@@ -25,19 +25,19 @@ void fill_random(Stream& stream, Distribution distribution, const RawView& outpu
 }  // namespace detail
 
 /// Every value of the type is equally likely.
-template <std::integral T>
+template <detail::MutableInteger T>
 void fill_bits(Stream& stream, const View<T>& output, std::uint64_t seed, const RandomOptions& options = {}) {
   detail::fill_random(stream, detail::Distribution::bits, output.raw(), 0, 0, seed, options);
 }
 
 /// From `low` up to, and never including, `high`.
-template <std::floating_point T>
+template <detail::MutableFloat T>
 void fill_uniform(Stream& stream, const View<T>& output, std::type_identity_t<T> low,
                   std::type_identity_t<T> high, std::uint64_t seed, const RandomOptions& options = {}) {
   detail::fill_random(stream, detail::Distribution::uniform, output.raw(), low, high, seed, options);
 }
 
-template <std::floating_point T>
+template <detail::MutableFloat T>
 void fill_normal(Stream& stream, const View<T>& output, std::type_identity_t<T> mean,
                  std::type_identity_t<T> deviation, std::uint64_t seed, const RandomOptions& options = {}) {
   detail::fill_random(stream, detail::Distribution::normal, output.raw(), mean, deviation, seed, options);

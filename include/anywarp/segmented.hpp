@@ -76,6 +76,11 @@ void segmented_sort(Stream& stream, const Keys& keys, const View<Offset>& offset
                          detail::ordering_of<typename Keys::element_type>(how));
 }
 
+template <Writable Keys, std::integral Offset, detail::OrderOrLess How = OrderOptions>
+void segmented_sort(Stream& stream, const Keys& keys, const View<Offset>& offsets, How how = {}) {
+  anywarp::segmented_sort(stream, keys, offsets, keys, how);
+}
+
 template <Readable Keys, Readable Values, std::integral Offset, detail::OutputFor<Keys> SortedKeys,
           detail::OutputFor<Values> SortedValues, class How = OrderOptions>
 void segmented_sort_pairs(Stream& stream, const Keys& keys, const Values& values, const View<Offset>& offsets,
@@ -84,6 +89,12 @@ void segmented_sort_pairs(Stream& stream, const Keys& keys, const Values& values
   detail::segmented_sort(stream, {columns_of(keys), columns_of(values)}, offsets.raw(),
                          {columns_of(sorted_keys), columns_of(sorted_values)},
                          detail::ordering_of<typename Keys::element_type>(how));
+}
+
+template <Writable Keys, Writable Values, std::integral Offset, class How = OrderOptions>
+void segmented_sort_pairs(Stream& stream, const Keys& keys, const Values& values, const View<Offset>& offsets,
+                          How how = {}) {
+  anywarp::segmented_sort_pairs(stream, keys, values, offsets, keys, values, how);
 }
 
 }  // namespace anywarp

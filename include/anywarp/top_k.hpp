@@ -26,9 +26,9 @@ void top_k(Stream& stream, const View<T>& keys, const View<std::remove_const_t<T
 }
 
 /// Also gives their positions along the axis.
-template <Number T>
+template <Number T, std::same_as<std::int64_t> Index>
 void top_k(Stream& stream, const View<T>& keys, const View<std::remove_const_t<T>>& best,
-           const View<std::int64_t>& indices, const TopKOptions& options = {}) {
+           const View<Index>& indices, const TopKOptions& options = {}) {
   detail::top_k(stream, keys.raw(), best.raw(), {indices.raw()}, options);
 }
 

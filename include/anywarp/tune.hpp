@@ -20,8 +20,11 @@ struct TuningStep {
   std::string change{};
   /// Why it was refused, or empty if its output was right.
   std::string failure{};
+  /// Zero if it was refused, or changes nothing that the trial runs.
   double seconds = 0;
   double best_seconds = 0;
+  /// Whether it is the new best.
+  bool adopted = false;
 };
 
 struct TuneOptions {
@@ -32,10 +35,11 @@ struct TuneOptions {
   std::function<void(const TuningStep&)> on_step{};
 };
 
-std::vector<std::string> tuning_families();
+/// Those on which an op depends, such as "sort" or "copy_if", or all of them. Throws for an unknown op.
+std::vector<std::string> tuning_families(std::string_view op = {});
 
-/// Times candidates on the device, one knob after another, and gives the best setting of each family.
-/// A candidate counts only if its output has the very bits of the built-in setting's. Knobs that
+/// Times candidates on the device, one knob after another, and gives the best value of each knob that has
+/// candidates. A candidate counts only if its output has the very bits of the built-in setting's. Knobs that
 /// the device's options set are not searched.
 Tuning tune(const Device& device, const TuneOptions& options = {});
 

@@ -111,6 +111,12 @@ concept ReadableLike = Readable<X> && std::is_same_v<typename X::element_type, t
 template <class Output, class Input>
 concept OutputFor = Writable<Output> && ReadableLike<Output, Input>;
 
+template <class T>
+concept MutableInteger = std::integral<T> && !std::is_const_v<T>;
+
+template <class T>
+concept MutableFloat = std::floating_point<T> && !std::is_const_v<T>;
+
 template <class X>
 concept Integers = Readable<X> && std::integral<typename X::element_type>;
 

@@ -106,14 +106,9 @@ void block_merge_sort(const SharedPacks& staged, unsigned items, const Value<u32
 
   Var<u32> run_threads = 1;
   loop([&] {
-    const Value<bool> finished = run_threads * items >= count;
-    const auto sync_pair = [&] {  // The threads of two runs.
-      if (warp_size() < 32) return sync_block();
-      when(run_threads < warp_size() && !finished, sync_warp).otherwise(sync_block);
-    };
     staged.store_run(first, mine.get());
-    sync_pair();
-    when(finished, break_loop);
+    sync_block();
+    when(run_threads * items >= count, break_loop);
     const Value<u32> middle_thread = (thread & -run_threads) | run_threads;
     const Value<u32> middle = middle_thread * items;
     Neighbours runs{middle - run_threads * items, middle, min(middle + run_threads * items, count)};
@@ -123,7 +118,7 @@ void block_merge_sort(const SharedPacks& staged, unsigned items, const Value<u32
     }
     when(middle < runs.end && first + items > runs.begin && first < runs.end,
          [&] { mine.set(merge_items(staged, runs, first, items, less)); });
-    sync_pair();
+    sync_block();
     run_threads *= 2;
   });
 }

@@ -25,6 +25,7 @@ class TracedKernel {
   TracedKernel(DeviceState& device, ir::Program program) : device_(device), program_(std::move(program)) {}
 
   const CompiledKernel& compiled(bool distinct_buffers);
+  const ir::Program& program() const { return program_; }
 
  private:
   struct Form {

@@ -67,6 +67,7 @@ void StreamState::use(Buffer& buffer, bool writes) {
 }
 
 void StreamState::launch(TracedKernel& kernel, Dim3 blocks, std::span<const LaunchArgument> arguments) {
+  if (launch_digest != nullptr) launch_digest->add(ir::hash(kernel.program())).add(blocks);
   launch(kernel.compiled(inputs_are_distinct(arguments)), blocks, arguments);
 }
 

@@ -3,6 +3,7 @@
 #include <exception>
 #include <set>
 
+#include "base/hash.hpp"
 #include "runtime/buffer.hpp"
 #include "runtime/compiled_kernel.hpp"
 #include "runtime/event_state.hpp"
@@ -58,6 +59,8 @@ class StreamState {
   void end_call() noexcept;
 
   const Device device;
+  /// If set, it takes in each launch, so that the tuner can tell whether a knob changed the work.
+  Hash* launch_digest = nullptr;
 
  private:
   void fill(driver::Location destination, std::size_t bytes, u32 word);

@@ -12,7 +12,8 @@ std::vector<const TuningFamily*>& families() {
 
 }  // namespace
 
-TuningFamily::TuningFamily(std::string_view family, MakeTrial trial) : name(family), make_trial(trial) {
+TuningFamily::TuningFamily(std::string_view family, std::vector<std::string_view> ops, MakeTrial trial)
+    : name(family), serves(std::move(ops)), make_trial(trial) {
   families().insert(std::ranges::upper_bound(families(), name, {}, &TuningFamily::name), this);
 }
 

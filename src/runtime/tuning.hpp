@@ -43,11 +43,13 @@ class TuningFamily {
   std::string full_name(const Knob& knob) const { return std::string(name) + '.' + std::string(knob.name); }
 
   const std::string_view name;
+  /// The other ops whose speed depends on it.
+  const std::vector<std::string_view> serves;
   const MakeTrial make_trial;
   std::vector<Knob> knobs;
 
  protected:
-  TuningFamily(std::string_view family, MakeTrial trial);
+  TuningFamily(std::string_view family, std::vector<std::string_view> ops, MakeTrial trial);
 
   /// The rows that suit a device, best first.
   static std::vector<std::string> matches(const DeviceInfo& device);
@@ -72,9 +74,9 @@ class TuningTable : public TuningFamily {
     Knobs knobs;
   };
 
-  TuningTable(std::string_view family, MakeTrial trial, const std::vector<Field>& fields,
-              std::vector<Row> rows)
-      : TuningFamily(family, trial), rows_(std::move(rows)) {
+  TuningTable(std::string_view family, std::vector<std::string_view> ops, MakeTrial trial,
+              const std::vector<Field>& fields, std::vector<Row> rows)
+      : TuningFamily(family, std::move(ops), trial), rows_(std::move(rows)) {
     for (const Field& field : fields) {
       knobs.push_back({field.name, field.least, field.most, field.candidates});
       members_.push_back(field.member);

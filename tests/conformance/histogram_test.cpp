@@ -60,6 +60,12 @@ TEST_P(Histogram, GivenBinsOfAnotherType) {
   EXPECT_TRUE(same({found.begin(), found.end()}, serial_histogram(samples, edges)));
 }
 
+TEST_P(Histogram, BinsBeyondEveryFloat) {
+  const aw::Array<i32> counts(stream, 4);
+  aw::histogram(stream, put<float>({0, 1, std::numeric_limits<float>::max(), INFINITY}), 0, 1e300, counts);
+  EXPECT_TRUE(same(get(counts), {3, 0, 0, 0}));
+}
+
 TEST_P(Histogram, NaNsAndNoSamples) {
   const aw::Array<i32> counts(stream, 2);
   const auto samples = put<float>({0, NAN, 1, INFINITY, 2, -0.0F, 2.5F});

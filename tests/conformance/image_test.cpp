@@ -93,6 +93,13 @@ TEST_P(Image, ResampleALine) {
   EXPECT_TRUE(same<float>(out.read(), {1, INFINITY, NAN, -0.0F, 5, 6}));
 }
 
+TEST_P(Image, ResampleKeepsLargeIntegers) {
+  if (!can().float64) GTEST_SKIP() << "without doubles it has 24 bits";
+  const aw::Array<i32> out(stream, 3);
+  aw::resample(stream, put<i32>({16'777'217, 2'000'000'001}), out);
+  EXPECT_TRUE(same(get(out), {16'777'217, 1'008'388'609, 2'000'000'001}));
+}
+
 TEST_P(Image, ResampleReproducesABilinearFunction) {
   const auto surface = [](auto image, auto y, auto x) { return 1000 * image + 3 * y + 2 * x + x * y; };
   std::vector<i16> pixels(std::size_t{2} * 20 * 30);

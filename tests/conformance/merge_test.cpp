@@ -69,6 +69,21 @@ TEST_P(Merge, SortPairsInPlaceByDistance) {
   EXPECT_TRUE(same(get(on_device), permuted(keys, serial_argsort(distances))));
 }
 
+TEST_P(Merge, ValuesWiderThanATileCouldHold) {
+  if (is_software()) GTEST_SKIP() << "it compiles many kernels that other tests cover";
+  using Wide = std::array<u64, 40>;
+  const auto keys = random<i32>(3000);
+  std::vector<Wide> values(keys.size());
+  for (Wide& value : values) std::ranges::generate(value, std::ref(bits));
+  const auto k = put(keys);
+  const auto v = put(values);
+  const aw::Array<Wide> merged(stream, keys.size());
+  aw::segmented_sort_pairs(stream, k, v, put<i32>({0, 1000, 3000}));
+  aw::merge_pairs(stream, k.slice(0, 1000), v.slice(0, 1000), k.slice(1000, 3000), v.slice(1000, 3000),
+                  aw::Array<i32>(stream, 3000), merged, aw::Order::ascending);
+  EXPECT_TRUE(same(get(merged), permuted(values, serial_argsort(keys))));
+}
+
 TEST_P(Merge, AnInconsistentOrderStaysInBounds) {
   aw::Stream checked(reopen([](auto& options) { options.checked = true; }));
   const auto keys = aw::upload(checked, random<u32>(60'000));

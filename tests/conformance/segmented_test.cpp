@@ -125,8 +125,7 @@ TEST_P(Segmented, BadArguments) {
   const aw::Array<i32> offsets(stream, 4);
   EXPECT_TRUE(rejects({"the totals", "(3)", "(4)"},
                       [&] { aw::segmented_reduce(stream, x, offsets, aw::Array<i32>(stream, 4)); }));
-  EXPECT_TRUE(
-      rejects({"the offsets", "none"}, [&] { aw::segmented_sort(stream, x, offsets.slice(0, 0), x); }));
+  EXPECT_TRUE(rejects({"the offsets", "none"}, [&] { aw::segmented_sort(stream, x, offsets.slice(0, 0)); }));
   EXPECT_TRUE(
       rejects({"overlaps the offsets"}, [&] { aw::segmented_exclusive_scan(stream, x, x.slice(0, 3), x); }));
   EXPECT_TRUE(

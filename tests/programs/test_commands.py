@@ -105,6 +105,7 @@ def test_top_k(check):
     check("top-k", x, np.argsort(-x, kind="stable")[:, :7], "-k", "7", "--indices")
     check("top-k", x, np.sort(x, 0)[:2], "-k", "2", "--smallest", "--axis", "0")
     check("top-k", x, x[:, :0], "-k", "0")
+    check("top-k", x, np.sort(x)[:, :10], "-k", "010", "--smallest", "--axis", "-01")
 
 
 @pytest.mark.parametrize("dtype", ["u1", "i2", "i4", "f4", "f8"])

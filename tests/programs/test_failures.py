@@ -89,7 +89,9 @@ def test_arguments_that_do_not_fit_the_file(fails):
 def test_misuse(fails):
     fails(GOOD, "-k", "top-k", "in.npy", "-o", "out.npy", "-k", "-1", status=2)
     fails(GOOD, "excludes", "histogram", "in.npy", "--bins", "3", "--edges", "in.npy", status=2)
-    fails(GOOD, "bucket_sort", "tune", "shuffle", status=2)
+    fails(GOOD, "no knobs for 'shuffle'", "tune", "shuffle")
+    fails(GOOD, "--edges: the value is empty", "histogram", "in.npy", "--edges", "", status=2)
+    fails(GOOD, "--axis: the value is empty", "sort", "in.npy", "-o", "out.npy", "--axis", "", status=2)
     fails(GOOD, "--output", "sort", "in.npy", status=2)
     fails(GOOD, "mean", "reduce", "in.npy", "--op", "mean", status=2)
     fails(GOOD, "shuffle", "shuffle", status=2)

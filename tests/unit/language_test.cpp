@@ -29,6 +29,11 @@ constexpr bool takes_an_identity =
 static_assert(takes_an_identity<std::plus<>> && !takes_an_identity<std::remove_const_t<decltype(aw::plus)>>,
               "the 10 would read as an initial value");
 
+template <class T>
+constexpr bool takes_random_bits =
+    requires(aw::Stream stream, aw::View<T> x) { aw::fill_bits(stream, x, 1); };
+static_assert(takes_random_bits<i32> && !takes_random_bits<const i32>);
+
 testing::AssertionResult is_refused(const char* reason, const std::function<void(aw::Out<i32>)>& body) {
   aw::Stream stream(aw::Device::open("cpu"));
   return fails(aw::ErrorCode::invalid_kernel, {reason},

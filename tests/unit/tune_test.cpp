@@ -20,8 +20,22 @@ TEST(Tune, EveryCandidateOfEveryFamilyIsRight) {
   EXPECT_TRUE(best.contains("scan.block"));
 }
 
+TEST(Tune, AKnobThatChangesNothingIsNotChosen) {
+  const auto note = [](const aw::TuningStep& step) {
+    EXPECT_TRUE(step.number == 1 || (step.seconds == 0 && !step.adopted));
+  };
+  const aw::Tuning best = aw::tune(aw::Device::open("cpu"), {{"bucket_sort"}, 4096, note});
+  EXPECT_EQ(best.at("bucket_sort.from"), 1 << 22);
+  EXPECT_FALSE(best.contains("bucket_sort.min_blocks"));
+}
+
+TEST(Tune, AnOpNamesEveryFamilyThatItUses) {
+  EXPECT_EQ(aw::tuning_families("sort"), (std::vector<std::string>{"bucket_sort", "merge", "sort"}));
+  EXPECT_EQ(aw::tuning_families("copy-if"), std::vector<std::string>{"compact"});
+}
+
 TEST(Tune, BadNamesAndValuesAreRefused) {
-  EXPECT_TRUE(rejects({"no op 'shuffle'", "scan"},
+  EXPECT_TRUE(rejects({"no family 'shuffle'", "scan"},
                       [] { aw::tune(aw::Device::open("cpu"), {.families = {"shuffle"}}); }));
   EXPECT_TRUE(
       rejects({"no knob 'scna.block'"}, [] { aw::Device::open("cpu", {.tuning = {{"scna.block", 64}}}); }));

@@ -36,6 +36,7 @@ Trial trial(Stream& stream, std::size_t count) {
 
 const runtime::TuningTable<Knobs> tuning{
     "compact",
+    {"copy_if", "partition", "unique", "run_length_encode", "reduce_by_key"},
     trial,
     {{"block", &Knobs::block, 32, 1024, {128, 256, 512}},
      {"bytes", &Knobs::bytes, 4, 512, {32, 64, 128}},

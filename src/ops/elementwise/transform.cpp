@@ -26,6 +26,7 @@ Trial trial(Stream& stream, std::size_t count) {
 
 const runtime::TuningTable<Knobs> tuning{
     "transform",
+    {"fill", "axpy"},
     trial,
     {{"block", &Knobs::block, 32, 1024, {128, 256, 512, 1024}},
      {"vector_bytes", &Knobs::vector_bytes, 0, 16, {0, 8, 16}},

@@ -27,6 +27,7 @@ Trial trial(Stream& stream, std::size_t count) {
 
 const runtime::TuningTable<Knobs> tuning{
     "transpose",
+    {},
     trial,
     {{"block", &Knobs::block, 32, 1024, {128, 256, 512, 1024}},
      {"words", &Knobs::words, 256, 16384, {1024, 2048, 4096, 8192}},
@@ -57,14 +58,17 @@ struct TileShape {
 template <class Body>
 void for_each_run(u32 lines, u32 length, u32 run, const Value<u32>& lines_here, const Value<u32>& length_here,
                   Body body) {
-  for (u32 start = 0, number = 0; start < lines * length; start += block_size() * run, ++number) {
-    // Split so, a thread visibly keeps its column wherever the block covers whole lines, and its addresses
-    // are cheap.
-    const Value<u32> place = thread_id() * run + start % length;
-    const Value<u32> line = place / length + start / length;
-    const Value<u32> word = place % length;
-    when(line < lines_here && word < length_here, [&] { body(number, line, word); });
-  }
+  const auto each = [&](bool tested) {
+    for (u32 start = 0, number = 0; start < lines * length; start += block_size() * run, ++number) {
+      // Split so, a thread visibly keeps its column wherever the block covers whole lines.
+      const Value<u32> place = thread_id() * run + start % length;
+      const Value<u32> line = place / length + start / length;
+      const Value<u32> word = place % length;
+      const bool may_overrun = tested || start + block_size() * run > lines * length;
+      when(may_overrun ? line < lines_here && word < length_here : true, [&] { body(number, line, word); });
+    }
+  };
+  when(lines_here == lines && length_here == length, [&] { each(false); }).otherwise([&] { each(true); });
 }
 
 /// `axes` has the columns, the rows, and then the axes of the batch.

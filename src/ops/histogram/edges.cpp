@@ -16,8 +16,9 @@ std::vector<T> edges_as(double low, double high, std::size_t bins) {
   std::vector<T> edges;
   if constexpr (std::is_floating_point_v<T>) {
     constexpr double largest = std::numeric_limits<T>::max();
-    for (std::size_t i = 0; i <= bins; ++i)
-      edges.push_back(static_cast<T>(std::clamp(edge(i), -largest, largest)));
+    for (std::size_t i = 0; i < bins && high >= -largest && edge(i) <= largest; ++i)
+      edges.push_back(static_cast<T>(std::max(edge(i), -largest)));
+    if (!edges.empty()) edges.push_back(static_cast<T>(std::min(high, largest)));
   } else {
     constexpr auto least = static_cast<double>(std::numeric_limits<T>::lowest());
     const double beyond = std::ldexp(1.0, std::numeric_limits<T>::digits);

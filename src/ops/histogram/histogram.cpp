@@ -32,6 +32,7 @@ Trial trial(Stream& stream, std::size_t count) {
 
 const runtime::TuningTable<Knobs> tuning{
     "histogram",
+    {},
     trial,
     {{"block", &Knobs::block, 32, 1024, {128, 256, 512, 1024}},
      {"rows", &Knobs::rows, 1, 8, {1, 2, 4}},

@@ -37,7 +37,9 @@ void resample_kernel(unsigned rows, const Pack& vertical, const Pack& horizontal
   const auto down = detail::unpack<TracedMap>(vertical);
   const auto across = detail::unpack<TracedMap>(horizontal);
   const DType type = output.zeros()[0].dtype();
-  const DType real = type == DType::f64 || input.region().dtype() == DType::f64 ? DType::f64 : DType::f32;
+  const DType source = input.region().dtype();
+  const bool wide_integers = !is_float(source) && size_of(source) >= 4 && capabilities().float64;
+  const DType real = type == DType::f64 || source == DType::f64 || wide_integers ? DType::f64 : DType::f32;
   const Value<u64> band = global_id() / across.outputs;
   const Value<u64> column = global_id() - band * across.outputs;
   const Value<u64> bands = (down.outputs + (rows - 1)) / rows;

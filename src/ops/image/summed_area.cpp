@@ -28,6 +28,7 @@ Trial trial(Stream& stream, std::size_t count) {
 
 const runtime::TuningTable<Knobs> tuning{
     "sat",
+    {"summed_area_table"},
     trial,
     {{"block", &Knobs::block, 32, 1024, {64, 128, 256}},
      {"rows", &Knobs::rows, 8, 1024, {32, 64, 128, 256}},

@@ -34,6 +34,7 @@ Trial trial(Stream& stream, std::size_t count) {
 
 const runtime::TuningTable<Knobs> tuning{
     "merge",
+    {"sort", "merge_sort", "segmented_sort", "top_k"},
     trial,
     {{"block", &Knobs::block, 32, 1024, {128, 256, 512}},
      {"bytes", &Knobs::bytes, 4, 248, {28, 44, 60, 76, 92, 108}},
@@ -75,9 +76,42 @@ void merge_kernel(unsigned items, const Less& less, const Elements& a, const Ele
   tile.merge(items, less, a, 0, b, 0, output, 0);
 }
 
+void merge_rows(const Call& call, const Comparison& order, const Columns& a, const Columns& b,
+                const Columns& output) {
+  const std::size_t count = output[0].size();
+  const MergeTuning tuned = MergeTuning::choose(call, a);
+  const std::size_t tiles = ceil_div(count, tuned.tile.size());
+  const RawView path = call.scratch(DType::u64, tiles + 1);
+  const unsigned block = fit_block(call, 64);
+  launch(call, {"split_merge", block, ceil_div(tiles + 1, block)}, split_kernel, Fixed<unsigned>{tuned.ways},
+         order, scalar_inputs(a), scalar_inputs(b), Typed<u64>{path}, Passed<u64>{a[0].size()},
+         Passed<u64>{b[0].size()}, Passed<u64>{tuned.tile.size()});
+  launch(call, {"merge", tuned.tile.block, tiles}, merge_kernel, Fixed<unsigned>{tuned.tile.items}, order,
+         scalar_inputs(a), scalar_inputs(b), scalar_outputs(output), Typed<const u64>{path},
+         Passed<u64>{count});
+}
+
 }  // namespace
 
 Columns rows_of(const detail::Pairs& pairs) { return as_bits(joined(pairs.keys, pairs.values)); }
+
+void for_each_move(
+    const Call& call, std::size_t key_columns, const Columns& output,
+    const std::function<void(const std::function<Columns(const Columns&)>&, const Columns&)>& move) {
+  constexpr std::size_t most_columns = 6;
+  std::size_t first = key_columns;
+  do {
+    const std::size_t end = std::min(first + most_columns, output.size());
+    const auto pick = [&](const Columns& rows) {
+      return joined({rows.data(), rows.data() + key_columns}, {rows.data() + first, rows.data() + end});
+    };
+    Columns to = pick(output);
+    for (std::size_t key = 0; key < key_columns && end < output.size(); ++key)
+      to[key] = call.scratch(to[key].dtype, to[key].shape);
+    move(pick, to);
+    first = end;
+  } while (first < output.size());
+}
 
 MergeTuning MergeTuning::choose(const Call& call, const Columns& rows) {
   constexpr std::size_t for_segments = 8;
@@ -152,16 +186,8 @@ void detail::merge(Stream& stream, const Pairs& first, const Pairs& second, cons
   const Comparison order = Comparison::checked(call, ordering, first.keys);
   if (count == 0) return;
 
-  const MergeTuning tuned = MergeTuning::choose(call, a);
-  const std::size_t tiles = ceil_div(count, tuned.tile.size());
-  const RawView path = call.scratch(DType::u64, tiles + 1);
-  const unsigned block = fit_block(call, 64);
-  launch(call, {"split_merge", block, ceil_div(tiles + 1, block)}, split_kernel, Fixed<unsigned>{tuned.ways},
-         order, scalar_inputs(a), scalar_inputs(b), Typed<u64>{path}, Passed<u64>{first_count},
-         Passed<u64>{second_count}, Passed<u64>{tuned.tile.size()});
-  launch(call, {"merge", tuned.tile.block, tiles}, merge_kernel, Fixed<unsigned>{tuned.tile.items}, order,
-         scalar_inputs(a), scalar_inputs(b), scalar_outputs(output), Typed<const u64>{path},
-         Passed<u64>{count});
+  for_each_move(call, first.keys.size(), output,
+                [&](const auto& pick, const Columns& to) { merge_rows(call, order, pick(a), pick(b), to); });
 }
 
 }  // namespace anywarp

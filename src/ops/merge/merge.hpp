@@ -10,6 +10,13 @@ namespace anywarp::ops {
 
 Columns rows_of(const detail::Pairs& pairs);
 
+/// Wide values would leave no room in a tile, so they move a few columns at a time, and every move orders the
+/// keys alike. Calls `move(pick, to)` for each, where `pick` takes those columns from an input. The keys'
+/// output is written last.
+void for_each_move(
+    const Call& call, std::size_t key_columns, const Columns& output,
+    const std::function<void(const std::function<Columns(const Columns&)>&, const Columns&)>& move);
+
 /// Sorts each segment stably. The input may be the output.
 void merge_sort_segments(const Call& call, const Segments& segments, const Comparison& order,
                          const Columns& from, const Columns& to);

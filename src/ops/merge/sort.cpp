@@ -128,7 +128,10 @@ class MergeSort {
 
 void merge_sort_segments(const Call& call, const Segments& segments, const Comparison& order,
                          const Columns& from, const Columns& to) {
-  if (segments.elements != 0 || !segments.offsets.empty()) MergeSort(call, order, from, to).sort(segments);
+  if (segments.elements == 0 && segments.offsets.empty()) return;
+  for_each_move(call, order.keys.size(), to, [&](const auto& pick, const Columns& output) {
+    MergeSort(call, order, pick(from), output).sort(segments);
+  });
 }
 
 }  // namespace ops

@@ -169,11 +169,10 @@ void merge_pass_kernel(unsigned items, const Less& less, const PieceTable& piece
     const Value<u64> left = pair.end - pair.begin - pair.before_piece;
     const Value<u64> path_end =
         select(left <= pieces.size, pair.middle - pair.begin, path[min(number + 1, count - 1)]);
-    const auto merge = [&] {
-      const MergeTile tile(pair.before_piece, min(left, pieces.size), path[number], path_end);
-      tile.merge(items, less, from, pair.begin, from, pair.middle, to, pair.begin);
-    };
-    pieces.list.empty() ? merge() : static_cast<void>(when(pair.takes_part, merge));
+    // A piece that sits this pass out is empty. PoCL gets barriers wrong under a branch in a loop.
+    const MergeTile tile(pair.before_piece, select(pair.takes_part, min(left, pieces.size), 0), path[number],
+                         path_end);
+    tile.merge(items, less, from, pair.begin, from, pair.middle, to, pair.begin);
   });
 }
 

@@ -27,6 +27,7 @@ Trial trial(Stream& stream, std::size_t count) {
 
 const runtime::TuningTable<Knobs> tuning{
     "reduce",
+    {},
     trial,
     {{"block", &Knobs::block, 32, 1024, {64, 128, 256, 512, 1024}},
      {"bytes", &Knobs::bytes, 4, 512, {16, 64, 128, 256}},

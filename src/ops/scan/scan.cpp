@@ -44,6 +44,7 @@ Trial trial(Stream& stream, std::size_t count) {
 
 const runtime::TuningTable<Knobs> tuning{
     "scan",
+    {},
     trial,
     {{"block", &Knobs::block, 32, 1024, {128, 256, 512}},
      {"bytes", &Knobs::bytes, 4, 512, {32, 64, 128, 256}},
@@ -53,7 +54,8 @@ const runtime::TuningTable<Knobs> tuning{
      {"window", &Knobs::window, 1, 8, {1, 2}},
      {"ahead", &Knobs::ahead, 0, 1 << 20, {0, 2048, 8192}},
      {"safe_blocks", &Knobs::safe_blocks, 1, 65535, {256, 1024, 4096}}},
-    {{"sm_90", {.block = 256, .bytes = 128, .large_block = 256, .large_bytes = 256, .ahead = 8192}},
+    {{"cuda/sm_90", {.block = 256, .bytes = 128, .large_block = 256, .large_bytes = 256, .ahead = 8192}},
+     {"sm_90", {.block = 256, .bytes = 128, .large_block = 512, .large_bytes = 384, .ahead = 8192}},
      {"nvidia", {.block = 256, .bytes = 128, .large_block = 512, .large_bytes = 384}},
      {"software", {.block = 64, .bytes = 16, .large_block = 64, .large_bytes = 16, .safe_blocks = 256}}},
 };

@@ -31,6 +31,7 @@ Trial trial(Stream& stream, std::size_t count) {
 
 const runtime::TuningTable<Knobs> tuning{
     "segmented",
+    {"segmented_reduce", "segmented_scan"},
     trial,
     {{"block", &Knobs::block, 32, 1024, {128, 256, 512}},
      {"bytes", &Knobs::bytes, 4, 248, {28, 44, 60, 92, 124}}},

@@ -38,6 +38,7 @@ constexpr int never = std::numeric_limits<int>::max();
 
 const runtime::TuningTable<Knobs> tuning{
     "bucket_sort",
+    {"sort"},
     trial,
     {{"from", &Knobs::from, 1, never, {1 << 22, never}},
      {"block", &Knobs::block, radix, 1024, {256, 512}},

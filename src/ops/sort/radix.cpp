@@ -57,6 +57,7 @@ Trial trial(Stream& stream, std::size_t count) {
 
 const runtime::TuningTable<Knobs> tuning{
     "sort",
+    {"sort_pairs", "argsort", "top_k"},
     trial,
     {{"block", &Knobs::block, 32, 1024, {128, 256, 512}},
      {"items", &Knobs::items, 1, 64, {8, 16, 24, 32, 44}},

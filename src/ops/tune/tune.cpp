@@ -2,8 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 #include "anywarp/array.hpp"
 #include "base/fail.hpp"
+#include "runtime/stream_state.hpp"
 #include "runtime/tuning.hpp"
 #include "runtime/tuning_file.hpp"
 
@@ -49,55 +52,69 @@ class Search {
     std::vector<Tuning::value_type> changes;
     for (const TuningFamily::Knob& knob : family_.knobs) {
       const std::string name = family_.full_name(knob);
+      if (knob.candidates.empty() || device_.state().options.tuning.contains(name)) continue;
+      searched_[name] = best_.at(name);
       for (const int value : knob.candidates) {
-        if (value != best_.at(name) && !device_.state().options.tuning.contains(name))
-          changes.emplace_back(name, value);
+        if (value != best_.at(name)) changes.emplace_back(name, value);
       }
     }
-    measure(best_);  // A card that was idle is slow at first.
+    best_work_ = measure(best_).work;  // A card that was idle is slow at first, so its time does not count.
     TuningStep step{.family = std::string(family_.name), .number = 1, .steps = changes.size() + 1};
-    step.best_seconds = step.seconds = measure(best_);
+    step.best_seconds = step.seconds = measure(best_).seconds;
     report(step);
     for (const auto& [name, value] : changes) {
       step = {step.family, step.number + 1,  step.steps, fmt::format("{}={}", name, value), {},
               0,           step.best_seconds};
-      Tuning candidate = best_;
-      candidate[name] = value;
-      consider(candidate, step);
+      consider(name, value, step);
       report(step);
     }
-    return best_;
+    return searched_;
   }
 
  private:
-  void consider(const Tuning& candidate, TuningStep& step) {
+  struct Outcome {
+    /// Tells what was launched.
+    u64 work;
+    double seconds;
+  };
+
+  void consider(const std::string& name, int value, TuningStep& step) {
     constexpr double clear_gain = 0.98;
+    Tuning candidate = best_;
+    candidate[name] = value;
     try {
-      step.seconds = measure(candidate);
-      // A gain must show twice, or noise would choose.
-      if (step.seconds < clear_gain * step.best_seconds)
-        step.seconds = std::max(step.seconds, measure(candidate));
+      const Outcome outcome = measure(candidate, best_work_);
+      step.seconds = outcome.seconds;
+      if (outcome.work == best_work_ || outcome.seconds >= clear_gain * step.best_seconds) return;
+      // A gain must show again side by side, or noise would choose.
+      step.best_seconds = std::min(step.best_seconds, measure(best_).seconds);
+      step.seconds = std::max(step.seconds, measure(candidate).seconds);
+      if (step.seconds >= clear_gain * step.best_seconds) return;
+      searched_[name] = best_[name] = value;
+      best_work_ = outcome.work;
+      step.best_seconds = step.seconds;
+      step.adopted = true;
     } catch (const Error& error) {
       step.seconds = 0;
       step.failure = error.what();
-      return;
     }
-    if (step.seconds >= clear_gain * step.best_seconds) return;
-    best_ = candidate;
-    step.best_seconds = step.seconds;
   }
 
-  /// Throws if the output differs from that of the first call.
-  double measure(const Tuning& knobs) {
+  /// Throws if the output differs from that of the first call. `known_work` is not timed again.
+  Outcome measure(const Tuning& knobs, std::optional<u64> known_work = std::nullopt) {
     DeviceOptions options = device_.state().options;
     options.tuning.insert(knobs.begin(), knobs.end());
+    Hash work;
     Stream stream(Device::open(device_.info().id, options));
     const Trial trial = family_.make_trial(stream, options_.elements);
+    stream.state().launch_digest = &work;
     trial.run();
+    stream.state().launch_digest = nullptr;
+    if (work.value() == known_work) return {work.value(), 0};
     const u64 found = fingerprint(stream, trial, buffer_);
     if (!expected_) expected_ = found;
     if (found != expected_) fail(ErrorCode::kernel_fault, "the output of {} is wrong", family_.name);
-    return median_seconds(stream, trial);
+    return {work.value(), median_seconds(stream, trial)};
   }
 
   void report(const TuningStep& step) const {
@@ -108,6 +125,8 @@ class Search {
   const TuningFamily& family_;
   const TuneOptions& options_;
   Tuning best_;
+  Tuning searched_;
+  u64 best_work_ = 0;
   std::optional<u64> expected_;
   std::string buffer_;
 };
@@ -121,9 +140,19 @@ std::size_t suitable_size(const DeviceInfo& info) {
 
 }  // namespace
 
-std::vector<std::string> tuning_families() {
+std::vector<std::string> tuning_families(std::string_view op) {
+  std::string wanted(op);
+  std::ranges::replace(wanted, '-', '_');
+  std::set<std::string_view> known;
   std::vector<std::string> names;
-  for (const TuningFamily* family : TuningFamily::all()) names.emplace_back(family->name);
+  for (const TuningFamily* family : TuningFamily::all()) {
+    known.insert(family->name);
+    known.insert(family->serves.begin(), family->serves.end());
+    if (op.empty() || family->name == wanted || std::ranges::count(family->serves, wanted) != 0)
+      names.emplace_back(family->name);
+  }
+  if (names.empty())
+    reject("tune: there are no knobs for '{}': expected one of {}", op, fmt::join(known, ", "));
   return names;
 }
 
@@ -136,7 +165,7 @@ Tuning tune(const Device& device, const TuneOptions& options) {
     reject("tune: expected 2^10 to 2^30 elements, but got {}", chosen.elements);
   for (const std::string& name : chosen.families) {
     if (std::ranges::count(known, name) == 0)
-      reject("tune: there is no op '{}': expected one of {}", name, fmt::join(known, ", "));
+      reject("tune: there is no family '{}': expected one of {}", name, fmt::join(known, ", "));
   }
   Tuning best;
   for (const TuningFamily* family : TuningFamily::all()) {
