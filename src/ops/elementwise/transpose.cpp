@@ -14,6 +14,7 @@ struct Knobs {
   int block = 256;
   /// Words in a tile.
   int words = 4096;
+
   /// The most words in one access.
   int run = 4;
 };
@@ -31,6 +32,7 @@ const runtime::TuningTable<Knobs> tuning{
     trial,
     {{"block", &Knobs::block, 32, 1024, {128, 256, 512, 1024}},
      {"words", &Knobs::words, 256, 16384, {1024, 2048, 4096, 8192}},
+
      {"run", &Knobs::run, 1, 4, {1, 2, 4}}},
     {{"software", {.block = 64, .words = 1024}}},
 };
@@ -71,7 +73,8 @@ void for_each_run(u32 lines, u32 length, u32 run, const Value<u32>& lines_here, 
   when(lines_here == lines && length_here == length, [&] { each(false); }).otherwise([&] { each(true); });
 }
 
-/// `axes` has the columns, the rows, and then the axes of the batch.
+/// `axes` has the rows, the columns, and then the axes of the batch. So consecutive blocks write side by
+/// side, and the cache soon has both parts of a sector that they share.
 void transpose_kernel(TileShape tile, const In<Dynamic>& source, const Out<Dynamic>& destination,
                       const Pack& axes) {
   Value<u32> rest = block_id();
@@ -80,7 +83,7 @@ void transpose_kernel(TileShape tile, const In<Dynamic>& source, const Out<Dynam
   std::vector<AxisOf<Value<u64>>> axis;
   std::vector<Value<u32>> here;
   for (auto next = axes.cbegin(); next != axes.end();) {
-    const u32 step = axis.size() < 2 ? std::array{tile.columns, tile.rows}[axis.size()] : 1;
+    const u32 step = axis.size() < 2 ? std::array{tile.rows, tile.columns}[axis.size()] : 1;
     const auto& [extent, from_stride, to_stride] =
         axis.emplace_back(detail::unpack_next<AxisOf<Value<u64>>>(next));
     const Value<u32> steps = (extent + (step - 1)) / step;
@@ -95,24 +98,24 @@ void transpose_kernel(TileShape tile, const In<Dynamic>& source, const Out<Dynam
   const u32 pitch = row_words + 1;  // So that a column's words lie in different banks.
   const Shared<Dynamic> staged(source.region().dtype(), std::size_t{tile.rows} * pitch);
   const auto along_rows = [&](auto body) {
-    for_each_run(tile.rows, row_words, tile.run, here[1], here[0] * tile.words, body);
+    for_each_run(tile.rows, row_words, tile.run, here[0], here[1] * tile.words, body);
   };
   PackVars loaded(ceil_div(tile.rows * row_words, block_size() * tile.run),
                   Pack(tile.run, cast(0, source.region().dtype())));
   along_rows([&](u32 number, auto row, auto word) {
-    loaded[number].set(source.region().load_vector(from + row * axis[1].from + word, tile.run));
+    loaded[number].set(source.region().load_vector(from + row * axis[0].from + word, tile.run));
   });
   along_rows([&](u32 number, auto row, auto word) {
     const Pack run = loaded[number].get();
     for (u32 i = 0; i < tile.run; ++i) staged[row * pitch + word + i] = run[i];
   });
   sync_block();
-  for_each_run(tile.columns, tile.rows * tile.words, tile.run, here[0], here[1] * tile.words,
+  for_each_run(tile.columns, tile.rows * tile.words, tile.run, here[1], here[0] * tile.words,
                [&](u32 /*number*/, auto column, auto word) {
                  const Value<u32> first = word / tile.words * pitch + column * tile.words + word % tile.words;
                  Pack run;
                  for (u32 i = 0; i < tile.run; ++i) run.emplace_back(staged[first + i * pitch]);
-                 destination.region().store_vector(to + column * axis[0].to + word, run);
+                 destination.region().store_vector(to + column * axis[1].to + word, run);
                });
 }
 
@@ -135,14 +138,15 @@ std::vector<CopyAxis> find_axes(const RawView& source, const RawView& destinatio
   const u64 words = source.width / word_bytes;
   const auto columns = std::ranges::find(axes, words, &CopyAxis::from);
   if (columns == axes.end() || columns == axes.begin() || axes.front().to != words) return {};
-  std::rotate(axes.begin(), columns, columns + 1);
+  std::rotate(axes.begin() + 1, columns, columns + 1);
   return axes;
 }
 
-/// As square as the matrix allows.
-TileShape choose_tile(std::size_t most_elements, u64 rows, u64 columns) {
+/// As square as the matrix allows. If writes are `ragged` it is tall, since each ends in a part of a sector,
+/// which is slow.
+TileShape choose_tile(std::size_t most_elements, bool ragged, u64 rows, u64 columns) {
   const u64 area = std::bit_floor(most_elements);
-  const u64 side = u64{1} << std::bit_width(area) / 2;
+  const u64 side = (u64{1} << std::bit_width(area) / 2) / (ragged ? 2 : 1);
   const u64 tile_columns = std::min(std::bit_ceil(columns), std::max(side, area / std::bit_ceil(rows)));
   return {static_cast<u32>(std::min(std::bit_ceil(rows), area / tile_columns)),
           static_cast<u32>(tile_columns), 1, 1};
@@ -166,15 +170,17 @@ bool copy_by_tiles(const Call& call, const RawView& source, const RawView& desti
   const std::size_t words = source.width / word_bytes;
   const std::size_t room = std::min<std::size_t>(
       knobs.words, call.capabilities().shared_memory * 2 / 3 / std::max<std::size_t>(word_bytes, 4));
-  if (axes.empty() || axes[0].extent * axes[1].extent <= cached_elements || room / words < 4) return false;
+  if (axes.empty() || axes[1].extent * axes[0].extent <= cached_elements || room / words < 4) return false;
 
-  TileShape tile = choose_tile(room / words, axes[1].extent, axes[0].extent);
+  constexpr u64 sector_bytes = 32;
+  const bool ragged = (runtime::address_of(destination) | axes[1].to * word_bytes) % sector_bytes != 0;
+  TileShape tile = choose_tile(room / words, ragged, axes[0].extent, axes[1].extent);
   tile.words = static_cast<u32>(words);
   u64 multiples = (runtime::address_of(source) | runtime::address_of(destination) | 16) / word_bytes |
                   std::bit_floor<u64>(knobs.run);
-  multiples |= axes[0].extent | axes[1].extent | axes[1].from | axes[0].to | tile.rows | tile.columns;
+  multiples |= axes[1].extent | axes[0].extent | axes[0].from | axes[1].to | tile.rows | tile.columns;
   PassedScalars passed{DType::u64, {}};
-  std::size_t blocks = ceil_div(axes[0].extent, tile.columns) * ceil_div(axes[1].extent, tile.rows);
+  std::size_t blocks = ceil_div(axes[1].extent, tile.columns) * ceil_div(axes[0].extent, tile.rows);
   for (std::size_t i = 0; i < axes.size(); ++i) {
     passed.bits.insert(passed.bits.end(), {axes[i].extent, axes[i].from, axes[i].to});
     if (i < 2) continue;
