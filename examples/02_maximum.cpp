@@ -8,7 +8,7 @@
 namespace aw = anywarp;
 
 /// Each block leaves the maximum of its share of `x` in `peaks`.
-static void block_maximum(aw::In<float> x, aw::Out<float> peaks) {
+void block_maximum(aw::In<float> x, aw::Out<float> peaks) {
   aw::Var<float> best = -INFINITY;
   aw::for_range(aw::global_id(), x.size(), aw::grid_size(), [&](auto i) { best = max(best, x[i]); });
 

@@ -66,9 +66,10 @@ void StreamState::use(Buffer& buffer, bool writes) {
   if (writes && buffer.guarded) written_.insert(buffer.shared_from_this());
 }
 
-void StreamState::launch(TracedKernel& kernel, Dim3 blocks, std::span<const LaunchArgument> arguments) {
+void StreamState::launch(TracedKernel& kernel, Dim3 blocks, std::span<const LaunchArgument> arguments,
+                         bool one_form) {
   if (launch_digest != nullptr) launch_digest->add(ir::hash(kernel.program())).add(blocks);
-  launch(kernel.compiled(inputs_are_distinct(arguments)), blocks, arguments);
+  launch(kernel.compiled(!one_form && inputs_are_distinct(arguments)), blocks, arguments);
 }
 
 void StreamState::launch(const CompiledKernel& kernel, Dim3 blocks,

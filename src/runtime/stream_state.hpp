@@ -37,8 +37,10 @@ class StreamState {
   /// Notes that the next work touches a buffer. The commands below do this themselves.
   void use(Buffer& buffer, bool writes);
 
-  /// A grid that is larger than one dispatch is split.
-  void launch(TracedKernel& kernel, Dim3 blocks, std::span<const LaunchArgument> arguments);
+  /// A grid that is larger than one dispatch is split. With `one_form`, the kernel's form for overlapping
+  /// buffers is taken in any case.
+  void launch(TracedKernel& kernel, Dim3 blocks, std::span<const LaunchArgument> arguments,
+              bool one_form = false);
   void launch(const CompiledKernel& kernel, Dim3 blocks, std::span<const LaunchArgument> arguments);
 
   // These take contiguous views.

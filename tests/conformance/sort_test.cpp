@@ -116,7 +116,8 @@ TEST_P(Sort, EveryVariant) {
         options.tuning = {{"sort.match", 0}, {"sort.block", 64}, {"sort.pair_items", 3}, {"sort.window", 1}};
       },
       [](auto& options) {
-        options.tuning = {{"sort.match", 1}, {"sort.portion", 30'000}, {"sort.block", 384}};
+        options.tuning = {
+            {"sort.match", 1}, {"sort.portion", 30'000}, {"sort.pair_block", 192}, {"sort.small_below", 0}};
       }};
   for (const auto& variant : variants) {
     aw::Stream other(reopen([&](auto& options) {

@@ -93,12 +93,11 @@ class OnDevice : public testing::TestWithParam<Target> {
   std::mt19937_64 bits{20240229};
 };
 
-template <class Tag>
-class Suite : public OnDevice {};
-
-#define DEVICE_SUITE(name)              \
-  using name = Suite<struct name##Tag>; \
+// NOLINTBEGIN(bugprone-macro-parentheses): it names a class
+#define DEVICE_SUITE(name)         \
+  class name : public OnDevice {}; \
   INSTANTIATE_TEST_SUITE_P(, name, testing::ValuesIn(targets()))
+// NOLINTEND(bugprone-macro-parentheses)
 
 /// Compares bytes, so that it tells zeros and NaNs apart, and names the first difference.
 testing::AssertionResult same_bytes(const void* actual, std::size_t actual_count, const void* expected,

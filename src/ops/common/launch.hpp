@@ -145,6 +145,8 @@ struct Launch {
   unsigned block;
   std::size_t blocks;
   unsigned min_blocks = 0;
+  /// Saves compiling it twice, if only some of one op's launches have buffers that overlap.
+  bool one_form = false;
 };
 
 template <class Kernel, class... Arguments>
@@ -163,7 +165,7 @@ void launch(const Call& call, const Launch& shape, Kernel* kernel, const Argumen
   Bindings bindings;
   bindings.reserve(16);
   (arguments.bind(bindings), ...);
-  call.state.launch(traced, shape.blocks, bindings);
+  call.state.launch(traced, shape.blocks, bindings, shape.one_form);
 }
 
 /// The tuned block size, cut down to what the device allows and to whole warps.

@@ -135,7 +135,9 @@ class BucketSort {
              plan_buckets_kernel, Fixed<BucketPlan>{plan_}, Changed{tables_of(level)},
              Changed{tables_of(level + 1)}, Typed<GroupOf<u32>>{groups}, Typed<u32>{group_count},
              Passed<u32>{level % 2 == 0});
-      launch(call_, {"scatter_buckets", block_, tile_blocks(level), static_cast<unsigned>(knobs_.min_blocks)},
+      launch(call_,
+             {"scatter_buckets", block_, tile_blocks(level), static_cast<unsigned>(knobs_.min_blocks),
+              /*one_form=*/true},
              scatter_buckets_kernel, Fixed<BucketPlan>{plan_}, Used{tables_of(level)}, scalar_inputs(from),
              scalar_outputs(level % 2 == 0 ? spare : to), scalar_outputs(to), flip);
     }

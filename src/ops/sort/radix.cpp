@@ -22,10 +22,14 @@ struct Knobs {
   /// For each thread, when sorting 32-bit keys alone, and with values. Wider rows get fewer.
   int items = 16;
   int pair_items = 16;
+  /// In place of `block`, for many pairs. Where shared memory bounds the tile, fewer threads let more blocks
+  /// be resident.
+  int pair_block = 256;
   /// The same for fewer than `small_below` rows, which larger tiles would leave to too few blocks.
   int small_items = 8;
   int small_below = 1 << 20;
-  int min_blocks = 0;
+  /// Registers are limited so that a compute unit holds this many, or 0.
+  int resident_threads = 0;
   /// 0 for ballots, 1 for shared memory.
   int match = 0;
   int window = 4;
@@ -55,6 +59,20 @@ Trial trial(Stream& stream, std::size_t count) {
   return {run, {sorted_keys.raw(), sorted_values.raw(), sorted_floats.raw()}};
 }
 
+constexpr Knobs nvidia(int pair_block) {
+  return {.items = 44,
+          .pair_items = 64,
+          .pair_block = pair_block,
+          .small_items = 20,
+          .small_below = 1 << 22,
+          .resident_threads = 512,
+          .window = 2,
+          .histogram_block = 512,
+          .histogram_blocks = 528,
+          .merge_below = 100'000,
+          .merge_lines_below = 1 << 22};
+}
+
 const runtime::TuningTable<Knobs> tuning{
     "sort",
     {"sort_pairs", "argsort", "top_k"},
@@ -62,9 +80,10 @@ const runtime::TuningTable<Knobs> tuning{
     {{"block", &Knobs::block, 32, 1024, {128, 256, 512}},
      {"items", &Knobs::items, 1, 64, {8, 16, 24, 32, 44}},
      {"pair_items", &Knobs::pair_items, 1, 64, {8, 16, 24, 32, 48, 64}},
+     {"pair_block", &Knobs::pair_block, 32, 1024, {128, 192, 256, 512}},
      {"small_items", &Knobs::small_items, 1, 64},
      {"small_below", &Knobs::small_below, 0, 1 << 30},
-     {"min_blocks", &Knobs::min_blocks, 0, 16},
+     {"resident_threads", &Knobs::resident_threads, 0, 2048},
      {"match", &Knobs::match, 0, 1, {0, 1}},
      {"window", &Knobs::window, 1, 16, {1, 2, 4}},
 
@@ -74,17 +93,9 @@ const runtime::TuningTable<Knobs> tuning{
      {"portion", &Knobs::portion, 1, portion_limit - 1},
      {"merge_below", &Knobs::merge_below, 0, 1 << 30},
      {"merge_lines_below", &Knobs::merge_lines_below, 0, 1 << 30}},
-    {{"nvidia",
-      {.items = 44,
-       .pair_items = 64,
-       .small_items = 20,
-       .small_below = 1 << 22,
-       .min_blocks = 2,
-       .window = 2,
-       .histogram_block = 512,
-       .histogram_blocks = 528,
-       .merge_below = 100'000,
-       .merge_lines_below = 1 << 22}},
+    {{"nvidia", nvidia(256)},
+     {"opencl/nvidia", nvidia(192)},
+     {"vulkan/nvidia", nvidia(128)},
      {"software", {.items = 4, .pair_items = 4, .small_items = 4, .merge_below = 2048}}},
 };
 
@@ -102,8 +113,8 @@ Geometry choose_geometry(const Call& call, const Knobs& knobs, const KeyOrder& o
   const bool pairs = !rows.values.empty();
   const std::size_t staged = std::max({std::size_t{4}, rows.keys[0].width, pairs ? rows.values[0].width : 0});
   const int large_items = pairs ? knobs.pair_items : knobs.items;
-  const std::size_t items =
-      std::cmp_less(rows.size(), knobs.small_below) ? std::min(knobs.small_items, large_items) : large_items;
+  const bool small = std::cmp_less(rows.size(), knobs.small_below);
+  const std::size_t items = small ? std::min(knobs.small_items, large_items) : large_items;
   const std::size_t wanted = std::max<std::size_t>(1, items * 4 / staged);
   const auto room_for_items = [&](unsigned block) {
     const std::size_t other =
@@ -111,7 +122,7 @@ Geometry choose_geometry(const Call& call, const Knobs& knobs, const KeyOrder& o
         radix * size_of(offset_type) + 16;
     return other < device.shared_memory ? (device.shared_memory - other) / (staged * block) : 0;
   };
-  unsigned block = fit_block(call, knobs.block);
+  unsigned block = fit_block(call, pairs && !small ? knobs.pair_block : knobs.block);
   while (block > 64 && room_for_items(block) < std::min<std::size_t>(wanted, 4))
     block = fit_block(call, static_cast<int>(block / 2));
   const std::size_t copies = std::min<std::size_t>(
@@ -121,7 +132,6 @@ Geometry choose_geometry(const Call& call, const Knobs& knobs, const KeyOrder& o
            .is_float = order.is_float,
            .match = static_cast<u32>(knobs.match),
            .window = static_cast<u32>(knobs.window),
-
            .histogram_copies = static_cast<u32>(std::bit_floor(copies))}};
 }
 
@@ -168,7 +178,7 @@ class Onesweep {
       }
       launch(call_,
              {"sort_onesweep", geometry_.block, ceil_div(end - first, geometry_.tile_size()),
-              static_cast<unsigned>(knobs_.min_blocks)},
+              static_cast<unsigned>(ceil_div(knobs_.resident_threads, geometry_.block))},
              onesweep_kernel, Fixed<SortPlan>{geometry_.plan}, Pass{order_, index}, scalar_inputs(from.keys),
              scalar_inputs(from.values), scalar_outputs(to.keys), scalar_outputs(to.values),
              Reads{part(starts_, slot, radix)}, Writes{part(starts_, slot + order_.bytes, radix)},
