@@ -1,6 +1,7 @@
 #include "runtime/stream_state.hpp"
 
 #include "base/fail.hpp"
+#include "base/parallel.hpp"
 #include "base/system.hpp"
 
 namespace anywarp::runtime {
@@ -69,7 +70,22 @@ void StreamState::use(Buffer& buffer, bool writes) {
 void StreamState::launch(TracedKernel& kernel, Dim3 blocks, std::span<const LaunchArgument> arguments,
                          bool one_form) {
   if (launch_digest != nullptr) launch_digest->add(ir::hash(kernel.program())).add(blocks);
-  launch(kernel.compiled(!one_form && inputs_are_distinct(arguments)), blocks, arguments);
+  const bool distinct = !one_form && inputs_are_distinct(arguments);
+  if (!wanted_kernels_) return launch(kernel.compiled(distinct), blocks, arguments);
+  wanted_kernels_->emplace(&kernel, distinct);
+}
+
+void StreamState::compile_for(const std::function<void()>& queue_work) {
+  const auto& wanted = wanted_kernels_.emplace();
+  try {
+    queue_work();
+  } catch (...) {
+    wanted_kernels_.reset();
+    throw;
+  }
+  const std::vector kernels(wanted.begin(), wanted.end());
+  wanted_kernels_.reset();
+  parallel_for(kernels.size(), [&](std::size_t i) { kernels[i].first->compiled(kernels[i].second); });
 }
 
 void StreamState::launch(const CompiledKernel& kernel, Dim3 blocks,

@@ -43,6 +43,10 @@ class StreamState {
               bool one_form = false);
   void launch(const CompiledKernel& kernel, Dim3 blocks, std::span<const LaunchArgument> arguments);
 
+  /// Runs `queue_work`, which queues nothing but launches, with those left out, and compiles their kernels on
+  /// all cores.
+  void compile_for(const std::function<void()>& queue_work);
+
   // These take contiguous views.
   void copy(const RawView& source, const RawView& destination);
   /// The view covers whole 32-bit words.
@@ -78,6 +82,8 @@ class StreamState {
   std::shared_ptr<Timeline> timeline_;
   Staging staging_;
   std::vector<driver::Argument> slot_values_;
+  /// During `compile_for`, each kernel with whether its buffers are distinct.
+  std::optional<std::set<std::pair<TracedKernel*, bool>>> wanted_kernels_;
   unsigned call_depth_ = 0;
   std::exception_ptr failure_;
   std::unique_ptr<driver::Memory> log_;

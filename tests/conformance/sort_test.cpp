@@ -150,7 +150,7 @@ TEST_P(Sort, ByDigitsAtEdgeSizesWithSpecialFloats) {
 
 TEST_P(Sort, ByBucketsWhateverTheSpread) {
   if (is_software() && device.info().api == aw::Api::opencl)
-    GTEST_SKIP() << "PoCL takes minutes to compile these kernels, and never uses them";
+    GTEST_SKIP() << "PoCL never uses these kernels, which have barriers under branches";
   const std::array<std::function<u64(u64)>, 9> spreads{
       [&](u64) { return bits(); },
       [](u64) { return u64{0x8123456789ABCDEF}; },

@@ -193,7 +193,13 @@ class BucketSort {
 bool bucket_sort(const Call& call, const KeyOrder& order, const RawView& input, const RawView& output) {
   const BucketSort sorter(call, order, input.size());
   if (!sorter.suits()) return false;
-  sorter.sort(input, output);
+  const auto sort = [&] { sorter.sort(input, output); };
+  // One after another, its kernels would keep the first call waiting for two seconds.
+  call.device().remember<bool>(Hash().add_text("bucket_sort").add(order.bytes).value(), [&] {
+    call.state.compile_for(sort);
+    return std::make_shared<bool>(true);
+  });
+  sort();
   return true;
 }
 
