@@ -91,10 +91,10 @@ Workload users_axpy() {
 
 void add_cpu_cases(std::vector<Case>& cases) {
   cases.insert(cases.end(), {{"cpu/sort/u32/2^25", true, sort},
-          {"cpu/sort-pairs/u32/2^25", true, sort_pairs},
-          {"cpu/reduce/u32/2^25", true, reduce},
-          {"cpu/scan/u32/2^25", true, scan},
-          {"cpu/transform/u32/2^25", true, users_axpy}});
+                             {"cpu/sort-pairs/u32/2^25", true, sort_pairs},
+                             {"cpu/reduce/u32/2^25", true, reduce},
+                             {"cpu/scan/u32/2^25", true, scan},
+                             {"cpu/transform/u32/2^25", true, users_axpy}});
 }
 
 }  // namespace bench
