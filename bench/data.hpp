@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cmath>
 #include <memory>
+#include <numbers>
 #include <thread>
 
 #include "measure.hpp"
@@ -57,6 +59,13 @@ Host<T> generate(std::size_t count, Element element) {
 /// In [-1, 1).
 inline float random_float(std::uint64_t position) {
   return static_cast<float>(static_cast<std::int64_t>(random_bits(position)) >> 40) * 0x1p-23F;
+}
+
+/// Standard normal, by Box and Muller's method.
+inline float random_normal(std::uint64_t position) {
+  const std::uint64_t bits = random_bits(position);
+  const float radius = std::sqrt(-2 * std::log(static_cast<float>((bits >> 40) + 1) * 0x1p-24F));
+  return radius * std::cos(static_cast<float>(bits % (1 << 24)) * 0x1p-23F * std::numbers::pi_v<float>);
 }
 
 /// Uniform over an integer type, or over [-1, 1).

@@ -18,6 +18,7 @@ struct Options {
   std::vector<std::string> tunings{""};
   std::string json;
   bool overheads = false;
+  bool promotion = false;
   Method method;
 };
 
@@ -41,7 +42,7 @@ Json run_once(const Case& which, const Workload& workload, const aw::Device& dev
   const Peer peer = workload.peer(device);
   const auto [ours, theirs] = measure(stream, workload.trial(stream), peer, method);
   const aw::DeviceInfo& info = device.info();
-  fmt::print("{:24} {:9} {:10.1f} us ±{:4.1f}%", which.name, info.id, ours.median_us, 100 * ours.spread);
+  fmt::print("{:26} {:9} {:10.1f} us ±{:4.1f}%", which.name, info.id, ours.median_us, 100 * ours.spread);
   Json row{{"case", which.name},    {"api", aw::name_of(info.api)}, {"device", info.name},
            {"driver", info.driver}, {"us", ours.median_us},         {"spread", ours.spread}};
   if (peer.run) {
@@ -61,13 +62,14 @@ int run(const Options& options) {
     fmt::print("{}: {}, {}\n", devices.back().info().id, devices.back().info().name,
                devices.back().info().driver);
   }
-  if (options.overheads) {
-    std::ranges::for_each(devices, report_overheads);
+  if (options.overheads || options.promotion) {
+    std::ranges::for_each(devices, options.overheads ? report_overheads : report_promotion);
     return 0;
   }
 
   std::vector<Case> cases;
-  for (const auto add : {add_array_cases, add_select_cases, add_sort_cases, add_segment_cases, add_cpu_cases})
+  for (const auto add : {add_array_cases, add_select_cases, add_sort_cases, add_segment_cases,
+                         add_product_cases, add_cpu_cases})
     add(cases);
   Json results = Json::array();
   int failures = 0;
@@ -113,6 +115,7 @@ int main(int argc, char** argv) try {
   app.add_option("--runs", options.method.runs, "Timed runs of each case")->check(CLI::PositiveNumber);
   app.add_option("--warm-up", options.method.warm_up_seconds, "Seconds of untimed runs");
   app.add_flag("--overheads", options.overheads, "Measure the first call, scratch and host time instead");
+  app.add_flag("--promotion", options.promotion, "Measure the error of long FP8 sums instead");
   CLI11_PARSE(app, argc, argv);
   return bench::run(options);
 } catch (const std::exception& error) {

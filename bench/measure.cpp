@@ -19,6 +19,10 @@ Measurement measure(aw::Stream& stream, const Trial& trial, const Peer& peer, co
   trial.prepare();
   trial.run();
   if (!trial.check()) throw std::runtime_error("the result is wrong");
+  if (peer.download) {
+    peer.run();
+    if (!trial.agrees_with(peer)) throw std::runtime_error("the result differs from that of " + peer.name);
+  }
 
   // The cases for the CPU are several times its caches, and its peers flush nothing either.
   const bool on_cpu = stream.device().info().api == aw::Api::cpu;

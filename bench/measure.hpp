@@ -19,6 +19,8 @@ struct Trial {
   std::function<bool()> check;
   /// Restores what an in-place call overwrote. It is not timed.
   std::function<void()> prepare = [] {};
+  /// Whether a peer that has `download` got the same values.
+  std::function<bool(const Peer&)> agrees_with{};
 };
 
 /// A case's input on the host, from which our trial and the peer are made for each device.
@@ -37,7 +39,11 @@ void add_array_cases(std::vector<Case>& cases);
 void add_select_cases(std::vector<Case>& cases);
 void add_sort_cases(std::vector<Case>& cases);
 void add_segment_cases(std::vector<Case>& cases);
+void add_product_cases(std::vector<Case>& cases);
 void add_cpu_cases(std::vector<Case>& cases);
+
+/// For f32 factors that are dense along K. It has no `run` unless the device is OpenCL's.
+Peer make_clblast_peer(const PeerProduct& product, const aw::Device& device);
 
 struct Timing {
   double median_us = 0;
@@ -60,6 +66,8 @@ Measurement measure(aw::Stream& stream, const Trial& trial, const Peer& peer, co
 
 /// Prints what a warm call costs the host, what a first call costs, and how much scratch a sort takes.
 void report_overheads(const aw::Device& device);
+/// Prints the error of a long sum of FP8 products. Only the Hopper kernel can leave promotion out.
+void report_promotion(const aw::Device& device);
 
 template <class Work>
 double host_seconds(Work&& work) {

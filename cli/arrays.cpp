@@ -17,7 +17,7 @@ aw::View<T> with_an_axis(const aw::View<T>& values) {
 
 template <class T>
 void print_value(T value) {
-  std::isnan(value) ? fmt::print("nan\n") : fmt::print("{}\n", +value);  // Never "-nan".
+  std::isnan(+value) ? fmt::print("nan\n") : fmt::print("{}\n", +value);  // Never "-nan".
 }
 
 }  // namespace
@@ -69,8 +69,8 @@ void scan(const Arguments& arguments) {
 
 void reduce(const Arguments& arguments) {
   with_input(arguments, [&]<class T>(aw::Stream& stream, const aw::View<T>& values) {
-    using Sum = std::conditional_t<std::is_integral_v<T>, Widened<T>, T>;
-    if (arguments.op == "sum") return print_value(aw::reduce<Sum>(stream, values, aw::plus).read(stream));
+    if (arguments.op == "sum")
+      return print_value(aw::reduce<Widened<T>>(stream, values, aw::plus).read(stream));
     if (values.empty())
       throw std::runtime_error(
           fmt::format("{}: the array is empty, so it has no {}", arguments.input, arguments.op));

@@ -11,7 +11,10 @@ namespace cli {
 struct Arguments {
   std::string device = "auto";
   std::string input;
+  std::string second_input;
   std::string output;
+  /// Empty for the inputs' own.
+  std::string precision;
   std::string op;
   std::optional<int> axis;
   bool json = false;
@@ -38,5 +41,6 @@ void reduce(const Arguments& arguments);
 void histogram(const Arguments& arguments);
 void transpose(const Arguments& arguments);
 void sat(const Arguments& arguments);
+void matmul(const Arguments& arguments);
 
 }  // namespace cli

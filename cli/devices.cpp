@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <anywarp/device.hpp>
 #include <nlohmann/json.hpp>
@@ -10,6 +10,14 @@ namespace {
 
 namespace aw = anywarp;
 using Json = nlohmann::ordered_json;
+
+std::vector<std::string> matrix_types(const aw::Capabilities& can) {
+  std::vector<std::string> names;
+  for (const aw::DType type : {aw::DType::f16, aw::DType::bf16, aw::DType::f32, aw::DType::f64}) {
+    if (can.matrices.has(type)) names.emplace_back(type == aw::DType::f32 ? "tf32" : name_of(type));
+  }
+  return names;
+}
 
 Json to_json(const aw::DeviceInfo& device) {
   const aw::Capabilities& can = device.capabilities;
@@ -31,7 +39,8 @@ Json to_json(const aw::DeviceInfo& device) {
           {"float64", can.float64},
           {"atomics64", can.atomics64},
           {"narrow_integers", can.narrow_integers},
-          {"forward_progress", can.forward_progress}};
+          {"forward_progress", can.forward_progress},
+          {"matrices", matrix_types(can)}};
 }
 
 void print_json(const aw::DeviceList& list) {
@@ -59,6 +68,8 @@ void print_text(const aw::DeviceInfo& device) {
   line(fmt::format("float64 {}, 64-bit atomics {}, 8- and 16-bit arrays {}, forward progress {}",
                    yes(can.float64), yes(can.atomics64), yes(can.narrow_integers),
                    yes(can.forward_progress)));
+  if (const auto types = matrix_types(can); !types.empty() && device.kind < aw::DeviceKind::cpu)
+    line(fmt::format("tensor cores for {}", fmt::join(types, ", ")));
 }
 
 }  // namespace

@@ -13,14 +13,20 @@ namespace aw = anywarp;
 
 /// Calls `work(values)` with a view of the file's elements, in their own type and shape.
 template <class Work>
-void with_file(aw::Stream& stream, const std::string& path, Work work) {
-  aw::io::NpyArray file = aw::io::read_npy(path);
+void with_values(aw::Stream& stream, aw::io::NpyArray file, Work work) {
   aw::visit_dtype(file.dtype, [&]<class T>(T) {
-    const aw::View<T> values =
-        aw::upload(stream, std::span(reinterpret_cast<const T*>(file.bytes.data()), file.shape.size()));
-    file.bytes = std::vector<std::byte>();
-    work(values.reshape(file.shape));
+    if constexpr (std::is_arithmetic_v<T> || std::is_same_v<T, aw::half>) {  // No file has the others.
+      const aw::View<T> values =
+          aw::upload(stream, std::span(reinterpret_cast<const T*>(file.bytes.data()), file.shape.size()));
+      file.bytes = std::vector<std::byte>();
+      work(values.reshape(file.shape));
+    }
   });
+}
+
+template <class Work>
+void with_file(aw::Stream& stream, const std::string& path, Work work) {
+  with_values(stream, aw::io::read_npy(path), work);
 }
 
 /// Opens the device, and calls `work(stream, values)` on the command's input.
@@ -36,8 +42,9 @@ void save(aw::Stream& stream, const aw::View<T>& values, const std::string& path
   aw::io::write_npy(path, aw::dtype_of<T>, values.shape(), std::as_bytes(std::span(host)));
 }
 
-/// The 64-bit type of the same kind.
+/// The 64-bit integer of the same sign. For a half it is a float, and other floats stay.
 template <class T>
-using Widened = std::conditional_t<std::is_signed_v<T>, std::int64_t, std::uint64_t>;
+using Widened = std::conditional_t<aw::Float<T>, decltype(+T{}),
+                                   std::conditional_t<std::is_signed_v<T>, std::int64_t, std::uint64_t>>;
 
 }  // namespace cli

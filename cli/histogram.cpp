@@ -42,7 +42,7 @@ void count_in_even_bins(aw::Stream& stream, const aw::View<T>& samples, const Ar
   const double step = (range.second - range.first) / static_cast<double>(counts.size());
   report(stream, counts, arguments, [&](std::size_t i) {
     const double edge = i == counts.size() ? range.second : static_cast<double>(i) * step + range.first;
-    return fmt::format("{}", static_cast<std::conditional_t<std::is_same_v<T, float>, float, double>>(edge));
+    return fmt::format("{}", static_cast<std::conditional_t<aw::Float<T>, Widened<T>, double>>(edge));
   });
 }
 

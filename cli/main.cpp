@@ -38,6 +38,7 @@ class Commands {
     add_device_commands();
     add_order_commands();
     add_sum_commands();
+    add_matmul_command();
     add_output(add_on_file("transpose", "Swap the last two axes; any before them are a batch",
                            "matrix.npy -o transposed.npy", cli::transpose));
     for (CLI::App* command : app.get_subcommands({})) {
@@ -116,6 +117,18 @@ class Commands {
         ->add_option("--range", arguments_.range,
                      "Their lowest and highest edge; the default is the values' own")
         ->excludes(edges);
+  }
+
+  void add_matmul_command() {
+    CLI::App* matmul = add_on_file("matmul", "The matrix product of two arrays, as numpy.matmul gives it",
+                                   "a.npy b.npy -o c.npy --precision bf16", cli::matmul);
+    matmul->add_option("second", arguments_.second_input, "The .npy file to multiply it by")->required();
+    add_output(matmul);
+    matmul
+        ->add_option("--precision", arguments_.precision,
+                     "What the inputs are rounded to; the default is their own. The output is float32, or "
+                     "float64 for f64")
+        ->check(CLI::IsMember({"f64", "f32", "tf32", "f16", "bf16", "fp8"}));
   }
 
   CLI::App* add(const std::string& name, const std::string& summary, const std::string& example) {

@@ -18,8 +18,33 @@ class Demo {
   /// `bytes` is what the op must read and write for each of `count` elements.
   void show(const char* name, std::size_t count, int bytes, const std::function<void()>& run,
             const std::function<bool()>& is_right) {
+    const double seconds = median_seconds(run);
+    const double rate = static_cast<double>(count) / seconds / 1e9;
+    std::printf("  %-26s %9.3f ms %8.2f G items/s %8.1f GB/s   %s\n", name, seconds * 1e3, rate, rate * bytes,
+                verdict(is_right()));
+  }
+
+  /// Squares a matrix of small whole numbers, whose sums are exact.
+  template <class T>
+  void show_product(const char* name, const aw::View<std::uint32_t>& bits, std::size_t side) {
+    const aw::Array<T> a{stream_, {side, side}};
+    const aw::Array<float> c{stream_, {side, side}};
+    aw::transform(stream_, bits.slice(0, a.size()).reshape(a.shape()), a, [](auto x) { return x % 8; });
+    const double seconds = median_seconds([&] { aw::gemm(stream_, a, a, c); });
+    const std::vector<T> host = aw::download(stream_, a);
+    std::vector<float> last_row(side);
+    for (std::size_t i = 0; i < host.size(); ++i)
+      last_row[i % side] += host[host.size() - side + i / side] * host[i];
+    std::printf("  %-26s %9.3f ms %24.1f GFLOP/s   %s\n", name, seconds * 1e3,
+                2 * std::pow(side, 3) / seconds / 1e9,
+                verdict(aw::download(stream_, c.at(side - 1)) == last_row));
+  }
+
+  bool all_right = true;
+
+ private:
+  double median_seconds(const std::function<void()>& run) {
     run();  // The first call compiles.
-    const bool right = is_right();
     std::array<double, 5> seconds{};
     for (double& each : seconds) {
       const aw::Event start = stream_.record();
@@ -27,15 +52,14 @@ class Demo {
       each = stream_.record().seconds_since(start);
     }
     std::ranges::sort(seconds);
-    const double rate = static_cast<double>(count) / seconds[2] / 1e9;
-    std::printf("  %-26s %9.3f ms %8.2f G items/s %8.1f GB/s   %s\n", name, seconds[2] * 1e3, rate,
-                rate * bytes, right ? "correct" : "WRONG");
-    all_right &= right;
+    return seconds[2];
   }
 
-  bool all_right = true;
+  const char* verdict(bool right) {
+    all_right &= right;
+    return right ? "correct" : "WRONG";
+  }
 
- private:
   aw::Stream& stream_;
 };
 
@@ -99,6 +123,10 @@ int main() try {
       "smallest 100", count, 4, [&] { aw::top_k(stream, input, least, {.order = aw::Order::ascending}); },
       [&] { return std::ranges::equal(aw::download(stream, least), std::span(expected).first(100)); });
   demo.show("sort", count, 8, [&] { aw::sort(stream, input, output); }, output_is_expected);
+
+  const std::size_t side = device.kind == aw::DeviceKind::discrete_gpu ? 4096 : 1024;
+  demo.show_product<float>("matrix product in float", input, side);
+  demo.show_product<aw::half>("matrix product in half", input, side);
   return demo.all_right ? 0 : 1;
 } catch (const aw::Error& error) {
   std::fprintf(stderr, "anywarp-demo: %s\n", error.what());

@@ -16,6 +16,18 @@ target_link_libraries(anywarp_backends PRIVATE glslang::glslang glslang::SPIRV g
 target_link_libraries(anywarp_runtime PRIVATE nlohmann_json::nlohmann_json)
 target_link_libraries(anywarp_io PRIVATE fmt::fmt)
 
+# NVRTC compiles the Hopper kernel at run time, from these files in this order.
+set(hopper_source "")
+foreach(part job.hpp ptx.cuh pipeline.cuh arithmetic.cuh output.cuh kernel.cu)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ops/gemm/hopper/${part})
+  file(READ ops/gemm/hopper/${part} text)
+  string(REPLACE "#pragma once" "" text "${text}")
+  string(APPEND hopper_source "#line 1 \"${part}\"\n${text}")
+endforeach()
+file(CONFIGURE OUTPUT embedded/hopper_source.hpp @ONLY
+  CONTENT "#pragma once\ninline constexpr const char* kernel_source = R\"cuda(@hopper_source@)cuda\";\n")
+target_include_directories(anywarp_ops SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded)
+
 # The loops over a block's threads and the native CPU paths must be vectorised.
 file(GLOB vectorised CONFIGURE_DEPENDS ir/lane_loop.cpp backends/cpu/evaluator*.cpp ops/*/cpu.cpp)
 set_source_files_properties(${vectorised} PROPERTIES

@@ -12,9 +12,14 @@ anywarp_test_program(anywarp-tests ${suite})
 target_include_directories(anywarp-tests PRIVATE .)
 target_include_directories(anywarp-tests SYSTEM PRIVATE ${ANYWARP_OPENCL_INCLUDE_DIR} ${ANYWARP_VULKAN_INCLUDE_DIR})
 target_link_libraries(anywarp-tests PRIVATE GTest::gtest)
+set_source_files_properties(support/matrices.cpp PROPERTIES COMPILE_OPTIONS -O2)  # It has the reference product.
 
 anywarp_test_program(anywarp-cache-user cache_user.cpp)
-anywarp_test_program(anywarp-compile-cuda compile_cuda.cpp)
+anywarp_test_program(anywarp-compile-hopper cuda/compile_hopper.cpp)
+add_library(anywarp-stand-in-driver SHARED cuda/stand_in_driver.cpp)
+anywarp_configure(anywarp-stand-in-driver)
+set_target_properties(anywarp-stand-in-driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY stand-in)
+anywarp_test_program(anywarp-compile-cuda cuda/compile_dump.cpp)
 target_include_directories(anywarp-compile-cuda PRIVATE ../src)
 
 set(scratch ${CMAKE_CURRENT_BINARY_DIR}/scratch)
@@ -53,6 +58,9 @@ add_test(NAME cuda/compile COMMAND anywarp-compile-cuda ${scratch}/cuda)
 set_tests_properties(cuda/clear-dump PROPERTIES FIXTURES_SETUP empty_dump)
 set_tests_properties(evaluator/32-lanes PROPERTIES FIXTURES_REQUIRED empty_dump FIXTURES_SETUP dump)
 set_tests_properties(cuda/compile PROPERTIES FIXTURES_REQUIRED dump SKIP_RETURN_CODE 77)
+add_test(NAME cuda/compile-hopper COMMAND anywarp-compile-hopper ${scratch}/hopper)
+set_tests_properties(cuda/compile-hopper PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT "ANYWARP_CACHE_DIR=off;ANYWARP_TUNING_DIR=off"
+  ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:$<TARGET_FILE_DIR:anywarp-stand-in-driver>)
 
 if(TARGET anywarp-cli)
   set(ANYWARP_TEST_PYTHON /usr/bin/python3 CACHE FILEPATH "A Python with NumPy and pytest")

@@ -1,6 +1,4 @@
-// Choosing the card and timing on it, and the peers that are not CUB's.
-
-#include <cublas_v2.h>
+// Choosing the card and timing on it, and the peers that only move memory.
 
 #include <cmath>
 
@@ -8,29 +6,6 @@
 
 namespace bench {
 namespace {
-
-bool select_card(const std::string& name) {
-  int count = 0;
-  if (cudaGetDeviceCount(&count) != cudaSuccess) return false;
-  for (int card = 0; card < count; ++card) {
-    cudaDeviceProp properties;
-    check(cudaGetDeviceProperties(&properties, card));
-    if (name == properties.name) return cudaSetDevice(card) == cudaSuccess;
-  }
-  return false;
-}
-
-Peer blas_peer(const std::function<int(cublasHandle_t)>& call, std::function<void()> prepare = [] {}) {
-  cublasHandle_t made = nullptr;
-  check(cublasCreate(&made));
-  int version = 0;
-  check(cublasGetVersion(made, &version));
-  return timed(
-      "cuBLAS " + std::to_string(version / 10000) + "." + std::to_string(version / 100 % 100) + "." +
-          std::to_string(version % 100),
-      [call, blas = std::shared_ptr<cublasContext>(made, cublasDestroy)] { check(call(blas.get())); },
-      std::move(prepare));
-}
 
 void copy(const OnCard<float>& from, const OnCard<float>& to) {
   check(cudaMemcpyAsync(to.get(), from.get(), from.count * sizeof(float), cudaMemcpyDeviceToDevice));
@@ -57,6 +32,29 @@ Peer device_copy(const PeerInputs& inputs) {
 }
 
 }  // namespace
+
+bool select_card(const std::string& name) {
+  int count = 0;
+  if (cudaGetDeviceCount(&count) != cudaSuccess) return false;
+  for (int card = 0; card < count; ++card) {
+    cudaDeviceProp properties;
+    check(cudaGetDeviceProperties(&properties, card));
+    if (name == properties.name) return cudaSetDevice(card) == cudaSuccess;
+  }
+  return false;
+}
+
+Peer blas_peer(const std::function<int(cublasHandle_t)>& call, std::function<void()> prepare) {
+  cublasHandle_t made = nullptr;
+  check(cublasCreate(&made));
+  int version = 0;
+  check(cublasGetVersion(made, &version));
+  return timed(
+      "cuBLAS " + std::to_string(version / 10000) + "." + std::to_string(version / 100 % 100) + "." +
+          std::to_string(version % 100),
+      [call, blas = std::shared_ptr<cublasContext>(made, cublasDestroy)] { check(call(blas.get())); },
+      std::move(prepare));
+}
 
 Peer timed(std::string name, std::function<void()> call, std::function<void()> prepare) {
   const auto event = [] {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cublas_v2.h>
+
 #include <cub/version.cuh>
 #include <map>
 #include <memory>
@@ -41,8 +43,13 @@ class OnCard {
   std::shared_ptr<T> memory_;
 };
 
+/// False if CUDA has no card of that name.
+bool select_card(const std::string& name);
+
 /// `prepare` is not timed.
 Peer timed(std::string name, std::function<void()> call, std::function<void()> prepare = [] {});
+
+Peer blas_peer(const std::function<int(cublasHandle_t)>& call, std::function<void()> prepare = [] {});
 
 /// `call(scratch, bytes)`, in CUB's manner.
 template <class Call>

@@ -4,3 +4,5 @@ bench::Peer bench::make_peer(const std::string& /*call*/, const std::string& /*c
                              const PeerInputs& /*inputs*/) {
   return {};
 }
+
+bench::Peer bench::make_peer(const PeerProduct& /*product*/, const std::string& /*card*/) { return {}; }

@@ -4,8 +4,25 @@
 #include <cstdint>
 
 #include "anywarp/dim3.hpp"
+#include "anywarp/dtype.hpp"
 
 namespace anywarp {
+
+/// The types of matrix fragments that a device multiplies on tensor cores.
+struct MatrixTypes {
+  bool float16 = false;
+  bool bfloat16 = false;
+  bool tf32 = false;
+  bool float64 = false;
+  /// Internal: the driver hides which lane holds which element.
+  bool opaque = false;
+
+  /// `f32` asks for tf32.
+  constexpr bool has(DType type) const {
+    if (type == DType::f16 || type == DType::bf16) return type == DType::f16 ? float16 : bfloat16;
+    return type == DType::f32 ? tf32 : type == DType::f64 && float64;
+  }
+};
 
 /// What a device can do. Kernels and ops ask these questions, never which API they run on.
 struct Capabilities {
@@ -24,10 +41,11 @@ struct Capabilities {
   std::uint32_t loop_limit = 0;
   bool float64 = false;
   bool atomics64 = false;
-  /// Arrays of 8- and 16-bit integers.
+  /// Arrays of 8- and 16-bit numbers.
   bool narrow_integers = false;
   /// A block that has started keeps running while another block waits for it.
   bool forward_progress = false;
+  MatrixTypes matrices{};
 };
 
 }  // namespace anywarp

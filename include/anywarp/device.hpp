@@ -61,6 +61,7 @@ struct Restrictions {
   bool forward_progress = true;
   /// If false, the cpu device evaluates the GPU kernels in place of its native code.
   bool native_paths = true;
+  bool tensor_cores = true;
 
   friend bool operator==(const Restrictions&, const Restrictions&) = default;
 };

@@ -6,32 +6,57 @@
 #include <string_view>
 #include <type_traits>
 
+#include "anywarp/small_float.hpp"
+
 namespace anywarp {
 
 /// A scalar type, known at run time. `boolean` exists inside kernels only: arrays hold numbers.
-enum class DType : std::uint8_t { boolean, i8, u8, i16, u16, i32, u32, i64, u64, f32, f64 };
+enum class DType : std::uint8_t {
+  boolean,
+  i8,
+  u8,
+  i16,
+  u16,
+  i32,
+  u32,
+  i64,
+  u64,
+  f32,
+  f64,
+  f16,
+  bf16,
+  f8_e4m3,
+  f8_e5m2
+};
 
-/// An 8- to 64-bit integer, a float or a double.
+/// An 8- to 64-bit integer or float.
 template <class T>
-concept Number = std::is_arithmetic_v<T> && !std::is_same_v<std::remove_cv_t<T>, bool> && sizeof(T) <= 8;
+concept Number = (std::is_arithmetic_v<T> && !std::is_same_v<std::remove_cv_t<T>, bool> && sizeof(T) <= 8) ||
+                 detail::IsSmallFloat<T>;
+
+/// An 8- to 64-bit float.
+template <class T>
+concept Float = Number<T> && !std::is_integral_v<T>;
 
 constexpr std::size_t size_of(DType type) {
-  using enum DType;
-  if (type == i64 || type == u64 || type == f64) return 8;
-  if (type == i32 || type == u32 || type == f32) return 4;
-  return type == i16 || type == u16 ? 2 : 1;
+  if (type == DType::i64 || type == DType::u64 || type == DType::f64) return 8;
+  if (type == DType::i32 || type == DType::u32 || type == DType::f32) return 4;
+  return type == DType::i16 || type == DType::u16 || type == DType::f16 || type == DType::bf16 ? 2 : 1;
 }
 
-constexpr bool is_float(DType type) { return type == DType::f32 || type == DType::f64; }
+/// Of any width.
+constexpr bool is_float(DType type) { return type >= DType::f32; }
 
 constexpr bool is_signed_integer(DType type) {
   return type == DType::i8 || type == DType::i16 || type == DType::i32 || type == DType::i64;
 }
 
-/// NumPy's name for the type, such as "float32".
+/// The name that NumPy or ml_dtypes has for the type, such as "float32".
 std::string_view name_of(DType type);
 
 namespace detail {
+
+constexpr bool is_small_float(DType type) { return type >= DType::f16; }
 
 constexpr DType integer_type(std::size_t bytes, bool is_signed) {
   using enum DType;
@@ -47,14 +72,20 @@ constexpr DType bits_type(DType type) { return integer_type(size_of(type), false
 template <class T>
 constexpr DType find_dtype() {
   if constexpr (std::is_same_v<T, bool>) return DType::boolean;
+  if constexpr (std::is_same_v<T, half>) return DType::f16;
+  if constexpr (std::is_same_v<T, bfloat16>) return DType::bf16;
+  if constexpr (std::is_same_v<T, e4m3>) return DType::f8_e4m3;
+  if constexpr (std::is_same_v<T, e5m2>) return DType::f8_e5m2;
   if constexpr (std::is_floating_point_v<T>) return sizeof(T) == 4 ? DType::f32 : DType::f64;
   return integer_type(sizeof(T), std::is_signed_v<T>);
 }
 
-/// A scalar's bit pattern. Narrow integers are widened to 32 bits, as kernels hold them.
+/// A scalar's bit pattern. Narrow numbers are widened to 32 bits, as kernels hold them.
 template <class T>
 constexpr std::uint64_t to_bits(T value) {
-  if constexpr (sizeof(T) == 8) {
+  if constexpr (IsSmallFloat<T>) {
+    return value.bits();
+  } else if constexpr (sizeof(T) == 8) {
     return std::bit_cast<std::uint64_t>(value);
   } else {
     return std::bit_cast<std::uint32_t>(+value);
@@ -64,7 +95,7 @@ constexpr std::uint64_t to_bits(T value) {
 }  // namespace detail
 
 template <class T>
-  requires std::is_arithmetic_v<T>
+  requires(std::is_arithmetic_v<T> || Number<T>)
 inline constexpr DType dtype_of = detail::find_dtype<std::remove_cv_t<T>>();
 
 /// Calls `function` with a zero of the C++ type that `type` names. `boolean` counts as `u8`.
@@ -80,6 +111,10 @@ constexpr decltype(auto) visit_dtype(DType type, F&& function) {
     case DType::u64: return function(std::uint64_t{});
     case DType::f32: return function(float{});
     case DType::f64: return function(double{});
+    case DType::f16: return function(half{});
+    case DType::bf16: return function(bfloat16{});
+    case DType::f8_e4m3: return function(e4m3{});
+    case DType::f8_e5m2: return function(e5m2{});
     default: return function(std::uint8_t{});
   }
 }

@@ -7,6 +7,7 @@
 #include "anywarp/lang/control.hpp"
 #include "anywarp/lang/debug.hpp"
 #include "anywarp/lang/element.hpp"
+#include "anywarp/lang/fragment.hpp"
 #include "anywarp/lang/math.hpp"
 #include "anywarp/lang/memory.hpp"
 #include "anywarp/lang/random.hpp"

@@ -29,7 +29,8 @@ struct BuiltinOperator {
 
 }  // namespace detail
 
-/// Operators that know their identity. On tuples and structs they work field by field.
+/// Operators that know their identity. On tuples and structs they work field by field. With them, ops
+/// accumulate small floats in `float`, and round each result once.
 inline constexpr detail::BuiltinOperator<detail::Builtin::plus> plus;
 inline constexpr detail::BuiltinOperator<detail::Builtin::multiplies> multiplies;
 /// NaN if any element is.
@@ -56,6 +57,7 @@ struct Monoid {
   bool restarts = false;
 };
 
+/// It accumulates small floats in `float`.
 Monoid make_monoid(Builtin builtin, Types types);
 
 template <class T, class Operator>

@@ -44,6 +44,8 @@ class View {
   View reverse(std::size_t axis = 0) const { return View(raw_.reverse(axis)); }
   /// With the order of the axes reversed.
   View transpose() const { return View(raw_.transpose()); }
+  /// With the last two axes swapped, so that each matrix of a batch is transposed.
+  View matrix_transpose() const { return View(raw_.matrix_transpose()); }
   /// Axis `i` of the result is axis `axes[i]` of this view.
   View permute(std::initializer_list<std::size_t> axes) const { return View(raw_.permute(axes)); }
   /// The view must be contiguous.

@@ -48,6 +48,7 @@ constexpr Spelling cuda_spellings[] = {
 
 constexpr std::string_view prelude = R"(#define DEVICE static __device__ __forceinline__
 #define GLOBAL
+#define SHARED_ADDRESS(p) (uint)__cvta_generic_to_shared(p)
 typedef unsigned char uchar;
 typedef unsigned short ushort;
 typedef unsigned int uint;
@@ -69,11 +70,11 @@ class CudaDialect : public Dialect {
 
   std::string assemble(const KernelText& text) const override {
     const ir::Program& program = text.program;
+    if (!program.results.empty()) return assemble_hook(text);
     std::string parameters;
     for (const ir::Slot& slot : text.usage.slots) {
       parameters += parameters.empty() ? "\n    " : ",\n    ";
-      parameters += slot.is_pointer() ? pointer_type(program, slot, "__restrict__") : type_name(slot.type);
-      parameters += " " + slot_name(program, slot);
+      parameters += declare(program, slot);
     }
     const std::string residents = program.min_blocks == 0 ? "" : fmt::format(", {}", program.min_blocks);
     return fmt::format(
@@ -86,6 +87,32 @@ class CudaDialect : public Dialect {
   }
 
  private:
+  std::string declare(const ir::Program& program, const ir::Slot& slot) const {
+    const std::string type(slot.is_pointer() ? pointer_type(program, slot, "__restrict__")
+                                             : type_name(slot.type));
+    return type + " " + slot_name(program, slot);
+  }
+
+  std::string assemble_hook(const KernelText& text) const {
+    const ir::Program& program = text.program;
+    std::string parameters;
+    std::string arguments;
+    for (const ir::Slot& slot : text.usage.slots) {
+      parameters += fmt::format(" {},", declare(program, slot));
+      arguments += fmt::format(" {},", slot_name(program, slot));
+    }
+    std::string inputs;
+    for (u32 i = 0; i < program.hook_inputs; ++i)
+      inputs += (i == 0 ? "" : ", ") + declare(program, {Op::parameter, program.parameters[i], i});
+    return fmt::format(
+        "{}{}{}\n#define KERNEL_NAME {}\n#define HOOK_PARAMETERS{}\n#define HOOK_ARGUMENTS{}\n"
+        "DEVICE {} hook(HOOK_PARAMETERS {}) {{\n  const uint thread = threadIdx.x;\n  const uint3 block = "
+        "blockIdx;\n{}{}}}\n",
+        prelude, declare_arrays(text, ir::Space::constant, "__constant__ "), text.helpers,
+        entry_name(program), parameters, arguments, type_name(program.code[program.results.front()].type),
+        inputs, declare_arrays(text, ir::Space::local, "  "), text.body);
+  }
+
   std::string declare_shared(const KernelText& text) const {
     if (text.usage.shared_bytes <= cuda_static_shared_limit) {
       return declare_arrays(text, ir::Space::shared, "  __shared__ __align__(16) ");

@@ -39,7 +39,6 @@ constexpr Spelling shared_spellings[] = {
     {Op::fma, floats, "fma($0, $1, $2)"},
     {Op::floor, floats, "floor($0)"},
     {Op::ceil, floats, "ceil($0)"},
-
     {Op::sqrt, floats, "sqrt($0)"},
     {Op::variable, any, "$0"},
     {Op::read, any, "$0"},
@@ -99,7 +98,8 @@ std::string float_literal(const Dialect& dialect, DType type, u64 bits) {
 
 const Spelling* Dialect::find(const ir::Instruction& instruction, ir::Space space) const {
   const Op op = instruction.op;
-  const bool by_source = (ir::is_arithmetic(op) && op != Op::select) || ir::is_access(op);
+  const bool by_source =
+      (ir::is_arithmetic(op) && op != Op::select) || ir::is_access(op) || op == Op::add_product;
   const Types type = only(by_source ? instruction.source : instruction.type);
   using Table = std::span<const Spelling>;
   for (const Table table : {Table(spellings_), Table(shared_spellings)}) {
@@ -133,6 +133,10 @@ std::string_view Dialect::vector_name(unsigned words) const {
   return words == 2 ? "uint2" : "uint4";
 }
 
+std::string Dialect::declarator(const ir::Storage& storage, const std::string& name) const {
+  return fmt::format("{} {}[{}]", type_name(storage.type), name, storage.count);
+}
+
 std::string Dialect::element(KernelText& text, const ir::Instruction& access,
                              const std::string& index) const {
   const ir::Storage& storage = text.program.storages[access.storage];
@@ -154,8 +158,7 @@ std::string Dialect::declare_arrays(const KernelText& text, ir::Space space,
   for (u32 i = 0; i < text.program.storages.size(); ++i) {
     const ir::Storage& storage = text.program.storages[i];
     if (storage.space != space || !text.usage.storages[i].used) continue;
-    lines += fmt::format("{}{} {}[{}]", qualifiers, type_name(storage.type), storage_name(text.program, i),
-                         storage.count);
+    lines += std::string(qualifiers) + declarator(storage, storage_name(text.program, i));
     for (std::size_t k = 0; k < storage.contents.size(); ++k) {
       lines += (k == 0 ? " = {" : ", ") + literal(*this, storage.type, storage.contents[k]);
     }

@@ -41,7 +41,8 @@ inline constexpr Types any = 0xFFFF;
 ///     $Q         the address space          $V   a vector of the access's words
 struct Spelling {
   Op op;
-  /// Of the first operand; of the result for a select or a ballot; in memory for an access.
+  /// Of the first operand; of the result for a select or a ballot; in memory for an access; of the
+  /// factors for a product of fragments.
   Types types;
   std::string_view pattern;
   /// A function that the pattern calls, printed once before the kernel.
@@ -74,6 +75,8 @@ class Dialect {
   virtual std::string_view exact_qualifier() const { return ""; }
   virtual std::string_view vector_name(unsigned words) const;
 
+  /// An array's declaration, without qualifiers or contents.
+  virtual std::string declarator(const ir::Storage& storage, const std::string& name) const;
   /// The element that an access names, or its vector of words. It may add to `text.helpers`.
   virtual std::string element(KernelText& text, const ir::Instruction& access,
                               const std::string& index) const;

@@ -31,7 +31,8 @@ constexpr Spelling glsl_spellings[] = {
     {Op::ballot, uint32, "subgroupBallot($0).x"},
     {Op::ballot, uint64, "packUint2x32(subgroupBallot($0).xy)"},
     {Op::load, narrow, "int(uint($M))"},
-    {Op::store, narrow, "$M = $S(uint($1))"},
+    {Op::store, narrow, "$M = $S(uint($1))", {}, true},
+    {Op::store, narrow, "{ uint bits = uint($1); $M }"},
     {Op::store_words, any, "$M = $V($W)", {}, true},
     {Op::store_words, any, "{ $V words = $V($W); $M }"},
     {Op::atomic_load, integers, "atomicLoad($M, $Q, 0, 0)"},
@@ -48,6 +49,19 @@ constexpr Spelling glsl_spellings[] = {
     {Op::warp_barrier, any, "sync_warp()"},
     {Op::block_fence, any, "groupMemoryBarrier()"},
     {Op::device_fence, any, "memoryBarrier()"},
+    {Op::fragment_length, any, "uint($0.length())"},
+};
+
+constexpr Spelling nvidia_matrices[] = {
+    {Op::load_fragment, any, "coopMatLoadNV($2, $M, $1, $3)"},
+    {Op::store_fragment, any, "coopMatStoreNV($2, $M, $1, $3)"},
+    {Op::add_product, any, "$0 = coopMatMulAddNV($1, $2, $0)"},
+};
+
+constexpr Spelling khronos_matrices[] = {
+    {Op::load_fragment, any, "coopMatLoad($2, $M, $1, int($3))"},
+    {Op::store_fragment, any, "coopMatStore($2, $M, $1, int($3))"},
+    {Op::add_product, any, "$0 = coopMatMulAdd($1, $2, $0)"},
 };
 
 /// Whether threads may pass data through a buffer within one launch, which GLSL must be told.
@@ -64,6 +78,7 @@ class GlslDialect : public Dialect {
                                               (features.atomic_add_float64 ? float64 : 0));
     spellings_.push_back({Op::atomic_add, float_add, "atomicAdd($M, $1)", {}, true});
     add(glsl_spellings);
+    add(features.khronos_matrices ? khronos_matrices : nvidia_matrices);
   }
 
   std::string_view type_name(DType type) const override {
@@ -87,17 +102,28 @@ class GlslDialect : public Dialect {
     return words == 2 ? "uvec2" : "uvec4";
   }
 
+  std::string declarator(const ir::Storage& storage, const std::string& name) const override {
+    using detail::FragmentRole;
+    if (size_of(storage.type) < 4) return fmt::format("uint {}[{}]", name, ir::padded_bytes(storage) / 4);
+    if (storage.role == FragmentRole::none) return Dialect::declarator(storage, name);
+    const bool sum = storage.role == FragmentRole::c;
+    if (!features_.khronos_matrices)
+      return fmt::format("fcoopmatNV<{}, gl_ScopeSubgroup, 16, 16> {}", sum ? 32 : 16, name);
+    const std::string_view factor = storage.role == FragmentRole::a ? "A" : "B";
+    return fmt::format("coopmat<{}, gl_ScopeSubgroup, 16, 16, gl_MatrixUse{}> {}",
+                       sum ? "float" : "float16_t", sum ? "Accumulator" : factor, name);
+  }
+
   std::string element(KernelText& text, const ir::Instruction& access,
                       const std::string& index) const override {
     const std::string array = storage_name(text.program, access.storage);
-    if (text.program.storages[access.storage].space != ir::Space::global) {
-      return access.words == 0 ? fmt::format("{}[{}]", array, index) : shared_words(access, array, index);
-    }
+    if (text.program.storages[access.storage].space != ir::Space::global)
+      return own_element(access, array, index);
     const std::size_t unit = size_of(access.source);
     const std::string displacement =
         access.immediate == 0 ? "" : fmt::format(" + {}ul", access.immediate * unit);
-    return fmt::format("{}({} + ({}) * {}ul{}).at", reference_type(text, access), array, index, unit,
-                       displacement);
+    return fmt::format("{}({} + ({}) * {}ul{}).at{}", reference_type(text, access), array, index, unit,
+                       displacement, ir::moves_fragment(access.op) ? ", 0u" : "");
   }
 
   std::string assemble(const KernelText& text) const override {
@@ -122,15 +148,30 @@ class GlslDialect : public Dialect {
     std::string unpacking;
   };
 
+  /// Of an array that the kernel declares. Packed numbers are fields of words, which threads may share.
+  std::string own_element(const ir::Instruction& access, const std::string& array,
+                          const std::string& index) const {
+    const std::size_t bits = 8 * size_of(access.source);
+    const std::string word = bits < 32 ? fmt::format("({}) / {}u", index, 32 / bits) : index;
+    if (ir::moves_fragment(access.op)) return fmt::format("{}, {}", array, word);
+    if (access.words != 0) return shared_words(access, array, word);
+    if (bits >= 32) return fmt::format("{}[{}]", array, word);
+    const std::string shift = fmt::format("({}) * {}u % 32u", index, bits);
+    if (access.op == Op::load)
+      return fmt::format("bitfieldExtract({}[{}], int({}), {})", array, word, shift, bits);
+    return fmt::format("atomicAnd({0}[{1}], ~({2}u << {3})); atomicOr({0}[{1}], bits << {3});", array, word,
+                       low_bits(bits), shift);
+  }
+
   /// GLSL cannot reinterpret a shared array, so a vector access is spelled word by word.
   std::string shared_words(const ir::Instruction& access, const std::string& array,
                            const std::string& index) const {
     std::string parts;
     for (unsigned i = 0; i < access.words; ++i) {
       const std::string word = fmt::format("{}[({}) + {}u]", array, index, i);
-      parts += access.op == Op::load_words
-                   ? fmt::format("{}{}", i == 0 ? "" : ", ", word)
-                   : fmt::format("{} = {}(words[{}]); ", word, type_name(access.source), i);
+      parts += access.op == Op::load_words ? fmt::format("{}{}", i == 0 ? "" : ", ", word)
+                                           : fmt::format("{} = {}(words[{}]); ", word,
+                                                         access.source == DType::i32 ? "int" : "uint", i);
     }
     return access.op == Op::load_words ? fmt::format("{}({})", vector_name(access.words), parts) : parts;
   }
@@ -147,11 +188,13 @@ class GlslDialect : public Dialect {
       prefix = "Read";
       qualifiers = "restrict readonly ";
     }
-    const std::string_view type = access.words != 0 ? vector_name(access.words) : type_name(access.source);
-    std::string name = fmt::format("{}_{}", prefix, type);
+    const bool whole_fragment = ir::moves_fragment(access.op);
+    std::string_view type = access.words != 0 ? vector_name(access.words) : type_name(access.source);
+    if (whole_fragment) type = "uint";
+    std::string name = fmt::format("{}_{}", prefix, whole_fragment ? "words" : type);
     const std::string declaration = fmt::format(
-        "layout(buffer_reference, std430, buffer_reference_align = {}) {}buffer {} {{ {} at; }};\n",
-        ir::access_bytes(access), qualifiers, name, type);
+        "layout(buffer_reference, std430, buffer_reference_align = {}) {}buffer {} {{ {} at{}; }};\n",
+        whole_fragment ? 16 : ir::access_bytes(access), qualifiers, name, type, whole_fragment ? "[]" : "");
     if (text.helpers.find(declaration) == std::string::npos) text.helpers += declaration;
     return name;
   }
@@ -206,6 +249,10 @@ class GlslDialect : public Dialect {
     require(features_.atomic_add_float32 || features_.atomic_add_float64, "EXT_shader_atomic_float");
     require(usage.warp_operations, "KHR_shader_subgroup_ballot");
     require(usage.warp_operations, "KHR_shader_subgroup_shuffle");
+    require(usage.opaque_fragments, "EXT_shader_explicit_arithmetic_types_float16");
+    require(usage.opaque_fragments,
+            features_.khronos_matrices ? "KHR_cooperative_matrix" : "NV_cooperative_matrix");
+    if (usage.opaque_fragments) lines += "#pragma use_vulkan_memory_model\n";
 
     const auto mode = [&](bool wanted, std::string_view name, int capability, int number, int width) {
       if (!wanted) return;

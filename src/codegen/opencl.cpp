@@ -121,6 +121,7 @@ class OpenClDialect : public Dialect {
  private:
   static std::string prelude(const KernelText& text) {
     std::string lines = "#define DEVICE static inline\n#define GLOBAL global\n";
+    if (text.usage.warp_operations) lines += "#define SHARED_ADDRESS(p) (uint)(size_t)(p)\n";
     if (!text.program.fuse_multiply_add) lines += "#pragma OPENCL FP_CONTRACT OFF\n";
     if (text.usage.float64) lines += "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n";
     if (text.usage.atomics64) {

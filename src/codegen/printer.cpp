@@ -53,6 +53,7 @@ class Printer {
         print_statement(id, instruction);
       }
     }
+    for (const ir::Id result : program_.results) line(fmt::format("return {};", expressions_[result]));
     return dialect_.assemble(text_);
   }
 
@@ -74,6 +75,7 @@ class Printer {
         user[operand] = id;
       }
     }
+    for (const ir::Id result : program_.results) uses_[result] += 2;  // So that it gets a name.
     std::vector<bool> inlined(code.size());
     std::vector<unsigned> depth(code.size());
     for (auto id = static_cast<ir::Id>(code.size()); id-- > 0;) {
@@ -96,6 +98,7 @@ class Printer {
     switch (instruction.op) {
       case Op::constant: return literal(dialect_, instruction.type, instruction.immediate);
       case Op::thread_index: return "thread";
+      case Op::fragment: return storage_name(program_, instruction.storage);
       case Op::block_index: return fmt::format("block.{}", "xyz"[instruction.immediate]);
       default: return slot_name(program_, ir::slot_of(instruction));
     }

@@ -6,6 +6,16 @@ namespace {
 using namespace types;
 
 constexpr Spelling since_volta[] = {
+    {Op::from_half, any, "from_half($0)", R"(DEVICE float from_half(int bits) {
+  float v;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(v) : "h"((ushort)bits));
+  return v;
+})"},
+    {Op::to_half, any, "to_half($0)", R"(DEVICE int to_half(float v) {
+  ushort bits;
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(v));
+  return bits;
+})"},
     // Written in C, the test of each bit is done twice, and a radix sort's ranking takes twice as long.
     {Op::match_bit, uint32, "match_bit($0, $1)", R"(DEVICE uint match_bit(uint v, uint bit) {
   asm volatile("{ .reg .pred set; and.b32 %0, %0, %1; setp.ne.u32 set, %0, 0;"
@@ -42,6 +52,11 @@ constexpr Spelling since_volta[] = {
 };
 
 constexpr Spelling since_ampere[] = {
+    {Op::to_bfloat16, any, "to_bfloat16($0)", R"(DEVICE int to_bfloat16(float v) {
+  ushort bits;
+  asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(bits) : "f"(v));
+  return bits;
+})"},
     {Op::minimum, float32, "min_or_nan($0, $1)", R"(DEVICE float min_or_nan(float a, float b) {
   asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
   return a;
@@ -52,11 +67,22 @@ constexpr Spelling since_ampere[] = {
 })"},
 };
 
+// The instruction came with sm_89, but needs a newer PTX there than CUDA 12.0 has.
+constexpr Spelling since_hopper[] = {
+    {Op::to_e4m3, any, "to_e4m3($0)", R"(DEVICE int to_e4m3(float v) {
+  ushort bits;
+  asm("cvt.rn.satfinite.e4m3x2.f32 %0, %2, %1;" : "=h"(bits) : "f"(v), "f"(0.0f));
+  return bits;
+})"},
+};
+
 }  // namespace
 
 std::vector<Spelling> ptx_spellings(int architecture) {
-  std::vector<Spelling> spellings(std::begin(since_volta), std::end(since_volta));
+  std::vector<Spelling> spellings = ptx_matrix_spellings(architecture);
+  spellings.insert(spellings.end(), std::begin(since_volta), std::end(since_volta));
   if (architecture >= 80) spellings.insert(spellings.end(), std::begin(since_ampere), std::end(since_ampere));
+  if (architecture >= 90) spellings.insert(spellings.end(), std::begin(since_hopper), std::end(since_hopper));
   return spellings;
 }
 

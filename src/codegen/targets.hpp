@@ -2,12 +2,17 @@
 
 #include <memory>
 
+#include "anywarp/capabilities.hpp"
 #include "codegen/dialect.hpp"
 
 namespace anywarp::codegen {
 
-/// `architecture` is the compute capability, such as 90.
+/// `architecture` is the compute capability, such as 90. It prints a hook as a function `hook`, for a kernel
+/// KERNEL_NAME that starts its parameters with HOOK_PARAMETERS, and its calls with HOOK_ARGUMENTS.
 std::unique_ptr<Dialect> make_cuda_dialect(int architecture);
+
+/// The fragments that CUDA C++ and NVIDIA's OpenCL C can multiply on such a card.
+MatrixTypes ptx_matrix_types(int architecture);
 
 /// CUDA kernels that need more declare their shared memory as dynamic.
 inline constexpr std::size_t cuda_static_shared_limit = 48 << 10;
@@ -29,6 +34,8 @@ struct GlslFeatures {
   bool preserve_nan_float64 = false;
   bool preserve_subnormal_float32 = false;
   bool preserve_subnormal_float64 = false;
+  /// Cooperative matrices take Khronos's form, and not NVIDIA's older one.
+  bool khronos_matrices = false;
 };
 std::unique_ptr<Dialect> make_glsl_dialect(const GlslFeatures& features);
 

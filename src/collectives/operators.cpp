@@ -48,7 +48,8 @@ u64 builtin_identity(Builtin builtin, DType type) {
     using Limits = std::numeric_limits<T>;
     if (builtin == Builtin::plus) return to_bits(zero);
     if (builtin == Builtin::multiplies) return to_bits(T{1});
-    if constexpr (Limits::has_infinity) return to_bits(highest ? Limits::infinity() : -Limits::infinity());
+    if constexpr (Limits::has_infinity)
+      return to_bits<T>(highest ? +Limits::infinity() : -Limits::infinity());
     return to_bits(highest ? Limits::max() : Limits::lowest());
   });
 }
@@ -61,6 +62,7 @@ Pack builtin_identity(Builtin builtin, const Pack& model) {
 }
 
 Monoid make_monoid(Builtin builtin, Types types) {
+  std::ranges::transform(types, types.begin(), at_least_float32);
   Monoid monoid{.builtin = builtin, .types = std::move(types)};
   for (const DType type : monoid.types) monoid.identity.push_back(builtin_identity(builtin, type));
   if (builtin == Builtin::argmin || builtin == Builtin::argmax)

@@ -41,6 +41,22 @@ struct Location {
 struct Argument {
   Memory* memory = nullptr;
   u64 bits = 0;
+  /// For a library kernel in CUDA C++: a struct that it takes by value.
+  const void* structure = nullptr;
+};
+
+/// A batch of row-major matrices, and the box in which Hopper's copy engine moves them. A row of the box has
+/// 128 bytes, and is swizzled in shared memory.
+struct TensorShape {
+  u64 address;
+  /// `f32` is rounded to tf32 on the way if `tf32` is set.
+  DType type;
+  bool tf32;
+  /// Columns, rows and matrices.
+  std::array<u64, 3> extents;
+  /// Bytes between rows and between matrices.
+  std::array<u64, 2> strides;
+  u32 box_rows;
 };
 
 struct KernelSource {
@@ -52,6 +68,8 @@ struct KernelSource {
   Dim3 block = 1;
   std::size_t shared_bytes = 0;
   bool warp_operations = false;
+  /// It uses instructions that only this very architecture has.
+  bool architecture_specific = false;
 };
 
 struct Kernel {
@@ -103,6 +121,11 @@ class Device {
   virtual std::string print(const ir::Program& program) const = 0;
   /// Loads `binary` if that is not empty. Else compiles, and leaves there what a later run can load.
   virtual std::unique_ptr<Kernel> build(const KernelSource& source, std::string& binary) = 0;
+
+  /// Whether it runs kernels for sm_90a. Only then may `encode` be called.
+  virtual bool is_hopper() const { return false; }
+  /// Writes the 128 bytes by which such a kernel knows a tensor, at a multiple of 64.
+  virtual void encode(const TensorShape& /*tensor*/, void* /*map*/) const {}
 
   /// The runtime fills in the id, and applies restrictions, before it uses the device.
   DeviceInfo info;

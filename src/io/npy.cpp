@@ -81,6 +81,10 @@ void write_npy(const std::filesystem::path& path, DType dtype, const Shape& shap
                 fmt::format("write_npy: {} of shape {} takes {} bytes, but got {}", name_of(dtype),
                             to_string(shape), shape.size() * size_of(dtype), bytes.size()));
   }
+  if (dtype > DType::f16) {
+    throw Error(ErrorCode::invalid_argument,
+                fmt::format("write_npy: an .npy file cannot hold {}: convert it to float32", name_of(dtype)));
+  }
   const std::string header = format_npy_header(dtype, shape);
   replace_file(path, {std::as_bytes(std::span(header)), bytes});
 }

@@ -105,7 +105,7 @@ class HeaderParser {
     const std::string_view descr = quoted();
     const std::string_view code = descr.substr(descr.find_first_of("<>|=") == 0 ? 1 : 0);
     header_.big_endian = descr.starts_with('>');
-    for (auto type = static_cast<int>(DType::i8); type <= static_cast<int>(DType::f64); ++type) {
+    for (auto type = static_cast<int>(DType::i8); type <= static_cast<int>(DType::f16); ++type) {
       header_.dtype = static_cast<DType>(type);
       if (code == type_code(header_.dtype)) return;
     }

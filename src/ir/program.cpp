@@ -22,7 +22,7 @@ u64 hash(const Program& program) {
   for (const Storage& storage : program.storages) {
     hash.add(std::array{static_cast<u32>(storage.space), static_cast<u32>(storage.type),
                         static_cast<u32>(storage.writable), storage.parameter, storage.element_bytes,
-                        storage.count});
+                        storage.count, static_cast<u32>(storage.role)});
     hash.add_all<u64>(storage.contents);
   }
   return hash.value();

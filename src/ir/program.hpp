@@ -6,10 +6,11 @@
 
 #include "anywarp/detail/region.hpp"
 #include "anywarp/dim3.hpp"
+#include "anywarp/lang/fragment.hpp"
 #include "base/integer.hpp"
 
 // The IR: a flat list of instructions in which markers open and close branches and loops.
-// Values have one of seven types: boolean and the 32- and 64-bit numbers. Narrower integers exist in
+// Values have one of seven types: boolean and the 32- and 64-bit numbers. Narrower numbers exist in
 // memory only.
 
 namespace anywarp::ir {
@@ -50,6 +51,8 @@ struct Storage {
   /// Other memory: the length, and a constant's contents.
   u32 count = 0;
   std::vector<u64> contents{};
+  /// Set for a local array that is an opaque fragment.
+  detail::FragmentRole role = detail::FragmentRole::none;
 
   friend bool operator==(const Storage&, const Storage&) = default;
 };
@@ -69,24 +72,32 @@ struct Program {
   std::vector<DType> parameters;
   std::vector<Storage> storages;
   std::vector<Instruction> code;
-  /// What an operator returns. Empty for a kernel.
+  /// What an operator or a hook returns. Empty for a kernel.
   std::vector<Id> results;
+  /// A hook is a function for a native kernel to call. That gives it these first parameters, and the launch
+  /// the rest.
+  u32 hook_inputs = 0;
 };
 
 constexpr bool is_leaf(Op op) { return op < Op::convert; }
+constexpr bool is_launch_value(Op op) {
+  return is_leaf(op) && op != Op::constant && op != Op::thread_index && op != Op::block_index &&
+         op != Op::fragment;
+}
 constexpr bool is_arithmetic(Op op) { return op >= Op::convert && op < Op::read; }
 constexpr bool has_effect(Op op) { return op >= Op::variable; }
 constexpr bool is_control(Op op) { return op >= Op::begin_if; }
 constexpr bool is_atomic(Op op) { return op >= Op::atomic_load && op <= Op::atomic_compare_exchange; }
+constexpr bool moves_fragment(Op op) { return op >= Op::store_fragment && op <= Op::load_rows_transposed; }
 constexpr bool is_warp_operation(Op op) {
-  return (op >= Op::shuffle && op <= Op::match) || op == Op::warp_barrier;
+  return (op >= Op::shuffle && op <= Op::match) || op == Op::warp_barrier || op == Op::add_product ||
+         moves_fragment(op);
 }
 constexpr bool is_access(Op op) {
   return op == Op::load || op == Op::load_words || (op >= Op::store && op <= Op::prefetch) || is_atomic(op);
 }
 constexpr bool is_write(Op op) {
-  return is_access(op) && op != Op::load && op != Op::load_words && op != Op::prefetch &&
-         op != Op::atomic_load;
+  return (op >= Op::store && op <= Op::store_fragment) || (is_atomic(op) && op != Op::atomic_load);
 }
 constexpr bool has_result(Op op) {
   return !has_effect(op) || op == Op::variable || (is_atomic(op) && op != Op::atomic_store);

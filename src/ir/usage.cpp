@@ -9,19 +9,25 @@ void add_slot(Usage& usage, const Slot& slot) {
   if (std::ranges::find(usage.slots, slot) == usage.slots.end()) usage.slots.push_back(slot);
 }
 
+void note_storage(Usage& usage, const Program& program, u32 index) {
+  if (std::exchange(usage.storages[index].used, true)) return;
+  const Storage& storage = program.storages[index];
+  if (storage.space == Space::shared) usage.shared_bytes += padded_bytes(storage);
+  if (storage.space == Space::local) usage.local_bytes += padded_bytes(storage);
+  if (storage.space == Space::global) add_slot(usage, {Op::load, storage.type, index});
+  usage.opaque_fragments |= storage.role != detail::FragmentRole::none;
+}
+
 void note_access(Usage& usage, const Program& program, const Instruction& access) {
-  const Storage& storage = program.storages[access.storage];
+  note_storage(usage, program, access.storage);
   Usage::Accesses& accesses = usage.storages[access.storage];
-  if (!accesses.used && storage.space == Space::shared) usage.shared_bytes += padded_bytes(storage);
-  if (!accesses.used && storage.space == Space::local) usage.local_bytes += padded_bytes(storage);
-  if (storage.space == Space::global) add_slot(usage, {Op::load, storage.type, access.storage});
-  accesses.used = true;
   if (is_atomic(access.op)) {
     usage.atomics64 |= size_of(access.source) == 8;
   } else {
     (is_write(access.op) ? accesses.stored : accesses.loaded) = true;
   }
-  usage.narrow_integers |= access_bytes(access) < 4;
+  usage.narrow_integers |=
+      access_bytes(access) < 4 && program.storages[access.storage].space == Space::global;
 }
 
 }  // namespace
@@ -37,7 +43,8 @@ Usage find_usage(const Program& program) {
   for (const Instruction& instruction : program.code) {
     const Op op = instruction.op;
     if (is_access(op)) note_access(usage, program, instruction);
-    if (is_leaf(op) && op != Op::constant && op != Op::thread_index && op != Op::block_index) {
+    if (op == Op::fragment) note_storage(usage, program, instruction.storage);
+    if (is_launch_value(op) && (op != Op::parameter || instruction.immediate >= program.hook_inputs)) {
       add_slot(usage, slot_of(instruction));
     }
     usage.float64 |= instruction.type == DType::f64;

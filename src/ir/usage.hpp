@@ -42,6 +42,7 @@ struct Usage {
   bool atomics64 = false;
   bool narrow_integers = false;
   bool warp_operations = false;
+  bool opaque_fragments = false;
   bool barriers = false;
   bool fences = false;
 };

@@ -1,7 +1,7 @@
 // The type rules of the language, and how they reach the IR's seven types.
 
 #include "base/fail.hpp"
-#include "lang/trace.hpp"
+#include "lang/small_float.hpp"
 
 namespace anywarp::detail {
 namespace {
@@ -60,6 +60,8 @@ Node literal(DType type, u64 bits) {
 
 Node convert(Node value, DType type) {
   if (value.type == type) return retyped(value, type);
+  if (is_small_float(value.type)) return convert(lang::widen_small_float(Any(value)).node(), type);
+  if (is_small_float(type)) return lang::to_small_float(Any(value), type).node();
   if (type == DType::boolean) return apply(Op::not_equal, value, node_of(0));
   if (value.type == DType::boolean)
     return choose(value, convert(node_of(1), type), convert(node_of(0), type));
@@ -71,6 +73,8 @@ Node reinterpret(Node value, DType type) {
     fail(ErrorCode::invalid_kernel, "bit_cast needs numbers of one width, but got {} and {}",
          name_of(value.type), name_of(type));
   }
+  if (is_small_float(value.type)) return reinterpret(retyped(value, bits_type(type)), type);
+  if (is_small_float(type)) return retyped(convert(value, bits_type(type)), type);
   if (is_float(value.type) == is_float(type)) return convert(value, type);
   if (is_float(type)) return raw(Op::bit_cast, type, {convert(value, bits_type(type))}).node();
   return convert(raw(Op::bit_cast, bits_type(type), {value}).node(), type);
@@ -92,6 +96,8 @@ Node apply(Op op, Node a) {
 Node apply(Op op, Node a, Node b) {
   const DType type = operand_type(op, a, b);
   require_integer(op, promote(a, b));
+  if (is_small_float(type))
+    return convert(apply(op, convert(a, DType::f32), b), type);  // A minimum or maximum.
   if (op == Op::multiply_high && is_signed_integer(type)) {
     fail(ErrorCode::invalid_kernel, "mul_high takes unsigned integers, but got {}", name_of(type));
   }

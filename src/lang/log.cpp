@@ -140,7 +140,7 @@ void detail::print(std::string_view format, const Pack& values) {
     fail(ErrorCode::invalid_kernel, "printf takes at most {} values, but got {}", most_values, values.size());
   }
   Message message{std::string(format), {}};
-  for (const Any& value : values) message.types.push_back(value.dtype());
+  for (const Any& value : values) message.types.push_back(at_least_float32(value.dtype()));
   try {
     const std::array<u32, 2 * most_values> zeros{};
     const u32* next = zeros.data();
@@ -149,7 +149,7 @@ void detail::print(std::string_view format, const Pack& values) {
     fail(ErrorCode::invalid_kernel, "printf: \"{}\" does not fit its values: {}", format, error.what());
   }
   std::vector<Value<u32>> record{Messages::all().add(message)};
-  for (const Any& value : values) append_words(value, record);
+  for (const Any& value : values) append_words(cast(value, at_least_float32(value.dtype())), record);
 
   const Span<u32> log(Region::log());
   when(atomic_load(log[+printed_words]) < print_limit, [&] {  // So that the count cannot wrap.

@@ -81,8 +81,8 @@ class Lowering {
   /// A bad access is redirected to a harmless one, or skipped.
   ir::Id emit_checked(Fault& fault, ir::Instruction access) {
     const Value<bool> valid = check_access(fault, access);
-    if (access.op == Op::load_words) {
-      // Later instructions take its words, so this load cannot move into a branch.
+    if (access.words != 0 && !ir::is_write(access.op)) {
+      // Later instructions or other lanes take its words, so this load cannot move into a branch.
       const Any index = trace_.value(access.operands[0]) + cast(Value(access.immediate), index_type(access));
       access.operands[0] = select(valid, index, first_aligned_index(access)).node().id;
       access.immediate = 0;
@@ -110,11 +110,11 @@ class Lowering {
     const Value<u64> element = cast<i64>(index) / static_cast<i64>(element_bytes / unit);
     const std::string prefix = location_prefix(access) + (ir::is_write(access.op) ? "write" : "read");
 
-    Value<bool> valid = index < units && units - index >= ir::access_bytes(access) / unit;
+    Value<bool> valid = index < units && units - index >= reach(access) / unit;
     when(!valid,
          [&] { fault.note(register_fault(prefix + " at index {0} of an array of {1}"), element, size); });
-    if (access.words != 0) {
-      const u64 bytes = ir::access_bytes(access);
+    if (access.words != 0 || ir::moves_fragment(access.op)) {
+      const u64 bytes = access.words != 0 ? ir::access_bytes(access) : 16;
       const Value<bool> aligned = (index * unit + misalignment(access)) % bytes == 0;
       when(!aligned, [&] {
         fault.note(register_fault(prefix + " of a vector at index {0} is not aligned to {1} bytes"), element,
@@ -123,6 +123,13 @@ class Lowering {
       valid = valid && aligned;
     }
     return valid;
+  }
+
+  /// The bytes from an access's first to the end of its last.
+  Value<u64> reach(const ir::Instruction& access) {
+    if (access.op != Op::load_fragment && access.op != Op::store_fragment) return ir::access_bytes(access);
+    return cast<u64>(trace_.value(access.operands[1])) * (4 * (fragment_size - 1)) +
+           fragment_size * size_of(access.source);
   }
 
   Any storage_leaf(Op op, DType type, const ir::Instruction& access) {

@@ -14,10 +14,11 @@ using lang::Trace;
 Space space_of(const Place& place) { return Trace::current().program().storages[place.storage].space; }
 
 /// Arrays that a kernel declares hold 32- or 64-bit integers: GLSL cannot reinterpret them, and its
-/// atomics want integers.
+/// atomics want integers. Only small floats in shared memory are packed, as tensor cores read them.
 DType stored_type(Space space, DType type) {
   if (space == Space::global) return size_of(type) < 4 ? bits_type(type) : type;
-  return is_float(type) ? bits_type(type) : widen(type);
+  if (space == Space::shared && is_small_float(type)) return bits_type(type);
+  return widen(is_float(type) ? bits_type(type) : type);
 }
 
 ir::Instruction access(Op op, const Place& place, DType stored) {
@@ -27,10 +28,7 @@ ir::Instruction access(Op op, const Place& place, DType stored) {
   return instruction;
 }
 
-/// The same value, or for a float the same bits, as another type.
-Node recode(Node value, DType type) {
-  return is_float(value.type) == is_float(type) ? convert(value, type) : reinterpret(value, type);
-}
+Node recode(Node value, DType type) { return lang::recode(Any(value), type).node(); }
 
 u32 add_storage(ir::Storage storage) { return Trace::current().builder().add_storage(std::move(storage)); }
 
@@ -39,49 +37,9 @@ std::size_t vector_length(Space space, DType type, std::size_t count) {
   if (!std::has_single_bit(count)) {
     fail(ErrorCode::invalid_kernel, "a vector access takes a power of two of scalars, but got {}", count);
   }
-  const bool exists = space == Space::global || (space == Space::shared && size_of(type) == 4);
+  const bool exists =
+      space == Space::global || (space == Space::shared && (size_of(type) == 4 || is_small_float(type)));
   return exists && count * size_of(type) >= 4 ? std::min(count, 16 / size_of(type)) : 1;
-}
-
-void load_words(const Place& place, std::size_t count, Pack& scalars) {
-  Trace& trace = Trace::current();
-  const std::size_t width = size_of(place.type);
-  ir::Instruction instruction = access(Op::load_words, place, stored_type(space_of(place), place.type));
-  instruction.words = static_cast<u8>(count * width / 4);
-  const Node loaded = trace.emit(instruction, DType::u32, {place.index});
-  std::vector<Value<u32>> words;
-  words.reserve(instruction.words);
-  for (u64 i = 0; i < instruction.words; ++i) {
-    words.emplace_back(trace.emit({.op = Op::word, .immediate = i}, DType::u32, {loaded}));
-  }
-  auto next = words.cbegin();
-  for (std::size_t byte = 0; byte < count * width; byte += width) {
-    scalars.push_back(width < 4 ? cast(words[byte / 4] >> (byte % 4 * 8), place.type)
-                                : lang::take_words(place.type, next));
-  }
-}
-
-void store_words(const Place& place, std::span<const Any> scalars) {
-  Trace& trace = Trace::current();
-  const std::size_t width = size_of(place.type);
-  std::vector<Value<u32>> words;
-  for (std::size_t i = 0; i < scalars.size(); ++i) {
-    const Any scalar = cast(scalars[i], place.type);
-    if (width >= 4) {
-      lang::append_words(scalar, words);
-      continue;
-    }
-    const std::size_t shift = i * width % 4 * 8;
-    if (shift == 0) words.emplace_back(0);
-    words.back() |= cast<u32>(cast(scalar, bits_type(place.type))) << shift;
-  }
-  ir::Instruction instruction = access(Op::store_words, place, stored_type(space_of(place), place.type));
-  instruction.type = DType::u32;
-  instruction.words = static_cast<u8>(words.size());
-  instruction.operands[0] = trace.id_of(place.index);
-  for (std::size_t i = 0; i < words.size(); ++i)
-    instruction.operands.at(i + 1) = trace.id_of(words[i].node());
-  trace.emit(instruction);
 }
 
 Node relaxed_atomic(Op op, const Place& place, const std::vector<Node>& operands) {
@@ -237,6 +195,30 @@ void Region::prefetch(const Subscript& at) const {
                           {first.index});
 }
 
+Pack Region::load_words(const Subscript& at, std::size_t words) const {
+  Trace& trace = Trace::current();
+  const Place first = place(at);
+  ir::Instruction instruction = access(Op::load_words, first, stored_type(space_, dtype()));
+  instruction.words = static_cast<u8>(words);
+  const Node vector = trace.emit(instruction, DType::u32, {first.index});
+  Pack loaded;
+  for (u64 i = 0; i < words; ++i)
+    loaded.emplace_back(trace.emit({.op = Op::word, .immediate = i}, DType::u32, {vector}));
+  return loaded;
+}
+
+void Region::store_words(const Subscript& at, const Pack& words) const {
+  Trace& trace = Trace::current();
+  const Place first = place(at);
+  ir::Instruction instruction = access(Op::store_words, first, stored_type(space_, dtype()));
+  instruction.type = DType::u32;
+  instruction.words = static_cast<u8>(words.size());
+  instruction.operands[0] = trace.id_of(first.index);
+  for (std::size_t i = 0; i < words.size(); ++i)
+    instruction.operands.at(i + 1) = trace.id_of(words[i].node());
+  trace.emit(instruction);
+}
+
 Pack Region::load_vector(const Subscript& at, std::size_t count) const {
   const Region rest = from(at);
   const std::size_t step = vector_length(space_, dtype(), count);
@@ -245,7 +227,9 @@ Pack Region::load_vector(const Subscript& at, std::size_t count) const {
     if (step == 1) {
       scalars.emplace_back(detail::load(rest.place({i, at.where})));
     } else {
-      load_words(rest.place({i, at.where}), step, scalars);
+      const Pack run =
+          lang::split_words(rest.load_words({i, at.where}, step * size_of(dtype()) / 4), dtype());
+      scalars.insert(scalars.end(), run.begin(), run.end());
     }
   }
   return scalars;
@@ -258,7 +242,7 @@ void Region::store_vector(const Subscript& at, const Pack& scalars) const {
     if (step == 1) {
       detail::store(rest.place({i, at.where}), scalars[i].node());
     } else {
-      store_words(rest.place({i, at.where}), std::span(scalars).subspan(i, step));
+      rest.store_words({i, at.where}, lang::pack_words(std::span(scalars).subspan(i, step), dtype()));
     }
   }
 }

@@ -4,6 +4,7 @@
 
 #include "base/fail.hpp"
 #include "lang/portable_math.hpp"
+#include "lang/small_float.hpp"
 
 namespace anywarp::lang {
 namespace {
@@ -112,6 +113,10 @@ Any portable_definition(const ir::Instruction& instruction) {
     case Op::remainder: return integer_quotient(instruction.op, a, b);
     case Op::unchecked_remainder: return a - raw(Op::unchecked_divide, a.dtype(), {a.node(), b.node()}) * b;
     case Op::saturate: return saturate(a, instruction.type);
+    case Op::from_half: return portable::decode(half::format, a);
+    case Op::to_half: return portable::encode(half::format, a);
+    case Op::to_bfloat16: return portable::encode(bfloat16::format, a);
+    case Op::to_e4m3: return portable::encode(e4m3::format, a);
     case Op::minimum:
     case Op::maximum: return float_extreme(instruction.op, a, b);
     case Op::abs: return select(a < 0, -a, a);

@@ -29,7 +29,7 @@ void replay_kernel(const ir::Program& kernel, const Emitter& emit) {
   copy = kernel;
   copy.code.clear();
   std::map<std::tuple<Op, DType, u32, u64>, ir::Id> leaves;
-  replay(kernel, [&](const ir::Instruction& instruction) {
+  const std::vector<ir::Id> copies = replay(kernel, [&](const ir::Instruction& instruction) {
     if (!ir::is_leaf(instruction.op)) return emit(instruction);
     // Lowering turns a block's index into a sum, which is valid in its own scope only.
     const auto key = std::tuple(instruction.op, instruction.type, instruction.storage, instruction.immediate);
@@ -38,6 +38,7 @@ void replay_kernel(const ir::Program& kernel, const Emitter& emit) {
     if (ir::is_leaf(copy.code[id].op)) leaves.emplace(key, id);
     return id;
   });
+  for (ir::Id& result : copy.results) result = copies[result];
 }
 
 Pack call(const detail::Function& function, const Pack& inputs) {

@@ -74,18 +74,51 @@ Value<u32> high_word(const Any& wide) { return bit_cast<u64>(wide) >> 32; }
 
 Value<u64> join_words(const Value<u32>& low, const Value<u32>& high) { return cast<u64>(high) << 32 | low; }
 
+Any recode(const Any& value, DType type) {
+  if (is_float(value.dtype()) == is_float(type)) return cast(value, type);
+  if (is_float(type)) return bit_cast(cast(value, detail::bits_type(type)), type);
+  return cast(bit_cast(value, detail::bits_type(value.dtype())), type);
+}
+
 void append_words(const Any& scalar, std::vector<Value<u32>>& words) {
   if (size_of(scalar.dtype()) == 8) {
     words.insert(words.end(), {low_word(scalar), high_word(scalar)});
   } else {
-    words.push_back(is_float(scalar.dtype()) ? bit_cast<u32>(scalar) : cast<u32>(scalar));
+    words.emplace_back(recode(scalar, DType::u32));
   }
 }
 
 Any take_words(DType type, std::vector<Value<u32>>::const_iterator& next) {
   const Value<u32> first = *next++;
   if (size_of(type) == 8) return bit_cast(join_words(first, *next++), type);
-  return is_float(type) ? bit_cast(first, type) : cast(first, type);
+  return recode(first, type);
+}
+
+Pack pack_words(std::span<const Any> scalars, DType type) {
+  const std::size_t width = size_of(type);
+  std::vector<Value<u32>> words;
+  for (std::size_t i = 0; i < scalars.size(); ++i) {
+    const Any scalar = cast(scalars[i], type);
+    if (width >= 4) {
+      append_words(scalar, words);
+      continue;
+    }
+    const std::size_t shift = i * width % 4 * 8;
+    if (shift == 0) words.emplace_back(0);
+    words.back() |= cast<u32>(bit_cast(scalar, detail::bits_type(type))) << shift;
+  }
+  return {words.begin(), words.end()};
+}
+
+Pack split_words(const Pack& words, DType type) {
+  const std::size_t width = size_of(type);
+  const std::vector<Value<u32>> typed(words.begin(), words.end());
+  auto next = typed.cbegin();
+  Pack scalars;
+  for (std::size_t byte = 0; byte < 4 * words.size(); byte += width) {
+    scalars.push_back(width < 4 ? recode(typed[byte / 4] >> (byte % 4 * 8), type) : take_words(type, next));
+  }
+  return scalars;
 }
 
 }  // namespace anywarp::lang

@@ -67,8 +67,15 @@ Value<u32> low_word(const Any& wide);
 Value<u32> high_word(const Any& wide);
 Value<u64> join_words(const Value<u32>& low, const Value<u32>& high);
 
+/// Converts, except that between a float and an integer it is the float's bits that the integer holds.
+Any recode(const Any& value, DType type);
+
 /// A scalar of any type as one or two 32-bit words, and back.
 void append_words(const Any& scalar, std::vector<Value<u32>>& words);
 Any take_words(DType type, std::vector<Value<u32>>::const_iterator& next);
+
+/// Scalars as the words that hold them side by side in memory, after converting them to `type`; and back.
+Pack pack_words(std::span<const Any> scalars, DType type);
+Pack split_words(const Pack& words, DType type);
 
 }  // namespace anywarp::lang

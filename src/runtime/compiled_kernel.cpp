@@ -1,6 +1,7 @@
 #include "runtime/compiled_kernel.hpp"
 
 #include "base/fail.hpp"
+#include "base/hash.hpp"
 #include "lang/lower.hpp"
 #include "lang/trace.hpp"
 
@@ -15,7 +16,7 @@ void require_support(const DeviceState& device, const ir::Program& program, cons
   };
   require(usage.float64, can.float64, "double precision");
   require(usage.atomics64, can.atomics64, "64-bit atomics");
-  require(usage.narrow_integers, can.narrow_integers, "arrays of 8- and 16-bit integers");
+  require(usage.narrow_integers, can.narrow_integers, "arrays of 8- and 16-bit numbers");
   // A driver on the CPU keeps a whole block's arrays on one thread's stack, and crashes past its end.
   if (usage.local_bytes > 256 << 10 || usage.local_bytes * program.block.volume() > 4 << 20) {
     fail(ErrorCode::unsupported,
@@ -34,23 +35,28 @@ u32 parameter_of(const ir::Program& program, const ir::Slot& slot) {
   return slot.kind == ir::Op::parameter ? slot.index : program.storages[slot.index].parameter;
 }
 
-CompiledKernel compile(DeviceState& device, const ir::Program& traced, bool distinct_buffers) {
+CompiledKernel compile(DeviceState& device, const ir::Program& traced, const Shell& shell,
+                       bool distinct_buffers) {
   driver::Device& driver = device.driver();
   const auto has = [&](const ir::Instruction& instruction, ir::Space space) {
     return driver.has(instruction, space);
   };
   ir::Program program = lang::lower(traced, {device.capabilities(), has, device.checked});
   program.distinct_buffers = distinct_buffers;
-  const ir::Usage usage = ir::find_usage(program);
+  ir::Usage usage = ir::find_usage(program);
+  const bool has_shell = !shell.text.empty();
+  if (has_shell)
+    usage.slots.push_back({ir::Op::parameter, DType::u64, static_cast<u32>(program.parameters.size())});
   require_support(device, program, usage);
 
   CompiledKernel kernel{.code = device.build({.entry = ir::entry_name(program),
-                                              .text = driver.print(program),
+                                              .text = driver.print(program) + shell.text,
                                               .program = &program,
                                               .slots = usage.slots,
                                               .block = program.block.volume(),
-                                              .shared_bytes = usage.shared_bytes,
-                                              .warp_operations = usage.warp_operations}),
+                                              .shared_bytes = usage.shared_bytes + shell.shared_bytes,
+                                              .warp_operations = usage.warp_operations,
+                                              .architecture_specific = has_shell}),
                         .slots = usage.slots,
                         .parameters = {},
                         .uses_log = usage.storages[ir::log_storage].used};
@@ -76,11 +82,13 @@ ir::Program trace_kernel(DeviceState& device, const KernelOptions& options,
   return std::move(program);
 }
 
+u64 TracedKernel::hash() const { return Hash().add(ir::hash(program_)).add_text(shell_.text).value(); }
+
 const CompiledKernel& TracedKernel::compiled(bool distinct_buffers) {
   Form& form = forms_[distinct_buffers ? 1 : 0];
   if (!form.ready.load(std::memory_order_acquire)) {
     const std::lock_guard lock(mutex_);
-    if (!form.ready) form.kernel = compile(device_, program_, distinct_buffers);
+    if (!form.ready) form.kernel = compile(device_, program_, shell_, distinct_buffers);
     form.ready = true;
   }
   return form.kernel;

@@ -18,14 +18,23 @@ struct CompiledKernel {
 ir::Program trace_kernel(DeviceState& device, const KernelOptions& options,
                          const std::function<void()>& body);
 
+/// A kernel in CUDA C++ for sm_90a, which calls a traced hook. After the hook's parameters it takes a struct,
+/// which is the last argument of a launch.
+struct Shell {
+  std::string text;
+  std::size_t shared_bytes = 0;
+};
+
 /// A traced kernel of one device, compiled when it is first launched. It has two forms, since a launch
 /// whose buffers overlap must not get code that assumes that they do not.
 class TracedKernel {
  public:
-  TracedKernel(DeviceState& device, ir::Program program) : device_(device), program_(std::move(program)) {}
+  TracedKernel(DeviceState& device, ir::Program program, Shell shell = {})
+      : device_(device), program_(std::move(program)), shell_(std::move(shell)) {}
 
   const CompiledKernel& compiled(bool distinct_buffers);
-  const ir::Program& program() const { return program_; }
+  /// Equal for equal kernels within one process.
+  u64 hash() const;
 
  private:
   struct Form {
@@ -35,6 +44,7 @@ class TracedKernel {
 
   DeviceState& device_;
   ir::Program program_;
+  Shell shell_;
   std::mutex mutex_;
   std::array<Form, 2> forms_;
 };

@@ -29,6 +29,8 @@ void apply_restrictions(const Restrictions& limits, DeviceInfo& info) {
         "dispatch",
         least_block, least_shared_memory);
   }
+  if (lanes != can.warp_size || !limits.tensor_cores) can.matrices = {};
+  can.matrices.float64 &= limits.float64;
   can.warp_size = lanes;
   can.max_block_size = std::min(can.max_block_size, limits.max_block_size.value_or(can.max_block_size));
   can.shared_memory = std::min(can.shared_memory, limits.shared_memory.value_or(can.shared_memory));

@@ -24,7 +24,8 @@ bool inputs_are_distinct(std::span<const LaunchArgument> arguments) {
 }
 
 driver::Argument slot_value(const ir::Slot& slot, const LaunchArgument& argument) {
-  if (argument.buffer == nullptr || slot.kind == ir::Op::buffer_size) return {nullptr, argument.value};
+  if (argument.buffer == nullptr || slot.kind == ir::Op::buffer_size)
+    return {nullptr, argument.value, argument.structure};
   if (!slot.is_pointer()) return {nullptr, (argument.buffer->address() + argument.extent.begin) % 16};
   const driver::Location start = argument.buffer->at(argument.extent.begin);
   return {start.memory, start.offset};
@@ -69,7 +70,7 @@ void StreamState::use(Buffer& buffer, bool writes) {
 
 void StreamState::launch(TracedKernel& kernel, Dim3 blocks, std::span<const LaunchArgument> arguments,
                          bool one_form) {
-  if (launch_digest != nullptr) launch_digest->add(ir::hash(kernel.program())).add(blocks);
+  if (launch_digest != nullptr) launch_digest->add(kernel.hash()).add(blocks);
   const bool distinct = !one_form && inputs_are_distinct(arguments);
   if (!wanted_kernels_) return launch(kernel.compiled(distinct), blocks, arguments);
   wanted_kernels_->emplace(&kernel, distinct);

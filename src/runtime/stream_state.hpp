@@ -19,6 +19,8 @@ struct LaunchArgument {
   bool writable = false;
   /// A scalar's bits, or a buffer's elements.
   u64 value = 0;
+  /// For a shell: its own argument.
+  const void* structure = nullptr;
 
   static LaunchArgument of(const RawView& view, bool writable) {
     const Extent extent = extent_of(view);

@@ -136,6 +136,15 @@ RawView RawView::permute(std::span<const std::size_t> axes) const {
   return permuted;
 }
 
+RawView RawView::matrix_transpose() const {
+  const std::size_t rank = shape.rank();
+  if (rank < 2) reject("matrix_transpose: expected two axes or more, but the shape is {}", to_string(shape));
+  std::array<std::size_t, max_rank> axes{};
+  std::iota(axes.begin(), axes.end(), 0);
+  std::swap(axes[rank - 2], axes[rank - 1]);
+  return permute(std::span(axes).first(rank));
+}
+
 RawView RawView::transpose() const {
   std::vector<std::size_t> axes(shape.rank());
   std::iota(axes.rbegin(), axes.rend(), 0);

@@ -46,6 +46,20 @@ TEST_P(Large, OnlyTheLastFloatIsNotZero) {
   });
 }
 
+TEST_P(Large, AProductWithMoreThanTwoBillionResults) {
+  passes_or_names_the_limit([&] {
+    constexpr i64 m = 73728;
+    constexpr i64 n = 36864;
+    const aw::Array<aw::half> a(stream, {m, 128});
+    const aw::Array<aw::half> b(stream, {n, 128});
+    const aw::Array<aw::half> c(stream, {m, n});
+    aw::transform(stream, aw::indices(a.shape()), a, [](auto i) { return i / 128 % 5; });
+    aw::transform(stream, aw::indices(b.shape()), b, [](auto i) { return i / 128 % 3; });
+    aw::gemm(stream, a, b.transpose(), c);
+    EXPECT_EQ(count_wrong(c, [&](auto i) { return 128 * (i / n % 5) * (i % n % 3); }), 0);
+  });
+}
+
 TEST_P(Large, BytesPastTwoAndFourGigabytes) {
   for (const i64 count : {(i64{1} << 31) + 5, (i64{1} << 32) + 1}) {
     passes_or_names_the_limit([&] {

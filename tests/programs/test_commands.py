@@ -166,7 +166,7 @@ def test_an_absent_api_has_a_reason_and_a_remedy(anywarp):
     assert f"absent: {vulkan['reason']}" in text
 
 
-@pytest.mark.parametrize("command", "devices tune sort top-k scan reduce sat histogram transpose".split())
+@pytest.mark.parametrize("command", "devices tune sort top-k scan reduce sat histogram transpose matmul".split())
 def test_help_has_an_example(anywarp, command):
     result = anywarp(command, "--help")
     assert result.returncode == 0

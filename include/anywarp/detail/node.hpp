@@ -15,11 +15,16 @@ struct Node {
   bool plain = false;  ///< Written as a C++ number.
 };
 
-/// C++'s integer promotion.
+/// C++'s integer promotion. A kernel holds a small float's bits in that type too.
 constexpr DType widen(DType type) { return size_of(type) < 4 ? DType::i32 : type; }
+
+/// The type in which numbers of this type are computed with, and accumulated.
+constexpr DType at_least_float32(DType type) { return is_small_float(type) ? DType::f32 : type; }
 
 /// The type of `a + b`: as in C++, but a plain float takes the type of a traced float beside it.
 constexpr DType promote(Node a, Node b) {
+  a.type = at_least_float32(a.type);
+  b.type = at_least_float32(b.type);
   if (is_float(a.type) && is_float(b.type) && a.plain != b.plain) return a.plain ? b.type : a.type;
   if (a.type == DType::f64 || b.type == DType::f64) return DType::f64;
   if (a.type == DType::f32 || b.type == DType::f32) return DType::f32;

@@ -16,11 +16,16 @@ enum class Op : std::uint8_t {
   block_index,
   block_count,
   dispatch_origin,
+  fragment,  ///< Names the local array that holds a fragment.
 
   // Arithmetic: the result depends on the operands alone.
   convert,
   saturate,  ///< Float to integer.
   bit_cast,
+  from_half,  ///< These four convert between a float and the bits of a small one.
+  to_half,
+  to_bfloat16,
+  to_e4m3,
   select,
   add,
   subtract,
@@ -77,6 +82,7 @@ enum class Op : std::uint8_t {
   load,
   load_words,
   word,
+  fragment_length,  ///< The elements of an opaque fragment that this lane has.
   shuffle,
   ballot,
   match_bit,  ///< The lanes that agree with this one in the bit that the second operand has.
@@ -87,6 +93,10 @@ enum class Op : std::uint8_t {
   assign,
   store,
   store_words,
+  store_fragment,  ///< Of an opaque fragment: index, pitch in words, fragment, whether it is column-major.
+  load_fragment,
+  load_rows,  ///< PTX's ldmatrix, of four matrices: this lane's row, and the fragment.
+  load_rows_transposed,
   prefetch,
   atomic_load,
   atomic_store,
@@ -102,6 +112,7 @@ enum class Op : std::uint8_t {
   warp_barrier,
   block_fence,
   device_fence,
+  add_product,  ///< Fragments c, a and b. `source` is the factors' type.
   check,
 
   // Structured control flow.

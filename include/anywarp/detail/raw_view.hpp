@@ -35,6 +35,7 @@ struct RawView {
   RawView reverse(std::size_t axis) const;
   RawView permute(std::span<const std::size_t> axes) const;
   RawView transpose() const;
+  RawView matrix_transpose() const;
   RawView reshape(const Shape& to) const;
   RawView broadcast(const Shape& to) const;
   RawView strided(const Shape& to, std::span<const std::int64_t> element_strides, std::size_t first) const;

@@ -45,6 +45,7 @@ class Region {
 
   Node size() const;
   Region from(const Subscript& first) const;
+  Space space() const { return space_; }
   DType dtype() const { return columns_.front().type; }
   std::size_t fields() const { return columns_.size(); }
   /// Whether an element is one scalar, with no gap before the next.
@@ -58,6 +59,9 @@ class Region {
   /// `count` consecutive scalars, in accesses of up to 16 bytes.
   Pack load_vector(const Subscript& at, std::size_t count) const;
   void store_vector(const Subscript& at, const Pack& scalars) const;
+  /// One vector access of 1, 2 or 4 words, left as they lie. Shared memory must hold floats of up to 32 bits.
+  Pack load_words(const Subscript& at, std::size_t words) const;
+  void store_words(const Subscript& at, const Pack& words) const;
 
  private:
   /// A field of element `i` is scalar `i * stride + offset` of its storage.

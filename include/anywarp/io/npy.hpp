@@ -19,8 +19,9 @@ struct NpyArray {
   std::vector<std::byte> bytes{};
 };
 
-/// Reads format versions 1 to 3, in either byte order and in C or Fortran order. It takes integers, floats
-/// and doubles, up to `max_rank` axes, and a header of up to 64 KiB. Memory grows only as data arrives.
+/// Reads format versions 1 to 3, in either byte order and in C or Fortran order. It takes integers, halves,
+/// floats and doubles, up to `max_rank` axes, and a header of up to 64 KiB. Memory grows only as data
+/// arrives.
 NpyArray read_npy(const std::filesystem::path& path);
 
 /// Writes a temporary file beside `path` and renames it, so a failure leaves an existing file as it was.

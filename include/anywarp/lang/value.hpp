@@ -20,7 +20,7 @@ concept Traced = requires(const X& x) {
 
 /// A traced value or a plain C++ number.
 template <class X>
-concept Operand = Traced<X> || std::is_arithmetic_v<X>;
+concept Operand = Traced<X> || std::is_arithmetic_v<X> || Number<X>;
 
 /// Operands of which at least one is traced.
 template <class... X>
@@ -39,10 +39,10 @@ template <class X>
 concept DynamicOperand = std::is_same_v<scalar_of<X>, Dynamic>;
 
 template <DType Type>
-using scalar_named =
-    std::tuple_element_t<static_cast<std::size_t>(Type),
-                         std::tuple<bool, std::int8_t, std::uint8_t, std::int16_t, std::uint16_t,
-                                    std::int32_t, std::uint32_t, std::int64_t, std::uint64_t, float, double>>;
+using scalar_named = std::tuple_element_t<
+    static_cast<std::size_t>(Type),
+    std::tuple<bool, std::int8_t, std::uint8_t, std::int16_t, std::uint16_t, std::int32_t, std::uint32_t,
+               std::int64_t, std::uint64_t, float, double, half, bfloat16, e4m3, e5m2>>;
 
 template <Operand X>
 Node node_of(const X& x) {

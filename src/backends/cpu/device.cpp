@@ -13,6 +13,9 @@ namespace anywarp::backends {
 namespace cpu {
 namespace {
 
+/// Of the CUDA card whose instructions are evaluated.
+constexpr int architecture = 90;
+
 /// Work is done by the time a call returns, so a marker is only a time.
 struct Marker : driver::Marker {
   bool reached() const override { return true; }
@@ -91,7 +94,8 @@ DeviceInfo describe() {
                            .float64 = true,
                            .atomics64 = true,
                            .narrow_integers = true,
-                           .forward_progress = true}};
+                           .forward_progress = true,
+                           .matrices = codegen::ptx_matrix_types(architecture)}};
 }
 
 /// It evaluates the instructions that a recent CUDA card would get, and dumps them as CUDA C++.
@@ -100,7 +104,7 @@ class Device : public DialectDevice {
   Device() {
     info = describe();
     source_extension = "cu";
-    dialect_ = codegen::make_cuda_dialect(80);
+    dialect_ = codegen::make_cuda_dialect(architecture);
   }
 
   std::unique_ptr<driver::Memory> allocate(std::size_t bytes, driver::MemoryKind /*kind*/) override {

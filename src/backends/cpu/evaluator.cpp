@@ -20,7 +20,7 @@ Evaluator::Evaluator(const Plan& plan, std::span<const driver::Argument> argumen
       block_indices_.push_back(id);
     } else if (step.op == Op::thread_index) {
       set(step, Form::linear, 0);
-    } else if (ir::is_leaf(step.op)) {
+    } else if (step.op == Op::constant || ir::is_launch_value(step.op)) {
       set(step, Form::uniform, step.op == Op::constant ? step.immediate : arguments[step.slot].bits);
     }
   }
@@ -83,6 +83,7 @@ ir::Id Evaluator::control(ir::Id id) {
 void Evaluator::execute(const Step& step) {
   if (ir::is_arithmetic(step.op)) return compute(step);
   if (step.op == Op::prefetch) return;
+  if (step.op == Op::add_product || ir::moves_fragment(step.op)) return matrix_operation(step);
   if (ir::is_access(step.op) || step.op == Op::word) return access(step);
   switch (step.op) {
     case Op::variable:

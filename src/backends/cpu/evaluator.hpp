@@ -56,6 +56,15 @@ class Evaluator {
   /// The address of thread 0, if consecutive threads touch consecutive scalars and all run. Else null.
   std::byte* consecutive_addresses(const Step& access);
 
+  // evaluator_matrix.cpp
+  void load_rows(const Step& step);
+  template <class Sum>
+  void add_product(const Step& step);
+  /// The local array of a fragment in one thread.
+  template <class T>
+  T* fragment(ir::Id name, u32 thread) const;
+  void matrix_operation(const Step& step);
+
   Register& register_of(ir::Id id) { return registers_[plan_.steps[id].row]; }
   void* row(const Step& step) const { return rows_.get() + std::size_t{step.row} * row_bytes_; }
   /// The row of a value, written out for the running threads if it is symbolic.

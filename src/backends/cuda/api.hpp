@@ -27,6 +27,13 @@ enum class Attribute : int {  // NOLINT(performance-enum-size): the driver takes
   max_shared_memory_opt_in = 97,
 };
 
+// NOLINTNEXTLINE(performance-enum-size): the driver takes an int
+enum class TensorType : int { uint8 = 0, uint16 = 1, uint32 = 2, tf32 = 11 };
+inline constexpr int no_interleave = 0;
+inline constexpr int swizzle_128_bytes = 3;
+inline constexpr int promote_256_bytes = 3;
+inline constexpr int fill_with_zeros = 0;
+
 inline constexpr int function_max_dynamic_shared = 8;
 inline constexpr unsigned stream_non_blocking = 1;
 inline constexpr unsigned event_disable_timing = 2;
@@ -58,6 +65,8 @@ inline constexpr unsigned event_disable_timing = 2;
   F(set_function_attribute, cuFuncSetAttribute, Handle, int, int)                                         \
   F(launch, cuLaunchKernel, Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, \
     Handle, void**, void**)                                                                               \
+  F(encode_tensor, cuTensorMapEncodeTiled, void*, TensorType, u32, void*, const u64*, const u64*,         \
+    const u32*, const u32*, int, int, int, int)                                                           \
   F(create_stream, cuStreamCreate, Handle*, unsigned)                                                     \
   F(destroy_stream, cuStreamDestroy_v2, Handle)                                                           \
   F(stream_wait, cuStreamWaitEvent, Handle, Handle, unsigned)                                             \

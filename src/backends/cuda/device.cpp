@@ -56,7 +56,8 @@ DeviceInfo describe(int card) {
                        .float64 = true,
                        .atomics64 = true,
                        .narrow_integers = true,
-                       .forward_progress = true},
+                       .forward_progress = true,
+                       .matrices = codegen::ptx_matrix_types(architecture_of(card))},
   };
 }
 
@@ -118,8 +119,25 @@ class Device : public DialectDevice {
 
   std::unique_ptr<driver::Kernel> build(const driver::KernelSource& source, std::string& binary) override {
     const bool fuse = source.program == nullptr || source.program->fuse_multiply_add;
-    if (binary.empty()) binary = compiler().compile(source.text, architecture_, fuse);
+    if (binary.empty())
+      binary = compiler().compile(source.text, architecture_, fuse, source.architecture_specific);
     return std::make_unique<Kernel>(native.context, source, binary);
+  }
+
+  bool is_hopper() const override { return architecture_ == 90; }
+
+  void encode(const driver::TensorShape& tensor, void* map) const override {
+    const auto width = static_cast<u32>(size_of(tensor.type));
+    // The engine does not look at what it moves, unless it rounds.
+    const TensorType bits = width == 4 ? TensorType::uint32 : static_cast<TensorType>(width - 1);
+    const std::array<u32, 3> box{128 / width, tensor.box_rows, 1};
+    const std::array<u32, 3> every_element{1, 1, 1};
+    const ContextScope scope(native.context);
+    check(api().encode_tensor(map, tensor.tf32 ? TensorType::tf32 : bits, box.size(),
+                              std::bit_cast<void*>(tensor.address), tensor.extents.data(),
+                              tensor.strides.data(), box.data(), every_element.data(), no_interleave,
+                              swizzle_128_bytes, promote_256_bytes, fill_with_zeros),
+          "describe a matrix to the copy engine");
   }
 
  private:

@@ -69,10 +69,12 @@ std::string Nvrtc::Output::read(Program program) const {
   return contents;
 }
 
-std::string Nvrtc::compile(const std::string& source, int architecture, bool fuse_multiply_add) const {
+std::string Nvrtc::compile(const std::string& source, int architecture, bool fuse_multiply_add,
+                           bool specific) const {
   const int nearest = *std::prev(std::ranges::upper_bound(architectures_, architecture));
   const bool exact = nearest == architecture;
-  const std::string target = fmt::format("--gpu-architecture={}_{}", exact ? "sm" : "compute", nearest);
+  const std::string target =
+      fmt::format("--gpu-architecture={}_{}{}", exact ? "sm" : "compute", nearest, specific ? "a" : "");
   const std::array options{target.c_str(), "--std=c++17", fuse_multiply_add ? "--fmad=true" : "--fmad=false"};
 
   Program program = nullptr;

@@ -17,8 +17,9 @@ class Nvrtc {
   std::string version() const;
   bool can_target(int architecture) const { return architecture >= architectures_.front(); }
 
-  /// Machine code, or PTX for a card that is newer than the compiler.
-  std::string compile(const std::string& source, int architecture, bool fuse_multiply_add) const;
+  /// Machine code, or PTX for a card that is newer than the compiler. `specific` is for targets like sm_90a.
+  std::string compile(const std::string& source, int architecture, bool fuse_multiply_add,
+                      bool specific = false) const;
 
  private:
   using Program = void*;

@@ -85,7 +85,8 @@ void Queue::launch(const driver::Kernel& kernel, Dim3 blocks, std::span<const dr
   pointers_.resize(arguments.size());
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     values_[i] = arguments[i].bits + (arguments[i].memory != nullptr ? arguments[i].memory->address : 0);
-    pointers_[i] = &values_[i];
+    pointers_[i] =
+        arguments[i].structure != nullptr ? const_cast<void*>(arguments[i].structure) : &values_[i];
   }
   const ContextScope scope(context_);
   check(api().launch(loaded.function, blocks.x, blocks.y, blocks.z, loaded.block.x, loaded.block.y,

@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "base/fail.hpp"
+#include "codegen/targets.hpp"
 
 namespace anywarp::backends::opencl {
 namespace {
@@ -98,7 +99,8 @@ DeviceInfo describe(cl_device_id device) {
                                     has_extension(device, "cl_khr_int64_extended_atomics"),
                        .narrow_integers = true,
                        // OpenCL C 1.2 has no way to order memory between groups.
-                       .forward_progress = ptx != 0},
+                       .forward_progress = ptx != 0,
+                       .matrices = codegen::ptx_matrix_types(ptx)},
   };
 }
 

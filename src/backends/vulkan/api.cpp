@@ -65,6 +65,10 @@ Instance::Instance(VkInstance adopted) : handle(adopted) {
 #undef ANYWARP_LOAD
 }
 
+PFN_vkVoidFunction Instance::function(const char* name) const {
+  return find<PFN_vkVoidFunction>(handle, name);
+}
+
 void check(VkResult result, std::string_view action) {
   if (result == VK_SUCCESS) return;
   if (result == VK_ERROR_DEVICE_LOST)

@@ -34,6 +34,9 @@ struct Instance {
   /// The caller's.
   explicit Instance(VkInstance adopted);
 
+  /// One of an extension that a device has.
+  PFN_vkVoidFunction function(const char* name) const;
+
   VkInstance handle = VK_NULL_HANDLE;
 #define ANYWARP_DECLARE(name) PFN_##name name = nullptr;
   ANYWARP_VULKAN_FUNCTIONS(ANYWARP_DECLARE)

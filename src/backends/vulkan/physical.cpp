@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/vulkan/matrices.hpp"
 #include "base/fail.hpp"
 #include "driver/driver.hpp"
 
@@ -26,6 +27,7 @@ struct FeatureChain {
     if (offer(physical, VK_EXT_SHADER_ATOMIC_FLOAT_EXTENSION_NAME)) {
       attach(head, float_atomics, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_ATOMIC_FLOAT_FEATURES_EXT);
     }
+    if (offer(physical, matrix_extension)) attach(head, matrices, matrix_features_type);
     offer(physical, "VK_KHR_portability_subset");  // Must be enabled where it exists.
   }
   FeatureChain(const FeatureChain&) = delete;
@@ -44,6 +46,7 @@ struct FeatureChain {
   VkPhysicalDeviceVulkan12Features vulkan12{};
   VkPhysicalDeviceSubgroupSizeControlFeaturesEXT subgroups{};
   VkPhysicalDeviceShaderAtomicFloatFeaturesEXT float_atomics{};
+  MatrixFeatures matrices{};
   std::vector<const char*> extensions;
 };
 
@@ -90,7 +93,9 @@ Features Features::read(const void* chain, const VkPhysicalDeviceFeatures* core)
           .atomic_add_float32 = all(floats.shaderBufferFloat32AtomicAdd),
           .atomic_add_float64 = all(floats.shaderBufferFloat64AtomicAdd),
           .pinned_subgroups = all(subgroups.subgroupSizeControl, subgroups.computeFullSubgroups) ||
-                              all(v13.subgroupSizeControl, v13.computeFullSubgroups)};
+                              all(v13.subgroupSizeControl, v13.computeFullSubgroups),
+          .matrices = all(link_of<MatrixFeatures>(chain, matrix_features_type).cooperativeMatrix,
+                          v12.shaderFloat16, v12.vulkanMemoryModel, v12.vulkanMemoryModelDeviceScope)};
 }
 
 Physical::Physical(const Instance& instance, VkPhysicalDevice physical)
@@ -117,6 +122,7 @@ Physical::Physical(const Instance& instance, VkPhysicalDevice physical)
   FeatureChain features(*this);
   instance.vkGetPhysicalDeviceFeatures2(handle, &features.head);
   offered = Features::read(&features.head, nullptr);
+  offered.matrices = offered.matrices && multiplies_half_fragments(instance, handle);
   // A family without graphics switches between commands sooner, and leaves the display's queue alone.
   const auto suitability = [](const VkQueueFamilyProperties& family) {
     if ((family.queueFlags & VK_QUEUE_COMPUTE_BIT) == 0) return 0;
@@ -176,7 +182,9 @@ DeviceInfo Physical::describe(const Features& enabled) const {
                        .float64 = enabled.float64,
                        .atomics64 = enabled.atomics64,
                        .narrow_integers = enabled.narrow_integers,
-                       .forward_progress = vendor == "nvidia" || vendor == "amd"},
+                       .forward_progress = vendor == "nvidia" || vendor == "amd",
+                       .matrices = {.float16 = enabled.matrices && offered.matrices && lanes > 1,
+                                    .opaque = true}},
   };
 }
 
@@ -189,7 +197,8 @@ codegen::GlslFeatures Physical::glsl_features(const Features& enabled) const {
           .preserve_nan_float32 = all(properties12.shaderSignedZeroInfNanPreserveFloat32),
           .preserve_nan_float64 = all(properties12.shaderSignedZeroInfNanPreserveFloat64),
           .preserve_subnormal_float32 = all(per_width, properties12.shaderDenormPreserveFloat32),
-          .preserve_subnormal_float64 = all(per_width, properties12.shaderDenormPreserveFloat64)};
+          .preserve_subnormal_float64 = all(per_width, properties12.shaderDenormPreserveFloat64),
+          .khronos_matrices = ANYWARP_KHRONOS_MATRICES != 0};
 }
 
 VkDevice Physical::create_device(const Instance& instance, u32 queues) const {
@@ -202,6 +211,9 @@ VkDevice Physical::create_device(const Instance& instance, u32 queues) const {
   on.float_atomics.shaderBufferFloat32AtomicAdd = flag(offered.atomic_add_float32);
   on.float_atomics.shaderBufferFloat64AtomicAdd = flag(offered.atomic_add_float64);
   on.subgroups.subgroupSizeControl = on.subgroups.computeFullSubgroups = flag(offered.pinned_subgroups);
+
+  on.matrices.cooperativeMatrix = on.vulkan12.shaderFloat16 = flag(offered.matrices);
+  on.vulkan12.vulkanMemoryModel = on.vulkan12.vulkanMemoryModelDeviceScope = flag(offered.matrices);
 
   const std::vector<float> priorities(queues, 1.0F);
   auto queue_info = structure<VkDeviceQueueCreateInfo>(VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO);

@@ -20,6 +20,15 @@ inline bool is_plain(const Columns& views) {
   return views.size() == 1 && !views[0].counting && views[0].is_contiguous();
 }
 
+/// As `visit_dtype`, for the types that the processor computes in. False for a small float.
+template <class Visit>
+bool visit_native_dtype(DType type, Visit visit) {
+  return visit_dtype(type, [&]<class T>(T zero) {
+    if constexpr (std::is_arithmetic_v<T>) visit(zero);
+    return std::is_arithmetic_v<T>;
+  });
+}
+
 /// Calls `visit` with a function object for `plus`, `multiplies`, `minimum` or `maximum`.
 template <class Visit>
 void visit_builtin(Builtin builtin, Visit visit) {

@@ -11,14 +11,17 @@ namespace anywarp::ops {
 
 using collectives::Less;
 
-constexpr u64 infinity_bits(std::size_t bytes) { return bytes == 8 ? u64{0x7FF} << 52 : u64{0xFF} << 23; }
+/// The bits of a float's highest magnitude that is not NaN. Zero for an integer.
+u64 infinity_bits(DType type);
 
 /// Maps the bits of a key to an unsigned integer that sorts in the wanted order.
 struct KeyOrder {
-  KeyOrder(DType type, Order order);
+  KeyOrder(DType keys, Order order);
 
+  DType type;
   unsigned bytes;
-  bool is_float;
+  /// `infinity_bits`.
+  u64 infinity;
   /// Applied last, by exclusive or.
   u64 flip;
   /// A key that maps to all ones.
@@ -26,7 +29,7 @@ struct KeyOrder {
 };
 
 /// `KeyOrder`'s map, before the flip.
-Any ordered_bits(const Any& key, bool is_float);
+Any ordered_bits(const Any& key, u64 infinity);
 
 /// An ordering, seen as a `Less` of elements that begin with the bits of such keys.
 struct Comparison {

@@ -83,13 +83,18 @@ unsigned fit_block(const Call& call, int wanted) {
   return std::max(unit, std::min(static_cast<unsigned>(wanted), device.max_block_size) / unit * unit);
 }
 
+std::size_t compute_units(const Call& call) {
+  constexpr std::size_t units_if_unknown = 128;
+  const unsigned units = call.capabilities().compute_units;
+  return units != 0 ? units : units_if_unknown;
+}
+
 std::size_t resident_blocks(const Call& call, unsigned block, std::size_t most_jobs) {
   constexpr std::size_t threads_per_unit = 2048;
-  constexpr std::size_t units_if_unknown = 128;
   const Capabilities& device = call.capabilities();
-  const std::size_t units = device.compute_units != 0 ? device.compute_units : units_if_unknown;
-  const std::size_t blocks =
-      device.loop_limit != 0 ? most_jobs : std::min(most_jobs, units * threads_per_unit / block);
+  const std::size_t blocks = device.loop_limit != 0
+                                 ? most_jobs
+                                 : std::min(most_jobs, compute_units(call) * threads_per_unit / block);
   return std::max<std::size_t>(blocks, 1);
 }
 

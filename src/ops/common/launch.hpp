@@ -171,6 +171,15 @@ void launch(const Call& call, const Launch& shape, Kernel* kernel, const Argumen
 /// The tuned block size, cut down to what the device allows and to whole warps.
 unsigned fit_block(const Call& call, int wanted);
 
+/// A thread for each of `count` elements.
+inline Launch each_element(const Call& call, const char* name, std::size_t count) {
+  const unsigned block = fit_block(call, 256);
+  return {name, block, ceil_div(count, block)};
+}
+
+/// A guess, where the driver does not say.
+std::size_t compute_units(const Call& call);
+
 /// Blocks for a kernel that strides over up to `most_jobs`, of which there may well be none. They just fill
 /// the device, so that an idle launch ends soon.
 std::size_t resident_blocks(const Call& call, unsigned block, std::size_t most_jobs);

@@ -4,6 +4,7 @@
 
 #include "lang/log.hpp"
 #include "ops/common/elements.hpp"
+#include "ops/common/host.hpp"
 
 namespace anywarp::ops {
 namespace {
@@ -46,13 +47,14 @@ void check_edges_kernel(const Elements& edges, const Value<u64>& bins) {
 }  // namespace
 
 std::optional<RawView> even_edges(const Call& call, DType type, double low, double high, std::size_t bins) {
-  return visit_dtype(type, [&]<class T>(T) -> std::optional<RawView> {
+  std::optional<RawView> on_device;
+  visit_native_dtype(detail::at_least_float32(type), [&]<class T>(T) {
     const std::vector<T> edges = edges_as<T>(low, high, bins);
-    if (edges.empty()) return std::nullopt;
-    RawView on_device = call.scratch(type, edges.size());
-    call.state.write(edges.data(), on_device);
-    return on_device;
+    if (edges.empty()) return;
+    on_device = call.scratch(dtype_of<T>, edges.size());
+    call.state.write(edges.data(), *on_device);
   });
+  return on_device;
 }
 
 void check_edges(const Call& call, const RawView& edges) {

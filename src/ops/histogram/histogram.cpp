@@ -124,7 +124,7 @@ void histogram_kernel(Plan plan, const Elements& samples, const In<Dynamic>& edg
   const Span<u32> my_copy = counters.from(thread_id() % plan.copies);
   const auto tally = [&](const Value<u32>& counter) { atomic_add(my_copy[counter * plan.copies], 1); };
   for_each_sample(
-      [&](const Any& sample) { by_value ? tally(cast<u8>(sample)) : bins.with_bin_of(sample, tally); });
+      [&](const Any& sample) { by_value ? tally(bit_cast<u8>(sample)) : bins.with_bin_of(sample, tally); });
   sync_block();
 
   for_each_in_block(plan.counters, [&](auto counter) {
@@ -132,7 +132,8 @@ void histogram_kernel(Plan plan, const Elements& samples, const In<Dynamic>& edg
     for (u32 copy = 0; copy < plan.copies; ++copy)
       sum += counters[counter * plan.copies + (counter + copy) % plan.copies];
     const auto add_sum = [&](const Value<u32>& bin) { add_to_output(bin, sum); };
-    when(sum != 0, [&] { by_value ? bins.with_bin_of(cast(counter, type), add_sum) : add_sum(counter); });
+    when(sum != 0,
+         [&] { by_value ? bins.with_bin_of(bit_cast(cast<u8>(counter), type), add_sum) : add_sum(counter); });
   });
 }
 

@@ -7,6 +7,7 @@
 #include "ops/common/arguments.hpp"
 #include "ops/common/elements.hpp"
 #include "ops/common/trial.hpp"
+#include "ops/elementwise/transform.hpp"
 
 namespace anywarp {
 namespace ops {
@@ -158,6 +159,11 @@ void detail::summed_area_table(Stream& stream, const RawView& input, const RawVi
   require_outputs(call, "the table", to, input.shape, "the input");
   require_apart(call, "the table", to, "the input", from, InPlace::never);
   if (input.size() == 0) return;
+  if (is_small_float(table.dtype)) {
+    const Columns wide{call.scratch(DType::f32, table.shape)};
+    detail::summed_area_table(stream, input, wide[0]);
+    return run_transform(call, wide, to, nullptr);
+  }
 
   const Lines columns = Lines::along(input.shape, input.shape.rank() - 2);
   const auto [images, height, width] = columns;

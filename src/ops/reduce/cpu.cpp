@@ -42,9 +42,9 @@ bool reduce_on_cpu(const Call& call, const Columns& elements, const detail::Mono
   const DType total = monoid.types.front();
   const bool widens =
       builtin == Builtin::plus && size_of(total) == 8 && is_float(total) == is_float(input.dtype);
-  if (total != input.dtype && !widens) return false;
+  if ((total != input.dtype && !widens) || total != result[0].dtype) return false;
 
-  visit_dtype(input.dtype, [&]<class T>(T) {
+  return visit_native_dtype(input.dtype, [&]<class T>(T) {
     const T* items = host_data<const T>(call, input);
     if (total != input.dtype) {
       using Wide = std::conditional_t<std::is_integral_v<T>, u64, double>;
@@ -60,7 +60,6 @@ bool reduce_on_cpu(const Call& call, const Columns& elements, const detail::Mono
       }
     });
   });
-  return true;
 }
 
 }  // namespace anywarp::ops

@@ -40,13 +40,12 @@ bool scan_on_cpu(const Call& call, ScanKind kind, const Columns& from, const Col
                  const detail::Monoid& monoid) {
   if (monoid.builtin == Builtin::none || !is_plain(from) || !is_plain(to) || from[0].dtype != to[0].dtype)
     return false;
-  visit_dtype(to[0].dtype, [&]<class T>(T) {
+  return visit_native_dtype(to[0].dtype, [&]<class T>(T) {
     visit_builtin(monoid.builtin, [&](auto op) {
       scan_pieces(host_data<const T>(call, from[0]), host_data<T>(call, to[0]), to[0].size(),
                   identity_of<T>(monoid), op, kind == ScanKind::exclusive);
     });
   });
-  return true;
 }
 
 }  // namespace anywarp::ops

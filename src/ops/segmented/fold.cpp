@@ -8,6 +8,7 @@
 #include "anywarp/transform.hpp"
 #include "ops/common/arguments.hpp"
 #include "ops/common/trial.hpp"
+#include "ops/elementwise/transform.hpp"
 #include "ops/reduce/reduce.hpp"
 
 namespace anywarp {
@@ -169,6 +170,12 @@ struct Job {
 
 void reduce_segments(const Call& call, const Segments& segments, const Columns& from,
                      const detail::Monoid& monoid, const Columns& totals) {
+  if (!std::ranges::equal(totals, monoid.types, {},
+                          &RawView::dtype)) {  // Parts of a total must not be rounded.
+    const Columns wide = scratch_for(call, monoid, totals.front().size());
+    reduce_segments(call, segments, from, monoid, wide);
+    return run_transform(call, wide, totals, nullptr);
+  }
   const Job job(call, segments, monoid);
   const Typed<const u64> cuts{job.windows.cuts};
   launch(call, job.each_window("segmented_reduce"), reduce_kernel, Fixed<unsigned>{job.tile.items}, cuts,

@@ -7,11 +7,11 @@
 namespace anywarp::ops {
 
 Value<u32> Digits::of(const Any& key) const {
-  return (cast<u32>(ordered_bits(key, is_float) >> shift) ^ flip) % radix;
+  return (cast<u32>(ordered_bits(key, infinity) >> shift) ^ flip) % radix;
 }
 
 Digits Pass::declare() const {
-  return {order.is_float, Passed<u32>{}.declare(), Passed<u32>{}.declare(), Passed<u64>{}.declare()};
+  return {order.infinity, Passed<u32>{}.declare(), Passed<u32>{}.declare(), Passed<u64>{}.declare()};
 }
 
 void Pass::bind(Bindings& bindings) const {
@@ -32,7 +32,7 @@ void histogram_kernel(SortPlan plan, const Elements& keys, const Out<Dynamic>& c
   // The flip only renames bins, so it waits until they are summed.
   const Span<u32> my_bins = bins.from(thread_id() % copies);
   const auto count = [&](const Pack& key) {
-    const Any ordered = ordered_bits(key.front(), plan.is_float != 0);
+    const Any ordered = ordered_bits(key.front(), infinity_bits(static_cast<DType>(plan.key_type)));
     for (unsigned pass = 0; pass < passes; ++pass) {
       atomic_add(my_bins[(cast<u32>(ordered >> (pass * radix_bits)) % radix + pass * radix) * copies], 1);
     }

@@ -30,7 +30,8 @@ class Sorter {
     Table from(std::size_t first) const { return {keys + first, has_values ? values + first : nullptr}; }
   };
 
-  explicit Sorter(u64 flip) : flip_(static_cast<Key>(flip)) {}
+  explicit Sorter(const KeyOrder& order)
+      : flip_(static_cast<Key>(order.flip)), infinity_(static_cast<Key>(order.infinity)) {}
 
   /// Sorts by the lowest `digits`. `rows` may be `output` or `spare`, and is otherwise left alone.
   void sort(Table rows, Table output, Table spare, std::size_t count, unsigned digits) const {
@@ -63,12 +64,12 @@ class Sorter {
 
  private:
   /// As `ordered_bits` in the kernels.
-  static Key ordered(Key key, Key flip) {
+  static Key ordered(Key key, Key flip, Key infinity) {
     if constexpr (IsFloat) {
-      constexpr auto infinity = static_cast<Key>(infinity_bits(sizeof(Key)));
-      const Key magnitude = key & (~Key{0} >> 1);
+      constexpr Key ones = std::numeric_limits<Key>::max();
+      const Key magnitude = key & ones >> 1;
       const Key negative = Key{0} - (key >> (8 * sizeof(Key) - 1));
-      key = magnitude > infinity ? ~Key{0} : infinity + ((magnitude ^ negative) - negative);
+      key = magnitude > infinity ? ones : infinity + ((magnitude ^ negative) - negative);
     }
     return key ^ flip;
   }
@@ -84,7 +85,8 @@ class Sorter {
       Payload value{};
       if constexpr (has_values) value = rows.values[i];
       std::size_t place = i;
-      for (; place > 0 && ordered(key, flip_) < ordered(output.keys[place - 1], flip_); --place) {
+      for (; place > 0 && ordered(key, flip_, infinity_) < ordered(output.keys[place - 1], flip_, infinity_);
+           --place) {
         output.keys[place] = output.keys[place - 1];
         if constexpr (has_values) output.values[place] = output.values[place - 1];
       }
@@ -96,12 +98,13 @@ class Sorter {
   Counts count_digits(const Key* keys, std::size_t count, unsigned digit) const {
     Counts counts{};
     for (std::size_t i = 0; i < count; ++i)
-      ++counts[(ordered(keys[i], flip_) >> (digit * radix_bits)) % radix];
+      ++counts[(ordered(keys[i], flip_, infinity_) >> (digit * radix_bits)) % radix];
     return counts;
   }
 
   void scatter(Table from, Table to, std::size_t count, unsigned digit, Counts next) const {
     const Key flip = flip_;
+    const Key infinity = infinity_;
     const unsigned shift = digit * radix_bits;
     const auto move = [&]<std::size_t Batch>(std::size_t first) {
       // Loads, then counters, then stores. Row by row, each counter's load would follow a store whose
@@ -113,7 +116,8 @@ class Sorter {
         keys[i] = from.keys[first + i];
         if constexpr (has_values) values[i] = from.values[first + i];
       }
-      for (std::size_t i = 0; i < Batch; ++i) places[i] = next[(ordered(keys[i], flip) >> shift) % radix]++;
+      for (std::size_t i = 0; i < Batch; ++i)
+        places[i] = next[(ordered(keys[i], flip, infinity) >> shift) % radix]++;
       for (std::size_t i = 0; i < Batch; ++i) {
         to.keys[places[i]] = keys[i];
         if constexpr (has_values) to.values[places[i]] = values[i];
@@ -128,8 +132,9 @@ class Sorter {
   void sort_in_cache(Table rows, Table output, Table spare, std::size_t count, unsigned digits) const {
     std::array<std::array<u32, radix>, sizeof(Key)> counts{};
     const Key flip = flip_;
+    const Key infinity = infinity_;
     for (std::size_t i = 0; i < count; ++i) {
-      const Key key = ordered(rows.keys[i], flip);
+      const Key key = ordered(rows.keys[i], flip, infinity);
       for (unsigned digit = 0; digit < sizeof(Key); ++digit) {
         if (digit < digits) ++counts[digit][(key >> (digit * radix_bits)) % radix];
       }
@@ -146,6 +151,7 @@ class Sorter {
   }
 
   Key flip_;
+  Key infinity_;
 };
 
 template <class Visit>
@@ -192,8 +198,7 @@ void sort_rows(const Call& call, const KeyOrder& order, const Segments& segments
   const Rows spare_rows = scratch_rows(call, output);
   const std::array tables{table(input), table(output), table(spare_rows)};
   for_each_segment(call, segments, [&](std::size_t first, std::size_t count) {
-    Sort(order.flip)
-        .sort(tables[0].from(first), tables[1].from(first), tables[2].from(first), count, order.bytes);
+    Sort(order).sort(tables[0].from(first), tables[1].from(first), tables[2].from(first), count, order.bytes);
   });
 }
 
@@ -207,9 +212,7 @@ void radix_sort_on_cpu(const Call& call, const KeyOrder& order, const Segments& 
   }
   visit_width(order.bytes, [&]<class Key>(Key) {
     const auto with_payload = [&]<class Payload>(Payload) {
-      if constexpr (sizeof(Key) >= 4) {
-        if (order.is_float) return sort_rows<Key, Payload, true>(call, order, segments, input, output);
-      }
+      if (order.infinity != 0) return sort_rows<Key, Payload, true>(call, order, segments, input, output);
       sort_rows<Key, Payload, false>(call, order, segments, input, output);
     };
     input.values.empty() ? with_payload(NoValue{}) : visit_width(input.values[0].width, with_payload);

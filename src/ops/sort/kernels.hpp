@@ -11,8 +11,8 @@ namespace anywarp::ops {
 /// What is compiled into them.
 struct SortPlan {
   u32 items;
-  u32 is_float;
-  u32 match;  ///< A `collectives::Match`.
+  u32 key_type;  ///< A `DType`: a float, or unsigned for any integer.
+  u32 match;     ///< A `collectives::Match`.
   /// Earlier tiles that a thread asks at once.
   u32 window;
 
@@ -22,7 +22,7 @@ struct SortPlan {
 
 /// A pass, inside a kernel.
 struct Digits {
-  bool is_float;
+  u64 infinity;
   Value<u32> shift;
   Value<u32> flip;
   Value<u64> last_key;
@@ -35,7 +35,7 @@ struct Pass {
   const KeyOrder& order;
   unsigned index;
 
-  void key(Hash& hash) const { hash.add(order.is_float); }
+  void key(Hash& hash) const { hash.add(order.infinity); }
   Digits declare() const;
   void bind(Bindings& bindings) const;
 };

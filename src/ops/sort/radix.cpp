@@ -129,7 +129,7 @@ Geometry choose_geometry(const Call& call, const Knobs& knobs, const KeyOrder& o
       knobs.histogram_copies, device.shared_memory / (sizeof(u32) * order.bytes * radix));
   return {block,
           {.items = static_cast<u32>(std::min(wanted, room_for_items(block))),
-           .is_float = order.is_float,
+           .key_type = static_cast<u32>(order.infinity != 0 ? order.type : detail::bits_type(order.type)),
            .match = static_cast<u32>(knobs.match),
            .window = static_cast<u32>(knobs.window),
            .histogram_copies = static_cast<u32>(std::bit_floor(copies))}};

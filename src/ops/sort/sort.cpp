@@ -34,7 +34,7 @@ void sort_by_scalar(const Call& call, const Segments& lines, const Pairs& input,
       return rows;
     };
     // Equal integers cannot be told apart, so they need no stability. Equal floats can.
-    const bool unordered = from.values.empty() && !key_order.is_float;
+    const bool unordered = from.values.empty() && key_order.infinity == 0;
     if (unordered && bucket_sort(call, key_order, part(from).keys[0], part(to).keys[0])) continue;
     radix_sort(call, key_order, part(from), part(to));
   }

@@ -23,20 +23,20 @@ struct Ranked {
     Any at(const Value<u64>& line, const Value<u64>& position) const {
       const Any key = keys[line * length + min(position, length - 1)];
       return select(position < length,
-                    cast(ordered_bits(key, is_float) ^ cast(flip, key.dtype()), key.dtype()),
+                    cast(ordered_bits(key, infinity) ^ cast(flip, key.dtype()), key.dtype()),
                     cast(-1, key.dtype()));
     }
 
     In<Dynamic> keys;
     Value<u64> length;
     Value<u64> flip;
-    bool is_float;
+    u64 infinity;
   };
 
   void key(Hash& hash) const { hash.add(keys.dtype); }
   Traced declare() const {
     return {Reads{as_bits(keys)}.declare(), Passed<u64>{}.declare(), Passed<u64>{}.declare(),
-            is_float(keys.dtype)};
+            infinity_bits(keys.dtype)};
   }
   void bind(Bindings& bindings) const {
     Reads{keys}.bind(bindings);
@@ -101,11 +101,6 @@ void pick_kernel(const In<Dynamic>& keys, const Elements& positions, const Eleme
     best.store(global_id(), {keys[global_id() / k * length + position[0]]});
     indices.store(global_id(), position);
   });
-}
-
-Launch each_element(const Call& call, const char* name, std::size_t count) {
-  const unsigned block = fit_block(call, 256);
-  return {name, block, ceil_div(count, block)};
 }
 
 /// The positions of the best `k` in each line of a contiguous matrix, best first.

@@ -1,0 +1,173 @@
+// The CPU multiplies with a CBLAS. It is loaded at the first product, since OpenBLAS starts a thread for each
+// core as it loads, which a program that never needs it should not pay for.
+
+#include "base/parallel.hpp"
+#include "base/system.hpp"
+#include "ops/common/host.hpp"
+#include "ops/elementwise/transform.hpp"
+#include "ops/gemm/problem.hpp"
+#include "ops/segmented/segments.hpp"
+
+namespace anywarp::ops {
+namespace {
+
+constexpr int row_major = 101;
+constexpr int as_it_is = 111;
+constexpr int transposed = 112;
+
+template <class T>
+using BlasGemm = void(int, int, int, int, int, int, T, const T*, int, const T*, int, T, T*, int);
+
+template <class T>
+BlasGemm<T>* blas_gemm() {
+  static BlasGemm<T>* const function = [] {
+    for (const char* name : {"libopenblas.so.0", "libcblas.so.3", "libblas.so.3"}) {
+      if (const auto library = SharedLibrary::open(name)) {
+        BlasGemm<T>* found = nullptr;
+        library->load(found, std::is_same_v<T, float> ? "cblas_sgemm" : "cblas_dgemm");
+        return found;
+      }
+    }
+    fail(ErrorCode::unsupported, "gemm: the cpu device needs a CBLAS, and none was found: install OpenBLAS");
+  }();
+  return function;
+}
+
+/// The leading dimension, if BLAS can take a stack as dense along `inner`. Else zero.
+int leading_dimension(const RawView& stack, std::size_t inner) {
+  const auto width = static_cast<i64>(stack.width);
+  const auto length = static_cast<i64>(stack.shape[inner]);
+  const i64 pitch = stack.shape[3 - inner] == 1 ? length : stack.strides[3 - inner] / width;
+  const bool dense = length == 1 || stack.strides[inner] == width;
+  return dense && pitch >= length && pitch <= std::numeric_limits<int>::max() ? static_cast<int>(pitch) : 0;
+}
+
+template <class T>
+T* element_at(const RawView& stack, std::size_t matrix, std::size_t row, std::size_t column) {
+  const auto offset =
+      static_cast<i64>(matrix * stack.strides[0] + row * stack.strides[1] + column * stack.strides[2]);
+  return reinterpret_cast<T*>(detail::host_address(stack) + offset);
+}
+
+/// A dense copy as `Sum`, with any scales applied. It keeps the inner axis.
+template <class Sum, class T>
+RawView widen(const Call& call, const Factor& factor) {
+  const std::size_t inner = inner_axis(factor.values);
+  const bool repeats = factor.values.strides[0] == 0 && (!factor.scales || factor.scales->strides[0] == 0);
+  const RawView source = inner == 2 ? factor.values : factor.values.matrix_transpose();
+  const std::size_t lines = source.shape[1];
+  const std::size_t length = source.shape[2];
+  const RawView copy = call.scratch(dtype_of<Sum>, {repeats ? 1 : source.shape[0], lines, length});
+  const i64 step = source.strides[2] / static_cast<i64>(sizeof(T));
+  const std::size_t per_scale = inner == 2 ? scale_block_size : factor.lines_per_scale;
+  const std::size_t all_lines = copy.size() / length;
+  const std::size_t lines_a_task = ceil_div(1 << 16, length);
+  parallel_for(ceil_div(all_lines, lines_a_task), [&](std::size_t task) {
+    for (std::size_t i = task * lines_a_task; i < std::min((task + 1) * lines_a_task, all_lines); ++i) {
+      const std::size_t line = i % lines;
+      const T* from = element_at<const T>(source, i / lines, line, 0);
+      Sum* to = element_at<Sum>(copy, i / lines, line, 0);
+      for (std::size_t j = 0; j < length; ++j) to[j] = static_cast<Sum>(from[static_cast<i64>(j) * step]);
+      for (std::size_t j = 0; factor.scales && j < length; j += per_scale) {
+        const auto [row, k] = inner == 2 ? std::pair(line, j) : std::pair(j, line);
+        const float scale = *element_at<const float>(*factor.scales, i / lines, row / factor.lines_per_scale,
+                                                     k / scale_block_size);
+        for (Sum& value : std::span(to + j, std::min(per_scale, length - j))) value *= scale;
+      }
+    }
+  });
+  const RawView wide = restack(copy, {source.shape[0], lines, length},
+                               {repeats ? 0 : copy.strides[0], copy.strides[1], copy.strides[2]});
+  return inner == 2 ? wide : wide.matrix_transpose();
+}
+
+template <class Sum>
+RawView for_blas(const Call& call, const Factor& factor) {
+  const RawView& values = factor.values;
+  if (values.dtype == dtype_of<Sum> && leading_dimension(values, inner_axis(values)) != 0) return values;
+  return visit_dtype(values.dtype, [&]<class T>(T) {
+    return widen<Sum, std::conditional_t<Float<T>, T, Sum>>(call, factor);
+  });
+}
+
+template <class T>
+void call_blas(const RawView& a, const RawView& b, const RawView& c, double alpha, double beta) {
+  const auto extent = [](std::size_t value) { return static_cast<int>(value); };
+  for (std::size_t i = 0; i < c.shape[0]; ++i) {
+    blas_gemm<T>()(row_major, inner_axis(a) == 2 ? as_it_is : transposed,
+                   inner_axis(b) == 2 ? transposed : as_it_is, extent(c.shape[1]), extent(c.shape[2]),
+                   extent(a.shape[2]), static_cast<T>(alpha), element_at<const T>(a, i, 0, 0),
+                   leading_dimension(a, inner_axis(a)), element_at<const T>(b, i, 0, 0),
+                   leading_dimension(b, inner_axis(b)), static_cast<T>(beta), element_at<T>(c, i, 0, 0),
+                   leading_dimension(c, 2));
+  }
+}
+
+/// Matrices, and rows of each.
+struct Part {
+  std::size_t matrix;
+  std::size_t end_matrix;
+  std::size_t row;
+  std::size_t end_row;
+};
+
+std::vector<Part> parts_of(const Call& call, const Problem& problem) {
+  if (!problem.offsets) return {{0, problem.matrices(), 0, problem.m()}};
+  const RawView verdicts = find_bad_offsets(call, Segments::given(call, *problem.offsets, problem.m()))[0];
+  if (std::ranges::any_of(std::span(host_data<const u32>(call, verdicts), verdicts.size()), std::identity()))
+    return {};
+  const RawView wide = call.scratch(DType::u64, problem.offsets->shape);
+  run_transform(call, {&*problem.offsets, 1}, {&wide, 1}, nullptr);
+  const u64* offsets = host_data<const u64>(call, wide);
+  std::vector<Part> parts;
+  for (std::size_t group = 0; group < problem.matrices(); ++group) {
+    if (offsets[group] < offsets[group + 1])
+      parts.push_back({group, group + 1, offsets[group], offsets[group + 1]});
+  }
+  return parts;
+}
+
+template <class Sum>
+void multiply(const Call& call, const Problem& problem) {
+  const RawView a = for_blas<Sum>(call, problem.a);
+  const RawView b = for_blas<Sum>(call, problem.b);
+  const Destination& whole = problem.to;
+  const bool direct =
+      whole.c.dtype == whole.sum && whole.epilogue == nullptr && leading_dimension(whole.c, 2) != 0;
+  call.state.use(*whole.c.buffer, true);
+
+  const auto multiply_part = [&](const Part& part) {
+    const auto cut = [&](const RawView& stack) {
+      return stack.slice(0, part.matrix, part.end_matrix).slice(1, part.row, part.end_row);
+    };
+    const RawView right = b.slice(0, part.matrix, part.end_matrix);
+    Destination to = whole;
+    to.c = cut(whole.c);
+    if (direct) return call_blas<Sum>(cut(a), right, to.c, to.alpha, to.beta);
+    if (to.bias) to.bias = cut(*to.bias);
+    const RawView sums = call.scratch(to.sum, to.c.shape);
+    call_blas<Sum>(cut(a), right, sums, 1, 0);
+    finish_sums(call, sums, to);
+  };
+
+  // What BLAS cannot finish by itself goes through scratch, a panel at a time.
+  constexpr std::size_t panel_elements = 1 << 22;
+  constexpr std::size_t least_panel_rows = 512;
+  const std::size_t rows = direct ? problem.m() : std::max(panel_elements / problem.n(), least_panel_rows);
+  const std::size_t matrices = ceil_div(panel_elements, problem.m() * problem.n());
+  for (const Part& part : parts_of(call, problem)) {
+    for (std::size_t matrix = part.matrix; matrix < part.end_matrix; matrix += matrices) {
+      for (std::size_t row = part.row; row < part.end_row; row += rows)
+        multiply_part(
+            {matrix, std::min(matrix + matrices, part.end_matrix), row, std::min(row + rows, part.end_row)});
+    }
+  }
+}
+
+}  // namespace
+
+void gemm_on_cpu(const Call& call, const Problem& problem) {
+  problem.to.sum == DType::f64 ? multiply<double>(call, problem) : multiply<float>(call, problem);
+}
+
+}  // namespace anywarp::ops

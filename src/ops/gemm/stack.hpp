@@ -1,0 +1,75 @@
+#pragma once
+
+#include <optional>
+
+#include "anywarp/quantise.hpp"
+#include "ops/common/launch.hpp"
+
+// A stack is a view of shape (matrices, rows, columns), in which an axis of one element has stride 0.
+
+namespace anywarp::ops {
+
+/// Whether a stack is dense along `axis`, with each line starting at a multiple of 16 bytes.
+bool has_aligned_lines(const RawView& stack, std::size_t axis);
+/// Whether those lines are also a whole number of 16 bytes long.
+bool has_whole_vectors(const RawView& stack, std::size_t axis);
+/// Of the last two axes, the one along which elements lie closer.
+std::size_t inner_axis(const RawView& stack);
+
+/// The same memory with other extents, and stride 0 where one is 1.
+RawView restack(RawView view, std::array<std::size_t, 3> extents, std::array<i64, 3> strides);
+/// Its first matrix alone, if all are the same memory.
+RawView distinct_matrices(const RawView& stack);
+
+/// Takes views whose axes before the last two are alike. It makes them stacks, in as few rounds as their
+/// strides allow, and calls `visit` for each round.
+void for_each_stack(const std::vector<RawView*>& views, const std::function<void()>& visit);
+
+/// The rows and the columns that share a scale. Throws unless the shapes agree.
+std::array<u32, 2> require_scale_block(const Call& call, std::string_view name,
+                                       const detail::RawMatrices& scaled);
+
+struct Place {
+  Value<u32> matrix;
+  Value<u32> row;
+  Value<u32> column;
+};
+
+/// `Stack` inside a kernel.
+struct Matrices {
+  Value<u64> index(const Place& at) const {
+    return origin + at.matrix * strides[0] + at.row * strides[1] + at.column * strides[2];
+  }
+  Any load(const Place& at) const { return memory.load(index(at))[0]; }
+
+  detail::Region memory;
+  Value<u64> origin;
+  std::array<Value<u64>, 3> strides;
+  /// 1 or 2, as `inner_axis` gives.
+  std::size_t inner;
+};
+
+/// A stack, as a kernel's argument. Only its type and which axis is dense are compiled in.
+struct Stack {
+  const RawView& view;
+  bool writable = false;
+
+  void key(Hash& hash) const;
+  Matrices declare() const;
+  void bind(Bindings& bindings) const;
+};
+
+/// A stack that is only read, and may be absent.
+struct OptionalStack {
+  const std::optional<RawView>& view;
+
+  void key(Hash& hash) const { view ? Stack{*view}.key(hash) : void(hash.add(false)); }
+  std::optional<Matrices> declare() const {
+    return view ? std::optional(Stack{*view}.declare()) : std::nullopt;
+  }
+  void bind(Bindings& bindings) const {
+    if (view) Stack{*view}.bind(bindings);
+  }
+};
+
+}  // namespace anywarp::ops
