@@ -1,7 +1,7 @@
 """What block scales gain over one scale for a whole matrix, in the linear layers of GPT-2.
 
 It runs the model on a text, and repeats each layer's product in E4M3: with block scales through `anywarp matmul`,
-and with one scale in NumPy. It needs `pip install numpy ml_dtypes safetensors tokenizers huggingface_hub`.
+and with one scale in NumPy. It needs `pip install numpy ml_dtypes safetensors "tokenizers<1" huggingface_hub`.
 """
 
 import argparse

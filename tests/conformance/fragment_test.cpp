@@ -6,7 +6,7 @@ using aw::Layout;
 
 class Fragment : public OnEachKernel {
  protected:
-  /// Two warps each multiply 16 x 32 by 32 x 16, from global or from shared memory.
+  /// Four warps each multiply 16 x 32 by 32 x 16, from global or from shared memory.
   template <class Factor, class T, class Sum>
   void check(Layout a_layout, Layout b_layout, bool through_shared) {
     const bool a_by_rows = a_layout == Layout::row_major;
@@ -14,7 +14,7 @@ class Fragment : public OnEachKernel {
     const auto body = [=](aw::In<T> a, aw::In<T> b, aw::Out<Sum> c) {
       const auto staged = [&](const aw::In<T>& from) -> aw::In<T> {
         if (!through_shared) return from;
-        const aw::Shared<T> copy{32 * 32};
+        const aw::Shared<T> copy{64 * 32};
         aw::for_range(aw::thread_id(), from.size(), aw::block_size(), [&](auto i) { copy[i] = from[i]; });
         aw::sync_block();
         return copy;
@@ -23,18 +23,18 @@ class Fragment : public OnEachKernel {
       const aw::In<T> right = staged(b);
       aw::FragmentC<Factor> sum;
       aw::for_range(0, 32, 16, [&](auto k) {
-        sum.add_product({left.from(k * (a_by_rows ? 1 : 32)), 32, a_layout},
+        sum.add_product({left.from(k * (a_by_rows ? 1 : 64)), a_by_rows ? 32 : 64, a_layout},
                         {right.from(k * (b_by_rows ? 16 : 1)), b_by_rows ? 16 : 32, b_layout});
       });
-      sum.store(c.from(aw::warp_id() * 16 * (a_by_rows ? 16 : 1)), a_by_rows ? 16 : 32, a_layout);
+      sum.store(c.from(aw::warp_id() * 16 * (a_by_rows ? 16 : 1)), a_by_rows ? 16 : 64, a_layout);
     };
-    const Matrix a = random_matrix(1, 32, 32, aw::dtype_of<T>, bits);
+    const Matrix a = random_matrix(1, 64, 32, aw::dtype_of<T>, bits);
     const Matrix b = random_matrix(1, 32, 16, aw::dtype_of<T>, bits);
-    const Placed<Sum> c(stream, {1, 32, 16, NAN}, {!a_by_rows});
+    const Placed<Sum> c(stream, {1, 64, 16, NAN}, {!a_by_rows});
     const auto memory = [](const auto& view) {
       return view.is_contiguous() ? view : view.matrix_transpose();
     };
-    aw::Kernel{{.block = 2 * can().warp_size}, body}(
+    aw::Kernel{{.block = 4 * can().warp_size}, body}(
         stream, {.blocks = 1}, memory(Placed<T>(stream, a, {!a_by_rows}).view),
         memory(Placed<T>(stream, b, {!b_by_rows}).view), memory(c.view));
     EXPECT_TRUE(close(c.read(), serial_product(a, b),

@@ -65,6 +65,7 @@ ANYWARP_GIVES_A_HANDLE(cuStreamCreate)
 ANYWARP_GIVES_A_HANDLE(cuEventCreate)
 #undef ANYWARP_GIVES_A_HANDLE
 
+int cuGetExportTable() { return invalid_value; }  // NVRTC asks, for a cache of its own.
 int cuDriverGetVersion(int* version) { return give(version, 20'000); }
 int cuGetErrorString(int /*error*/, const char** text) { return give(text, "the stand-in refused"); }
 int cuDeviceGetCount(int* count) { return give(count, 1); }

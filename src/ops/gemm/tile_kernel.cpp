@@ -29,43 +29,39 @@ class Stager {
     if (factor.scales) scales_.emplace(std::size_t{2} * lines.count);
   }
 
-  struct Fetched {
-    Value<u32> k;
-    std::vector<Pack> vectors;
-    std::vector<Value<float>> scales;
-  };
-
-  /// Starts to load the slice at `k`, which may lie past the end.
-  Fetched fetch(const Value<u32>& k) const {
+  /// Starts to load the slice at `k`, which may lie past the end. It gives the vectors' words, and then any
+  /// scales.
+  Pack fetch(const Value<u32>& k) const {
     const Matrices& source = factor_.values;
     const u32 line_step = source.inner == 1 ? run_ : 1;
     const u32 k_step = run_ / line_step;
-    Fetched fetched{k, {}, {}};
+    Pack fetched;
     for (u32 start = 0; start < vectors(); start += block_threads()) {
       const Place at = place_of(start);
       const Value<u32> line = min(lines_.first + at.row, lines_.last / line_step * line_step);
       const Value<u32> within = min(k + at.column, (k_ - 1) / k_step * k_step);
-      fetched.vectors.push_back(source.memory.load_words(source.index({lines_.matrix, line, within}), 4));
+      std::ranges::copy(source.memory.load_words(source.index({lines_.matrix, line, within}), 4),
+                        std::back_inserter(fetched));
     }
     for (u32 start = 0; scales_ && start < lines_.count; start += block_threads()) {
       const Value<u32> line = min(lines_.first + start + thread_id() % lines_.count, lines_.last);
-      fetched.scales.push_back(factor_.scale({lines_.matrix, line, min(k, k_ - 1)}));
+      fetched.emplace_back(factor_.scale({lines_.matrix, line, min(k, k_ - 1)}));
     }
     return fetched;
   }
 
-  void stage(const Fetched& fetched, const Value<u32>& buffer) const {
-    for (u32 i = 0; i < fetched.vectors.size(); ++i) {
-      const Place at = place_of(i * block_threads());
-      Pack words = fetched.vectors[i];
-      for (Any& word : words) word = select(fetched.k + at.column < k_, word, 0U);
+  void stage(const Pack& fetched, const Value<u32>& k, const Value<u32>& buffer) const {
+    auto next = fetched.begin();
+    for (u32 start = 0; start < vectors(); start += block_threads()) {
+      const Place at = place_of(start);
+      Pack words;
+      while (words.size() < 4) words.push_back(select(k + at.column < k_, *next++, 0U));
       for_threads_below(vectors(), [&] {
         store_vector(slice(buffer).memory.from(layout_.index(at.row, at.column)), words);
       });
     }
-    for (u32 i = 0; i < fetched.scales.size(); ++i)
-      for_threads_below(lines_.count,
-                        [&] { scales(buffer)[i * block_threads() + thread_id()] = fetched.scales[i]; });
+    for (u32 start = 0; next != fetched.end(); start += block_threads(), ++next)
+      for_threads_below(lines_.count, [&] { scales(buffer)[start + thread_id()] = *next; });
   }
 
   Slice slice(const Value<u32>& buffer) const { return {slices_.from(buffer * layout_.size), layout_}; }
@@ -165,25 +161,23 @@ void tile_kernel(TilePlan plan, const TracedFactor& a, const TracedFactor& b, co
   const bool scaled = a.scales.has_value();
   const auto sums = (plan.fragments != 0 ? make_fragment_arithmetic : make_thread_arithmetic)(plan, scaled);
 
-  const auto fetch = [&](const Value<u32>& k) { return std::array{rows.fetch(k), columns.fetch(k)}; };
-  const auto stage = [&](const auto& fetched, const Value<u32>& buffer) {
-    rows.stage(fetched[0], buffer);
-    columns.stage(fetched[1], buffer);
-    sync_block();
-  };
-
-  stage(fetch(work.begin), 0);
+  PackVar of_a(rows.fetch(work.begin));
+  PackVar of_b(columns.fetch(work.begin));
   Var<u32> buffer;
   for_range(work.begin, work.end, plan.depth, [&](auto k) {
+    rows.stage(of_a.get(), k, buffer);
+    columns.stage(of_b.get(), k, buffer);
+    // After the barrier, the compiler would move these loads far down among the products.
     const Value<u32> next = k + plan.depth;
-    const auto fetched = fetch(next);
+    of_a.set(rows.fetch(next));
+    of_b.set(columns.fetch(next));
+    sync_block();
     sums->add_product(rows.slice(buffer), columns.slice(buffer));
     if (scaled) {
       when(next % u32{scale_block_size} == 0 || next >= work.end,
            [&] { sums->promote(rows.scales(buffer), columns.scales(buffer)); });
     }
     buffer ^= 1;
-    stage(fetched, buffer);
   });
 
   sums->finish([&](const Value<u32>& row, const Value<u32>& column, const Pack& run) {
