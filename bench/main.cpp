@@ -19,6 +19,7 @@ struct Options {
   std::string json;
   bool overheads = false;
   bool promotion = false;
+  bool simulator = false;
   Method method;
 };
 
@@ -56,6 +57,7 @@ Json run_once(const Case& which, const Workload& workload, const aw::Device& dev
 }
 
 int run(const Options& options) {
+  if (options.simulator) return report_simulator(aw::Device::open("sim")), 0;
   std::vector<aw::Device> devices;
   for (const std::string& id : options.devices) {
     devices.push_back(aw::Device::open(id));
@@ -116,6 +118,7 @@ int main(int argc, char** argv) try {
   app.add_option("--warm-up", options.method.warm_up_seconds, "Seconds of untimed runs");
   app.add_flag("--overheads", options.overheads, "Measure the first call, scratch and host time instead");
   app.add_flag("--promotion", options.promotion, "Measure the error of long FP8 sums instead");
+  app.add_flag("--simulator", options.simulator, "Measure the speed of the sim device instead");
   CLI11_PARSE(app, argc, argv);
   return bench::run(options);
 } catch (const std::exception& error) {

@@ -65,7 +65,7 @@ struct Factors {
       const std::size_t columns = flat.size() / rows;
       return row_major ? flat.reshape({rows, columns}) : flat.reshape({columns, rows}).transpose();
     };
-    const std::pair values(matrix(a, m, product.a_along_k), matrix(b, k, !product.b_along_k));
+    std::pair values(matrix(a, m, product.a_along_k), matrix(b, k, !product.b_along_k));
     if constexpr (scaled) {
       return std::pair(aw::Scaled{values.first, matrix(a_scales, m, false)},
                        aw::Scaled{values.second, matrix(b_scales, k / block, false)});

@@ -30,6 +30,9 @@ struct Arguments {
   std::int64_t elements = 0;
 };
 
+/// Prints it on one line, whatever a file's name holds, and gives the status back.
+int complain(std::string message, int status = 1);
+
 /// With `only_chosen`, it describes the device that `arguments.device` opens, and no other.
 void devices(const Arguments& arguments, bool only_chosen);
 void tune(const Arguments& arguments);

@@ -5,18 +5,13 @@
 #include <cstdio>
 
 #include "commands.hpp"
+#include "inspect_flags.hpp"
 
 namespace {
 
-constexpr int failed = 1;
-constexpr int misused = 2;
+using cli::complain;
 
-/// On one line, whatever a file's name holds.
-int complain(std::string message, int status) {
-  std::ranges::replace_if(message, [](unsigned char c) { return c < ' '; }, ' ');
-  std::fprintf(stderr, "anywarp: %s\n", message.c_str());
-  return status;
-}
+constexpr int misused = 2;
 
 /// An unset shell variable must not pass for an option that was left out.
 std::string refuse_empty(const std::string& text) { return text.empty() ? "the value is empty" : ""; }
@@ -41,15 +36,18 @@ class Commands {
     add_matmul_command();
     add_output(add_on_file("transpose", "Swap the last two axes; any before them are a batch",
                            "matrix.npy -o transposed.npy", cli::transpose));
+    cli::add_inspect_commands(app, inspection, status);
     for (CLI::App* command : app.get_subcommands({})) {
       for (CLI::Option* option : command->get_options()) {
-        if (option->get_type_name().starts_with("INT")) option->transform(drop_leading_zeros);
+        if (option->get_type_name().find("INT") != std::string::npos) option->transform(drop_leading_zeros);
         if (option->get_expected_min() > 0) option->check(refuse_empty);
       }
     }
   }
 
   CLI::App app{"Parallel primitives on a GPU, through CUDA, OpenCL or Vulkan, or on the CPU.", "anywarp"};
+  cli::InspectArguments inspection;
+  int status = 0;
 
  private:
   void add_device_commands() {
@@ -135,7 +133,7 @@ class Commands {
     CLI::App* command = app.add_subcommand(name, summary);
     command->footer("Example: anywarp " + name + " " + example);
     command->add_option("--device", arguments_.device,
-                        "auto, cpu, cuda, opencl or vulkan, with an optional number: vulkan:1");
+                        "auto, cpu, sim, cuda, opencl or vulkan, with an optional number: vulkan:1");
     return command;
   }
 
@@ -155,9 +153,20 @@ class Commands {
 
 }  // namespace
 
+int cli::complain(std::string message, int status) {
+  std::ranges::replace_if(message, [](unsigned char c) { return c < ' '; }, ' ');
+  std::fprintf(stderr, "anywarp: %s\n", message.c_str());
+  return status;
+}
+
 int main(int argc, char** argv) try {
   std::signal(SIGXFSZ, SIG_IGN);  // A file size limit is then an error like a full disk.
   Commands commands;
+  if (argc > 1 && std::string_view(argv[1]) == "inspect") {
+    char** const separator = std::find(argv, argv + argc, std::string_view("--"));
+    commands.inspection.for_program.assign(std::min(separator + 1, argv + argc), argv + argc);
+    argc = static_cast<int>(separator - argv);
+  }
   try {
     commands.app.parse(argc, argv);
   } catch (const CLI::Success& request) {
@@ -167,9 +176,9 @@ int main(int argc, char** argv) try {
   }
   if (commands.app.get_subcommands().empty())
     return complain("expected a command, such as devices or sort (see --help)", misused);
-  return std::fflush(stdout) == 0 ? 0 : complain("cannot write to standard output", failed);
+  return std::fflush(stdout) == 0 ? commands.status : complain("cannot write to standard output");
 } catch (const std::bad_alloc&) {
-  return complain("the host is out of memory", failed);
+  return complain("the host is out of memory");
 } catch (const std::exception& error) {
-  return complain(error.what(), failed);
+  return complain(error.what());
 }

@@ -1,7 +1,7 @@
 include(CMakePackageConfigHelpers)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/anywarp)
-install(TARGETS anywarp anywarp-io EXPORT anywarp)
+install(TARGETS anywarp anywarp-io anywarp-sim EXPORT anywarp)
 install(EXPORT anywarp NAMESPACE anywarp:: FILE anywarp-config.cmake DESTINATION ${package_dir})
 write_basic_package_version_file(anywarp-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_BINARY_DIR}/anywarp-config-version.cmake DESTINATION ${package_dir})

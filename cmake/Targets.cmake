@@ -24,6 +24,20 @@ function(anywarp_layer name)
   target_link_libraries(anywarp_${name} PUBLIC ${layer_USES})
 endfunction()
 
+# Gives a layer the header NAME.hpp, with the files of a folder as one string NAME, to compile at run time.
+function(anywarp_embed layer name folder)
+  set(whole "")
+  foreach(part ${ARGN})
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${folder}/${part})
+    file(READ ${folder}/${part} text)
+    string(REPLACE "#pragma once" "" text "${text}")
+    string(APPEND whole "#line 1 \"${part}\"\n${text}")
+  endforeach()
+  file(CONFIGURE OUTPUT embedded/${name}.hpp @ONLY
+    CONTENT "#pragma once\ninline constexpr const char* @name@ = R\"cuda(@whole@)cuda\";\n")
+  target_include_directories(anywarp_${layer} SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded)
+endfunction()
+
 # A shared library made of layers. A project that fetches anywarp gets it optimised even with no build type.
 function(anywarp_library target export_name)
   add_library(${target} SHARED)

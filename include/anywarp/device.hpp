@@ -14,7 +14,7 @@ namespace runtime {
 class DeviceState;
 }
 
-enum class Api : std::uint8_t { cuda, opencl, vulkan, cpu };
+enum class Api : std::uint8_t { cuda, opencl, vulkan, cpu, sim };
 
 /// From the most preferred to the least. `software` is a GPU API that runs on the processor.
 enum class DeviceKind : std::uint8_t { discrete_gpu, integrated_gpu, cpu, software };
@@ -94,7 +94,7 @@ struct DeviceStatistics {
 /// A shared handle to a device, with its memory pool and compiled kernels. Streams and arrays keep it open.
 class Device {
  public:
-  /// `id` is "auto", an API's name, or a name and a number: "cuda", "vulkan:1", "cpu". "auto" means
+  /// `id` is "auto", an API's name, or a name and a number: "cuda", "vulkan:1", "cpu", "sim". "auto" means
   /// ANYWARP_DEVICE if that is set, else the best real GPU, else the cpu. Opening a device that is
   /// already open with the same options gives that device.
   static Device open(std::string_view id = "auto", const DeviceOptions& options = {});

@@ -9,6 +9,7 @@ driver::Backend& cuda_backend();
 driver::Backend& opencl_backend();
 driver::Backend& vulkan_backend();
 driver::Backend& cpu_backend();
+driver::Backend& sim_backend();
 
 /// A device whose instruction set and source text are those of a dialect.
 class DialectDevice : public driver::Device {

@@ -32,9 +32,10 @@ bool stands_alone(std::string_view pattern, std::size_t at) {
 
 class Printer {
  public:
-  Printer(const ir::Program& program, const Dialect& dialect)
+  Printer(const ir::Program& program, const Dialect& dialect, Origins origins)
       : program_(program),
         dialect_(dialect),
+        origins_(origins),
         usage_(ir::find_usage(program)),
         text_{program, usage_, {}, {}},
         expressions_(program.code.size()) {}
@@ -178,8 +179,14 @@ class Printer {
   }
 
   void line(std::string_view code, const ir::Instruction* origin = nullptr) {
-    text_.body.append(2 * depth_, ' ').append(code);
-    if (origin != nullptr && origin->file != nullptr) {
+    const bool has_origin = origin != nullptr && origin->file != nullptr;
+    if (has_origin && origins_ == Origins::line_directives) {
+      std::string path = origin->file;
+      std::ranges::replace_if(path, [](unsigned char c) { return c < ' ' || c == '"' || c == '\\'; }, '_');
+      directive_ = fmt::format("#line {} \"{}\"\n", std::max(origin->line, 1U), path);
+    }
+    text_.body.append(directive_).append(2 * depth_, ' ').append(code);
+    if (has_origin && origins_ == Origins::comments) {
       const std::string_view path = origin->file;
       std::string file(path.substr(path.find_last_of("/\\") + 1));
       std::ranges::replace_if(
@@ -191,6 +198,9 @@ class Printer {
 
   const ir::Program& program_;
   const Dialect& dialect_;
+  Origins origins_;
+  /// Lines with no origin of their own count with the latest that had one.
+  std::string directive_;
   ir::Usage usage_;
   KernelText text_;
   std::vector<std::string> expressions_;
@@ -201,8 +211,8 @@ class Printer {
 
 }  // namespace
 
-std::string print(const ir::Program& program, const Dialect& dialect) {
-  return Printer(program, dialect).print();
+std::string print(const ir::Program& program, const Dialect& dialect, Origins origins) {
+  return Printer(program, dialect, origins).print();
 }
 
 }  // namespace anywarp::codegen

@@ -5,7 +5,7 @@
 namespace anywarp {
 
 std::string_view name_of(Api api) {
-  constexpr std::array<std::string_view, 4> names{"cuda", "opencl", "vulkan", "cpu"};
+  constexpr std::array<std::string_view, 5> names{"cuda", "opencl", "vulkan", "cpu", "sim"};
   return names.at(static_cast<std::size_t>(api));
 }
 

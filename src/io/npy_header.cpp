@@ -60,9 +60,10 @@ class HeaderParser {
   }
 
   [[noreturn]] void unsupported(std::string_view contents) const {
-    fail_on(path_, fmt::format("the array holds {}, but only integers, float32 and float64 are supported: "
-                               "convert it with astype before saving",
-                               contents));
+    fail_on(path_,
+            fmt::format("the array holds {}, but only integers, float16, float32 and float64 are supported: "
+                        "convert it with astype before saving",
+                        contents));
   }
 
   bool take(std::string_view token) {

@@ -47,7 +47,7 @@ Value<float> portable::decode(const detail::FloatFormat& format, const Value<u32
   const Value<u32> normal = (magnitude << format.dropped_bits()) + format.rebias();
   const Value<bool> special = magnitude >= (format.has_infinity ? format.highest() : format.nan());
   const Value<u32> subnormal = bit_cast<u32>(cast<float>(magnitude) * format.decode(1));
-  const Value<u32> wide = select(magnitude >> format.mantissa_bits == 0, subnormal,
+  const Value<u32> wide = select((magnitude >> format.mantissa_bits) == 0, subnormal,
                                  select(special, normal | float_infinity, normal));
   return bit_cast<float>(wide | bits / format.sign() << 31);
 }

@@ -112,7 +112,7 @@ void NativeKernel::launch(Stream& stream, const Grid& grid,
                           std::span<const detail::KernelArgument> arguments) const {
   const runtime::Call call(stream, options_.entry);
   runtime::DeviceState& device = call.device();
-  if (device.info().api != api_) {
+  if (device.info().api != api_ && (device.info().api != Api::sim || api_ != Api::cuda)) {
     fail(ErrorCode::unsupported, "{}: {} source cannot run on {}", call.op, name_of(api_), device.info().id);
   }
   const Dim3 blocks = count_blocks(call, grid, options_.block, call.capabilities().max_dispatch);

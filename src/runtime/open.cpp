@@ -11,14 +11,15 @@ namespace anywarp {
 namespace {
 
 /// In the order that `auto` prefers for one card. Vulkan has subgroups where OpenCL often has none.
-constexpr std::array apis{Api::cuda, Api::vulkan, Api::opencl, Api::cpu};
+constexpr std::array apis{Api::cuda, Api::vulkan, Api::opencl, Api::cpu, Api::sim};
 
 struct Choice {
   Api api = Api::cpu;
   std::size_t index = 0;
 
   std::string id() const {
-    return api == Api::cpu && index == 0 ? "cpu" : fmt::format("{}:{}", name_of(api), index);
+    return api >= Api::cpu && index == 0 ? std::string(name_of(api))
+                                         : fmt::format("{}:{}", name_of(api), index);
   }
 };
 
@@ -50,7 +51,8 @@ Choice parse(std::string_view id, std::string_view origin) {
   }
   if (!valid) {
     reject(
-        "unknown device '{}'{}: expected auto, cpu, or cuda, opencl or vulkan with an optional number, as in "
+        "unknown device '{}'{}: expected auto, cpu, sim, or cuda, opencl or vulkan with an optional number, "
+        "as in "
         "vulkan:1",
         id, origin);
   }
@@ -64,7 +66,7 @@ Choice best_device() {
   for (const Api api : apis) {
     list_api(api, list);
     // Starting another driver takes time, and could find nothing better.
-    if (!list.devices.empty() && best()->kind == DeviceKind::discrete_gpu) break;
+    if (!list.devices.empty() && (best()->kind == DeviceKind::discrete_gpu || api == Api::cpu)) break;
   }
   return parse(best()->id, "");
 }

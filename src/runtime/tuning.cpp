@@ -34,7 +34,9 @@ std::vector<std::string> TuningFamily::matches(const DeviceInfo& device) {
   std::vector<std::string> names;
   for (const std::string& level :
        {device.name, device.architecture, device.vendor, std::string(name_of(device.kind))}) {
-    names.insert(names.end(), {fmt::format("{}/{}", name_of(device.api), level), level});
+    names.insert(
+        names.end(),
+        {fmt::format("{}/{}", name_of(device.api == Api::sim ? Api::cuda : device.api), level), level});
   }
   return names;
 }

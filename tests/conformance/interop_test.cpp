@@ -58,6 +58,7 @@ Adopted adopt(const aw::Stream& owner, const aw::View<i32>& view) {
 }
 
 TEST_P(Interop, WorksOnTheCallersMemoryInTheCallersQueue) {
+  if (device.info().api == aw::Api::sim) GTEST_SKIP() << "it has no native handles";
   const auto x = put<i32>({9, 1, 2, 3, 9});
   Adopted guest = adopt(stream, x.slice(1, 4));
   aw::inclusive_scan(guest.stream, guest.view, guest.view);

@@ -207,7 +207,7 @@ aw::NativeKernel native_fill(aw::Api api) {
 }
 
 TEST_P(Checked, NativeSourceRunsAndGuardsCatchItsOverrun) {
-  const aw::Api api = device.info().api;
+  const aw::Api api = device.info().api == aw::Api::sim ? aw::Api::cuda : device.info().api;
   const aw::Array<i32> fits(stream, 8);
   const aw::NativeKernel foreign = native_fill(api == aw::Api::cuda ? aw::Api::opencl : aw::Api::cuda);
   EXPECT_TRUE(fails(aw::ErrorCode::unsupported, {"source cannot run on"},

@@ -42,9 +42,10 @@ class Scaled : public OnEachKernel {
   void check_quantise(const Matrix& numbers, ScaleBlock block, const Placement& placement) {
     SCOPED_TRACE(aw::to_string({numbers.rows, numbers.columns, static_cast<std::size_t>(block)}));
     const aw::Scaled<Q> scaled = aw::quantise<Q>(stream, Placed<T>(stream, numbers, placement).view, block);
-    const auto [down, across] = sides_of(block);
+    const std::size_t down = sides_of(block)[0];
+    const std::size_t across = sides_of(block)[1];
     Matrix peaks(numbers.count, (numbers.rows + down - 1) / down, (numbers.columns + across - 1) / across);
-    const auto block_of = [&, down = down, across = across](std::size_t i) {
+    const auto block_of = [&](std::size_t i) {
       return &peaks.at(i / numbers.columns / numbers.rows, i / numbers.columns % numbers.rows / down,
                        i % numbers.columns / across) -
              peaks.values.data();
@@ -211,6 +212,21 @@ TEST_P(Scaled, ManySmallGroupsOfPlainMatrices) {
                    put(offsets), c.view.at(0));
   EXPECT_TRUE(close(c.read(), serial_groups(a, b, offsets, {1, 1, 7}, 0),
                     tolerance(aw::DType::bf16, aw::DType::f32)));
+}
+
+TEST_P(Scaled, GroupsStartAnywhereInAnAThatIsDenseAlongM) {
+  const std::vector<int> offsets{0, 5, 32};
+  for_each_kernel(aw::DType::bf16, [&] {
+    for (const std::size_t k : {16, 1}) {
+      const Matrix a = random_matrix(1, 32, k, aw::DType::bf16, bits);
+      const Matrix b = random_matrix(2, k, 16, aw::DType::bf16, bits);
+      const Placed<float> c(stream, {1, 32, 16});
+      aw::grouped_gemm(stream, Placed<bfloat16>(stream, a, {.transposed = true}).view.at(0),
+                       Placed<bfloat16>(stream, b).view, put(offsets), c.view.at(0));
+      EXPECT_TRUE(close(c.read(), serial_groups(a, b, offsets, {1, 1, 16}, 0),
+                        tolerance(aw::DType::bf16, aw::DType::f32)));
+    }
+  });
 }
 
 TEST_P(Scaled, BadOffsetsAreAFaultAndWriteNothing) {

@@ -13,7 +13,7 @@
 
 int main(int argc, char** argv) try {
   if (argc != 2) return 2;
-  const auto compiler = anywarp::backends::cuda::Nvrtc::find(20);
+  const auto compiler = anywarp::backends::cuda::Nvrtc::find();
   const std::vector<std::filesystem::path> files{std::filesystem::directory_iterator(argv[1]), {}};
   std::atomic<std::size_t> failed = 0;
   anywarp::parallel_for(files.size(), [&](std::size_t i) {

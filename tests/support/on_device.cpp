@@ -24,13 +24,14 @@ std::vector<Target> find_targets() {
                                .forward_progress = false,
                                .native_paths = false}}}};
   }
-  if (name != "pocl" && name != "lavapipe" && name != "gpus") return {{name}};
+  const std::map<std::string, aw::Api> software_apis{
+      {"pocl", aw::Api::opencl}, {"lavapipe", aw::Api::vulkan}, {"sim", aw::Api::sim}};
+  if (!software_apis.contains(name) && name != "gpus") return {{name}};
   std::vector<Target> found;
   for (const aw::DeviceInfo& info : aw::list_devices().devices) {
     const bool software = info.kind == aw::DeviceKind::software;
-    const bool wanted = name == "gpus"
-                            ? info.kind < aw::DeviceKind::cpu
-                            : software && info.api == (name == "pocl" ? aw::Api::opencl : aw::Api::vulkan);
+    const bool wanted =
+        name == "gpus" ? info.kind < aw::DeviceKind::cpu : software && info.api == software_apis.at(name);
     if (wanted) found.push_back({info.id});
   }
   return found;

@@ -7,7 +7,7 @@ namespace {
 
 TEST(Devices, EachApiIsListedOrExplained) {
   const aw::DeviceList list = aw::list_devices();
-  for (const aw::Api api : {aw::Api::cuda, aw::Api::opencl, aw::Api::vulkan, aw::Api::cpu}) {
+  for (const aw::Api api : {aw::Api::cuda, aw::Api::opencl, aw::Api::vulkan, aw::Api::cpu, aw::Api::sim}) {
     const bool listed = std::ranges::count(list.devices, api, &aw::DeviceInfo::api) != 0;
     EXPECT_EQ(std::ranges::count(list.absent, api, &aw::AbsentApi::api), listed ? 0 : 1);
   }

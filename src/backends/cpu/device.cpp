@@ -1,10 +1,9 @@
 #include <atomic>
-#include <chrono>
-#include <cstring>
 #include <limits>
 
 #include "backends/backends.hpp"
 #include "backends/cpu/evaluator.hpp"
+#include "backends/host_queue.hpp"
 #include "base/parallel.hpp"
 #include "base/system.hpp"
 #include "codegen/targets.hpp"
@@ -16,18 +15,7 @@ namespace {
 /// Of the CUDA card whose instructions are evaluated.
 constexpr int architecture = 90;
 
-/// Work is done by the time a call returns, so a marker is only a time.
-struct Marker : driver::Marker {
-  bool reached() const override { return true; }
-  void wait() const override {}
-  double seconds_since(const driver::Marker& start) const override {
-    return std::chrono::duration<double>(time - static_cast<const Marker&>(start).time).count();
-  }
-
-  std::chrono::steady_clock::time_point time = std::chrono::steady_clock::now();
-};
-
-class Queue : public driver::Queue {
+class Queue : public HostQueue {
  public:
   void launch(const driver::Kernel& kernel, Dim3 blocks,
               std::span<const driver::Argument> arguments) override {
@@ -46,22 +34,6 @@ class Queue : public driver::Queue {
       }
     });
   }
-
-  void copy(driver::Location source, driver::Location destination, std::size_t bytes) override {
-    constexpr std::size_t piece = 4 << 20;
-    parallel_for(ceil_div(bytes, piece), [&](std::size_t i) {
-      std::memcpy(destination.memory->host + destination.offset + i * piece,
-                  source.memory->host + source.offset + i * piece, std::min(piece, bytes - i * piece));
-    });
-  }
-
-  void fill(driver::Location destination, std::size_t bytes, u32 word) override {
-    std::fill_n(reinterpret_cast<u32*>(destination.memory->host + destination.offset), bytes / 4, word);
-  }
-
-  std::shared_ptr<driver::Marker> record(bool /*timed*/) override { return std::make_shared<Marker>(); }
-  void wait_for(const std::shared_ptr<driver::Marker>& /*marker*/) override {}
-  void* native() const override { return nullptr; }
 };
 
 struct Memory : driver::Memory {

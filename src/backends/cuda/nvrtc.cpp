@@ -1,12 +1,16 @@
 #include "backends/cuda/nvrtc.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include "base/fail.hpp"
 #include "driver/driver.hpp"
 
 namespace anywarp::backends::cuda {
+namespace {
+
+std::string up_to_null(const std::string& text) { return text.substr(0, text.find('\0')); }
+
+}  // namespace
 
 Nvrtc Nvrtc::find(int newest_major) {
   constexpr int oldest_major = 12;
@@ -16,9 +20,9 @@ Nvrtc Nvrtc::find(int newest_major) {
                           "point it at libnvrtc.so, or unset it"};
   }
   std::vector<std::string> folders{""};
-  for (const std::string& root :
-       {environment("CUDA_HOME"), environment("CUDA_PATH"), std::string("/usr/local/cuda")}) {
-    if (!root.empty()) folders.push_back(root + "/lib64/");
+  for (const std::string& root : {environment("CUDA_HOME"), environment("CUDA_PATH"),
+                                  environment("CONDA_PREFIX"), std::string("/usr/local/cuda")}) {
+    if (!root.empty()) folders.insert(folders.end(), {root + "/lib64/", root + "/lib/"});
   }
   for (int major = newest_major; major >= oldest_major; --major) {
     for (const std::string& folder : folders) {
@@ -27,16 +31,18 @@ Nvrtc Nvrtc::find(int newest_major) {
       }
     }
   }
-  throw driver::Absence{fmt::format("no NVRTC (libnvrtc.so) from version {} up to the driver's {} was found",
-                                    oldest_major, newest_major),
-                        "install the CUDA toolkit, or set ANYWARP_NVRTC to the library; Vulkan and OpenCL "
-                        "reach the card without it"};
+  throw driver::Absence{
+      fmt::format("no NVRTC (libnvrtc.so) of version {} to {} was found", oldest_major, newest_major),
+      "install the CUDA toolkit, or set ANYWARP_NVRTC to the library; Vulkan and OpenCL "
+      "reach the card without it"};
 }
 
 Nvrtc::Nvrtc(const SharedLibrary& library) {
   library.load(create_, "nvrtcCreateProgram");
   library.load(destroy_, "nvrtcDestroyProgram");
   library.load(compile_, "nvrtcCompileProgram");
+  library.load(add_name_, "nvrtcAddNameExpression");
+  library.load(lowered_name_, "nvrtcGetLoweredName");
   library.load(log_.size, "nvrtcGetProgramLogSize");
   library.load(log_.get, "nvrtcGetProgramLog");
   library.load(cubin_.size, "nvrtcGetCUBINSize");
@@ -75,18 +81,35 @@ std::string Nvrtc::compile(const std::string& source, int architecture, bool fus
   const bool exact = nearest == architecture;
   const std::string target =
       fmt::format("--gpu-architecture={}_{}{}", exact ? "sm" : "compute", nearest, specific ? "a" : "");
-  const std::array options{target.c_str(), "--std=c++17", fuse_multiply_add ? "--fmad=true" : "--fmad=false"};
+  const auto program =
+      build({source, "kernel.cu", {target, "--std=c++17", fmt::format("--fmad={}", fuse_multiply_add)}});
+  return (exact ? cubin_ : ptx_).read(program.get());
+}
 
-  Program program = nullptr;
-  if (create_(&program, source.c_str(), "kernel.cu", 0, nullptr, nullptr) != 0) {
+Nvrtc::Assembly Nvrtc::assemble(Source source, int architecture, bool run_ptxas) const {
+  source.options.insert(source.options.end(),
+                        {fmt::format("--gpu-architecture={}_{}", run_ptxas ? "sm" : "compute", architecture),
+                         "--generate-line-info", "--ptxas-options=-v"});
+  // A result from the driver's cache has no log.
+  if (std::pair(major_, minor_) >= std::pair(12, 9)) source.options.emplace_back("--no-cache");
+  const auto program = build(source);
+  const char* symbol = "";
+  if (!source.instance.empty()) lowered_name_(program.get(), source.instance.c_str(), &symbol);
+  return {up_to_null(ptx_.read(program.get())), up_to_null(log_.read(program.get())), symbol};
+}
+
+std::shared_ptr<void> Nvrtc::build(const Source& source) const {
+  Program made = nullptr;
+  if (create_(&made, source.text.c_str(), source.file.c_str(), 0, nullptr, nullptr) != 0) {
     fail(ErrorCode::driver, "NVRTC could not create a program");
   }
-  const std::unique_ptr<Program, decltype(destroy_)> owner(&program, destroy_);
-  if (compile_(program, options.size(), options.data()) != 0) {
-    const std::string log = log_.read(program);
-    fail(ErrorCode::invalid_kernel, "NVRTC rejected the kernel:\n{}", log.substr(0, log.find('\0')));
-  }
-  return (exact ? cubin_ : ptx_).read(program);
+  std::shared_ptr<void> program(made, [destroy = destroy_](Program done) { destroy(&done); });
+  if (!source.instance.empty()) add_name_(made, source.instance.c_str());
+  std::vector<const char*> options;
+  for (const std::string& option : source.options) options.push_back(option.c_str());
+  if (compile_(made, options.size(), options.data()) != 0)
+    fail(ErrorCode::invalid_kernel, "NVRTC rejected the kernel:\n{}", up_to_null(log_.read(made)));
+  return program;
 }
 
 }  // namespace anywarp::backends::cuda

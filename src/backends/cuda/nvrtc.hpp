@@ -7,12 +7,17 @@
 
 namespace anywarp::backends::cuda {
 
+inline constexpr const char* how_to_get_compilers =
+    "NVIDIA's compilers need no GPU: run `conda install -c conda-forge cuda-nvcc cuda-nvrtc`, or install the "
+    "CUDA "
+    "toolkit without its driver and set CUDA_HOME";
+
 /// NVIDIA's run-time compiler. It needs no GPU.
 class Nvrtc {
  public:
   /// Looks at ANYWARP_NVRTC, on the library path, and in the toolkit's usual folders, for a version
   /// whose major number is at most `newest_major`. Throws `driver::Absence` if there is none.
-  static Nvrtc find(int newest_major);
+  static Nvrtc find(int newest_major = 20);
 
   std::string version() const;
   bool can_target(int architecture) const { return architecture >= architectures_.front(); }
@@ -21,8 +26,30 @@ class Nvrtc {
   std::string compile(const std::string& source, int architecture, bool fuse_multiply_add,
                       bool specific = false) const;
 
+  struct Source {
+    std::string text;
+    std::string file;
+    std::vector<std::string> options{};
+    /// A kernel template with its arguments, to instantiate.
+    std::string instance{};
+  };
+
+  struct Assembly {
+    std::string ptx;
+    /// With what ptxas says of registers and spills, if it ran.
+    std::string log{};
+    /// Of the instance.
+    std::string symbol{};
+  };
+
+  /// PTX with line records, for the simulator.
+  Assembly assemble(Source source, int architecture, bool run_ptxas) const;
+
  private:
   using Program = void*;
+
+  /// Throws with the log if it does not compile.
+  std::shared_ptr<void> build(const Source& source) const;
 
   explicit Nvrtc(const SharedLibrary& library);
 
@@ -41,6 +68,8 @@ class Nvrtc {
   int (*create_)(Program*, const char*, const char*, int, const char* const*, const char* const*) = nullptr;
   int (*destroy_)(Program*) = nullptr;
   int (*compile_)(Program, int, const char* const*) = nullptr;
+  int (*add_name_)(Program, const char*) = nullptr;
+  int (*lowered_name_)(Program, const char*, const char**) = nullptr;
   Output log_;
   Output cubin_;
   Output ptx_;

@@ -158,6 +158,9 @@ void multiply(const Call& call, Problem problem) {
     if (inner_axis(problem.to.c) == 1) transpose(problem);
   }
   if (call.runs_natively()) return gemm_on_cpu(call, problem);
+  // A group may start at any row, and a vector that runs down the rows may not.
+  if (problem.offsets && inner_axis(problem.a.values) == 1)
+    problem.a.values = repack_along_k(call, problem.a.values);
   const bool hopper = suits_hopper(call, problem);
   // Tensor cores read FP8 faster than threads can convert it.
   if (problem.m() == 1 && !problem.offsets && !(hopper && size_of(problem.type()) == 1)) {

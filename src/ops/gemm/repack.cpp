@@ -40,4 +40,17 @@ RawView repack(const Call& call, const RawView& stack) {
                  {stack.strides[0] == 0 ? 0 : copy.strides[0], copy.strides[1], copy.strides[2]});
 }
 
+RawView repack_along_k(const Call& call, const RawView& stack) {
+  const RawView source = distinct_matrices(stack);
+  const std::size_t k = stack.shape[2];
+  const RawView copy =
+      call.scratch(stack.dtype, {source.shape[0], source.shape[1], round_up(k, 16 / stack.width)})
+          .slice(2, 0, k);
+  run_copy(call, source, copy);
+  RawView readable = restack(copy, {stack.shape[0], stack.shape[1], k},
+                             {stack.strides[0] == 0 ? 0 : copy.strides[0], copy.strides[1], 0});
+  readable.strides[2] = copy.strides[2];
+  return readable;
+}
+
 }  // namespace anywarp::ops

@@ -12,7 +12,7 @@ template <class T>
 Trial product_trial(Stream& stream, std::size_t count) {
   const std::size_t side = std::size_t{1} << (std::bit_width(count) - 3) / 2;
   const auto factor = [&](u64 seed) {
-    const View<T> values = Array<T>(stream, {side, side});
+    View<T> values = Array<T>(stream, {side, side});
     transform(stream, trial_array(stream, values.shape(), seed), values,
               [](auto bits) { return cast<int>(bits % 7) - 3; });
     return values;

@@ -10,7 +10,7 @@ constexpr int line_bytes = 128;
 constexpr int warp_rows = 16;
 constexpr int boxes_of_a_warp = 2;
 
-struct alignas(64) TensorMap {
+struct alignas(128) TensorMap {
   unsigned long long opaque[16];
 };
 

@@ -1,6 +1,5 @@
 // Chooses a variant of the Hopper kernel, describes the matrices to it, and launches it.
 
-#include "ops/elementwise/transform.hpp"
 #include "ops/gemm/arguments.hpp"
 #include "ops/gemm/hopper/job.hpp"
 #include "ops/gemm/hopper/variant.hpp"
@@ -45,16 +44,7 @@ const runtime::TuningTable<Knobs> tuning{
 RawView for_engine(const Call& call, const RawView& stack) {
   if (inner_axis(stack) == 2 || stack.width == 2)
     return has_aligned_lines(stack, inner_axis(stack)) ? stack : repack(call, stack);
-  const RawView source = distinct_matrices(stack);
-  const std::size_t k = stack.shape[2];
-  const RawView copy =
-      call.scratch(stack.dtype, {source.shape[0], source.shape[1], round_up(k, 16 / stack.width)})
-          .slice(2, 0, k);
-  run_copy(call, source, copy);
-  RawView readable = restack(copy, {stack.shape[0], stack.shape[1], k},
-                             {stack.strides[0] == 0 ? 0 : copy.strides[0], copy.strides[1], 0});
-  readable.strides[2] = copy.strides[2];
-  return readable;
+  return repack_along_k(call, stack);
 }
 
 struct Choice {

@@ -92,7 +92,7 @@ runtime::Shell make_shell(const Variant& variant) {
   text += fmt::format("using ResultBits = {};\n{}}}\n#define CLUSTER_DIMENSIONS {}\n",
                       variant.c == DType::f32 ? "uint" : "ushort", print_product(variant),
                       variant.cluster > 1 ? "__cluster_dims__(cluster_size, 1, 1)" : "");
-  return {text + kernel_source, bytes};
+  return {text + hopper_source, bytes};
 }
 
 }  // namespace anywarp::ops::hopper

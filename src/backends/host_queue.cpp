@@ -1,0 +1,53 @@
+#include "backends/host_queue.hpp"
+
+#include <atomic>
+#include <chrono>
+#include <cstring>
+
+#include "base/parallel.hpp"
+
+namespace anywarp::backends {
+
+struct HostQueue::Failure {
+  explicit Failure(Error what) : error(std::move(what)) {}
+
+  Error error;
+  std::atomic<bool> thrown = false;
+};
+
+struct HostQueue::Marker : driver::Marker {
+  explicit Marker(std::shared_ptr<Failure> before) : failure(std::move(before)) {}
+
+  bool reached() const override { return true; }
+  void wait() const override {
+    if (failure && !failure->thrown.exchange(true)) throw Error(failure->error);
+  }
+  double seconds_since(const driver::Marker& start) const override {
+    return std::chrono::duration<double>(time - static_cast<const Marker&>(start).time).count();
+  }
+
+  std::shared_ptr<Failure> failure;
+  std::chrono::steady_clock::time_point time = std::chrono::steady_clock::now();
+};
+
+void HostQueue::copy(driver::Location source, driver::Location destination, std::size_t bytes) {
+  constexpr std::size_t piece = 4 << 20;
+  parallel_for(ceil_div(bytes, piece), [&](std::size_t i) {
+    std::memcpy(destination.memory->host + destination.offset + i * piece,
+                source.memory->host + source.offset + i * piece, std::min(piece, bytes - i * piece));
+  });
+}
+
+void HostQueue::fill(driver::Location destination, std::size_t bytes, u32 word) {
+  std::fill_n(reinterpret_cast<u32*>(destination.memory->host + destination.offset), bytes / 4, word);
+}
+
+std::shared_ptr<driver::Marker> HostQueue::record(bool /*timed*/) {
+  return std::make_shared<Marker>(failure_);
+}
+
+void HostQueue::fail_later(const Error& error) {
+  if (!failure_ || failure_->thrown) failure_ = std::make_shared<Failure>(error);
+}
+
+}  // namespace anywarp::backends

@@ -1,0 +1,26 @@
+#include "base/files.hpp"
+
+#include <cstring>
+#include <fstream>
+
+#include "base/fail.hpp"
+
+namespace anywarp {
+
+std::string read_file(const std::filesystem::path& path) {
+  std::error_code error;
+  const std::uintmax_t bytes = std::filesystem::file_size(path, error);
+  if (error) fail(ErrorCode::io, "cannot read {}: {}", path.string(), error.message());
+  if (bytes > 256 << 20) fail(ErrorCode::io, "cannot read {}: it is larger than 256 MiB", path.string());
+  std::string text(bytes, '\0');
+  if (!std::ifstream(path, std::ios::binary).read(text.data(), std::ssize(text)))
+    fail(ErrorCode::io, "cannot read {}: {}", path.string(), std::strerror(errno));
+  return text;
+}
+
+void write_file(const std::filesystem::path& path, std::string_view text) {
+  if (!(std::ofstream(path, std::ios::binary) << text << std::flush))
+    fail(ErrorCode::io, "cannot write {}: {}", path.string(), std::strerror(errno));
+}
+
+}  // namespace anywarp

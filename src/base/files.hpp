@@ -1,0 +1,12 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+namespace anywarp {
+
+/// Both throw `ErrorCode::io` with the path and the cause. A file may have up to 256 MiB.
+std::string read_file(const std::filesystem::path& path);
+void write_file(const std::filesystem::path& path, std::string_view text);
+
+}  // namespace anywarp

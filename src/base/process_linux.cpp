@@ -1,0 +1,90 @@
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstring>
+#include <sstream>
+
+#include "base/fail.hpp"
+#include "base/process.hpp"
+#include "base/system.hpp"
+
+namespace anywarp {
+namespace {
+
+std::vector<char*> pointers_to(const std::vector<std::string>& strings) {
+  std::vector<char*> pointers;
+  for (const std::string& each : strings) pointers.push_back(const_cast<char*>(each.c_str()));
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+std::vector<std::string> environment_with(const std::map<std::string, std::string>& more) {
+  std::vector<std::string> settings;
+  for (const auto& [name, value] : more) settings.push_back(fmt::format("{}={}", name, value));
+  for (char** setting = environ; *setting != nullptr; ++setting) {
+    if (!more.contains({*setting, std::strcspn(*setting, "=")})) settings.emplace_back(*setting);
+  }
+  return settings;
+}
+
+std::filesystem::path make_temporary_folder() {
+  std::string name = std::filesystem::absolute(std::filesystem::temp_directory_path() / "anywarp-XXXXXX");
+  if (mkdtemp(name.data()) == nullptr) fail(ErrorCode::io, "cannot make {}: {}", name, std::strerror(errno));
+  return name;
+}
+
+}  // namespace
+
+int run_process(const std::vector<std::string>& command, const ProcessOptions& options) {
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  if (!options.log.empty()) {
+    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, options.log.c_str(),
+                                     O_WRONLY | O_CREAT | O_TRUNC, 0600);
+    posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+  }
+  std::fflush(nullptr);
+  pid_t child = 0;
+  const int error =
+      posix_spawn(&child, command.front().c_str(), &actions, nullptr, pointers_to(command).data(),
+                  pointers_to(environment_with(options.environment)).data());
+  posix_spawn_file_actions_destroy(&actions);
+  if (error != 0) fail(ErrorCode::io, "cannot run {}: {}", command.front(), std::strerror(error));
+
+  struct sigaction ignoring{};
+  struct sigaction before{};
+  ignoring.sa_handler = SIG_IGN;
+  sigaction(SIGINT, &ignoring, &before);
+  int status = 0;
+  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
+  }
+  sigaction(SIGINT, &before, nullptr);
+  return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+std::optional<std::filesystem::path> find_program(const std::string& name) {
+  std::istringstream folders(environment("PATH"));
+  for (std::string folder; std::getline(folders, folder, ':');) {
+    if (auto path = std::filesystem::path(folder) / name; access(path.c_str(), X_OK) == 0) return path;
+  }
+  return std::nullopt;
+}
+
+std::filesystem::path library_of(const void* function) {
+  Dl_info found{};
+  if (dladdr(function, &found) == 0) fail(ErrorCode::io, "cannot find the library's own file");
+  return std::filesystem::absolute(found.dli_fname);
+}
+
+TemporaryFolder::TemporaryFolder() : path(make_temporary_folder()) {}
+
+TemporaryFolder::~TemporaryFolder() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path, ignored);
+}
+
+}  // namespace anywarp

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "sim/code/decoder.hpp"
+
+// Each family gives the action for the decoder's statement, or none if the opcode is not its own.
+
+namespace anywarp::sim {
+
+Action decode_instruction(Decoder& in);
+
+Action decode_integer(Decoder& in);
+Action decode_bitwise(Decoder& in);
+Action decode_float(Decoder& in);
+Action decode_comparison(Decoder& in);
+Action decode_move(Decoder& in);
+Action decode_conversion(Decoder& in);
+Action decode_memory(Decoder& in);
+Action decode_asynchronous(Decoder& in);
+Action decode_control(Decoder& in);
+Action decode_collective(Decoder& in);
+Action decode_matrix(Decoder& in);
+
+/// A call of what the driver provides, such as `vprintf`.
+Action decode_system_call(Decoder& in, std::string_view name, const std::vector<Slot>& arguments,
+                          const std::vector<Slot>& results);
+
+/// Such as `%tid.x`, or null.
+std::function<Lanes<u64>(const Warp&)> find_special_register(std::string_view name);
+
+}  // namespace anywarp::sim

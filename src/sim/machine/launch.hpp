@@ -1,0 +1,41 @@
+#pragma once
+
+#include "sim/code/kernel.hpp"
+#include "sim/observers/counters.hpp"
+#include "sim/observers/faults.hpp"
+
+namespace anywarp::sim {
+
+struct LaunchPlan {
+  const Kernel& kernel;
+  const inspect::Gpu& gpu;
+  Dim3 grid;
+  Dim3 block;
+  std::size_t dynamic_shared_bytes = 0;
+  /// A pointer to each parameter's value.
+  const void* const* arguments = nullptr;
+  /// Its blocks may synchronise as a grid.
+  bool cooperative = false;
+  /// Whether to count, and to look for races and unwritten reads.
+  bool observed = false;
+  u64 sample_blocks = 0;
+  u64 max_steps = 0;
+};
+
+struct Outcome {
+  Counters counters;
+  Faults faults{};
+  /// What the kernel printed, in the order of its blocks.
+  std::string printed{};
+  u64 blocks_run = 0;
+  /// False if a fault ended it early.
+  bool finished = true;
+};
+
+/// Why that card would refuse the launch, or nothing.
+std::string find_bad_configuration(const LaunchPlan& plan);
+
+/// Spreads the blocks over the host's threads, and returns when all have run.
+Outcome run_grid(const LaunchPlan& plan);
+
+}  // namespace anywarp::sim

@@ -1,0 +1,89 @@
+#pragma once
+
+#include "sim/code/kernel.hpp"
+
+namespace anywarp::sim {
+
+class Access;
+class Block;
+
+/// Finds a block's races in shared memory, and its reads of what nothing wrote. Two accesses race unless a
+/// barrier lies between them, or a fence and an atomic do. So the verdict does not depend on the order in
+/// which warps ran.
+class Races {
+ public:
+  /// For each warp, the time before which its accesses are known to have happened.
+  using Clock = Lanes<u32>;
+
+  explicit Races(Block& block);
+  void start();
+
+  /// `changed` has the lanes whose store changed memory. Storing what another thread stored is no race.
+  void check(const Access& access, Mask changed);
+  /// For a copy that has been started, and may land at any time.
+  void check_early_write(const Access& access);
+
+  void meet_as_block();
+  void meet_as_warp(u32 warp, Mask lanes, bool all_live);
+  void release(u32 warp, Clock& to);
+  void acquire(u32 warp, const Clock& from);
+  void fence(u32 warp);
+
+ private:
+  struct Touch {
+    u32 time = 0;
+    u32 pc = 0;
+    u16 thread = 0;
+    bool is_atomic = false;
+  };
+
+  /// The last write to some bytes, their last read, and a read by another warp or else another thread.
+  struct Cell {
+    Touch write;
+    std::array<Touch, 2> reads;
+  };
+
+  struct Request {
+    Touch first_lane;
+    Mask lanes;
+    u32 bytes;
+    Lanes<u32> addresses;
+  };
+
+  struct WarpState {
+    Clock known{};
+    Clock fenced{};
+    /// The same among its lanes, once some have met without the others.
+    std::vector<Clock> of_lanes;
+  };
+
+  template <class Visit>
+  void for_each_cell(const Request& access, Visit visit);
+  Request describe(const Access& access) const;
+  void check_read(const Request& read, bool may_race);
+  void check_write(const Request& write, Mask changed, bool lands);
+  void remember(const Request& read);
+  void remember_deferred();
+  bool races_with(const Touch& earlier, const Touch& later) const;
+  void report(const Touch& earlier, bool earlier_writes, const Touch& later, bool later_writes, u32 address);
+
+  Block& block_;
+  /// A cell has `1 << cell_shift_` bytes: those of the kernel's narrowest access, up to a word.
+  u32 cell_shift_ = 2;
+  std::vector<Cell> cells_;
+  std::vector<u8> written_;
+  std::size_t unwritten_cells_ = 0;
+
+  /// It goes on from block to block, so cells need no clearing.
+  u32 time_ = 1;
+  u32 block_met_ = 0;
+  std::vector<WarpState> warps_;
+  /// What fences have published through atomics and volatile stores.
+  Clock published_{};
+
+  /// Reads matter only if a write comes before the block next meets. So they wait here until one does.
+  std::vector<Request> deferred_;
+  bool written_since_meeting_ = false;
+};
+
+}  // namespace anywarp::sim

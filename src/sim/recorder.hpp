@@ -1,0 +1,57 @@
+#pragma once
+
+#include <mutex>
+
+#include "anywarp/inspect.hpp"
+#include "sim/machine/launch.hpp"
+
+namespace anywarp::sim {
+
+/// The folder through which `anywarp inspect` talks to a program. ANYWARP_INSPECT names it.
+struct Exchange {
+  std::filesystem::path folder;
+
+  std::filesystem::path options() const { return folder / "options.json"; }
+  /// A line for each, written as it ends, so that a crash loses none.
+  std::filesystem::path launches() const { return folder / "launches.jsonl"; }
+  std::filesystem::path unsupported() const { return folder / "unsupported.txt"; }
+  /// These two are for the stand-in runtime.
+  std::filesystem::path gpu() const { return folder / "gpu.txt"; }
+  std::filesystem::path build_log() const { return folder / "build.log"; }
+};
+
+/// Runs launches, inspects those that its options choose, and passes on what it finds.
+class Recorder {
+ public:
+  using FindResources = std::function<std::optional<inspect::Resources>()>;
+
+  struct Result {
+    std::string printed;
+    bool finished;
+    /// The one that ended the launch, or else a bad address.
+    std::optional<inspect::Fault> grave_fault;
+  };
+
+  /// It keeps the launches, unless `sink` takes them.
+  explicit Recorder(inspect::Options options, std::function<void(inspect::Launch)> sink = nullptr);
+
+  /// That of the newest `Inspection`, or else the one that ANYWARP_INSPECT asks for.
+  static std::shared_ptr<Recorder> current();
+
+  Result run(LaunchPlan plan, const FindResources& find_resources);
+  inspect::Report report() const;
+
+ private:
+  bool chooses(const Kernel& kernel);
+
+  inspect::Options options_;
+  std::function<void(inspect::Launch)> sink_;
+  mutable std::mutex mutex_;
+  u64 matched_ = 0;
+  inspect::Report kept_;
+};
+
+/// Tells `anywarp inspect`, if that runs this program.
+void report_unsupported(const std::string& message);
+
+}  // namespace anywarp::sim

@@ -1,0 +1,169 @@
+// The report as one page, with no script.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
+#include <map>
+#include <set>
+
+#include "sim/report/figures.hpp"
+#include "sim/report/pictures.hpp"
+
+namespace anywarp::inspect {
+namespace {
+
+constexpr std::string_view head = R"(<!doctype html>
+<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
+<title>anywarp inspect</title>
+<style>
+:root { color-scheme: light dark; --ink: #1c2128; --dim: #626c78; --rule: #d5dae0; --paper: #fff; --good: #2f7fc1; --bad: #e0562e }
+@media (prefers-color-scheme: dark) { :root { --ink: #e3e7ec; --dim: #98a2ae; --rule: #39414b; --paper: #161a1f } }
+body { font: 15px/1.45 system-ui, sans-serif; color: var(--ink); background: var(--paper); max-width: 1200px; margin: 2em auto; padding: 0 1em }
+h2 { margin: 2em 0 0; padding-top: 1em; border-top: 1px solid var(--rule); font-family: monospace; overflow-wrap: anywhere }
+h3 { font-size: 1em; margin: 1.4em 0 .3em; overflow-wrap: anywhere }
+a { color: var(--good) } .dim, th, figcaption { color: var(--dim); font-weight: normal } li { overflow-wrap: anywhere }
+table { border-collapse: collapse } th, td { text-align: left; padding: 1px 1.2em 1px 0; vertical-align: top }
+.scroll { overflow-x: auto } .source { width: 100%; font: 13px/1.4 monospace; white-space: nowrap }
+.source td:nth-child(2) { white-space: pre-wrap; width: 100%; min-width: 30em; overflow-wrap: anywhere }
+.source td:first-child { color: var(--dim); text-align: right; padding-left: .5em }
+.faults li::marker, .faulty td:first-child { color: var(--bad) !important; font-weight: bold } .faulty { outline: 1px solid var(--bad); outline-offset: -1px }
+figure { margin: 1em 0 } svg { width: 100%; max-width: 900px; font: 11px sans-serif }
+svg text { fill: var(--ink); text-anchor: middle } svg .row { text-anchor: start; font-size: 13px } svg line { stroke: var(--dim); stroke-opacity: .6 }
+.lane { fill: var(--rule) } .idle { fill: none; stroke: var(--rule) } .used { fill: var(--good) } .wasted { fill: var(--bad) }
+</style>
+<h1>anywarp inspect</h1>
+)";
+
+std::string escaped(std::string_view text) {
+  std::string safe;
+  for (const char c : text) {
+    const bool is_special = std::string_view("<>&\"'").find(c) != std::string_view::npos;
+    safe += is_special ? fmt::format("&#{};", static_cast<int>(c)) : std::string(1, c);
+  }
+  return safe;
+}
+
+/// Empty if it cannot be read.
+std::vector<std::string> read_source(const std::string& path) {
+  constexpr std::uintmax_t largest = 64 << 20;
+  std::vector<std::string> lines;
+  std::error_code not_a_file;
+  if (std::filesystem::file_size(path, not_a_file) > largest) return lines;
+  std::ifstream file(path);
+  for (std::string line; std::getline(file, line);) {
+    if (line.ends_with('\r')) line.pop_back();
+    lines.push_back(line.substr(lines.empty() && line.starts_with("\xEF\xBB\xBF") ? 3 : 0));
+  }
+  return lines;
+}
+
+class Page {
+ public:
+  explicit Page(const std::vector<Launches>& kernels) : text(head) {
+    if (kernels.empty()) text += "<p>No kernel was inspected.</p>\n";
+    text += "<ol>\n";
+    for (std::size_t i = 0; i < kernels.size(); ++i) {
+      const Launch& launch = kernels[i].worst;
+      text += fmt::format(
+          "<li><a href=\"#kernel-{}\">{}</a> <span class=\"dim\">faults: {}, findings: {}</span></li>\n", i,
+          escaped(launch.kernel.substr(0, 160)), launch.faults.size(), launch.findings.size());
+    }
+    text += "</ol>\n";
+    for (std::size_t i = 0; i < kernels.size(); ++i) add_kernel(i, kernels[i]);
+    text += "</html>\n";
+  }
+
+  std::string text;
+
+ private:
+  void add_kernel(std::size_t number, const Launches& launches) {
+    const Launch& launch = launches.worst;
+    text += fmt::format("<h2 id=\"kernel-{}\">{}</h2>\n<p class=\"dim\">{}</p>\n<table>\n", number,
+                        escaped(launch.kernel), escaped(heading_of(launches)));
+    for (const Figure& figure : figures_of(launch))
+      text +=
+          fmt::format("<tr><th>{}<td>{}<td class=\"dim\">{}\n", figure.name, figure.value, figure.accuracy);
+    text += "</table>\n";
+    add_list("Faults", "faults", launch.faults, [](const Fault& fault) { return describe(fault); });
+    add_list("Findings, the most wasteful first", "findings", launch.findings, [](const Finding& finding) {
+      return fmt::format("line {}: {}", finding.where.line, finding.message);
+    });
+    add_pictures(launch);
+    std::set<std::string> files;
+    for (const Line& line : launch.lines) files.insert(line.where.file);
+    for (const std::string& file : files) add_source(launch, file);
+  }
+
+  template <class T, class Describe>
+  void add_list(std::string_view title, std::string_view kind, const std::vector<T>& items,
+                Describe describe_item) {
+    if (items.empty()) return;
+    text += fmt::format("<h3>{}</h3>\n<ol class=\"{}\">\n", title, kind);
+    for (const T& item : items) text += fmt::format("<li>{}</li>\n", escaped(describe_item(item)));
+    text += "</ol>\n";
+  }
+
+  void add_pictures(const Launch& launch) {
+    int room = 4;
+    for (const Finding& finding : launch.findings) {
+      const auto line = std::ranges::find(launch.lines, finding.where, &Line::where);
+      const bool is_global = finding.kind == "uncoalesced";
+      if (line == launch.lines.end() || (!is_global && finding.kind != "bank-conflict")) continue;
+      const std::optional<Request>& worst = is_global ? line->worst_global : line->worst_shared;
+      if (!worst || room-- <= 0) continue;
+      text += fmt::format(
+          "<figure><figcaption>The worst request of line {}: {} {} where {} would do. Red marks "
+          "{}.</figcaption>\n{}</figure>\n",
+          finding.where.line, worst->cost, is_global ? "sectors" : "wavefronts", worst->ideal,
+          is_global ? "bytes that move unused" : "words that wait for their bank",
+          is_global ? draw_sectors(*worst) : draw_banks(*worst));
+    }
+  }
+
+  /// The lines that have code, with a few around each.
+  void add_source(const Launch& launch, const std::string& file) {
+    constexpr unsigned context = 2;
+    if (!sources_.contains(file)) sources_[file] = read_source(file);
+    const std::vector<std::string>& source = sources_[file];
+    std::map<unsigned, const Line*> rows;
+    for (const Line& line : launch.lines) {
+      if (line.where.file != file) continue;
+      const std::size_t last = std::min<std::size_t>(line.where.line + context, source.size());
+      for (unsigned near = std::max(line.where.line, context + 1) - context; near <= last; ++near)
+        rows.try_emplace(near);
+      rows[line.where.line] = &line;
+    }
+    text += fmt::format("<h3>{}</h3>\n<div class=\"scroll\"><table class=\"source\">\n<tr><th><th>",
+                        escaped(file));
+    for (const std::string_view heading : line_headings) text += fmt::format("<th>{}", heading);
+    for (const auto& [number, line] : rows) {
+      if (number != rows.begin()->first && !rows.contains(number - 1)) text += "\n<tr><td>&#8942;";
+      text += fmt::format("\n<tr{}><td>{}<td>{}", marks_of(launch, {file, number}), number,
+                          number - 1 < source.size() ? escaped(source[number - 1]) : "");
+      for (const std::string& cell : line != nullptr ? figures_of(*line) : std::array<std::string, 4>())
+        text += "<td>" + cell;
+    }
+    text += "\n</table></div>\n";
+  }
+
+  static std::string marks_of(const Launch& launch, const SourceLine& where) {
+    double waste = 0;
+    for (const Finding& finding : launch.findings) waste += finding.where == where ? finding.waste : 0;
+    const bool faulty = std::ranges::any_of(
+        launch.faults, [&](const Fault& fault) { return fault.where == where || fault.other == where; });
+    const std::string marks = faulty ? " class=\"faulty\"" : "";
+    if (waste <= 0) return marks;
+    return marks + fmt::format(" style=\"background: rgb(224 86 46 / {:.2f})\"",
+                               0.1 + 0.35 * std::min(waste / launch.findings.front().waste, 1.0));
+  }
+
+  std::map<std::string, std::vector<std::string>> sources_;
+};
+
+}  // namespace
+
+std::string Report::html() const { return Page(by_kernel(*this)).text; }
+
+}  // namespace anywarp::inspect

@@ -1,0 +1,210 @@
+#include "sim/stand_in/card.hpp"
+
+#include <cstring>
+#include <list>
+
+#include "base/fail.hpp"
+#include "base/files.hpp"
+#include "base/system.hpp"
+#include "sim/code/module.hpp"
+#include "sim/recorder.hpp"
+#include "sim/report/summary.hpp"
+
+namespace anywarp::sim::card {
+namespace {
+
+/// The PTX in what nvcc embeds: a header, and then an entry with its own header for each form of the code.
+std::string find_ptx(const void* wrapper) {
+  struct Entry {
+    u16 kind;
+    u16 version;
+    u32 header_bytes;
+    u64 bytes;
+  };
+  constexpr u16 ptx_kind = 1;
+  const auto read = []<class T>(const char* from, T value) {
+    return std::memcpy(&value, from, sizeof value), value;
+  };
+  const char* start = read(static_cast<const char*>(wrapper) + 8, static_cast<const char*>(nullptr));
+  const char* at = start + read(start + 6, u16{});
+  for (const char* end = at + read(start + 8, u64{}); at < end;) {
+    const Entry entry = read(at, Entry{});
+    at += entry.header_bytes;
+    if (entry.kind == ptx_kind) return {at, strnlen(at, entry.bytes)};
+    at += entry.bytes;
+  }
+  fail(ErrorCode::unsupported,
+       "the program has device code with no PTX, as separate compilation (-rdc) or a prebuilt library gives");
+}
+
+/// It is read at its first use, since libraries embed much that never runs.
+struct LazyModule {
+  const void* fat_binary;
+  std::unique_ptr<Module> module{};
+
+  Module& get() {
+    if (!module) module = std::make_unique<Module>(find_ptx(fat_binary), "the program's PTX");
+    return *module;
+  }
+};
+
+struct Card {
+  static Card& instance() {
+    static Card& card = *new Card;
+    return card;
+  }
+
+  const Kernel* find_kernel(const void* host) {
+    const auto found = symbols.find(host);
+    return found != symbols.end() ? &found->second.first->get().kernel(found->second.second) : nullptr;
+  }
+
+  std::optional<inspect::Resources> resources_of(const Kernel& kernel) const {
+    const auto found = resources.find(kernel.symbol);
+    return found != resources.end() ? std::optional(found->second) : std::nullopt;
+  }
+
+  const Exchange exchange{environment("ANYWARP_INSPECT")};
+  const inspect::Gpu& gpu = inspect::find_gpu(read_file(exchange.gpu()));
+  const std::map<std::string, inspect::Resources> resources = read_ptxas_log(read_file(exchange.build_log()));
+  std::mutex mutex;
+  std::list<LazyModule> modules;
+  std::map<const void*, std::pair<LazyModule*, std::string>> symbols;
+  std::map<u64, std::pair<Allocation, Memory>> memory;
+  std::string printed;
+};
+
+/// No exception may reach the program, which takes these for C functions.
+template <class Work>
+auto on_card(Work work) try {
+  Card& card = Card::instance();
+  const std::lock_guard lock(card.mutex);
+  return work(card);
+} catch (const std::exception& error) {
+  give_up(error.what());
+}
+
+}  // namespace
+
+const Limits& limits() {
+  static const Limits known = on_card([](const Card& card) {
+    const inspect::Gpu& gpu = card.gpu;
+    const auto number = [](unsigned value) { return static_cast<int>(value); };
+    return Limits{
+        gpu.name.data(),    number(gpu.architecture), number(gpu.multiprocessors), number(gpu.warps),
+        number(gpu.blocks), gpu.shared_bytes,         gpu.reserved_shared_bytes(), physical_memory()};
+  });
+  return known;
+}
+
+void* allocate(std::size_t bytes, Memory kind) {
+  return on_card([&](Card& card) -> void* {
+    const Allocation memory = GlobalMemory::instance().allocate(bytes);
+    if (memory) card.memory[reinterpret_cast<u64>(memory.get())] = {memory, kind};
+    return memory.get();
+  });
+}
+
+void expose(void* start, std::size_t bytes) {
+  on_card([&](Card& card) {
+    card.memory.try_emplace(reinterpret_cast<u64>(start), GlobalMemory::instance().expose(start, bytes),
+                            Memory::registered);
+  });
+}
+
+bool release(void* start, Memory kind) {
+  return on_card([&](Card& card) {
+    const auto found = card.memory.find(reinterpret_cast<u64>(start));
+    return found != card.memory.end() && found->second.second == kind && card.memory.extract(found);
+  });
+}
+
+Memory memory_at(const void* address) {
+  const std::optional<Region> region = GlobalMemory::instance().find(reinterpret_cast<u64>(address));
+  if (!region || !region->holds(reinterpret_cast<u64>(address), 1)) return Memory::none;
+  return on_card([&](Card& card) {
+    return card.memory.contains(region->begin) ? card.memory[region->begin].second : Memory::device;
+  });
+}
+
+bool reaches(const void* start, std::size_t bytes) {
+  const std::optional<Region> region = GlobalMemory::instance().find(reinterpret_cast<u64>(start));
+  return region && region->holds(reinterpret_cast<u64>(start), bytes);
+}
+
+void* add_module(const void* fat_binary) {
+  return on_card([&](Card& card) { return &card.modules.emplace_back(LazyModule{fat_binary}); });
+}
+
+void add_symbol(void* module, const void* host, const char* name) {
+  on_card([&](Card& card) { card.symbols[host] = {static_cast<LazyModule*>(module), name}; });
+}
+
+Variable find_variable(const void* host) {
+  return on_card([&](Card& card) {
+    const auto found = card.symbols.find(host);
+    const auto region = found != card.symbols.end()
+                            ? found->second.first->get().variable(found->second.second)
+                            : std::nullopt;
+    return region ? Variable{std::bit_cast<char*>(region->begin), region->bytes} : Variable{};
+  });
+}
+
+KernelFacts describe(const void* kernel) {
+  return on_card([&](Card& card) {
+    const Kernel* found = card.find_kernel(kernel);
+    if (found == nullptr) return KernelFacts{};
+    const unsigned registers = card.resources_of(*found).value_or(inspect::Resources{}).registers;
+    unsigned threads = std::clamp<u64>(found->most_threads, 1, 1024);
+    while (threads > warp_size && inspect::occupancy(card.gpu, {threads, registers}).blocks == 0)
+      threads -= warp_size;
+    return KernelFacts{true, static_cast<int>(registers), static_cast<int>(threads),
+                       found->static_shared_bytes, found->entry().stack_bytes};
+  });
+}
+
+int resident_blocks(const void* kernel, int threads, std::size_t dynamic_shared_bytes) {
+  const KernelFacts facts = describe(kernel);
+  if (threads < 1 || threads > facts.most_threads) return 0;
+  const inspect::BlockNeeds needs{static_cast<unsigned>(threads), static_cast<unsigned>(facts.registers),
+                                  facts.shared_bytes + dynamic_shared_bytes};
+  return static_cast<int>(inspect::occupancy(Card::instance().gpu, needs).blocks);
+}
+
+Ending launch(const Launch& call) {
+  flush_printed();
+  return on_card([&](Card& card) {
+    const LaunchPlan plan{*card.find_kernel(call.kernel),
+                          card.gpu,
+                          {call.grid[0], call.grid[1], call.grid[2]},
+                          {call.block[0], call.block[1], call.block[2]},
+                          call.dynamic_shared_bytes,
+                          call.arguments,
+                          call.cooperative};
+    if (const std::string fault = find_bad_configuration(plan); !fault.empty()) {
+      warn(fmt::format("{} was not launched: {}", plan.kernel.name, fault));
+      return Ending::refused;
+    }
+    const Recorder::Result result =
+        Recorder::current()->run(plan, [&] { return card.resources_of(plan.kernel); });
+    card.printed += result.printed;
+    if (result.finished) return Ending::finished;
+    const std::string& kind = result.grave_fault.value().kind;
+    return kind == "assert"                             ? Ending::assertion
+           : kind == "deadlock" || kind == "step-limit" ? Ending::timeout
+                                                        : Ending::failure;
+  });
+}
+
+void flush_printed() {
+  const std::string text = on_card([](Card& card) { return std::exchange(card.printed, {}); });
+  std::fwrite(text.data(), 1, text.size(), stdout);
+}
+
+void give_up(const char* message) {
+  report_unsupported(message);
+  std::fflush(nullptr);
+  std::_Exit(1);
+}
+
+}  // namespace anywarp::sim::card

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstddef>
+
+// The simulated card behind the stand-in for the CUDA runtime. The .cu files beside this are compiled with
+// each program, by the user's own toolkit, since the runtime's structs change between versions. So this has
+// plain types only.
+
+namespace anywarp::sim::card {
+
+struct Limits {
+  const char* name;
+  int architecture;
+  int multiprocessors;
+  int warps;
+  int blocks;
+  std::size_t shared_bytes;
+  std::size_t reserved_shared_bytes;
+  std::size_t memory;
+};
+
+const Limits& limits();
+
+enum class Memory : unsigned char { none, device, managed, pinned, registered };
+
+/// Null if there is no room.
+void* allocate(std::size_t bytes, Memory kind);
+void expose(void* start, std::size_t bytes);
+/// False unless it is the start of memory of that kind.
+bool release(void* start, Memory kind);
+Memory memory_at(const void* address);
+/// Whether kernels can reach all these bytes.
+bool reaches(const void* start, std::size_t bytes);
+
+/// Kernels and variables are known by the address of their counterpart on the host.
+void* add_module(const void* fat_binary);
+void add_symbol(void* module, const void* host, const char* name);
+
+struct Variable {
+  /// Null if there is no such variable.
+  char* start;
+  std::size_t bytes;
+};
+
+Variable find_variable(const void* host);
+
+struct KernelFacts {
+  bool exists;
+  int registers;
+  int most_threads;
+  std::size_t shared_bytes;
+  std::size_t local_bytes;
+};
+
+KernelFacts describe(const void* kernel);
+int resident_blocks(const void* kernel, int threads, std::size_t dynamic_shared_bytes);
+
+struct Launch {
+  const void* kernel;
+  unsigned grid[3];
+  unsigned block[3];
+  std::size_t dynamic_shared_bytes;
+  void** arguments;
+  bool cooperative;
+};
+
+enum class Ending : unsigned char { finished, refused, assertion, timeout, failure };
+
+Ending launch(const Launch& call);
+/// Writes what kernels have printed, as a card does when the host waits for it.
+void flush_printed();
+/// Ends the program, and tells the inspector what the simulator lacks.
+[[noreturn]] void give_up(const char* message);
+
+}  // namespace anywarp::sim::card

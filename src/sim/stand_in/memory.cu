@@ -1,0 +1,160 @@
+// Allocations and copies.
+
+namespace {
+
+using card::Memory;
+
+cudaError_t allocate(void** pointer, std::size_t bytes, Memory kind) {
+  void* start = bytes != 0 ? card::allocate(bytes, kind) : nullptr;
+  const cudaError_t given = give(pointer, start);
+  return start == nullptr && bytes != 0 ? answer(cudaErrorMemoryAllocation) : given;
+}
+
+/// Memory that is said to be the device's, or that starts there, must lie there whole.
+bool is_sound(const void* start, std::size_t bytes, bool on_device) {
+  return start != nullptr &&
+         (card::reaches(start, bytes) || (!on_device && card::memory_at(start) == Memory::none));
+}
+
+std::size_t span_of(std::size_t pitch, std::size_t width, std::size_t height) {
+  return pitch * (height - 1) + width;
+}
+
+template <class Copy>
+cudaError_t with_symbol(const void* symbol, std::size_t offset, std::size_t bytes, Copy copy) {
+  const card::Variable variable = card::find_variable(symbol);
+  if (variable.start == nullptr) return answer(cudaErrorInvalidSymbol);
+  return offset <= variable.bytes && bytes <= variable.bytes - offset ? copy(variable.start + offset)
+                                                                      : valid_if(false);
+}
+
+}  // namespace
+
+cudaError_t cudaMalloc(void** pointer, std::size_t bytes) { return allocate(pointer, bytes, Memory::device); }
+cudaError_t cudaMallocAsync(void** pointer, std::size_t bytes, cudaStream_t) {
+  return cudaMalloc(pointer, bytes);
+}
+cudaError_t cudaMallocManaged(void** pointer, std::size_t bytes, unsigned) {
+  return allocate(pointer, bytes, Memory::managed);
+}
+cudaError_t cudaMallocHost(void** pointer, std::size_t bytes) {
+  return allocate(pointer, bytes, Memory::pinned);
+}
+cudaError_t cudaHostAlloc(void** pointer, std::size_t bytes, unsigned) {
+  return cudaMallocHost(pointer, bytes);
+}
+
+cudaError_t cudaMallocPitch(void** pointer, std::size_t* pitch, std::size_t width, std::size_t height) {
+  return give(pitch, (width + 511) / 512 * 512) == cudaSuccess ? cudaMalloc(pointer, *pitch * height)
+                                                               : last_error;
+}
+
+cudaError_t cudaFree(void* pointer) {
+  const bool freed =
+      pointer == nullptr || card::release(pointer, Memory::device) || card::release(pointer, Memory::managed);
+  return freed ? synchronise() : valid_if(false);
+}
+cudaError_t cudaFreeAsync(void* pointer, cudaStream_t) { return cudaFree(pointer); }
+cudaError_t cudaFreeHost(void* pointer) {
+  return valid_if(pointer == nullptr || card::release(pointer, Memory::pinned));
+}
+
+cudaError_t cudaHostRegister(void* start, std::size_t bytes, unsigned) {
+  if (start != nullptr) card::expose(start, bytes);
+  return valid_if(start != nullptr);
+}
+cudaError_t cudaHostUnregister(void* start) { return valid_if(card::release(start, Memory::registered)); }
+cudaError_t cudaHostGetDevicePointer(void** device, void* host, unsigned) {
+  return card::reaches(host, 0) ? give(device, host) : valid_if(false);
+}
+
+cudaError_t cudaMemGetInfo(std::size_t* free, std::size_t* total) {
+  give(free, card::limits().memory / 2);
+  return give(total, card::limits().memory);
+}
+
+cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* pointer) {
+  const cudaMemoryType types[] = {cudaMemoryTypeUnregistered, cudaMemoryTypeDevice, cudaMemoryTypeManaged,
+                                  cudaMemoryTypeHost, cudaMemoryTypeHost};
+  const Memory kind = card::memory_at(pointer);
+  cudaPointerAttributes found{};
+  found.type = types[(int)kind];
+  found.devicePointer = kind != Memory::none ? (void*)pointer : nullptr;
+  found.hostPointer = kind != Memory::device ? (void*)pointer : nullptr;
+  return give(attributes, found);
+}
+
+SUCCEEDS(cudaMemAdvise)
+SUCCEEDS(cudaMemAdvise_v2)
+SUCCEEDS(cudaMemPrefetchAsync)
+SUCCEEDS(cudaMemPrefetchAsync_v2)
+
+cudaError_t cudaMemcpy2DAsync(void* to, std::size_t to_pitch, const void* from, std::size_t from_pitch,
+                              std::size_t width, std::size_t height, cudaMemcpyKind kind, cudaStream_t) {
+  if (lasting_error != cudaSuccess || width == 0 || height == 0) return answer(lasting_error);
+  const bool valid = width <= std::min(to_pitch, from_pitch) &&
+                     is_sound(to, span_of(to_pitch, width, height),
+                              kind == cudaMemcpyHostToDevice || kind == cudaMemcpyDeviceToDevice) &&
+                     is_sound(from, span_of(from_pitch, width, height),
+                              kind == cudaMemcpyDeviceToHost || kind == cudaMemcpyDeviceToDevice);
+  for (std::size_t row = 0; valid && row < height; ++row)
+    std::memmove((char*)to + row * to_pitch, (const char*)from + row * from_pitch, width);
+  return valid_if(valid);
+}
+
+cudaError_t cudaMemcpy2D(void* to, std::size_t to_pitch, const void* from, std::size_t from_pitch,
+                         std::size_t width, std::size_t height, cudaMemcpyKind kind) {
+  card::flush_printed();
+  return cudaMemcpy2DAsync(to, to_pitch, from, from_pitch, width, height, kind, nullptr);
+}
+
+cudaError_t cudaMemcpy(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind) {
+  return cudaMemcpy2D(to, bytes, from, bytes, bytes, 1, kind);
+}
+
+cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind,
+                            cudaStream_t stream) {
+  return cudaMemcpy2DAsync(to, bytes, from, bytes, bytes, 1, kind, stream);
+}
+
+cudaError_t cudaMemset2D(void* to, std::size_t pitch, int value, std::size_t width, std::size_t height) {
+  if (lasting_error != cudaSuccess || width == 0 || height == 0) return answer(lasting_error);
+  const bool valid = width <= pitch && card::reaches(to, span_of(pitch, width, height));
+  for (std::size_t row = 0; valid && row < height; ++row) std::memset((char*)to + row * pitch, value, width);
+  return valid_if(valid);
+}
+
+cudaError_t cudaMemset(void* to, int value, std::size_t bytes) {
+  return cudaMemset2D(to, bytes, value, bytes, 1);
+}
+cudaError_t cudaMemsetAsync(void* to, int value, std::size_t bytes, cudaStream_t) {
+  return cudaMemset(to, value, bytes);
+}
+
+cudaError_t cudaMemcpyToSymbol(const void* symbol, const void* from, std::size_t bytes, std::size_t offset,
+                               cudaMemcpyKind kind) {
+  return with_symbol(symbol, offset, bytes, [&](char* to) { return cudaMemcpy(to, from, bytes, kind); });
+}
+
+cudaError_t cudaMemcpyFromSymbol(void* to, const void* symbol, std::size_t bytes, std::size_t offset,
+                                 cudaMemcpyKind kind) {
+  return with_symbol(symbol, offset, bytes, [&](char* from) { return cudaMemcpy(to, from, bytes, kind); });
+}
+
+cudaError_t cudaMemcpyToSymbolAsync(const void* symbol, const void* from, std::size_t bytes,
+                                    std::size_t offset, cudaMemcpyKind kind, cudaStream_t) {
+  return cudaMemcpyToSymbol(symbol, from, bytes, offset, kind);
+}
+
+cudaError_t cudaMemcpyFromSymbolAsync(void* to, const void* symbol, std::size_t bytes, std::size_t offset,
+                                      cudaMemcpyKind kind, cudaStream_t) {
+  return cudaMemcpyFromSymbol(to, symbol, bytes, offset, kind);
+}
+
+cudaError_t cudaGetSymbolAddress(void** address, const void* symbol) {
+  return with_symbol(symbol, 0, 0, [&](char* start) { return give(address, start); });
+}
+
+cudaError_t cudaGetSymbolSize(std::size_t* bytes, const void* symbol) {
+  return with_symbol(symbol, 0, 0, [&](char*) { return give(bytes, card::find_variable(symbol).bytes); });
+}

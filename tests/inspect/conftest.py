@@ -1,0 +1,45 @@
+"""Tests of `anywarp inspect`. They need nvcc, and ANYWARP_BIN names the folder of the built programs."""
+
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def programs():
+    return Path(os.environ["ANYWARP_BIN"])
+
+
+@pytest.fixture(scope="session")
+def nvcc():
+    found = shutil.which("nvcc") or shutil.which("/usr/local/cuda/bin/nvcc")
+    if not found:
+        assert not os.environ.get("CI"), "CI needs nvcc"
+        pytest.skip("there is no nvcc")
+    return Path(found)
+
+
+@pytest.fixture
+def inspect(programs, nvcc, tmp_path):
+    """Runs the command in a scratch folder. The result has the JSON's `launches` too."""
+
+    def run(*arguments, env=None):
+        report = tmp_path / "report.json"
+        report.unlink(missing_ok=True)
+        result = subprocess.run(
+            [programs / "anywarp", "inspect", "--json", report, *arguments],
+            cwd=tmp_path,
+            env={**os.environ, **(env or {})},
+            capture_output=True,
+            text=True,
+            timeout=600,
+            check=False,
+        )
+        result.launches = json.loads(report.read_text())["launches"] if report.exists() else None
+        return result
+
+    return run

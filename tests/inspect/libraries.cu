@@ -1,0 +1,28 @@
+// CUB's scan and radix sort, whose blocks wait on earlier ones.
+
+#include <algorithm>
+#include <cub/device/device_radix_sort.cuh>
+#include <cub/device/device_scan.cuh>
+#include <numeric>
+#include <random>
+#include <vector>
+
+#include "check.cuh"
+
+int main() {
+  constexpr int count = 100'000;
+  unsigned *in = managed<unsigned>(count), *out = managed<unsigned>(count);
+  std::generate_n(in, count, std::mt19937(1));
+  std::size_t bytes = 4 << 20;
+  char* scratch = managed<char>(bytes);
+  std::vector<unsigned> expected(count);
+
+  CHECK(cub::DeviceScan::InclusiveSum(scratch, bytes, in, out, count) == cudaSuccess && ran());
+  std::partial_sum(in, in + count, expected.begin());
+  CHECK(std::equal(expected.begin(), expected.end(), out));
+
+  CHECK(cub::DeviceRadixSort::SortKeys(scratch, bytes, in, out, count) == cudaSuccess && ran());
+  std::partial_sort_copy(in, in + count, expected.begin(), expected.end());
+  CHECK(std::equal(expected.begin(), expected.end(), out));
+  return failures;
+}
