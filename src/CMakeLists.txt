@@ -28,6 +28,11 @@ file(GLOB vectorised CONFIGURE_DEPENDS ir/lane_loop.cpp backends/cpu/evaluator*.
 set_source_files_properties(${vectorised} PROPERTIES
   COMPILE_OPTIONS "$<$<NOT:$<CONFIG:Debug>>:-O3>;-fno-math-errno;-fno-trapping-math")
 
+# A load of 32 bytes would stall on the stores of 16 with which other instructions wrote a row.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  target_compile_options(anywarp_sim PRIVATE -mprefer-vector-width=128)
+endif()
+
 anywarp_library(anywarp-sim sim base sim)
 anywarp_library(anywarp anywarp base ir lang codegen driver backends runtime collectives ops inspect)
 target_link_libraries(anywarp PUBLIC anywarp-sim)

@@ -66,7 +66,7 @@ struct KernelCall {
   /// A number as text, which takes the parameter's type; or the contents of a buffer.
   using Argument = std::variant<std::string, std::vector<std::byte>>;
 
-  /// It may have template arguments, and needs its namespace only to tell it from another.
+  /// It needs its namespace only to tell it from another, or if it has template arguments.
   std::string name;
   Dim3 grid = 1;
   Dim3 block = 1;

@@ -34,7 +34,7 @@ Nvrtc::Assembly assemble_ptx(const Sources& sources) {
   return assembly;
 }
 
-Nvrtc::Assembly compile_with_nvrtc(const Sources& sources, const std::string& name) {
+Nvrtc::Assembly compile_with_nvrtc(const Sources& sources, const std::string& instance) {
   const std::filesystem::path file = std::filesystem::absolute(sources.files.front());
   std::vector<std::string> options{"-I" + file.parent_path().string()};
   if (const auto nvcc = find_tool("nvcc")) {
@@ -42,20 +42,24 @@ Nvrtc::Assembly compile_with_nvrtc(const Sources& sources, const std::string& na
       options.push_back("-I" + (nvcc->parent_path() / folder).string());
   }
   std::ranges::remove_copy(sources.arguments, std::back_inserter(options), sources.files.front());
-  return Nvrtc::find().assemble({read_file(file), file, options, name.ends_with('>') ? name : ""},
-                                sources.gpu->architecture, true);
+  std::string text = read_file(file);
+  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+  return Nvrtc::find().assemble({text, file, options, instance}, sources.gpu->architecture, true);
 }
 
-Nvrtc::Assembly compile_with_nvcc(const Sources& sources) {
+Nvrtc::Assembly compile_with_nvcc(const Sources& sources, const std::string& instance) {
   const TemporaryFolder folder;
-  std::vector<std::string> command = sources.arguments;
+  write_file(
+      folder.path / "kernel.cu",
+      instance.empty() ? "" : fmt::format("const void* anywarp_instance = (const void*){};", instance));
+  std::vector<std::string> command;
+  std::ranges::remove_copy(sources.arguments, std::back_inserter(command), sources.files.front());
   command.insert(command.end(),
-                 {fmt::format("-arch=sm_{}", sources.gpu->architecture), "-cubin", "-lineinfo", "-Xptxas=-v",
+                 {"-include", std::filesystem::absolute(sources.files.front()), folder.path / "kernel.cu",
+                  fmt::format("-arch=sm_{}", sources.gpu->architecture), "-cubin", "-lineinfo", "-Xptxas=-v",
                   "-keep", "-keep-dir", folder.path, "-o", folder.path / "kernel.cubin"});
   run_nvcc(command, folder.path / "log");
-  return {read_file(folder.path /
-                    std::filesystem::path(sources.files.front()).filename().replace_extension(".ptx")),
-          read_file(folder.path / "log")};
+  return {read_file(folder.path / "kernel.ptx"), read_file(folder.path / "log")};
 }
 
 // NVRTC reads no host code, and few of nvcc's flags. So nvcc gets what it refuses.
@@ -63,15 +67,16 @@ Nvrtc::Assembly compile(const Sources& sources, const std::string& name) {
   if (sources.files.size() != 1)
     reject("one kernel comes from one file, but there are {}", sources.files.size());
   if (sources.files.front().ends_with(".ptx")) return assemble_ptx(sources);
+  const std::string instance = name.ends_with('>') ? name : "";
   try {
-    return compile_with_nvrtc(sources, name);
+    return compile_with_nvrtc(sources, instance);
   } catch (const driver::Absence& absence) {
     if (!find_tool("nvcc"))
       fail(ErrorCode::unsupported, "{}: {}", absence.reason, backends::cuda::how_to_get_compilers);
   } catch (const Error&) {
     if (!find_tool("nvcc")) throw;
   }
-  return compile_with_nvcc(sources);
+  return compile_with_nvcc(sources, instance);
 }
 
 std::string find_symbol(const sim::Module& module, const std::string& wanted) {

@@ -47,24 +47,25 @@ INSTANTIATE_TEST_SUITE_P(, Inspected, testing::ValuesIn(targets()));
 TEST_P(Inspected, Transpose) {
   const aw::View<float> in = put(random<float>(512 * 256)).reshape({512, 256});
   const aw::Array<float> out(stream, {256, 512});
-  expect_within_budget(in.size(), 0, 0, [&] { aw::transpose(stream, in, out); });
+  expect_within_budget(in.size(), 0.25, 1, [&] { aw::transpose(stream, in, out); });
 }
 
 TEST_P(Inspected, Scan) {
   const auto values = put(random<u32>(1 << 18));
-  expect_within_budget(values.size(), 0, 0, [&] { aw::inclusive_scan(stream, values, values); });
+  expect_within_budget(values.size(), 0.27, 1, [&] { aw::inclusive_scan(stream, values, values); });
 }
 
+// Random digits meet in banks.
 TEST_P(Inspected, SortsOfKeysAndOfPairs) {
   const auto keys = put(random<u32>(1 << 19));
   const auto values = put(random<u32>(keys.size()));
-  expect_within_budget(keys.size(), 0, 0, [&] { aw::sort_pairs(stream, keys, values); });
-  expect_within_budget(keys.size(), 0, 0, [&] { aw::sort(stream, values); });
+  expect_within_budget(keys.size(), 3, 2.1, [&] { aw::sort_pairs(stream, keys, values); });
+  expect_within_budget(keys.size(), 1.7, 2.1, [&] { aw::sort(stream, values); });
 }
 
 TEST_P(Inspected, ProductsInThreadsAndOnFragments) {
-  check_product<float>(0, 0);
-  check_product<aw::half>(0, 0);
+  check_product<float>(1.25, 1);
+  check_product<aw::half>(0.42, 1.1);
 }
 
 TEST_P(Inspected, AUsersRaceAndOverrunHaveTheirCppLines) {

@@ -104,7 +104,7 @@ KERNEL(overruns_local) {
 }
 
 KERNEL(null_pointer) {
-  (count > 0 ? nullptr : out)[T] = 1;  // out-of-bounds
+  reinterpret_cast<float*>(size_t(count - 1000))[T] = 1;  // out-of-bounds
 }
 
 KERNEL(misaligned) {
@@ -150,10 +150,8 @@ KERNEL(asserts) {
 
 KERNEL(returns_early) {
   __shared__ float staged[100];
-  if (T >= 100) {
-    out[T] = 0;
-    return;
-  }
+  in[T + 256] = 0;
+  if (T >= 100) return;
   staged[T] = in[T];
   __syncthreads();
   out[T] = staged[99 - T];

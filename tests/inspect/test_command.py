@@ -4,6 +4,7 @@ import html.parser
 import os
 import random
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -73,7 +74,7 @@ def gather(inspect, tmp_path):
     (tmp_path / "my kernels.cu").write_bytes(b"\xef\xbb\xbf" + KERNELS.replace("\n", "\r\n").encode())
     np.save(tmp_path / "index.npy", np.arange(64, dtype="i4"))
 
-    def run(*flags, name="gather<32>", grid="2", arguments=("index.npy", "zero:f32:64", "2.5", "64"), **options):
+    def run(*flags, name="demo::gather<32>", grid="2", arguments=("index.npy", "zero:f32:64", "2.5", "64"), **options):
         given = [word for argument in arguments for word in ("--arg", argument)]
         return inspect("my kernels.cu", "--kernel", name, "--grid", grid, "--block", "32,1", *given, *flags, **options)
 
@@ -96,6 +97,11 @@ def test_one_kernel_takes_files_buffers_and_numbers(gather):
     assert [finding["line"] for finding in launch["findings"]] == [7, 9]
 
 
+def test_a_template_is_instantiated_in_a_file_with_host_code(gather, tmp_path):
+    (tmp_path / "my kernels.cu").write_text("#include <vector>\n#include <cstdio>\n" + KERNELS)
+    assert gather().launches[0]["shared_wavefronts"] == 128
+
+
 @pytest.mark.parametrize(
     "flag, fails, passes",
     [("--max-bank-conflicts", "123", "124"), ("--max-divergent-branches", "0", "1"), ("--min-occupancy", "51", "50")],
@@ -107,7 +113,7 @@ def test_thresholds(gather, flag, fails, passes):
 
 
 def test_a_huge_grid_is_sampled_and_says_so(gather):
-    result = gather("--sample", "50", name="gather<1>", grid="2000000000")
+    result = gather("--sample", "50", name="demo::gather<1>", grid="2000000000")
     (launch,) = result.launches
     assert (launch["sampled_blocks"], launch["shared_wavefronts"]) == (50, pytest.approx(2e9, rel=0.05))
     assert launch["accuracy"]["global_load_sectors"] == "sampled" and "estimated from 50 blocks" in result.stderr
@@ -211,7 +217,9 @@ def test_a_program_of_this_library_is_shown_by_its_own_lines(inspect, programs):
     example = programs / "example-02_maximum"
     result = inspect(example)
     assert result.returncode == 0, result.stderr
-    loading = [line for line in result.launches[0]["lines"] if line["global_load_requests"]]
-    assert loading and all(line["file"].endswith("02_maximum.cpp") for line in loading)
+    loading = [line for launch in result.launches for line in launch["lines"] if line["global_load_requests"]]
+    source = (Path(__file__).parents[2] / "examples/02_maximum.cpp").read_text().splitlines()
+    own = [source[line["line"] - 1] for line in loading if line["file"].endswith("02_maximum.cpp")]
+    assert own and all("[i]" in line for line in own)
     alone = subprocess.run([example], env={**os.environ, "ANYWARP_DEVICE": "sim"}, capture_output=True, text=True, check=True)
     assert (alone.stdout, alone.stderr.strip()) == (result.stdout, result.stderr.strip())

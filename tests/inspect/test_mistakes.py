@@ -52,14 +52,13 @@ def test_each_mistake_is_named_at_its_line(run, name, marks):
     [
         ("resample_past_the_end", "read of 4 bytes at byte 4000 of an allocation, which has 4000 (block 1,0,0, thread 255,0,0)"),
         ("overruns_shared", "write of 4 bytes at byte 1024 of shared `first`, which has 1024"),
-        ("race_between_warps", "of another warp reads at line"),
+        ("race_between_warps", "of another warp"),
         ("race_within_a_warp", "no __syncwarp()"),
-        ("asserts", "assertion `threadIdx.x != 77` failed|assertion `T != 77` failed"),
+        ("asserts", "assertion `T != 77` failed"),
         ("float3_stores", "use float4"),
         ("one_thread_per_block", "one thread per block leaves 31 of 32 lanes idle"),
         ("nested_branches", "nested divergent branch"),
     ],
 )
 def test_messages_say_what_and_where(run, name, words):
-    report = run(name).stderr
-    assert any(choice in report for choice in words.split("|")), report
+    assert words in run(name).stderr

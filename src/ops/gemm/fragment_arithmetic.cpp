@@ -28,7 +28,7 @@ class FragmentArithmetic : public Arithmetic {
     for (u32 k = 0; k < plan_.depth; k += side) {
       std::vector<FragmentB<Dynamic>> right;
       for (u32 j = 0; j < across_; ++j)
-        right.emplace_back(b.memory.from(b.layout.index(column_ + j * side, k)), b.layout.pitch, b_layout);
+        right.push_back({b.memory.from(b.layout.index(column_ + j * side, k)), b.layout.pitch, b_layout});
       for (u32 i = 0; i < down_; ++i) {
         const FragmentA<Dynamic> left(a.memory.from(a.layout.index(row_ + i * side, k)), a.layout.pitch,
                                       a_layout);
@@ -53,8 +53,8 @@ class FragmentArithmetic : public Arithmetic {
   }
 
   /// A fragment at a time goes through shared memory, from which each lane takes runs of a row.
-  void finish(const StoreSums& store) override {
-    const u32 run = std::min(side * side / warp_size(), 8U);
+  void finish(u32 vector, const StoreSums& store) override {
+    const u32 run = std::min(side * side / warp_size(), std::clamp(vector, 4U, 8U));
     const Shared<Dynamic> exchange(detail::at_least_float32(plan_.staged()),
                                    block_threads() / warp_size() * exchange_size);
     const Span<Dynamic> mine = exchange.from(warp_id() * exchange_size);
@@ -65,9 +65,8 @@ class FragmentArithmetic : public Arithmetic {
         store(row_ + i / across_ * side + first / side, column_ + i % across_ * side + first % side,
               mine.region().load_vector(first / side * exchange_pitch + first % side, run));
       };
-      const u32 round = run * warp_size();
-      round == side* side ? store_run(lane_id() * run)
-                          : for_range(lane_id() * run, side * side, round, store_run);
+      for_range(0U, side * side, run * warp_size(), [&](auto start) { store_run(start + lane_id() * run); },
+                {.unroll = true});
       sync_warp();
     }
   }

@@ -39,7 +39,7 @@ class ThreadArithmetic : public Arithmetic {
     sums_.set(zeros());
   }
 
-  void finish(const StoreSums& store) override {
+  void finish(u32 /*vector*/, const StoreSums& store) override {
     const Pack sums = totals_ ? totals_->get() : sums_.get();
     for (u32 i = 0; i < plan_.rows.each; ++i) {
       for (u32 j = 0; j < plan_.columns.each; j += run_) {

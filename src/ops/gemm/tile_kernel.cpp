@@ -83,8 +83,11 @@ class Stager {
       return {0, vector % (lines_.count / run_) * run_, vector / (lines_.count / run_)};
     // Two vectors are a sector of memory. More of one line would meet in a bank as they are transposed.
     const u32 together = transposes() ? std::min(depth_ / run_, 2U) : depth_ / run_;
-    return {0, vector / together % lines_.count,
-            (vector % together + vector / (together * lines_.count) * together) * run_};
+    Value<u32> line = vector / together % lines_.count;
+    // Eight threads store at once. Of lines with a vector of padding, those `together` apart share no bank.
+    if (const u32 at_once = 8 / together; layout_.along_k && together > 1 && at_once > 1)
+      line = line / 8 * 8 + line % at_once * together + line % 8 / at_once;
+    return {0, line, (vector % together + vector / (together * lines_.count) * together) * run_};
   }
 
   void store_vector(const Span<Dynamic>& to, const Pack& words) const {
@@ -180,7 +183,7 @@ void tile_kernel(TilePlan plan, const TracedFactor& a, const TracedFactor& b, co
     buffer ^= 1;
   });
 
-  sums->finish([&](const Value<u32>& row, const Value<u32>& column, const Pack& run) {
+  sums->finish(output.run, [&](const Value<u32>& row, const Value<u32>& column, const Pack& run) {
     when(work.row + row < work.end_row,
          [&] { output.store({work.output_matrix, work.row + row, work.column + column}, run, sizes.n); });
   });

@@ -65,14 +65,15 @@ class Arithmetic {
   /// For scaled factors: adds the sums since the last call to the totals, times the scales of their row and
   /// column.
   virtual void promote(const Span<float>& row_scales, const Span<float>& column_scales) = 0;
-  virtual void finish(const StoreSums& store) = 0;
+  /// `vector` is the number of sums that one store of the output takes.
+  virtual void finish(u32 vector, const StoreSums& store) = 0;
 };
 
 std::unique_ptr<Arithmetic> make_thread_arithmetic(const TilePlan& plan, bool scaled);
 std::unique_ptr<Arithmetic> make_fragment_arithmetic(const TilePlan& plan, bool scaled);
 
 /// Sums that each warp passes through shared memory at the end.
-inline constexpr u32 exchange_pitch = fragment_size + 4;
+inline constexpr u32 exchange_pitch = fragment_size + 8;
 inline constexpr u32 exchange_size = fragment_size * exchange_pitch;
 
 /// The factors have whole vectors. `groups` is from `find_group_tiles`, or empty.

@@ -17,7 +17,7 @@ bool is_hoppers(std::string_view opcode) {
 }  // namespace
 
 Decoder::Decoder(Linker& linker, const ptx::Function& source, Function& function)
-    : linker_(linker), source_(source), function_(function) {}
+    : linker_(linker), source_(source), function_(function), registers_(source, function) {}
 
 void Decoder::decode() {
   // These come first, since they explain the lesser instructions around them.
@@ -30,6 +30,7 @@ void Decoder::decode() {
   function_.begin = code.size();
   std::vector<u32> starts;
   for (const ptx::Statement& statement : source_.statements) {
+    registers_.start_statement(starts.size());
     starts.push_back(code.size());
     decode_statement(statement);
   }
@@ -51,7 +52,8 @@ void Decoder::decode_statement(const ptx::Statement& statement) {
   name_ = modifiers_.front();
   modifiers_.erase(modifiers_.begin());
 
-  instruction_ = {.line = linker_.line_of(statement), .opcode = statement.opcode};
+  instruction_ = {
+      .line = linker_.line_of(statement), .access = linker_.kernel.accesses, .opcode = statement.opcode};
   if (statement.guard) {
     instruction_.guard =
         evaluate({.kind = ptx::Operand::Kind::name, .name = statement.guard->name}, Type::pred, Fit::exact);
@@ -59,13 +61,15 @@ void Decoder::decode_statement(const ptx::Statement& statement) {
   }
   instruction_.run = decode_instruction(*this);
   if (!instruction_.run || !modifiers_.empty()) refuse();
-  if (instruction_.memory) instruction_.access = linker_.kernel.accesses++;
+  if (instruction_.memory) ++linker_.kernel.accesses;
   emit(std::move(instruction_));
 }
 
 void Decoder::emit(Instruction instruction) {
   constexpr std::size_t most = 1 << 21;
-  if (linker_.kernel.code.size() == most) refuse("a kernel may have 2^21 instructions");
+  constexpr u32 most_rows = 1 << 18;
+  if (linker_.kernel.code.size() == most || function_.rows > most_rows)
+    refuse("a kernel may have 2^21 instructions, and a function 1 MiB of registers");
   linker_.kernel.code.push_back(std::move(instruction));
 }
 

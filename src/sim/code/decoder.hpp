@@ -1,6 +1,7 @@
 #pragma once
 
 #include "sim/code/linker.hpp"
+#include "sim/code/register_file.hpp"
 
 namespace anywarp::sim {
 
@@ -47,8 +48,7 @@ class Decoder {
   std::vector<Operand> sources(std::size_t index, Type type, Fit fit = Fit::exact);
   std::vector<Operand> targets(std::size_t index, Type type, Fit fit = Fit::exact);
   Operand constant(u64 bits, Type type) { return linker_.constant(bits, size_of(type) == 8); }
-  /// The register that holds the carry of `add.cc`.
-  Operand carry();
+  Operand carry() { return registers_.carry(); }
 
   /// Completes `use` with the address in that operand.
   MemoryUse address(std::size_t index, MemoryUse use);
@@ -57,8 +57,8 @@ class Decoder {
   std::optional<u64> function_address(std::string_view name) const {
     return linker_.module.function_address(name);
   }
-  bool is_register(const ptx::Operand& named) const { return find_declaration(named.name).has_value(); }
-  bool is_predicate(const ptx::Operand& named) const;
+  bool is_register(const ptx::Operand& named) const { return registers_.type_of(named.name).has_value(); }
+  bool is_predicate(const ptx::Operand& named) const { return registers_.type_of(named.name) == Type::pred; }
   /// Adds a label, or each of a table, to the instruction's jumps.
   void jump_to(std::size_t index);
 
@@ -68,10 +68,7 @@ class Decoder {
  private:
   void decode_statement(const ptx::Statement& statement);
   void emit(Instruction instruction);
-  Operand new_register(bool wide);
-  /// A register's scope and type.
-  std::optional<std::pair<u32, Type>> find_declaration(std::string_view name) const;
-  std::optional<Operand> find_register(std::string_view name);
+  bool is_read_too(std::string_view name) const;
   Operand fitted(Operand operand, Type type, Fit fit) const;
   Linker::Place place_of(const ptx::Operand& named) const;
   Operand evaluate(const ptx::Operand& from, Type type, Fit fit);
@@ -81,7 +78,7 @@ class Decoder {
   Linker& linker_;
   const ptx::Function& source_;
   Function& function_;
-  std::map<std::pair<u32, std::string_view>, Operand> registers_;
+  RegisterFile registers_;
 
   const ptx::Statement* statement_ = nullptr;
   std::string_view name_;

@@ -40,6 +40,8 @@ struct Operand {
   u32 row = 0;
   bool is_constant = false;
   bool wide = false;
+  /// Tells registers apart, since several may take turns in one row.
+  u32 number = 0;
 
   friend bool operator==(const Operand&, const Operand&) = default;
 };
@@ -47,7 +49,7 @@ struct Operand {
 /// Each function's first two registers hold the addresses of its part of the stack, and of the kernel's
 /// parameters.
 inline constexpr Operand stack_register{0, false, true};
-inline constexpr Operand parameter_register{2, false, true};
+inline constexpr Operand parameter_register{2, false, true, 1};
 
 /// How shared and local memory, and functions, appear among generic addresses. All others are the host's own.
 inline constexpr u64 shared_window = u64{0x7F01} << 48;
@@ -89,7 +91,8 @@ struct Jump {
 /// Runs an instruction for the warp's active lanes.
 using Action = std::function<void(Warp&)>;
 
-struct Instruction {
+/// Its first cache line has all that running it needs.
+struct alignas(64) Instruction {
   Action run{};
   std::optional<Operand> guard{};
   /// The guard's value that turns a lane off.
@@ -128,6 +131,7 @@ struct Function {
   u32 begin = 0;
   u32 end = 0;
   u32 rows = 4;
+  u32 registers = 2;
   u32 stack_bytes = 0;
   std::vector<Slot> parameters{};
   std::vector<Slot> results{};

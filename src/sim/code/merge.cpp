@@ -41,18 +41,18 @@ constexpr Residue unknown{1, 0};
 
 class Residues {
  public:
-  Residues(const Kernel& kernel, const Function& function) : kernel_(kernel), rows_(function.rows) {
+  Residues(const Kernel& kernel, const Function& function) : kernel_(kernel), registers_(function.registers) {
     constexpr int most_rounds = 32;
     bool changed = true;
     for (int round = 0; changed && round < most_rounds; ++round) {
       changed = false;
       for (u32 pc = function.begin; pc < function.end; ++pc) changed |= update(kernel.code[pc]);
     }
-    if (changed) rows_.assign(rows_.size(), unknown);
+    if (changed) registers_.assign(registers_.size(), unknown);
   }
 
   Residue of(Operand operand) const {
-    return operand.is_constant ? Residue::of(widest, constant(operand)) : rows_[operand.row];
+    return operand.is_constant ? Residue::of(widest, constant(operand)) : registers_[operand.number];
   }
 
  private:
@@ -66,7 +66,7 @@ class Residues {
     const Residue result = evaluate(instruction);
     bool changed = false;
     for (const Operand& written : instruction.writes) {
-      Residue& known = rows_[written.row];
+      Residue& known = registers_[written.number];
       const Residue joined = result.modulus != 0 ? known.either(result) : known;
       changed |= std::exchange(known, joined) != joined;
     }
@@ -104,7 +104,7 @@ class Residues {
   }
 
   const Kernel& kernel_;
-  std::vector<Residue> rows_;
+  std::vector<Residue> registers_;
 };
 
 /// Accesses of one kind, by base register and offset, that may change places with each other.
@@ -112,10 +112,10 @@ class Window {
  public:
   explicit Window(const Residues& residues) : residues_(residues) {}
 
-  void add(MemoryUse& use) { groups_[{use.base.is_constant, use.base.row}].push_back(&use); }
+  void add(MemoryUse& use) { groups_[{use.base.row, use.base.number}].push_back(&use); }
 
   void close(Operand base) {
-    if (const auto group = groups_.extract({base.is_constant, base.row})) merge(group.mapped());
+    if (const auto group = groups_.extract({base.row, base.number})) merge(group.mapped());
   }
 
   void close_all() {
@@ -145,7 +145,7 @@ class Window {
   }
 
   const Residues& residues_;
-  std::map<std::pair<bool, u32>, std::vector<MemoryUse*>> groups_;
+  std::map<std::pair<u32, u32>, std::vector<MemoryUse*>> groups_;
 };
 
 bool orders_memory(const Instruction& instruction) {

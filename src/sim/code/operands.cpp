@@ -1,7 +1,5 @@
 // From the names and literals of a statement to rows of registers and constants.
 
-#include <charconv>
-
 #include "base/fail.hpp"
 #include "sim/code/decoder.hpp"
 #include "sim/instructions/instructions.hpp"
@@ -27,46 +25,6 @@ u64 Decoder::integer(std::size_t index) const {
   return operand(index).bits;
 }
 
-Operand Decoder::new_register(bool wide) {
-  constexpr u32 most_rows = 1 << 19;
-  if (function_.rows > most_rows) refuse("a function may have 2 MiB of registers a thread");
-  return {std::exchange(function_.rows, function_.rows + (wide ? 2 : 1)), false, wide};
-}
-
-std::optional<std::pair<u32, Type>> Decoder::find_declaration(std::string_view name) const {
-  const std::string_view stem = name.substr(0, name.find_last_not_of("0123456789") + 1);
-  u64 number = ~u64{0};
-  std::from_chars(name.data() + stem.size(), name.data() + name.size(), number);
-  for (std::optional<u32> at = statement_->scope; at; at = source_.scopes[*at].parent) {
-    const auto& declared = source_.scopes[*at].registers;
-    if (const auto found = declared.find(name); found != declared.end() && !found->second.count)
-      return {{*at, found->second.type}};
-    if (const auto found = declared.find(stem); found != declared.end() && number < found->second.count)
-      return {{*at, found->second.type}};
-  }
-  return std::nullopt;
-}
-
-bool Decoder::is_predicate(const ptx::Operand& named) const {
-  const auto declaration = find_declaration(named.name);
-  return declaration && declaration->second == Type::pred;
-}
-
-// A register gets its rows at its first use, since far more are declared.
-std::optional<Operand> Decoder::find_register(std::string_view name) {
-  const auto declaration = find_declaration(name);
-  if (!declaration) return std::nullopt;
-  const auto [known, is_new] = registers_.try_emplace({declaration->first, name});
-  if (is_new) known->second = new_register(size_of(declaration->second) == 8);
-  return known->second;
-}
-
-Operand Decoder::carry() {
-  const auto [known, is_new] = registers_.try_emplace({0, "the carry"});
-  if (is_new) known->second = new_register(false);
-  return known->second;
-}
-
 Operand Decoder::fitted(Operand operand, Type type, Fit fit) const {
   const bool wide = size_of(type) == 8;
   if (operand.wide != wide && (wide || fit == Fit::exact))
@@ -83,7 +41,7 @@ Linker::Place Decoder::place_of(const ptx::Operand& named) const {
 }
 
 Operand Decoder::prepare(bool wide, std::function<Lanes<u64>(const Warp&)> compute) {
-  const Operand result = new_register(wide);
+  const Operand result = registers_.temporary(wide);
   emit({.run = [=](Warp& warp) { warp.write_any(result, compute(warp)); },
         .is_helper = true,
         .line = instruction_.line,
@@ -102,7 +60,7 @@ Operand Decoder::evaluate(const ptx::Operand& from, Type type, Fit fit) {
       return values;
     });
   };
-  if (const std::optional<Operand> found = find_register(from.name)) {
+  if (const std::optional<Operand> found = registers_.find(from.name, false)) {
     const Operand plain = fitted(*found, type, fit);
     return from.negated || from.bits != 0 ? changed(plain, from.negated ? ~u64{0} : 0, from.bits) : plain;
   }
@@ -115,9 +73,17 @@ Operand Decoder::source(const ptx::Operand& from, Type type, Fit fit) {
   return instruction_.reads.emplace_back(evaluate(from, type, fit));
 }
 
+bool Decoder::is_read_too(std::string_view name) const {
+  std::size_t count = 0;
+  for (const ptx::Operand& each : statement_->operands)
+    count += (each.name == name ? 1 : 0) + std::ranges::count(each.parts, name, &ptx::Operand::name);
+  return count > 1;
+}
+
 Operand Decoder::target(const ptx::Operand& to, Type type, Fit fit) {
   const std::optional<Operand> found =
-      to.name == "_" ? new_register(size_of(type) == 8) : find_register(to.name);
+      to.name == "_" ? registers_.temporary(size_of(type) == 8)
+                     : registers_.find(to.name, !statement_->guard && !is_read_too(to.name));
   if (!found)
     refuse(fmt::format("'{}' is not a register, or is of a kind that the simulator lacks", to.name));
   return instruction_.writes.emplace_back(fitted(*found, type, fit));
@@ -139,7 +105,7 @@ MemoryUse Decoder::address(std::size_t index, MemoryUse use) {
   if (operand(index).kind != Kind::address || operand(index).parts.size() != 1) refuse("expected an address");
   const ptx::Operand& inner = operand(index).parts.front();
   Linker::Place place{std::nullopt, inner.bits};
-  if (inner.kind == Kind::name) place.base = find_register(inner.name);
+  if (inner.kind == Kind::name) place.base = registers_.find(inner.name, false);
   if (inner.kind == Kind::name && !place.base) {
     place = place_of(inner);
     const ptx::Variable* variable = linker_.find_variable(source_, statement_->scope, inner.name);

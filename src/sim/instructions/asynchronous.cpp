@@ -52,7 +52,7 @@ Action start_copy(Decoder& in) {
     if (copies.pending.size() == most_pending) land_copies(warp, -1);
     const Access target(warp, *warp.instruction().memory);
     if (warp.block.races) warp.block.races->check_early_write(target);
-    AsyncCopy copy{warp.pc, target.lanes(), target.addresses, {}, copies.committed};
+    AsyncCopy copy{warp.pc, target.lanes(), target.addresses(), {}, copies.committed};
     const Mask active = std::exchange(warp.active, 0);
     const Lanes<u64> sources = warp.read_any(whole.base);
     for_each_lane(active, [&](u32 lane) {
@@ -85,7 +85,7 @@ Action on_barriers(Decoder& in, std::optional<Operand> result, Visit visit) {
     const Access access(warp, use);
     Lanes<u64> results{};
     for_each_lane(access.shared, [&](u32 lane) {
-      results[lane] = visit(warp, warp.block.phase_barriers[access.addresses[lane]], lane);
+      results[lane] = visit(warp, warp.block.phase_barriers[access.address(lane)], lane);
     });
     if (result) warp.write_any(*result, results);
   };

@@ -102,12 +102,10 @@ Action select(Decoder& in) {
       const C* if_true = warp.read<C>(from[0]);
       const C* if_false = warp.read<C>(from[1]);
       const u32* condition = warp.read<u32>(from[2]);
-      Lanes<C> results;
-      for (u32 lane = 0; lane < warp_size; ++lane) {
+      warp.write_each<C>(to, [=](u32 lane) {
         const auto mask = static_cast<C>(static_cast<i32>(condition[lane]));
-        results[lane] = (if_true[lane] & mask) | (if_false[lane] & ~mask);
-      }
-      warp.write(to, results);
+        return (if_true[lane] & mask) | (if_false[lane] & ~mask);
+      });
     };
   };
   return to.wide ? make(u64{}) : make(u32{});

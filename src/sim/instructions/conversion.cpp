@@ -84,6 +84,11 @@ Action decode_conversion(Decoder& in) {
   if (!is_float(to_type) && !is_float(from_type) && !modes.saturates)
     return between_integers(to, to_type, from[0], from_type);
 
+  if (to_type == Type::f32 && modes.are_plain() && !to.wide && !from[0].wide &&
+      (from_type == Type::s32 || from_type == Type::u32))
+    return from_type == Type::s32 ? lanewise(in, [](i32 a) { return static_cast<float>(a); })
+                                  : lanewise(in, [](u32 a) { return static_cast<float>(a); });
+
   const auto convert = [=](u64 bits) {
     Exact value = exact_value(bits, from_element, modes);
     if (modes.to_integer) value = round_to_integer(static_cast<double>(value), modes.rounding);

@@ -24,7 +24,10 @@ constexpr Operation basic(u32 operands, u32 flops, Function function) {
 }
 
 /// -0 is below +0, and a NaN gives way.
-double least(double a, double b) { return std::isnan(b) || a < b || (a == b && std::signbit(a)) ? a : b; }
+template <class T>
+T least(T a, T b) {
+  return std::isnan(b) || a < b || (a == b && std::signbit(a)) ? a : b;
+}
 
 const std::map<std::string_view, Operation> operations{
     {"add", basic(2, 1, [](auto a, auto b, auto) { return a + b; })},
@@ -56,29 +59,31 @@ T canonical(T value) {
 }
 
 template <class T>
-[[gnu::always_inline]] inline void fuse_rows(Warp& warp, Operand to, const std::array<Operand, 3>& from) {
+[[gnu::always_inline]] inline void fuse_rows(Warp& warp, const Operand& to,
+                                             const std::array<Operand, 3>& from) {
   const std::array rows{warp.read<Cell<T>>(from[0]), warp.read<Cell<T>>(from[1]),
                         warp.read<Cell<T>>(from[2])};
-  Lanes<Cell<T>> results;
-  for (u32 lane = 0; lane < warp_size; ++lane)
-    results[lane] = to_cell(canonical(
+  warp.write_each<Cell<T>>(to, [&](u32 lane) {
+    return to_cell(canonical(
         std::fma(from_cell<T>(rows[0][lane]), from_cell<T>(rows[1][lane]), from_cell<T>(rows[2][lane]))));
-  warp.write(to, results);
+  });
 }
 
-ANYWARP_VECTORISED void fuse(Warp& warp, Operand to, const std::array<Operand, 3>& from) {
+ANYWARP_VECTORISED void fuse(Warp& warp, const Operand& to, const std::array<Operand, 3>& from) {
   to.wide ? fuse_rows<double>(warp, to, from) : fuse_rows<float>(warp, to, from);
 }
 
 /// The commonest instructions, as vector loops.
 template <class T>
-Action decode_plain(Decoder& in) {
+Action decode_plain(Decoder& in, bool keeps_nan) {
   const std::string_view name = in.name();
   constexpr Cell<T> sign = Cell<T>{1} << (8 * sizeof(T) - 1);
   if (name == "add") return lanewise(in, [](T a, T b) { return canonical(a + b); });
   if (name == "sub") return lanewise(in, [](T a, T b) { return canonical(a - b); });
   if (name == "mul") return lanewise(in, [](T a, T b) { return canonical(a * b); });
   if (name == "div") return lanewise(in, [](T a, T b) { return canonical(a / b); });
+  if (name == "min" && !keeps_nan) return lanewise(in, [](T a, T b) { return canonical(least(a, b)); });
+  if (name == "max" && !keeps_nan) return lanewise(in, [](T a, T b) { return canonical(-least(-a, -b)); });
   if (name == "abs") return lanewise(in, [](T a) { return to_cell(a) & ~sign; });
   if (name == "neg") return lanewise(in, [](T a) { return to_cell(a) ^ sign; });
   if (name == "copysign") return lanewise(in, [](T a, T b) { return std::copysign(b, a); });
@@ -117,7 +122,9 @@ Action decode_float(Decoder& in) {
   in.instruction().flops = operation.flops * count;
 
   if (modes.are_plain() && (type == Type::f32 || type == Type::f64)) {
-    if (Action plain = type == Type::f32 ? decode_plain<float>(in) : decode_plain<double>(in)) return plain;
+    if (Action plain =
+            type == Type::f32 ? decode_plain<float>(in, keeps_nan) : decode_plain<double>(in, keeps_nan))
+      return plain;
   }
   const Operand to = in.target(0, type);
   std::vector<Operand> from;

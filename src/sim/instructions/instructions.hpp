@@ -15,10 +15,15 @@ Action decode_comparison(Decoder& in);
 Action decode_move(Decoder& in);
 Action decode_conversion(Decoder& in);
 Action decode_memory(Decoder& in);
+Action decode_atomic(Decoder& in);
 Action decode_asynchronous(Decoder& in);
 Action decode_control(Decoder& in);
 Action decode_collective(Decoder& in);
 Action decode_matrix(Decoder& in);
+
+/// Sets the instruction's `memory` from all its modifiers, and the operands that hold the address and the
+/// elements.
+void describe_use(Decoder& in, MemoryUse::Kind kind, std::size_t address, std::size_t values);
 
 /// A call of what the driver provides, such as `vprintf`.
 Action decode_system_call(Decoder& in, std::string_view name, const std::vector<Slot>& arguments,

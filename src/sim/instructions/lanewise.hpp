@@ -46,10 +46,9 @@ Action lanewise(Decoder& in, Function function, Result (Function::* /*signature*
   const std::array from{in.source(1 + Index, type_for<Argument>())...};
   return [=](Warp& warp) {
     const std::tuple rows{warp.read<Cell<Argument>>(from[Index])...};
-    Lanes<Cell<Result>> results;
-    for (u32 lane = 0; lane < warp_size; ++lane)
-      results[lane] = to_cell(function(from_cell<Argument>(std::get<Index>(rows)[lane])...));
-    warp.write(to, results);
+    warp.write_each<Cell<Result>>(to, [rows, function](u32 lane) {
+      return to_cell(function(from_cell<Argument>(std::get<Index>(rows)[lane])...));
+    });
   };
 }
 

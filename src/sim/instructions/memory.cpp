@@ -1,6 +1,5 @@
-// Loads, stores, atomics and fences.
+// Loads and stores.
 
-#include "sim/instructions/float_modes.hpp"
 #include "sim/instructions/lanewise.hpp"
 #include "sim/machine/access.hpp"
 #include "sim/machine/block.hpp"
@@ -11,22 +10,6 @@ namespace {
 using Kind = MemoryUse::Kind;
 using Strength = MemoryUse::Strength;
 using Fit = Decoder::Fit;
-
-/// Takes all modifiers. The operand at `values` holds the elements.
-void describe_use(Decoder& in, Kind kind, std::size_t address, std::size_t values) {
-  MemoryUse use{.kind = kind, .space = in.take_space()};
-  const std::string_view order = in.take_any({"relaxed", "acquire", "release", "acq_rel"});
-  use.releases = order == "release" || order == "acq_rel";
-  if (!in.take_any({"volatile", "cv"}).empty()) use.strength = Strength::polled;
-  if (!order.empty() || kind > Kind::store) use.strength = Strength::atomic;
-  in.take_hints();
-  const std::string_view vector = in.take_any({"v2", "v4", "v8"});
-  const u32 count = vector.empty() ? 1 : vector[1] - '0';
-  use.type = in.take_type();
-  use.bytes = count * size_of(use.type);
-  if (in.parts(values).size() != count || use.bytes > 32) in.refuse();
-  in.instruction().memory = in.address(address, use);
-}
 
 template <class Make>
 Action for_element(Type type, Make make) {
@@ -42,30 +25,85 @@ T element_at(const std::byte* place, std::size_t index) {
   return value;
 }
 
-template <class T, class C>
-void load_row(Warp& warp, Operand to, const Access& access, std::size_t index) {
-  Lanes<C> values;
-  for (u32 lane = 0; lane < warp_size; ++lane)
-    values[lane] = static_cast<C>(
-        element_at<T>(access.place(lane), index));  // NOLINT(bugprone-signed-char-misuse): a number
-  warp.write(to, values);
-}
+/// `ld` of up to eight elements of `T`.
+template <class T>
+class Load {
+ public:
+  Load(const Instruction& instruction, const std::vector<Operand>& to)
+      : offset_(instruction.memory->offset),
+        base_(instruction.memory->base),
+        number_(instruction.access),
+        count_(to.size()),
+        is_shared_(instruction.memory->space == Space::shared) {
+    std::ranges::copy(to, to_.begin());
+  }
+
+  void operator()(Warp& warp) const {
+    Patterns::Habit& habit = warp.block.patterns.habits[number_];
+    if (repeat(warp, habit)) return;
+    warp.block.counters.repeat(number_, std::exchange(habit.repeats, 0));
+    const Access access(warp, *warp.instruction().memory);
+    {
+      const auto lock = access.lock();
+      fill_registers(warp, access.stride(), [&](u32 lane) { return access.place(lane); });
+    }
+    access.finish();
+    access.make_habit();
+  }
+
+ private:
+  bool repeat(Warp& warp, Patterns::Habit& habit) const {
+    if (habit.lanes != warp.active) return false;
+    const u32 lane = std::countr_zero(warp.active);
+    const u64 first = base_.wide ? warp.read<u64>(base_)[lane] + offset_
+                                 : static_cast<u32>(warp.read<u32>(base_)[lane] + offset_);
+    const Pattern& pattern = *habit.pattern;
+    if (first - habit.least > habit.room || (first & (habit.period - 1)) != habit.phase ||
+        !warp.has_pattern(base_, pattern))
+      return false;
+    const std::byte* start =
+        is_shared_ ? warp.block.shared.data() + first : std::bit_cast<const std::byte*>(first);
+    fill_registers(warp, pattern.stride,
+                   [&](u32 each) { return start + static_cast<i64>(pattern.distances[each]); });
+    ++habit.repeats;
+    if (is_shared_ && warp.block.races)
+      warp.block.races->check_load(warp, count_ * sizeof(T), first, pattern);
+    return true;
+  }
+
+  template <class Place>
+  void fill_registers(Warp& warp, u64 stride, Place place) const {
+    for (u32 i = 0; i < count_; ++i)
+      to_[i].wide ? fill<u64>(warp, i, stride, place) : fill<u32>(warp, i, stride, place);
+  }
+
+  template <class C, class Place>
+  void fill(Warp& warp, u32 index, u64 stride, Place place) const {
+    // NOLINTNEXTLINE(bugprone-signed-char-misuse): it is a number
+    const auto value_at = [](const std::byte* start, std::size_t which) {
+      return static_cast<C>(element_at<T>(start, which));
+    };
+    const std::byte* first = place(0);
+    const Operand& to = to_[index];
+    if (stride == 0)
+      return warp.write_each<C>(to, [value = value_at(first, index)](u32 /*lane*/) { return value; });
+    if (stride == sizeof(T)) return warp.write_each<C>(to, [&](u32 lane) { return value_at(first, lane); });
+    warp.write_each<C>(to, [&](u32 lane) { return value_at(place(lane), index); });
+  }
+
+  u64 offset_;
+  Operand base_;
+  u32 number_;
+  u8 count_;
+  bool is_shared_;
+  std::array<Operand, 8> to_;
+};
 
 Action load(Decoder& in) {
   describe_use(in, Kind::load, 1, 0);
-  const MemoryUse use = in.instruction().memory.value();
-  const std::vector<Operand> to = in.targets(0, use.type, Fit::or_wider);
-  return for_element(use.type, [&]<class T>(T) -> Action {
-    return [=](Warp& warp) {
-      const Access access(warp, *warp.instruction().memory);
-      {
-        const auto lock = access.lock();
-        for (std::size_t i = 0; i < to.size(); ++i)
-          to[i].wide ? load_row<T, u64>(warp, to[i], access, i) : load_row<T, u32>(warp, to[i], access, i);
-      }
-      access.finish();
-    };
-  });
+  const Type type = in.instruction().memory.value().type;
+  const std::vector<Operand> to = in.targets(0, type, Fit::or_wider);
+  return for_element(type, [&]<class T>(T) -> Action { return Load<T>(in.instruction(), to); });
 }
 
 Action store(Decoder& in) {
@@ -93,92 +131,27 @@ Action store(Decoder& in) {
   });
 }
 
-u64 add_floats(u64 a, u64 b, Type type) {
-  const Type element = element_of(type);
-  const auto sum = [&](u32 shift) {
-    const auto term = [&](u64 bits) {
-      return type == Type::f32 ? flushed(value_of(bits, type), type) : value_of(bits >> shift, element);
-    };
-    return nearest_float(term(a) + term(b), element) << shift;
-  };
-  return element == type ? sum(0) : sum(0) | sum(16);
-}
-
-bool is_below(u64 a, u64 b, Type type) {
-  return is_signed(type) ? static_cast<i64>(a) < static_cast<i64>(b) : a < b;
-}
-
-using Update = u64 (*)(u64 old, u64 b, u64 c, Type type);
-
-const std::map<std::string_view, Update> updates{
-    {"add",
-     [](u64 old, u64 b, u64, Type type) { return is_float(type) ? add_floats(old, b, type) : old + b; }},
-    {"min", [](u64 old, u64 b, u64, Type type) { return is_below(b, old, type) ? b : old; }},
-    {"max", [](u64 old, u64 b, u64, Type type) { return is_below(old, b, type) ? b : old; }},
-    {"and", [](u64 old, u64 b, u64, Type) { return old & b; }},
-    {"or", [](u64 old, u64 b, u64, Type) { return old | b; }},
-    {"xor", [](u64 old, u64 b, u64, Type) { return old ^ b; }},
-    {"inc", [](u64 old, u64 b, u64, Type) { return old >= b ? 0 : old + 1; }},
-    {"dec", [](u64 old, u64 b, u64, Type) { return old == 0 || old > b ? b : old - 1; }},
-    {"exch", [](u64, u64 b, u64, Type) { return b; }},
-    {"cas", [](u64 old, u64 b, u64 c, Type) { return old == b ? c : old; }},
-};
-
-Action atomic(Decoder& in) {
-  const std::size_t address = in.name() == "atom" ? 1 : 0;
-  const auto found = std::ranges::find_if(updates, [&](const auto& entry) { return in.take(entry.first); });
-  if (found == updates.end()) in.refuse();
-  const auto [name, update] = *found;
-  in.take("noftz");
-  describe_use(in, name == "exch" ? Kind::exchange : Kind::update, address, address + 1);
-  const Type type = in.instruction().memory.value().type;
-  if (is_float(type) && name != "add") in.refuse();
-  const std::vector<Operand> to = address == 1 ? in.targets(0, type) : std::vector<Operand>();
-  const std::vector<Operand> from = in.sources(address + 1, type);
-  const Operand replacement = name == "cas" ? in.source(address + 2, type) : from[0];
-  if (address == 1 && to.size() != from.size()) in.refuse();
-  in.instruction().flops = is_float(type) ? from.size() : 0;
-
-  return [=, update = update, bytes = size_of(type)](Warp& warp) {
-    const Access access(warp, *warp.instruction().memory);
-    const Lanes<u64> replacements = warp.read_any(replacement);
-    Mask changed = 0;
-    for (std::size_t i = 0; i < from.size(); ++i) {
-      const Lanes<u64> values = warp.read_any(from[i]);
-      Lanes<u64> old{};
-      const auto lock = access.lock();
-      for_each_lane(access.lanes(), [&](u32 lane) {
-        std::byte* place = access.place(lane) + i * bytes;
-        std::memcpy(&old[lane], place, bytes);
-        const u64 updated =
-            update(extend(old[lane], type), extend(values[lane], type), replacements[lane], type);
-        changed |= Mask{std::memcmp(place, &updated, bytes) != 0} << lane;
-        std::memcpy(place, &updated, bytes);
-      });
-      if (!to.empty()) warp.write_any(to[i], old);
-    }
-    access.finish(changed);
-  };
-}
-
-Action fence(Decoder& in) {
-  while (!in.take_any({"cta", "gl", "gpu", "sys", "sc", "acq_rel", "acquire", "release"}).empty()) {
-  }
-  return [](Warp& warp) {
-    const std::lock_guard lock(GlobalMemory::instance().strong_accesses);
-    warp.note_poll();
-    if (warp.block.races) warp.block.races->fence(warp.index);
-  };
-}
-
 }  // namespace
+
+void describe_use(Decoder& in, Kind kind, std::size_t address, std::size_t values) {
+  MemoryUse use{.kind = kind, .space = in.take_space()};
+  const std::string_view order = in.take_any({"relaxed", "acquire", "release", "acq_rel"});
+  use.releases = order == "release" || order == "acq_rel";
+  if (!in.take_any({"volatile", "cv"}).empty()) use.strength = Strength::polled;
+  if (!order.empty() || kind > Kind::store) use.strength = Strength::atomic;
+  in.take_hints();
+  const std::string_view vector = in.take_any({"v2", "v4", "v8"});
+  const u32 count = vector.empty() ? 1 : vector[1] - '0';
+  use.type = in.take_type();
+  use.bytes = count * size_of(use.type);
+  if (in.parts(values).size() != count || use.bytes > 32) in.refuse();
+  in.instruction().memory = in.address(address, use);
+}
 
 Action decode_memory(Decoder& in) {
   const std::string_view name = in.name();
   if (name == "ld" || name == "ldu") return load(in);
   if (name == "st") return store(in);
-  if (name == "atom" || name == "red") return atomic(in);
-  if (name == "fence" || name == "membar") return fence(in);
   if (name != "prefetch" && name != "prefetchu" && name != "createpolicy") return nullptr;
   in.take_space();
   in.take_hints();

@@ -40,9 +40,7 @@ Action move(Decoder& in) {
   const Operand from = in.source(1, type);
   const auto make = [&]<class C>(C) -> Action {
     return [=](Warp& warp) {
-      Lanes<C> values;
-      std::copy_n(warp.read<C>(from), warp_size, values.begin());
-      warp.write(to, values);
+      warp.write_each<C>(to, [row = warp.read<C>(from)](u32 lane) { return row[lane]; });
     };
   };
   return to.wide ? make(u64{}) : make(u32{});
@@ -50,10 +48,6 @@ Action move(Decoder& in) {
 
 u64 window_of(Space space) {
   return space == Space::shared ? shared_window : space == Space::local ? local_window : 0;
-}
-
-u64 coordinate(u64 number, Dim3 size, char axis) {
-  return axis == 'x' ? number % size.x : axis == 'y' ? number / size.x % size.y : number / size.x / size.y;
 }
 
 }  // namespace
@@ -79,10 +73,11 @@ std::function<Lanes<u64>(const Warp&)> find_special_register(std::string_view na
   };
   static constexpr Value clock = [](const Warp& warp, u32, char) { return warp.block.steps; };
   static const std::map<std::string_view, Value> values{
-      {"%tid.", [](const Warp& warp, u32 lane,
-                   char axis) { return coordinate(warp.thread(lane), warp.block.grid.plan.block, axis); }},
-      {"%ctaid.", [](const Warp& warp, u32,
-                     char axis) { return coordinate(warp.block.number, warp.block.grid.plan.grid, axis); }},
+
+      {"%ctaid.",
+       [](const Warp& warp, u32, char axis) {
+         return along(coordinates(warp.block.number, warp.block.grid.plan.grid), axis);
+       }},
       {"%ntid.", [](const Warp& warp, u32, char axis) { return along(warp.block.grid.plan.block, axis); }},
       {"%nctaid.", [](const Warp& warp, u32, char axis) { return along(warp.block.grid.plan.grid, axis); }},
       {"%laneid", [](const Warp&, u32 lane, char) -> u64 { return lane; }},
@@ -105,9 +100,11 @@ std::function<Lanes<u64>(const Warp&)> find_special_register(std::string_view na
       {"%globaltimer", clock},
   };
   const bool has_axis = name.ends_with(".x") || name.ends_with(".y") || name.ends_with(".z");
+  if (has_axis && name.substr(0, name.size() - 1) == "%tid.")
+    return [axis = name.back() - 'x'](const Warp& warp) { return warp.thread_ids[axis]; };
   const auto found = values.find(has_axis ? name.substr(0, name.size() - 1) : name);
   if (found == values.end() || name.ends_with('.')) return nullptr;
-  const bool differs_by_lane = name.starts_with("%tid") || name.starts_with("%lane");
+  const bool differs_by_lane = name.starts_with("%lane");
   return [differs_by_lane, value = found->second, axis = name.back()](const Warp& warp) {
     Lanes<u64> lanes;
     lanes.fill(value(warp, 0, axis));

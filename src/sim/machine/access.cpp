@@ -43,68 +43,89 @@ std::string_view verb_of(const MemoryUse& use) {
   return use.kind == MemoryUse::Kind::load ? "read" : use.kind == MemoryUse::Kind::store ? "write" : "atomic";
 }
 
-/// Whether every address is a multiple of `bytes`, from `first` to `last`.
-ANYWARP_VECTORISED bool all_within(const Lanes<u64>& addresses, u64 first, u64 last, u32 bytes) {
-  u64 distances = 0;
-  u64 bits = 0;
-  for (const u64 address : addresses) {
-    distances |= (address - first) | (last - address);
-    bits |= address;
-  }
-  return static_cast<i64>(distances) >= 0 && (bits & (bytes - 1)) == 0;
-}
-
 template <class Cell>
-void add_offset(const Cell* __restrict base, Cell offset, u64* __restrict addresses) {
-  for (u32 lane = 0; lane < warp_size; ++lane) addresses[lane] = static_cast<Cell>(base[lane] + offset);
+bool find_distances(const Cell* __restrict row, u32 first_lane, const u64* __restrict before,
+                    u64* __restrict distances) {
+  const Cell first = row[first_lane];
+  u64 differences = 0;
+  for (u32 lane = 0; lane < warp_size; ++lane) {
+    distances[lane] = static_cast<u64>(static_cast<std::make_signed_t<Cell>>(row[lane] - first));
+    differences |= distances[lane] ^ before[lane];
+  }
+  return differences == 0;
 }
 
-ANYWARP_VECTORISED void find_addresses(const Warp& warp, const MemoryUse& use, Lanes<u64>& addresses) {
-  use.base.wide ? add_offset(warp.read<u64>(use.base), use.offset, addresses.data())
-                : add_offset(warp.read<u32>(use.base), static_cast<u32>(use.offset), addresses.data());
+/// Tells whether they are the same as `before`.
+ANYWARP_VECTORISED bool find_distances(const void* row, bool wide, u32 first_lane, const u64* before,
+                                       u64* distances) {
+  return wide ? find_distances(static_cast<const u64*>(row), first_lane, before, distances)
+              : find_distances(static_cast<const u32*>(row), first_lane, before, distances);
 }
 
 }  // namespace
 
 Access::Access(Warp& by, const MemoryUse& how) : warp(by), use(how) {
-  find_addresses(warp, use, addresses);
-  locate();
+  locate(warp.read<u32>(use.base), use.base.wide, use.offset);
 }
 
-Access::Access(Warp& by, const MemoryUse& how, const Lanes<u64>& at) : warp(by), use(how), addresses(at) {
-  locate();
+Access::Access(Warp& by, const MemoryUse& how, const Lanes<u64>& at) : warp(by), use(how) {
+  locate(at.data(), true, 0);
 }
 
 // Idle lanes take an active lane's address, so that loops can run over all 32.
-void Access::locate() {
-  const u64 first = addresses[std::countr_zero(warp.active)];
-  for_each_lane(~warp.active, [&](u32 lane) { addresses[lane] = first; });
-  if (locate_in_one_region()) return;
+void Access::locate(const void* row, bool wide, u64 offset) {
+  static constexpr Lanes<u64> none{};
+  Patterns::Habit& habit = warp.block.patterns.habits[warp.instruction().access];
+  const u32 lane = std::countr_zero(warp.active);
+  first = wide ? static_cast<const u64*>(row)[lane] + offset
+               : static_cast<u32>(static_cast<const u32*>(row)[lane] + offset);
+  const Lanes<u64>& before = habit.pattern != nullptr ? habit.pattern->distances : none;
+  bool repeats = find_distances(row, wide, lane, before.data(), own_.distances.data());
+  if (warp.active != all_lanes) {
+    for_each_lane(~warp.active, [&](u32 idle) { own_.distances[idle] = 0; });
+    repeats = own_.distances == before;
+  }
+  pattern = repeats && habit.pattern != nullptr ? habit.pattern : &warp.block.patterns.keep(own_, habit);
+  habit.lanes = 0;
+  if (!locate_in_one_region()) locate_each_lane();
+}
+
+bool Access::locate_in_one_region() {
+  u64 start = first;
+  const Space space = resolve(use.space, start);
+  if (space == Space::local || ((start | pattern->bits) & (use.bytes - 1)) != 0) return false;
+  const Grid& grid = warp.block.grid;
+  const Region& region = nearest_region(space == Space::shared ? grid.shared : grid.global->regions, start);
+  if (!region.holds(start + pattern->lowest, use.bytes) || !region.holds(start + pattern->highest, use.bytes))
+    return false;
+  region_ = &region;
+  first = start;
+  (space == Space::shared ? shared : global) = warp.active;
+  origin_ = reinterpret_cast<u64>(host_address(warp, 0, space, start));
+  places_ = pattern->distances.data();
+  return true;
+}
+
+void Access::locate_each_lane() {
+  own_.distances = addresses();
+  own_.is_kept = false;
+  own_.lowest = 0;
+  own_.highest = std::ssize(warp.block.shared) - 1;
+  pattern = &own_;
+  first = 0;
   places_ = own_places_.data();
   own_places_.fill(reinterpret_cast<u64>(zeros.data()));
   for_each_lane(warp.active, [&](u32 lane) { locate_lane(lane); });
 }
 
-bool Access::locate_in_one_region() {
-  u64 first = addresses[0];
-  const Space space = resolve(use.space, first);
-  if (space == Space::local) return false;
-  const Grid& grid = warp.block.grid;
-  const Region& region = nearest_region(space == Space::shared ? grid.shared : grid.global->regions, first);
-  const u64 window = addresses[0] - first;
-  if (region.bytes < use.bytes || !all_within(addresses, window + region.begin,
-                                              window + region.begin + region.bytes - use.bytes, use.bytes))
-    return false;
-  if (window != 0) {
-    for (u64& address : addresses) address -= window;
-  }
-  (space == Space::shared ? shared : global) = warp.active;
-  origin_ = reinterpret_cast<u64>(host_address(warp, 0, space, 0));
-  return true;
+Lanes<u64> Access::addresses() const {
+  Lanes<u64> all;
+  for (u32 lane = 0; lane < warp_size; ++lane) all[lane] = address(lane);
+  return all;
 }
 
 void Access::locate_lane(u32 lane) {
-  u64& address = addresses[lane];
+  u64& address = own_.distances[lane];
   const Space space = resolve(use.space, address);
   const Region region = region_for(warp, space, address);
   if (!region.holds(address, use.bytes)) return report_outside(lane, space, region);
@@ -121,21 +142,28 @@ void Access::locate_lane(u32 lane) {
 void Access::report_outside(u32 lane, Space space, const Region& nearest) {
   warp.block.report(FaultKind::out_of_bounds, warp, lane, std::nullopt, [&] {
     constexpr i64 far = 16 << 20;
-    const auto offset = static_cast<i64>(addresses[lane] - nearest.begin);
+    const auto offset = static_cast<i64>(address(lane) - nearest.begin);
     if (space == Space::global && (offset < -far || offset > static_cast<i64>(nearest.bytes) + far)) {
       return fmt::format(
           "{} of {} bytes at {:#x}, which is not device memory: a null, host or freed pointer, or a wild "
           "index",
-          verb_of(use), use.bytes, addresses[lane]);
+          verb_of(use), use.bytes, address(lane));
     }
     return fmt::format("{} of {} bytes at byte {} of {}, which has {}", verb_of(use), use.bytes, offset,
                        describe(nearest, space), nearest.bytes);
   });
 }
 
-std::unique_lock<std::mutex> Access::lock() const {
-  if (global == 0 || use.strength == MemoryUse::Strength::plain) return {};
-  return std::unique_lock(GlobalMemory::instance().strong_accesses);
+void Access::make_habit() const {
+  if (region_ == nullptr || !pattern->is_kept || use.space == Space::generic ||
+      use.strength != MemoryUse::Strength::plain)
+    return;
+  Patterns::Habit& habit = warp.block.patterns.habits[warp.instruction().access];
+  habit.lanes = warp.active;
+  habit.least = region_->begin - pattern->lowest;
+  habit.room = region_->bytes - use.bytes - (pattern->highest - pattern->lowest);
+  habit.period = period_of(use, shared != 0);
+  habit.phase = first % habit.period;
 }
 
 void Access::finish(Mask changed) const {

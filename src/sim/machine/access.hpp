@@ -2,6 +2,8 @@
 
 #include <mutex>
 
+#include "sim/machine/global_memory.hpp"
+#include "sim/machine/patterns.hpp"
 #include "sim/machine/warp.hpp"
 
 namespace anywarp::sim {
@@ -14,12 +16,27 @@ class Access {
   Access(Warp& by, const MemoryUse& how);
   Access(Warp& by, const MemoryUse& how, const Lanes<u64>& at);
 
+  Access(const Access&) = delete;
+  Access& operator=(const Access&) = delete;
+  ~Access() = default;
+
   /// Call it once the bytes have moved, with the lanes that changed any. It tells the observers.
   void finish(Mask changed = 0) const;
+  /// Lets later loads like this one skip their checks.
+  void make_habit() const;
   /// To hold while the bytes move.
-  std::unique_lock<std::mutex> lock() const;
+  std::unique_lock<std::mutex> lock() const {
+    return global == 0 || use.strength == MemoryUse::Strength::plain
+               ? std::unique_lock<std::mutex>()
+               : std::unique_lock(GlobalMemory::instance().strong_accesses);
+  }
 
   Mask lanes() const { return global | shared | local; }
+  /// Within the lane's space.
+  u64 address(u32 lane) const { return first + pattern->distances[lane]; }
+  Lanes<u64> addresses() const;
+  /// The bytes between the places of neighbouring lanes, or `Pattern::uneven`.
+  u64 stride() const { return region_ == nullptr ? Pattern::uneven : pattern->stride; }
   /// Every lane has a place to read. Only those in `lanes()` may write.
   std::byte* place(u32 lane) const { return std::bit_cast<std::byte*>(origin_ + places_[lane]); }
 
@@ -29,19 +46,24 @@ class Access {
   Mask global = 0;
   Mask shared = 0;
   Mask local = 0;
-  /// Within each lane's space.
-  Lanes<u64> addresses;
+  u64 first = 0;
+  const Pattern* pattern = &own_;
 
  private:
-  void locate();
+  /// `row` has each lane's address, less `offset`.
+  void locate(const void* row, bool wide, u64 offset);
   bool locate_in_one_region();
+  void locate_each_lane();
   void locate_lane(u32 lane);
   void report_outside(u32 lane, Space space, const Region& nearest);
 
+  /// Where all lanes lie, if they do.
+  const Region* region_ = nullptr;
   u64 origin_ = 0;
-  /// `addresses`, unless the lanes were located one by one.
-  const u64* places_ = addresses.data();
+  /// The pattern's distances, unless the lanes were located one by one.
+  const u64* places_ = nullptr;
   Lanes<u64> own_places_;
+  Pattern own_;
 };
 
 /// Bytes at a generic address of one lane, with no counting. It gives false if they are not all there.

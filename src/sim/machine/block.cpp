@@ -10,6 +10,7 @@ Block::Block(Grid& launched, Observers& observers)
     : grid(launched),
       kernel(grid.plan.kernel),
       counters(observers.counters),
+      patterns(observers.patterns),
       shared(grid.shared.back().begin + grid.shared.back().bytes),
       barriers(*this),
       copies(ceil_div(grid.plan.block.volume(), warp_size)),
@@ -73,7 +74,7 @@ void Block::halt(FaultKind kind, const Warp& warp, u32 lane, const std::string& 
   throw Halt{};
 }
 
-// The fault lies at the first path that `prefers` takes. A deadlock also names a place where others wait.
+// The fault lies at the hindmost path that `prefers` takes. A deadlock also names a place where others wait.
 void Block::halt_at(const std::function<bool(const Path&)>& prefers, FaultKind kind,
                     const std::string& message) {
   std::vector<std::pair<const Path*, u32>> stuck;
@@ -81,7 +82,8 @@ void Block::halt_at(const std::function<bool(const Path&)>& prefers, FaultKind k
     for (const Path& path : warp.paths())
       stuck.emplace_back(&path, warp.thread(std::countr_zero(path.lanes)));
   }
-  std::ranges::stable_partition(stuck, [&](const auto& each) { return prefers(*each.first); });
+  std::ranges::stable_sort(
+      stuck, {}, [&](const auto& each) { return std::pair(!prefers(*each.first), each.first->rank); });
   const u32 pc = stuck.front().first->pc;
   const auto elsewhere = std::ranges::find_if(
       stuck, [&](const auto& each) { return each.first->pc != pc && each.first->state > State::polling; });

@@ -71,6 +71,7 @@ class Block {
   Grid& grid;
   const Kernel& kernel;
   Counters& counters;
+  Patterns& patterns;
   u64 number = 0;
   /// Warp instructions since it started, which serve as its clock too.
   u64 steps = 0;

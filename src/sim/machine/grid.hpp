@@ -4,6 +4,7 @@
 
 #include "sim/machine/global_memory.hpp"
 #include "sim/machine/launch.hpp"
+#include "sim/machine/patterns.hpp"
 
 namespace anywarp::sim {
 
@@ -30,6 +31,7 @@ struct Grid {
 /// What each of the host's threads keeps to itself.
 struct Observers {
   Counters counters;
+  Patterns patterns;
   Faults faults{};
 };
 

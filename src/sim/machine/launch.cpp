@@ -133,7 +133,7 @@ Outcome run_grid(const LaunchPlan& plan) {
   Dispatcher dispatcher(grid);
   Outcome outcome{Counters(plan.kernel)};
   parallel_for(std::min<u64>(worker_count(), dispatcher.count), [&](std::size_t /*thread*/) {
-    Observers observers{Counters(plan.kernel)};
+    Observers observers{Counters(plan.kernel), Patterns(plan.kernel)};
     try {
       dispatcher.work(observers);
     } catch (const Halt&) {
@@ -142,6 +142,8 @@ Outcome run_grid(const LaunchPlan& plan) {
       grid.stopped = true;
       throw;
     }
+    for (u32 access = 0; access < plan.kernel.accesses; ++access)
+      observers.counters.repeat(access, observers.patterns.habits[access].repeats);
     const std::lock_guard lock(grid.mutex);
     outcome.counters.add(observers.counters);
     outcome.faults.add(observers.faults);

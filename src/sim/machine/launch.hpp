@@ -6,6 +6,11 @@
 
 namespace anywarp::sim {
 
+/// Of a thread in its block, or of a block in its grid.
+inline Dim3 coordinates(u64 number, Dim3 size) {
+  return {number % size.x, number / size.x % size.y, number / size.x / size.y};
+}
+
 struct LaunchPlan {
   const Kernel& kernel;
   const inspect::Gpu& gpu;

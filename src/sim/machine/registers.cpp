@@ -1,6 +1,6 @@
 // A warp's registers, as whole rows.
 
-#include "base/vectorised.hpp"
+#include "sim/machine/patterns.hpp"
 #include "sim/machine/warp.hpp"
 
 namespace anywarp::sim {
@@ -30,21 +30,27 @@ ANYWARP_VECTORISED void Warp::blend(Row* to, const Lanes<u64>& values, Mask lane
   blend_cells(reinterpret_cast<u64*>(to), values.data(), lanes);
 }
 
-Lanes<u64> Warp::read_any(Operand operand) const {
+Lanes<u64> Warp::read_any(const Operand& operand) const {
   Lanes<u64> values;
   operand.wide ? std::copy_n(read<u64>(operand), warp_size, values.begin())
                : std::copy_n(read<u32>(operand), warp_size, values.begin());
   return values;
 }
 
-void Warp::write_any(Operand operand, const Lanes<u64>& values) {
+void Warp::write_any(const Operand& operand, const Lanes<u64>& values) {
   if (operand.wide) return write(operand, values);
   Lanes<u32> narrow;
   std::ranges::copy(values, narrow.begin());
   write(operand, narrow);
 }
 
-Mask Warp::test(Operand predicate) const {
+bool Warp::find_pattern(const Operand& operand, const Pattern& pattern) {
+  const bool fits = pattern.fits(read<u32>(operand), operand.wide, active);
+  if (fits && active == live) patterns_[operand.row] = &pattern;
+  return fits;
+}
+
+Mask Warp::test(const Operand& predicate) const {
   const u32* values = read<u32>(predicate);
   Mask lanes = 0;
   for (u32 lane = 0; lane < warp_size; ++lane) lanes |= values[lane] & lane_bits[lane];

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/fail.hpp"
-#include "base/vectorised.hpp"
 #include "sim/machine/block.hpp"
 
 namespace anywarp::sim {
@@ -24,12 +23,17 @@ Warp::Warp(Block& parent, u32 number)
       code_(block.kernel.code.data()),
       constants_(block.kernel.constants.data()) {
   const Function& function = block.kernel.entry();
-  entry_ = std::make_shared<Frame>(Frame{function, std::vector<Row>(function.rows)});
-  live = all_lanes;
+  entry_ = std::make_shared<Frame>(Frame{function, {}, {}});
   prepare(*entry_);
+  for (u32 lane = 0; lane < warp_size; ++lane) {
+    const Dim3 id = coordinates(thread(lane), block.grid.plan.block);
+    std::tie(thread_ids[0][lane], thread_ids[1][lane], thread_ids[2][lane]) = std::tie(id.x, id.y, id.z);
+  }
 }
 
 void Warp::prepare(Frame& frame) {
+  frame.registers.resize(frame.function.rows);
+  frame.patterns.resize(frame.function.rows);
   const auto fill = [&](Operand operand, u64 value) {
     std::fill_n(reinterpret_cast<u64*>(&frame.registers[operand.row]), warp_size, value);
   };
@@ -79,13 +83,15 @@ bool Warp::choose_path() {
 
 void Warp::use(const Path& path) {
   registers_ = path.frame->registers.data();
+  patterns_ = path.frame->patterns.data();
   pc = path.pc;
   active = path.lanes;
 }
 
-ANYWARP_VECTORISED u32 Warp::run_path(u32 most_steps) {
+u32 Warp::run_path(u32 most_steps) {
   Counters::Site* const sites = block.counters.sites.data();
-  const int idle_lanes = std::popcount(live & ~path_.lanes);
+  const int lanes = std::popcount(path_.lanes);
+  const int idle_lanes = std::popcount(live) - lanes;
   const std::optional<u32> cause = path_.causes[0];
   u32 steps = 0;
   do {
@@ -94,7 +100,7 @@ ANYWARP_VECTORISED u32 Warp::run_path(u32 most_steps) {
     active = path_.lanes;
     if (current.guard) active &= current.skips_on ? ~test(*current.guard) : test(*current.guard);
     ++sites[pc].runs;
-    sites[pc].lanes += std::popcount(active);
+    sites[pc].lanes += current.guard ? std::popcount(active) : lanes;
     if (active != 0) current.run(*this);
   } while (++steps < most_steps && code_[path_.pc].rank < rank_limit_);
   if (cause) sites[*cause].idle_lanes += u64{steps} * idle_lanes;
@@ -151,8 +157,8 @@ void Warp::call(const Function& callee, std::span<const Slot> arguments, std::sp
       !std::ranges::equal(results, callee.results, {}, &Slot::bytes, &Slot::bytes))
     block.halt(FaultKind::trap, *this, lane, "the function that is called has other parameters");
 
-  auto entered = std::make_shared<Frame>(Frame{callee, std::vector<Row>(callee.rows), stack_begin,
-                                               caller.depth + 1, path_.frame, path_.pc, results});
+  auto entered = std::make_shared<Frame>(
+      Frame{callee, {}, {}, stack_begin, caller.depth + 1, path_.frame, path_.pc, results});
   prepare(*entered);
   for_each_lane(active, [&](u32 each) {
     std::byte* stack = stacks[each].data();

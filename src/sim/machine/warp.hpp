@@ -4,16 +4,20 @@
 #include <memory>
 #include <span>
 
+#include "base/vectorised.hpp"
 #include "sim/code/kernel.hpp"
 
 namespace anywarp::sim {
 
 class Block;
+struct Pattern;
 
 /// One call of a function, for the lanes that made it together.
 struct Frame {
   const Function& function;
   std::vector<Row> registers;
+  /// For each row, a pattern of addresses that it is known to have, or null.
+  std::vector<const Pattern*> patterns;
   u32 stack_begin = 0;
   u32 depth = 0;
   std::shared_ptr<Frame> caller{};
@@ -66,19 +70,34 @@ class Warp {
 
   /// `Cell` is `u64` for a wide operand, and `u32` otherwise.
   template <class Cell>
-  const Cell* read(Operand operand) const {
+  const Cell* read(const Operand& operand) const {
     return reinterpret_cast<const Cell*>((operand.is_constant ? constants_ : registers_) + operand.row);
   }
-  /// Only the active lanes change.
-  template <class Cell>
-  void write(Operand operand, const Lanes<Cell>& values) {
-    if ((active | ~live) != all_lanes) return blend(registers_ + operand.row, values, active);
-    std::memcpy(registers_ + operand.row, values.data(), sizeof values);
+  /// Only the active lanes change. `compute(lane)` is called for all, and may read that lane of the same
+  /// register.
+  template <class Cell, class Compute>
+  [[gnu::always_inline]] void write_each(const Operand& operand, Compute compute) {
+    Row* const row = registers_ + operand.row;
+    patterns_[operand.row] = nullptr;
+    const bool whole = (active | ~live) == all_lanes;
+    Lanes<Cell> values;
+    Cell* const cells = whole ? reinterpret_cast<Cell*>(row) : values.data();
+    ANYWARP_INDEPENDENT_ROUNDS
+    for (u32 lane = 0; lane < warp_size; ++lane) cells[lane] = compute(lane);
+    if (!whole) blend(row, values, active);
   }
-  Lanes<u64> read_any(Operand operand) const;
-  void write_any(Operand operand, const Lanes<u64>& values);
+  template <class Cell>
+  void write(const Operand& operand, const Lanes<Cell>& values) {
+    write_each<Cell>(operand, [&](u32 lane) { return values[lane]; });
+  }
+  /// Whether the active lanes of an address have that pattern.
+  bool has_pattern(const Operand& operand, const Pattern& pattern) {
+    return operand.is_constant || patterns_[operand.row] == &pattern || find_pattern(operand, pattern);
+  }
+  Lanes<u64> read_any(const Operand& operand) const;
+  void write_any(const Operand& operand, const Lanes<u64>& values);
   /// The lanes in which a predicate is true.
-  Mask test(Operand predicate) const;
+  Mask test(const Operand& predicate) const;
 
   // How it moves the active lanes.
 
@@ -110,12 +129,15 @@ class Warp {
   Mask live = 0;
   Mask active = 0;
   u32 pc = 0;
+  /// Along x, y and z.
+  std::array<Lanes<u64>, 3> thread_ids{};
   Lanes<std::vector<std::byte>> stacks;
 
  private:
   static void blend(Row* to, const Lanes<u32>& values, Mask lanes);
   static void blend(Row* to, const Lanes<u64>& values, Mask lanes);
 
+  bool find_pattern(const Operand& operand, const Pattern& pattern);
   void prepare(Frame& frame);
   bool choose_path();
   u32 run_path(u32 most_steps);
@@ -128,6 +150,7 @@ class Warp {
   const Instruction* code_;
   const Row* constants_;
   Row* registers_ = nullptr;
+  const Pattern** patterns_ = nullptr;
   std::shared_ptr<Frame> entry_;
   Path path_;
   std::vector<Path> waiting_;

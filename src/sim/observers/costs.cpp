@@ -10,7 +10,7 @@ namespace {
 class Sorted {
  public:
   Sorted(const Lanes<u64>& addresses, Mask lanes, u32 unit) {
-    for_each_lane(lanes, [&](u32 lane) { values_[count_++] = addresses[lane] / unit; });
+    for_each_lane(lanes, [&](u32 lane) { values_[count_++] = addresses[lane] >> std::countr_zero(unit); });
     if (!std::ranges::is_sorted(all())) std::ranges::sort(all());
   }
 
@@ -61,7 +61,7 @@ Cost count_wavefronts(const Lanes<u64>& addresses, Mask lanes, u32 bytes, Sharin
     for (u32 i = 0, alike = 0; i < units.size(); ++i) {
       alike = i > 0 && units[i] == units[i - 1] ? alike + 1 : 1;
       most_alike = std::max(most_alike, alike);
-      most_in_a_bank = std::max(most_in_a_bank, ++in_bank[units[i] % places]);
+      most_in_a_bank = std::max(most_in_a_bank, ++in_bank[units[i] & (places - 1)]);
     }
     cost.actual += most_in_a_bank;
     cost.ideal += most_alike;
@@ -70,20 +70,18 @@ Cost count_wavefronts(const Lanes<u64>& addresses, Mask lanes, u32 bytes, Sharin
 }
 
 i64 usual_stride(const inspect::Request& request) {
-  std::map<i64, u32> counts;
-  u32 steps = 0;
+  Lanes<i64> all{};
+  std::size_t count = 0;
   i64 previous = -1;
   for (const i64 offset : request.offsets) {
     if (offset < 0) continue;
-    if (previous >= 0 && offset != previous) {
-      ++counts[offset - previous];
-      ++steps;
-    }
+    if (previous >= 0 && offset != previous) all[count++] = offset - previous;
     previous = offset;
   }
-  const auto usual =
-      std::ranges::find_if(counts, [&](const auto& entry) { return 2 * entry.second > steps; });
-  return usual != counts.end() ? usual->first : 0;
+  // What more than half of them are is their median.
+  const std::span steps(all.data(), count);
+  std::ranges::nth_element(steps, steps.begin() + count / 2);
+  return 2 * static_cast<std::size_t>(std::ranges::count(steps, all[count / 2])) > count ? all[count / 2] : 0;
 }
 
 }  // namespace anywarp::sim

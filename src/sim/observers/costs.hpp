@@ -10,6 +10,11 @@ inline constexpr u32 sector_bytes = 32;
 inline constexpr u32 bank_bytes = 4;
 inline constexpr u32 bank_count = 32;
 
+/// A request costs the same if all its addresses move by a multiple of this.
+inline u32 period_of(const MemoryUse& use, bool is_shared) {
+  return is_shared ? std::max({use.bytes, use.merged_bytes, bank_bytes}) : sector_bytes;
+}
+
 struct Cost {
   u32 actual = 0;
   u32 ideal = 0;

@@ -1,21 +1,10 @@
 #include "sim/observers/counters.hpp"
 
-#include "base/vectorised.hpp"
 #include "sim/machine/access.hpp"
 #include "sim/machine/block.hpp"
 
 namespace anywarp::sim {
 namespace {
-
-/// Sets `distances` to those from `origin`, and tells whether they were the same before.
-ANYWARP_VECTORISED bool repeats(const u64* __restrict addresses, u64 origin, u64* __restrict distances) {
-  u64 difference = 0;
-  for (u32 lane = 0; lane < warp_size; ++lane) {
-    difference |= distances[lane] ^ (addresses[lane] - origin);
-    distances[lane] = addresses[lane] - origin;
-  }
-  return difference == 0;
-}
 
 Sharing sharing_of(const MemoryUse& use) {
   if (use.kind == MemoryUse::Kind::load && !use.is_matrix) return Sharing::words_and_pairs;
@@ -25,14 +14,14 @@ Sharing sharing_of(const MemoryUse& use) {
 inspect::Request describe(const Access& access, Mask lanes, u32 bytes, bool is_shared, Cost cost) {
   const Grid& grid = access.warp.block.grid;
   u64 lowest = ~u64{0};
-  for_each_lane(lanes, [&](u32 lane) { lowest = std::min(lowest, access.addresses[lane]); });
+  for_each_lane(lanes, [&](u32 lane) { lowest = std::min(lowest, access.address(lane)); });
   const u64 begin =
       std::min(nearest_region(is_shared ? grid.shared : grid.global->regions, lowest).begin, lowest) / bytes *
       bytes;
   inspect::Request request{.bytes = bytes, .cost = cost.actual, .ideal = cost.ideal};
   request.offsets.fill(-1);
   for_each_lane(lanes,
-                [&](u32 lane) { request.offsets[lane] = access.addresses[lane] / bytes * bytes - begin; });
+                [&](u32 lane) { request.offsets[lane] = access.address(lane) / bytes * bytes - begin; });
   return request;
 }
 
@@ -58,23 +47,35 @@ void Counters::count(const Access& access, bool is_shared) {
   const Mask lanes = is_shared ? access.shared : access.global;
   const u32 bytes = is_shared ? std::max(access.use.bytes, access.use.merged_bytes) : access.use.bytes;
   Traffic& traffic = is_shared ? requests[number].shared : requests[number].global;
-  Pattern& pattern = latest_[number];
-  const u64 period = is_shared ? std::max(bytes, bank_bytes) : sector_bytes;
-  const u64 origin = access.addresses[std::countr_zero(lanes)] & ~(period - 1);
-  if (!repeats(access.addresses.data(), origin, pattern.distances.data()) || pattern.lanes != lanes ||
-      pattern.is_shared != is_shared) {
-    pattern.lanes = lanes;
-    pattern.is_shared = is_shared;
-    pattern.cost = is_shared ? count_wavefronts(access.addresses, lanes, bytes, sharing_of(access.use))
-                             : count_sectors(access.addresses, lanes, bytes);
-    const bool may_matter =
-        !traffic.stride_varies || pattern.cost.excess() > traffic.worst->cost - traffic.worst->ideal;
-    if (pattern.cost.excess() != 0 && may_matter)
-      traffic.keep_if_worse(describe(access, lanes, bytes, is_shared, pattern.cost));
-  }
+  Known& known = latest_[number];
+  const auto start = static_cast<u32>(access.first & (period_of(access.use, is_shared) - 1));
+  if (known.pattern != access.pattern || known.start != start || known.lanes != lanes ||
+      known.is_shared != is_shared)
+    known = {access.pattern->is_kept ? access.pattern : nullptr, lanes, start, is_shared,
+             find_cost(access, is_shared, bytes, traffic)};
   ++traffic.requests;
-  traffic.cost += pattern.cost.actual;
-  traffic.ideal += pattern.cost.ideal;
+  traffic.cost += known.cost.actual;
+  traffic.ideal += known.cost.ideal;
+}
+
+void Counters::repeat(u32 access, u64 times) {
+  const Known& known = latest_[access];
+  if (known.lanes == 0) return;
+  Traffic& traffic = known.is_shared ? requests[access].shared : requests[access].global;
+  traffic.requests += times;
+  traffic.cost += times * known.cost.actual;
+  traffic.ideal += times * known.cost.ideal;
+}
+
+Cost Counters::find_cost(const Access& access, bool is_shared, u32 bytes, Traffic& traffic) {
+  const Mask lanes = is_shared ? access.shared : access.global;
+  const Cost cost = is_shared ? count_wavefronts(access.addresses(), lanes, bytes, sharing_of(access.use))
+                              : count_sectors(access.addresses(), lanes, bytes);
+  const bool may_matter =
+      !traffic.stride_varies || cost.excess() > traffic.worst->cost - traffic.worst->ideal;
+  if (cost.excess() != 0 && may_matter)
+    traffic.keep_if_worse(describe(access, lanes, bytes, is_shared, cost));
+  return cost;
 }
 
 void Counters::add(const Counters& other) {

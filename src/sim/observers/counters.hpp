@@ -5,6 +5,7 @@
 namespace anywarp::sim {
 
 class Access;
+struct Pattern;
 
 /// What each instruction did.
 class Counters {
@@ -41,6 +42,8 @@ class Counters {
       : sites(kernel.code.size()), requests(kernel.accesses), latest_(kernel.accesses) {}
 
   void count(const Access& access);
+  /// Counts the last request of an instruction again.
+  void repeat(u32 access, u64 times);
   void add(const Counters& other);
 
   /// By `pc`, and by `Instruction::access`.
@@ -48,17 +51,20 @@ class Counters {
   std::vector<Requests> requests;
 
  private:
-  /// Most instructions repeat one pattern of addresses at other places, and it costs the same.
-  struct Pattern {
-    Lanes<u64> distances{};
+  /// An instruction's last request, and what any like it costs.
+  struct Known {
+    const Pattern* pattern = nullptr;
     Mask lanes = 0;
+    /// Within a sector, or a word of shared memory.
+    u32 start = 0;
     bool is_shared = false;
     Cost cost;
   };
 
   void count(const Access& access, bool is_shared);
+  static Cost find_cost(const Access& access, bool is_shared, u32 bytes, Traffic& traffic);
 
-  std::vector<Pattern> latest_;
+  std::vector<Known> latest_;
 };
 
 }  // namespace anywarp::sim

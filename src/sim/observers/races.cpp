@@ -21,6 +21,33 @@ std::string describe_place(const Block& block, u32 address) {
 
 }  // namespace
 
+Races::Request::Request(const Warp& warp, u32 time, Mask active, u32 width, u32 start, const Pattern& shape)
+    : first_lane{time, warp.thread(0), warp.pc}, lanes(active), bytes(width), first(start), pattern(&shape) {}
+
+Races::Request::Request(const Access& access, u32 time)
+    : Request(access.warp, time, access.shared, access.use.bytes, access.first, *access.pattern) {
+  first_lane.is_atomic = access.use.strength == Strength::atomic;
+}
+
+template <class Visit>
+void Races::Pieces::for_each_word(const Request& request, Visit visit) {
+  const u64 first = (request.first + request.pattern->lowest) / 64;
+  const u64 last = (request.first + request.pattern->highest) / 64;
+  for (u64 word = first / 64; word <= last / 64; ++word)
+    visit(word, (word == first / 64 ? ~u64{0} << first % 64 : ~u64{0}) &
+                    (word == last / 64 ? low_bits(last % 64 + 1) : ~u64{0}));
+}
+
+void Races::Pieces::add(const Request& request) {
+  for_each_word(request, [&](u64 word, u64 bits) { words_[word] |= bits; });
+}
+
+bool Races::Pieces::meet(const Request& request) const {
+  u64 common = 0;
+  for_each_word(request, [&](u64 word, u64 bits) { common |= words_[word] & bits; });
+  return common != 0;
+}
+
 Races::Races(Block& block) : block_(block), warps_(block.warps.size()) {
   for (const Instruction& instruction : block.kernel.code) {
     const std::optional<MemoryUse>& use = instruction.memory;
@@ -50,7 +77,9 @@ void Races::start() {
 void Races::meet_as_block() {
   block_met_ = ++time_;
   deferred_.clear();
-  written_since_meeting_ = false;
+  remember_deferred();
+  any_written_ = false;
+  written_since_meeting_.clear(block_.shared.size());
 }
 
 void Races::meet_as_warp(u32 warp, Mask lanes, bool all_live) {
@@ -84,12 +113,12 @@ bool Races::races_with(const Touch& earlier, const Touch& later) const {
 
 void Races::report(const Touch& earlier, bool earlier_writes, const Touch& later, bool later_writes,
                    u32 address) {
-  block_.report({FaultKind::race, later.pc, earlier.pc}, later.thread, [&] {
+  block_.report({FaultKind::race, later.pc, u32{earlier.pc}}, later.thread, [&] {
     const bool same_warp = earlier.thread / warp_size == later.thread / warp_size;
     const inspect::SourceLine& other = block_.kernel.lines[block_.kernel.code[earlier.pc].line];
     return fmt::format("thread {} {} {}, which thread {} of {} warp {} at line {}, with no {} between them",
-                       later.thread, later_writes ? "writes" : "reads", describe_place(block_, address),
-                       earlier.thread, same_warp ? "the same" : "another",
+                       u32{later.thread}, later_writes ? "writes" : "reads", describe_place(block_, address),
+                       u32{earlier.thread}, same_warp ? "the same" : "another",
                        earlier_writes ? "writes" : "reads", other.line,
                        same_warp ? "__syncwarp() or __syncthreads()" : "__syncthreads()");
   });
@@ -101,45 +130,50 @@ void Races::for_each_cell(const Request& access, Visit visit) {
   for_each_lane(access.lanes, [&](u32 lane) {
     Touch touch = access.first_lane;
     touch.thread += lane;
-    for (u32 i = 0; i < count; ++i) visit((access.addresses[lane] >> cell_shift_) + i, touch, lane);
+    const u32 first = static_cast<u32>(access.first + access.pattern->distances[lane]) >> cell_shift_;
+    for (u32 i = 0; i < count; ++i) visit(first + i, touch, lane);
   });
 }
 
-Races::Request Races::describe(const Access& access) const {
-  Request read;
-  read.first_lane = {time_, access.warp.pc, static_cast<u16>(access.warp.thread(0)),
-                     access.use.strength == Strength::atomic};
-  read.lanes = access.shared;
-  read.bytes = access.use.bytes;
-  std::ranges::copy(access.addresses, read.addresses.begin());
-  return read;
-}
-
 void Races::check(const Access& access, Mask changed) {
-  constexpr std::size_t most_deferred = 8192;
   const MemoryUse& use = access.use;
   const u32 warp = access.warp.index;
   if (use.strength != Strength::plain && use.kind != Kind::store) acquire(warp, published_);
-  const Request request = describe(access);
-  if (use.kind == Kind::load || use.kind == Kind::update)
-    check_read(request, use.kind == Kind::load && written_since_meeting_);
-  if (use.kind != Kind::load) {
-    check_write(request, use.kind == Kind::store ? changed : all_lanes, true);
-  } else if (written_since_meeting_) {
-    remember(request);
-  } else {
-    deferred_.push_back(request);
-    if (deferred_.size() == most_deferred) remember_deferred();
+  if (use.kind == Kind::load) {
+    deferred_.emplace_back(access, time_);
+    check_deferred_read();
+    if (!access.pattern->is_kept) remember_deferred();
+    return;
   }
+  const Request write(access, time_);
+  if (use.kind == Kind::update) check_read(write, false);
+  check_write(write, use.kind == Kind::store ? changed : all_lanes, true);
   if (use.releases) fence(warp);
-  if (use.strength != Strength::plain && use.writes()) join(published_, warps_[warp].fenced);
+  if (use.strength != Strength::plain) join(published_, warps_[warp].fenced);
 }
 
-void Races::check_early_write(const Access& access) { check_write(describe(access), 0, false); }
+void Races::check_load(const Warp& warp, u32 bytes, u32 first, const Pattern& pattern) {
+  deferred_.emplace_back(warp, time_, warp.active, bytes, first, pattern);
+  check_deferred_read();
+}
+
+void Races::check_deferred_read() {
+  constexpr std::size_t most_deferred = 8192;
+  const bool may_race = any_written_ && written_since_meeting_.meet(deferred_.back());
+  if (may_race || unwritten_cells_ != 0) check_read(deferred_.back(), may_race);
+  if (deferred_.size() == most_deferred) remember_deferred();
+}
+
+void Races::check_early_write(const Access& access) { check_write({access, time_}, 0, false); }
 
 void Races::check_read(const Request& read, bool may_race) {
-  if (!may_race && unwritten_cells_ == 0) return;
-  for_each_cell(read, [&](u32 cell, const Touch& touch, u32 /*lane*/) {
+  if (!may_race) {
+    u8 all_written = 1;
+    if (unwritten_cells_ != 0)
+      for_each_cell(read, [&](u32 cell, Touch /*touch*/, u32 /*lane*/) { all_written &= written_[cell]; });
+    if (all_written != 0) return;
+  }
+  for_each_cell(read, [&](u32 cell, Touch touch, u32 /*lane*/) {
     if (written_[cell] == 0) {
       block_.report({FaultKind::unwritten_read, touch.pc, std::nullopt}, touch.thread, [&] {
         return fmt::format("read of {}, which no thread has written yet",
@@ -152,24 +186,31 @@ void Races::check_read(const Request& read, bool may_race) {
 }
 
 void Races::check_write(const Request& write, Mask changed, bool lands) {
-  remember_deferred();
-  written_since_meeting_ = true;
-  for_each_cell(write, [&](u32 number, const Touch& touch, u32 lane) {
+  any_written_ = true;
+  for (; covered_ < deferred_.size(); ++covered_) deferred_pieces_.add(deferred_[covered_]);
+  if (deferred_pieces_.meet(write)) remember_deferred();
+  written_since_meeting_.add(write);
+  for_each_cell(write, [&](u32 number, Touch touch, u32 lane) {
     Cell& cell = cells_[number];
-    if ((changed >> lane & 1) != 0 && races_with(cell.write, touch))
-      report(cell.write, true, touch, true, number << cell_shift_);
-    for (const Touch& read : cell.reads) {
-      if (races_with(read, touch)) report(read, false, touch, true, number << cell_shift_);
-    }
+    if (std::max(cell.write.time, cell.reads[0].time) >= block_met_)
+      check_cell(number, touch, (changed >> lane & 1) != 0);
     if (!lands) return;
     cell.write = touch;
-    unwritten_cells_ -= std::exchange(written_[number], 1) == 0 ? 1 : 0;
+    if (unwritten_cells_ != 0) unwritten_cells_ -= std::exchange(written_[number], 1) == 0 ? 1 : 0;
   });
+}
+
+void Races::check_cell(u32 number, Touch write, bool changes) {
+  const Cell& cell = cells_[number];
+  if (changes && races_with(cell.write, write)) report(cell.write, true, write, true, number << cell_shift_);
+  for (const Touch& read : cell.reads) {
+    if (races_with(read, write)) report(read, false, write, true, number << cell_shift_);
+  }
 }
 
 void Races::remember(const Request& read) {
   const u32 warp = read.first_lane.thread / warp_size;
-  for_each_cell(read, [&](u32 cell, const Touch& touch, u32 /*lane*/) {
+  for_each_cell(read, [&](u32 cell, Touch touch, u32 /*lane*/) {
     auto& [latest, other] = cells_[cell].reads;
     const bool other_matters_more =
         latest.thread / warp_size == warp && other.thread / warp_size != warp && other.time >= block_met_;
@@ -181,6 +222,8 @@ void Races::remember(const Request& read) {
 void Races::remember_deferred() {
   for (const Request& read : deferred_) remember(read);
   deferred_.clear();
+  deferred_pieces_.clear(block_.shared.size());
+  covered_ = 0;
 }
 
 }  // namespace anywarp::sim

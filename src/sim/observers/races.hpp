@@ -6,6 +6,7 @@ namespace anywarp::sim {
 
 class Access;
 class Block;
+struct Pattern;
 
 /// Finds a block's races in shared memory, and its reads of what nothing wrote. Two accesses race unless a
 /// barrier lies between them, or a fence and an atomic do. So the verdict does not depend on the order in
@@ -20,6 +21,8 @@ class Races {
 
   /// `changed` has the lanes whose store changed memory. Storing what another thread stored is no race.
   void check(const Access& access, Mask changed);
+  /// The same for a plain load by the active lanes, of a pattern that is kept.
+  void check_load(const Warp& warp, u32 bytes, u32 first, const Pattern& pattern);
   /// For a copy that has been started, and may land at any time.
   void check_early_write(const Access& access);
 
@@ -32,9 +35,9 @@ class Races {
  private:
   struct Touch {
     u32 time = 0;
-    u32 pc = 0;
-    u16 thread = 0;
-    bool is_atomic = false;
+    u32 thread : 10 = 0;
+    u32 pc : 21 = 0;
+    u32 is_atomic : 1 = 0;
   };
 
   /// The last write to some bytes, their last read, and a read by another warp or else another thread.
@@ -44,10 +47,28 @@ class Races {
   };
 
   struct Request {
+    Request(const Warp& warp, u32 time, Mask active, u32 width, u32 start, const Pattern& shape);
+    Request(const Access& access, u32 time);
+
     Touch first_lane;
     Mask lanes;
     u32 bytes;
-    Lanes<u32> addresses;
+    u32 first;
+    const Pattern* pattern;
+  };
+
+  /// Pieces of 64 bytes of shared memory. A request covers all from its lowest address to its highest.
+  class Pieces {
+   public:
+    void clear(std::size_t bytes) { words_.assign(bytes / 4096 + 2, 0); }
+    void add(const Request& request);
+    bool meet(const Request& request) const;
+
+   private:
+    template <class Visit>
+    static void for_each_word(const Request& request, Visit visit);
+
+    std::vector<u64> words_;
   };
 
   struct WarpState {
@@ -59,10 +80,11 @@ class Races {
 
   template <class Visit>
   void for_each_cell(const Request& access, Visit visit);
-  Request describe(const Access& access) const;
   void check_read(const Request& read, bool may_race);
   void check_write(const Request& write, Mask changed, bool lands);
+  void check_cell(u32 number, Touch write, bool changes);
   void remember(const Request& read);
+  void check_deferred_read();
   void remember_deferred();
   bool races_with(const Touch& earlier, const Touch& later) const;
   void report(const Touch& earlier, bool earlier_writes, const Touch& later, bool later_writes, u32 address);
@@ -81,9 +103,14 @@ class Races {
   /// What fences have published through atomics and volatile stores.
   Clock published_{};
 
-  /// Reads matter only if a write comes before the block next meets. So they wait here until one does.
+  /// Reads matter only if a write comes near them before the block next meets. So they wait here until one
+  /// does.
   std::vector<Request> deferred_;
-  bool written_since_meeting_ = false;
+  /// It covers so many of them, and catches up at a write.
+  Pieces deferred_pieces_;
+  std::size_t covered_ = 0;
+  Pieces written_since_meeting_;
+  bool any_written_ = false;
 };
 
 }  // namespace anywarp::sim

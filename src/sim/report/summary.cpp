@@ -73,10 +73,6 @@ std::vector<LineDetail> find_lines(const Kernel& kernel, const Counters& counter
   return lines;
 }
 
-Dim3 coordinates(u64 number, Dim3 size) {
-  return {number % size.x, number / size.x % size.y, number / size.x / size.y};
-}
-
 /// One for each kind and pair of lines.
 std::vector<inspect::Fault> find_faults(const LaunchPlan& plan, const Faults& found) {
   constexpr std::array names{"out-of-bounds", "misaligned",     "divergent-barrier",
