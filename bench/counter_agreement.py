@@ -29,10 +29,27 @@ def read_card(source: Path, architecture: str, folder: Path) -> tuple[list[dict[
     program, log = folder / "program", folder / "ncu.csv"
     subprocess.run(["nvcc", "-O3", f"-arch={architecture}", "-lineinfo", source, "-o", program], check=True)
     printed = subprocess.check_output(
-        ["ncu", "--csv", "--page", "raw", "--print-units", "base", "--clock-control", "none", "--log-file", log,
-         "--metrics", ",".join(METRICS.values()), program], text=True)
+        [
+            "ncu",
+            "--csv",
+            "--page",
+            "raw",
+            "--print-units",
+            "base",
+            "--clock-control",
+            "none",
+            "--log-file",
+            log,
+            "--metrics",
+            ",".join(METRICS.values()),
+            program,
+        ],
+        text=True,
+    )
     rows = csv.DictReader(line for line in log.read_text().splitlines() if line.startswith('"'))
-    return [{name: float(row[metric].replace(",", "")) for name, metric in METRICS.items()} for row in rows if row["ID"]], printed
+    return [
+        {name: float(row[metric].replace(",", "")) for name, metric in METRICS.items()} for row in rows if row["ID"]
+    ], printed
 
 
 def main() -> None:
@@ -46,8 +63,12 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         report = Path(name) / "report.json"
         measured, printed = read_card(arguments.source, arguments.architecture, Path(name))
-        simulated = subprocess.run([arguments.anywarp, "inspect", arguments.source, "-O3", "--gpu", arguments.architecture,
-                                    "--json", report], capture_output=True, text=True, check=True)
+        simulated = subprocess.run(
+            [arguments.anywarp, "inspect", arguments.source, "-O3", "--gpu", arguments.architecture, "--json", report],
+            capture_output=True,
+            text=True,
+            check=True,
+        )
         pairs = list(zip(json.loads(report.read_text())["launches"], measured, strict=True))
 
     print("The program's output is", "the same" if simulated.stdout == printed else "DIFFERENT")
@@ -58,7 +79,9 @@ def main() -> None:
             print(f"  {launch['kernel']:32} inspector {launch[counter]:<12g} card {card[counter]:g}")
     if arguments.csv:
         with arguments.csv.open("w", newline="") as file:
-            csv.writer(file).writerows([["kernel", *METRICS]] + [[launch["kernel"], *card.values()] for launch, card in pairs])
+            csv.writer(file).writerows(
+                [["kernel", *METRICS]] + [[launch["kernel"], *card.values()] for launch, card in pairs]
+            )
 
 
 if __name__ == "__main__":

@@ -108,8 +108,11 @@ int inspect(const InspectArguments& arguments) {
   if (!arguments.json.empty()) save(arguments.json, result.report.json());
   if (!arguments.html.empty()) save(arguments.html, result.report.html());
 
-  const auto faulty =
-      std::ranges::count_if(launches, [](const Launch& launch) { return !launch.faults.empty(); });
+  const auto counts = [&](const aw::inspect::Fault& fault) {
+    return std::ranges::count(arguments.allowed, fault.kind) == 0;
+  };
+  const auto faulty = std::ranges::count_if(
+      launches, [&](const Launch& launch) { return std::ranges::any_of(launch.faults, counts); });
   const bool too_slow = passes_a_threshold(arguments, launches);
   if (!result.unsupported.empty()) return complain(result.unsupported, unsupported);
   if (faulty != 0)

@@ -18,6 +18,8 @@ struct InspectArguments {
   std::vector<std::string> kernel_arguments;
   std::optional<std::uint64_t> sample_blocks;
 
+  /// Kinds of faults that do not fail the command.
+  std::vector<std::string> allowed;
   std::optional<std::uint64_t> max_bank_conflicts;
   std::optional<std::uint64_t> max_excess_sectors;
   std::optional<std::uint64_t> max_divergent_branches;

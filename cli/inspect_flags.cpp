@@ -73,6 +73,11 @@ void add_inspect_commands(CLI::App& app, InspectArguments& arguments, int& statu
   command->add_option("--max-steps", arguments.options.max_steps, "Warp instructions that a block may take")
       ->check(not_negative)
       ->capture_default_str();
+  command
+      ->add_option("--allow", arguments.allowed, "A kind of fault to report without failing; may be repeated")
+      ->allow_extra_args(false)
+      ->check(CLI::IsMember(
+          {"out-of-bounds", "misaligned", "unwritten-read", "race", "divergent-barrier", "bad-launch"}));
   add_one_kernel_flags(*command, arguments);
   add_thresholds(*command, arguments);
   command->callback([&arguments, &status, command] {

@@ -63,7 +63,7 @@ ProgramRun run_program(const std::filesystem::path& program, const std::vector<s
                        const Options& options = {});
 
 struct KernelCall {
-  /// A number as text, which takes the parameter's type; or the contents of a buffer.
+  /// A number as text, which takes the parameter's type; or the contents of a buffer or a struct.
   using Argument = std::variant<std::string, std::vector<std::byte>>;
 
   /// It needs its namespace only to tell it from another, or if it has template arguments.

@@ -84,7 +84,7 @@ struct Finding {
 /// Something wrong. The block and the thread are those of its first occurrence.
 struct Fault {
   /// "out-of-bounds", "misaligned", "unwritten-read", "race", "divergent-barrier", "deadlock", "step-limit",
-  /// "assert" or "trap".
+  /// "assert", "trap" or "bad-launch".
   std::string kind;
   SourceLine where;
   /// The other access of a race, or the other place of a barrier.

@@ -158,10 +158,17 @@ Report run_kernel(const Build& build, KernelCall& call, const Options& options) 
       values[i] = scalar_for(kernel, i, std::get<std::string>(call.arguments[i]));
       continue;
     }
+    if (slots[i].is_array) {
+      if (contents->size() != slots[i].bytes)
+        reject("{}: argument {} is a struct of {} bytes, but got {}", kernel.name, i + 1, slots[i].bytes,
+               contents->size());
+      pointers.back() = contents->data();
+      continue;
+    }
     if (slots[i].bytes != sizeof(u64) || sim::is_float(slots[i].type))
       reject("{}: argument {} is no pointer, but got a buffer", kernel.name, i + 1);
-    if (!(buffers[i] = sim::GlobalMemory::instance().allocate(contents->size())))
-      fail(ErrorCode::out_of_memory, "the host has no room for argument {}", i + 1);
+    buffers[i] = sim::GlobalMemory::instance().allocate(contents->size());
+    if (!buffers[i]) fail(ErrorCode::out_of_memory, "the host has no room for argument {}", i + 1);
     std::ranges::copy(*contents, buffers[i].get());
     values[i] = reinterpret_cast<u64>(buffers[i].get());
   }
@@ -174,7 +181,7 @@ Report run_kernel(const Build& build, KernelCall& call, const Options& options) 
       });
   std::fwrite(result.printed.data(), 1, result.printed.size(), stdout);
   for (std::size_t i = 0; i < slots.size(); ++i) {
-    if (auto* contents = std::get_if<std::vector<std::byte>>(&call.arguments[i]))
+    if (auto* contents = std::get_if<std::vector<std::byte>>(&call.arguments[i]); buffers[i])
       std::copy_n(buffers[i].get(), contents->size(), contents->begin());
   }
   return recorder.report();

@@ -49,7 +49,8 @@ Sources::Sources(const Build& build) {
       if (is_source(*argument)) files.push_back(*argument);
       continue;
     }
-    if (flag == *argument && ++argument == build.arguments.end()) reject("{} needs a value", flag);
+    if (flag == *argument) ++argument;
+    if (argument == build.arguments.end()) reject("{} needs a value", flag);
     std::smatch number;
     if (name.empty() && targets.contains(flag) &&
         std::regex_search(*argument, number, std::regex("(?:sm|compute)_(\\d+)")))
@@ -84,12 +85,15 @@ void run_nvcc(const std::vector<std::string>& arguments, const std::filesystem::
   std::ranges::for_each(arguments, require_plain_name);
   std::vector<std::string> command{require_nvcc()};
   command.insert(command.end(), arguments.begin(), arguments.end());
+  if (std::ranges::count(command, "-G") != 0) std::erase(command, "-lineinfo");
   const int status = run_process(command, {.log = log});
 
   const std::string output = read_file(log);
   std::set<std::string> missing = missing_runtime_calls(output);
   if (missing.erase("main") != 0)
     reject("the sources have no main(): to run one kernel, give --kernel, --grid and --block");
+  if (output.find("__cudaRegisterLinkedBinary") != std::string::npos)
+    fail(ErrorCode::unsupported, "the simulator lacks separate compilation (-rdc)");
   if (!missing.empty())
     fail(ErrorCode::unsupported, "the stand-in for the CUDA runtime lacks {}", fmt::join(missing, ", "));
   std::istringstream lines(output);

@@ -91,9 +91,28 @@ Recorder::Result Recorder::run(LaunchPlan plan, const FindResources& find_resour
   } else if (!launch.faults.empty() && outcome.faults.entries.begin()->first.kind <= FaultKind::misaligned) {
     result.grave_fault = launch.faults.front();
   }
+  add(std::move(launch));
+  return result;
+}
+
+void Recorder::refuse(const LaunchPlan& plan, const std::string& reason) {
+  add({.kernel = plan.kernel.name,
+       .gpu = std::string(plan.gpu.name),
+       .grid = plan.grid,
+       .block = plan.block,
+       .inspected = false,
+       .finished = false,
+       .faults = {{.kind = "bad-launch",
+                   .where = plan.kernel.lines.front(),
+                   .block = {0, 0, 0},
+                   .thread = {0, 0, 0},
+                   .count = 1,
+                   .message = reason}}});
+}
+
+void Recorder::add(inspect::Launch launch) {
   const std::lock_guard lock(mutex_);
   sink_ ? sink_(std::move(launch)) : kept_.launches.push_back(std::move(launch));
-  return result;
 }
 
 inspect::Report Recorder::report() const {

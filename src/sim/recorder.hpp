@@ -39,10 +39,13 @@ class Recorder {
   static std::shared_ptr<Recorder> current();
 
   Result run(LaunchPlan plan, const FindResources& find_resources);
+  /// Records a launch that a card would refuse.
+  void refuse(const LaunchPlan& plan, const std::string& reason);
   inspect::Report report() const;
 
  private:
   bool chooses(const Kernel& kernel);
+  void add(inspect::Launch launch);
 
   inspect::Options options_;
   std::function<void(inspect::Launch)> sink_;

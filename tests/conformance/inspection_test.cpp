@@ -14,6 +14,8 @@ class Inspected : public OnDevice {
  protected:
   void SetUp() override {
     if (device.info().api != aw::Api::sim) GTEST_SKIP() << "only the sim device is inspected";
+    if (setting("ANYWARP_THREADS", "") != "1")
+      GTEST_SKIP() << "unless ANYWARP_THREADS is 1, blocks poll a varying number of times";
   }
 
   /// The call has no fault. It moves at most `sectors` for each element, and `wavefronts` for each ideal one.
@@ -61,6 +63,12 @@ TEST_P(Inspected, SortsOfKeysAndOfPairs) {
   const auto values = put(random<u32>(keys.size()));
   expect_within_budget(keys.size(), 3, 2.1, [&] { aw::sort_pairs(stream, keys, values); });
   expect_within_budget(keys.size(), 1.7, 2.1, [&] { aw::sort(stream, values); });
+}
+
+TEST_P(Inspected, TheSortByBuckets) {
+  stream = tuned({{"bucket_sort.from", 1}});
+  const auto keys = put(random<u32>(1 << 19));
+  expect_within_budget(keys.size(), 1, 2.6, [&] { aw::sort(stream, keys); });
 }
 
 TEST_P(Inspected, ProductsInThreadsAndOnFragments) {

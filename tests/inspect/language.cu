@@ -81,6 +81,7 @@ __global__ void warps(int* out) {
   out[64 + t] =
       __shfl_up_sync(~0u, t, 3, 16) + 100 * __shfl_xor_sync(~0u, t, 5) + 10000 * __shfl_sync(~0u, t, 9, 4);
   out[128 + t] = __ballot_sync(~0u, t % 3 == 0) ^ __match_any_sync(~0u, t / 4);
+  out[384 + t] = cg::reduce(cg::tiled_partition<64>(cg::this_thread_block()), t, cg::plus<int>());
   // The two sides meet at different instructions.
   if (t % 2 == 0) {
     out[192 + t] = __shfl_xor_sync(~0u, fibonacci(t % 8), 1);
@@ -146,7 +147,7 @@ void check_warps(int* out) {
   CHECK(for_all(64, [&](int t) {
     return t % 2 == 0 ? out[192 + t] == -t - 1 : out[256 + t] == fibonacci((t - 1) % 8) + 1;
   }));
-  CHECK(out[321] == 8);
+  CHECK(out[321] == 8 && out[400] == 63 * 32);
 }
 
 void check_copies_and_the_grid(int* out) {

@@ -73,6 +73,22 @@ KERNEL(counts_without_atomics) {
   out[T] = total;
 }
 
+KERNEL(clears_without_barrier) {
+  __shared__ float bins[64];
+  if (T < 64) bins[T] = 0;          // race
+  atomicAdd(&bins[T % 64], in[T]);  // race
+  __syncthreads();
+  out[T] = bins[T % 64];
+}
+
+KERNEL(reads_a_total_too_early) {
+  __shared__ int total;
+  if (T == 0) total = 0;
+  __syncthreads();
+  atomicAdd(&total, count);      // race
+  if (T == 255) out[0] = total;  // race
+}
+
 KERNEL(reads_unwritten) {
   __shared__ float staged[256];
   if (T < 128) staged[T] = in[T];
@@ -116,6 +132,24 @@ KERNEL(barrier_in_a_branch) {
   out[T] = in[T];                // divergent-barrier
 }
 
+KERNEL(barrier_inside_a_reductions_branch) {
+  __shared__ float sums[256];
+  sums[T] = in[T];
+  __syncthreads();
+#pragma unroll 1
+  for (unsigned half = blockDim.x / 2; half > 0; half /= 2) {
+    if (T < half) {
+      sums[T] += sums[T + half];
+      __syncthreads();  // divergent-barrier
+    }
+  }
+  if (T == 0) out[0] = sums[0];  // divergent-barrier
+}
+
+KERNEL(outside_its_mask) {
+  out[T] = __shfl_down_sync(0xFFFF, in[T], 1);  // divergent-barrier
+}
+
 KERNEL(two_barriers) {
   if (T < 64) {
     out[T] = 1;
@@ -155,6 +189,13 @@ KERNEL(returns_early) {
   staged[T] = in[T];
   __syncthreads();
   out[T] = staged[99 - T];
+}
+
+KERNEL(reads_on_through_volatile_memory) {
+  float sum = 0;
+#pragma unroll 1
+  for (unsigned i = 0; i < 20 * count; ++i) sum += static_cast<volatile float*>(in)[(T + i) % 512];
+  out[T] = sum;
 }
 
 KERNEL(syncs_its_warp) {

@@ -75,6 +75,10 @@ void check_integers(const u64* in) {
   AS_ON_HOST(u64, in, __funnelshift_l(a, b, c), unsigned((b << 32 | unsigned(a)) << c % 32 >> 32));
   AS_ON_HOST(u64, in, __byte_perm(a, b, c % 8) & 255, unsigned((b << 32 | unsigned(a)) >> c % 8 * 8 & 255));
   AS_ON_HOST(u64, in, __sad(a, b, c), unsigned(std::abs((long long)int(a) - int(b)) + c));
+  AS_ON_HOST(u64, in, __vadd2(a, b), unsigned((a + b & 0xFFFF) | (a >> 16) + (b >> 16) << 16));
+  AS_ON_HOST(u64, in, __vsadu4(a & 0xFF00, b & 0xFF00),
+             unsigned(std::abs(int(a >> 8 & 255) - int(b >> 8 & 255))));
+  SAME(u64, in, __vimax_s16x2_relu(a, b));
   AS_ON_HOST(u64, in, __mul24(a, b), int((long long)(int(a << 8) >> 8) * (int(b << 8) >> 8)));
   AS_ON_HOST(u64, in, __dp4a(int(a & 0xFFFF), int(b), 5),
              (signed char)a * (signed char)b + (signed char)(a >> 8) * (signed char)(b >> 8) + 5);

@@ -31,8 +31,23 @@ def ptx(nvcc, tmp_path_factory):
 def run(inspect, ptx):
     def one_kernel(name):
         threads = "1" if name == "one_thread_per_block" else "256"
-        return inspect(ptx, "--kernel", name, "--grid", "2", "--block", threads, "--max-steps", "20000000",
-                       "--arg", "random:f32:1000", "--arg", "zero:f32:2048", "--arg", "1000")
+        return inspect(
+            ptx,
+            "--kernel",
+            name,
+            "--grid",
+            "2",
+            "--block",
+            threads,
+            "--max-steps",
+            "20000000",
+            "--arg",
+            "random:f32:1000",
+            "--arg",
+            "zero:f32:2048",
+            "--arg",
+            "1000",
+        )
 
     return one_kernel
 
@@ -41,7 +56,9 @@ def run(inspect, ptx):
 def test_each_mistake_is_named_at_its_line(run, name, marks):
     result = run(name)
     (launch,) = result.launches
-    faults = {(fault["kind"], place["line"]) for fault in launch["faults"] for place in (fault, fault["other"]) if place}
+    faults = {
+        (fault["kind"], place["line"]) for fault in launch["faults"] for place in (fault, fault["other"]) if place
+    }
     assert faults == {mark for mark in marks if mark[0] not in FINDINGS}, result.stderr
     assert marks - faults <= {(finding["kind"], finding["line"]) for finding in launch["findings"]}, result.stderr
     assert result.returncode == (3 if faults else 0)
@@ -50,7 +67,10 @@ def test_each_mistake_is_named_at_its_line(run, name, marks):
 @pytest.mark.parametrize(
     "name, words",
     [
-        ("resample_past_the_end", "read of 4 bytes at byte 4000 of an allocation, which has 4000 (block 1,0,0, thread 255,0,0)"),
+        (
+            "resample_past_the_end",
+            "read of 4 bytes at byte 4000 of an allocation, which has 4000 (block 1,0,0, thread 255,0,0)",
+        ),
         ("overruns_shared", "write of 4 bytes at byte 1024 of shared `first`, which has 1024"),
         ("race_between_warps", "of another warp"),
         ("race_within_a_warp", "no __syncwarp()"),

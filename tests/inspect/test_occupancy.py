@@ -8,8 +8,19 @@ from pathlib import Path
 import pytest
 
 # Warps and KiB of shared memory, from the CUDA programming guide.
-MULTIPROCESSORS = {75: (32, 64), 80: (64, 164), 86: (48, 100), 87: (48, 164), 89: (48, 100), 90: (64, 228),
-                   100: (64, 228), 103: (64, 228), 110: (48, 228), 120: (48, 100), 121: (48, 100)}
+MULTIPROCESSORS = {
+    75: (32, 64),
+    80: (64, 164),
+    86: (48, 100),
+    87: (48, 164),
+    89: (48, 100),
+    90: (64, 228),
+    100: (64, 228),
+    103: (64, 228),
+    110: (48, 228),
+    120: (48, 100),
+    121: (48, 100),
+}
 
 
 @pytest.fixture
@@ -27,7 +38,10 @@ def test_blocks_and_cliffs_are_the_toolkits(occupancy, nvcc, tmp_path):
     ours = []
     for architecture, (warps, kib) in MULTIPROCESSORS.items():
         for _ in range(25):
-            threads, registers = chance.randint(1, 2 ** chance.randint(5, 10)), chance.randint(8, 2 ** chance.randint(5, 8) - 1)
+            threads, registers = (
+                chance.randint(1, 2 ** chance.randint(5, 10)),
+                chance.randint(8, 2 ** chance.randint(5, 8) - 1),
+            )
             shared = chance.randrange(2 ** chance.randint(0, 18))
             found = occupancy(f"sm_{architecture}", threads, registers, shared)
             card = (architecture, warps, kib * 1024, threads)
@@ -46,8 +60,13 @@ def test_blocks_and_cliffs_are_the_toolkits(occupancy, nvcc, tmp_path):
 
 @pytest.mark.parametrize(
     "needs, blocks, percent, limiter",
-    [((256, 32, 0), 8, 100, "warps"), ((256, 33, 0), 6, 75, "registers"), ((128, 32, 32768), 6, 37.5, "shared memory"),
-     ((96, 168, 0), 4, 18.75, "registers"), ((32, 16, 0), 32, 50, "blocks")],
+    [
+        ((256, 32, 0), 8, 100, "warps"),
+        ((256, 33, 0), 6, 75, "registers"),
+        ((128, 32, 32768), 6, 37.5, "shared memory"),
+        ((96, 168, 0), 4, 18.75, "registers"),
+        ((32, 16, 0), 32, 50, "blocks"),
+    ],
 )
 def test_known_cases_of_an_h100(occupancy, needs, blocks, percent, limiter):
     found = occupancy("H100", *needs)
@@ -55,6 +74,10 @@ def test_known_cases_of_an_h100(occupancy, needs, blocks, percent, limiter):
 
 
 def test_an_unknown_card_lists_the_known(programs):
-    result = subprocess.run([programs / "anywarp", "occupancy", "--gpu", "v100", "--threads", "1", "--registers", "1"],
-                            capture_output=True, text=True, check=False)
+    result = subprocess.run(
+        [programs / "anywarp", "occupancy", "--gpu", "v100", "--threads", "1", "--registers", "1"],
+        capture_output=True,
+        text=True,
+        check=False,
+    )
     assert result.returncode == 1 and "t4 (sm_75)" in result.stderr

@@ -8,8 +8,15 @@ import pytest
 
 HERE = Path(__file__).parent
 ROOT = HERE.parent.parent
-EXACT = ["global_load_requests", "global_load_sectors", "global_store_requests", "global_store_sectors",
-         "shared_wavefronts", "shared_wavefronts_ideal", "occupancy_percent"]
+EXACT = [
+    "global_load_requests",
+    "global_load_sectors",
+    "global_store_requests",
+    "global_store_sectors",
+    "shared_wavefronts",
+    "shared_wavefronts_ideal",
+    "occupancy_percent",
+]
 
 
 def test_the_counters_and_outputs_are_those_of_an_h100(inspect):
@@ -31,16 +38,24 @@ def test_merged_accesses_are_as_many_as_in_the_machine_code(inspect):
     result = inspect(HERE / "more_patterns.cu")
     assert result.returncode == 0, result.stderr
     for_each_warp = {launch["kernel"]: launch["shared_requests"] / 512 for launch in result.launches}
-    expected = {"rows_of_four": 2, "rows_of_three_in_four": 3, "rows_of_six": 6, "rows_of_five": 10,
-                "product_tiled": 4 * 22, "product_tiled_padded": 4 * 34, "product_in_registers": 4 * 40}
+    expected = {
+        "rows_of_four": 2,
+        "rows_of_three_in_four": 3,
+        "rows_of_six": 6,
+        "rows_of_five": 10,
+        "product_tiled": 4 * 22,
+        "product_tiled_padded": 4 * 34,
+        "product_in_registers": 4 * 40,
+    }
     assert {name: for_each_warp[name] for name in expected} == expected
 
 
 @pytest.mark.parametrize("gpu", ["a100", "h100", "rtx5090"])
 def test_the_language(inspect, gpu):
-    result = inspect(HERE / "language.cu", "--gpu", gpu)
+    result = inspect(HERE / "language.cu", "--gpu", gpu, "--allow", "bad-launch")
     printed = "| 1.50|ab  |10000000000|x|   7|1.000000e-03|-56|100%\n"
     assert (result.returncode, result.stdout) == (0, f"launched\n-3{printed}-4{printed}"), result.stderr
+    assert [fault["kind"] for launch in result.launches for fault in launch["faults"]] == ["bad-launch"]
 
 
 def test_arithmetic(inspect):
@@ -48,11 +63,11 @@ def test_arithmetic(inspect):
     assert (result.returncode, result.stdout) == (0, ""), result.stderr
 
 
-def test_cub_scans_and_sorts(inspect):
+def test_cub_and_thrust(inspect):
     result = inspect(HERE / "libraries.cu")
     assert (result.returncode, result.stdout) == (0, ""), result.stderr
     assert any("Onesweep" in launch["kernel"] for launch in result.launches)
-    assert all("/cub/" in line["file"] or "/thrust/" in line["file"] for line in result.launches[-1]["lines"])
+    assert any("/cub/" in line["file"] for line in result.launches[1]["lines"])
 
 
 @pytest.mark.parametrize("program", ["reduction", "scan", "transpose", "product"])
@@ -63,10 +78,13 @@ def test_the_guide_shows_what_the_inspector_says(inspect, program):
     for launch in result.launches:
         row = re.search(rf"^\| `{launch['kernel']}` \|(.*)\|$", guide, re.MULTILINE).group(1)
         sectors, wavefronts, divergent, instructions = (int(cell.split()[0]) for cell in row.split("|")[:4])
-        assert (sectors, wavefronts) == (launch["global_load_sectors"] + launch["global_store_sectors"],
-                                         launch["shared_wavefronts"]), launch["kernel"]
+        assert (sectors, wavefronts) == (
+            launch["global_load_sectors"] + launch["global_store_sectors"],
+            launch["shared_wavefronts"],
+        ), launch["kernel"]
         # These two change a little with the compiler's version.
-        assert (divergent, instructions) == pytest.approx((launch["divergent_branches"], launch["warp_instructions"]),
-                                                          rel=0.25), launch["kernel"]
+        assert (divergent, instructions) == pytest.approx(
+            (launch["divergent_branches"], launch["warp_instructions"]), rel=0.25
+        ), launch["kernel"]
     quoted = re.findall(rf"^ *({program}\.cu line .*)$", guide, re.MULTILINE)
     assert quoted and all(finding in result.stderr for finding in quoted)

@@ -102,6 +102,7 @@ void sort_groups_kernel(GroupPlan plan, const In<GroupOf<u32>>& groups, const In
   const u32 bins = plan.bins * block_threads();
   const Shared<u32> counters(
       bins + warp_size());  // Places past the end count on the last few, which spares a branch.
+  when(thread_id() < warp_size(), [&] { counters[bins + thread_id()] = 0; });
   const auto place = [](u32 item) { return thread_id() + item * block_threads(); };
 
   for_range(block_id(), group_count[0], block_count(), [&](auto number) {

@@ -61,6 +61,7 @@ void Decoder::decode_statement(const ptx::Statement& statement) {
   }
   instruction_.run = decode_instruction(*this);
   if (!instruction_.run || !modifiers_.empty()) refuse();
+  instruction_.is_librarys = instruction_.memory && linker_.module.is_librarys(statement);
   if (instruction_.memory) ++linker_.kernel.accesses;
   emit(std::move(instruction_));
 }
@@ -75,7 +76,7 @@ void Decoder::emit(Instruction instruction) {
 
 void Decoder::refuse(std::string_view reason) const {
   const inspect::SourceLine where = linker_.module.source_of(*statement_);
-  fail(ErrorCode::unsupported, "{}:{}: unsupported instruction '{}' in {} (PTX line {}){}{}", where.file,
+  fail(ErrorCode::unsupported, "{}:{}: unsupported instruction '{}' in {:.80} (PTX line {}){}{}", where.file,
        where.line, statement_->opcode, linker_.kernel.name, statement_->line, reason.empty() ? "" : ": ",
        reason);
 }

@@ -101,6 +101,8 @@ struct alignas(64) Instruction {
   bool is_helper = false;
   /// Whether an unguarded one never reaches the next.
   bool leaves = false;
+  /// It is CUB's, Thrust's or that of cooperative groups, which read unwritten shared memory on purpose.
+  bool is_librarys = false;
   /// Its first read is the mask of the lanes that must run it together.
   bool has_members = false;
   /// Paths of lower rank run first, so they catch up with the others where control flow joins.

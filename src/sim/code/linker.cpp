@@ -69,6 +69,7 @@ void Linker::include(const ptx::Function& function) {
 
 void Linker::include_names(const ptx::Function& function, u32 scope, const ptx::Operand& operand) {
   for (const ptx::Operand& part : operand.parts) include_names(function, scope, part);
+  uses_reserved_shared_ |= operand.name.starts_with("%reserved_smem");
   if (operand.kind != ptx::Operand::Kind::name || operand.name.starts_with('%')) return;
   const ptx::Variable* variable = find_variable(function, scope, operand.name);
   if (variable != nullptr && variable->space == Space::shared) add_once(shared_, variable);
@@ -96,6 +97,7 @@ void Linker::lay_out_shared() {
   constexpr u64 gap = 1024;
   u64 packed = 0;
   u64 dynamic_alignment = 16;
+  if (uses_reserved_shared_) kernel.shared.push_back({0, gap, "the shared memory of cooperative groups"});
   std::ranges::sort(shared_, std::less(),
                     [](const ptx::Variable* variable) { return variable->name.data(); });
   for (const ptx::Variable* variable : shared_) {

@@ -35,6 +35,7 @@ class Linker {
   std::vector<const ptx::Function*> functions_;
   std::vector<const ptx::Variable*> shared_;
   bool calls_pointers_ = false;
+  bool uses_reserved_shared_ = false;
   std::map<const ptx::Variable*, Place> places_;
   std::map<std::pair<u64, bool>, Operand> constants_;
   std::map<inspect::SourceLine, u32> lines_;

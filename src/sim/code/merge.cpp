@@ -84,7 +84,8 @@ class Residues {
       return unknown;
     std::array<Residue, 3> in{unknown, unknown, unknown};
     for (std::size_t i = 0; i < std::min(instruction.reads.size(), in.size()); ++i) {
-      if ((in[i] = of(instruction.reads[i])).modulus == 0) return {};
+      in[i] = of(instruction.reads[i]);
+      if (in[i].modulus == 0) return {};
     }
     const auto& [a, b, c] = in;
     const u32 common = std::min(a.modulus, b.modulus);

@@ -29,7 +29,8 @@ Module::Module(std::string text, std::string name)
   for (const auto& [symbol, variable] : syntax_.variables) {
     if (variable.is_extern || (variable.space != Space::global && variable.space != Space::constant))
       continue;
-    if (!(variables_[symbol] = GlobalMemory::instance().allocate(variable.bytes, symbol)))
+    variables_[symbol] = GlobalMemory::instance().allocate(variable.bytes, symbol);
+    if (!variables_[symbol])
       fail(ErrorCode::out_of_memory, "{}: cannot allocate {} bytes for {}", name_, variable.bytes, symbol);
   }
   for (const auto& [symbol, memory] : variables_) initialise(syntax_.variables.at(symbol));
@@ -89,6 +90,14 @@ inspect::SourceLine Module::source_of(const ptx::Statement& statement) const {
     std::tie(best, line, most) = std::tuple(&file->second, location.line, interest_of(file->second));
   }
   return {best != nullptr ? *best : name_, line};
+}
+
+bool Module::is_librarys(const ptx::Statement& statement) const {
+  const auto file = statement.location ? syntax_.files.find(syntax_.locations[*statement.location].file)
+                                       : syntax_.files.end();
+  if (file == syntax_.files.end()) return false;
+  return interest_of(file->second) == 1 ||
+         (interest_of(file->second) == 0 && file->second.find("/cooperative_groups") != std::string::npos);
 }
 
 std::string readable_name(std::string_view symbol) {

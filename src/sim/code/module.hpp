@@ -27,6 +27,7 @@ class Module {
   std::optional<u64> function_address(std::string_view name) const;
   /// The innermost of the inlined calls that lies in the user's own code.
   inspect::SourceLine source_of(const ptx::Statement& statement) const;
+  bool is_librarys(const ptx::Statement& statement) const;
 
  private:
   void initialise(const ptx::Variable& variable);

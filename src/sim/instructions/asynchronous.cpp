@@ -95,7 +95,8 @@ Action on_barriers(Decoder& in, std::optional<Operand> result, Visit visit) {
 u64 arrive(Warp& warp, PhaseBarrier& barrier, u32 count) {
   if (warp.block.races) warp.block.races->release(warp.index, barrier.arriving);
   warp.note_change();
-  if ((barrier.missing -= count) != 0) return barrier.phase;
+  barrier.missing -= count;
+  if (barrier.missing != 0) return barrier.phase;
   barrier.missing = barrier.expected;
   barrier.ended = barrier.arriving;
   return barrier.phase++;

@@ -1,6 +1,5 @@
 // Atomics and fences.
 
-#include "sim/instructions/float_modes.hpp"
 #include "sim/instructions/instructions.hpp"
 #include "sim/machine/access.hpp"
 #include "sim/machine/block.hpp"
@@ -13,9 +12,7 @@ using Kind = MemoryUse::Kind;
 u64 add_floats(u64 a, u64 b, Type type) {
   const Type element = element_of(type);
   const auto sum = [&](u32 shift) {
-    const auto term = [&](u64 bits) {
-      return type == Type::f32 ? flushed(value_of(bits, type), type) : value_of(bits >> shift, element);
-    };
+    const auto term = [&](u64 bits) { return value_of(bits >> shift, element); };
     return nearest_float(term(a) + term(b), element) << shift;
   };
   return element == type ? sum(0) : sum(0) | sum(16);
@@ -45,7 +42,7 @@ Action atomic(Decoder& in) {
   const std::size_t address = in.name() == "atom" ? 1 : 0;
   const auto found = std::ranges::find_if(updates, [&](const auto& entry) { return in.take(entry.first); });
   if (found == updates.end()) in.refuse();
-  const auto [name, update] = *found;
+  const std::string_view name = found->first;
   in.take("noftz");
   describe_use(in, name == "exch" ? Kind::exchange : Kind::update, address, address + 1);
   const Type type = in.instruction().memory.value().type;
@@ -56,7 +53,7 @@ Action atomic(Decoder& in) {
   if (address == 1 && to.size() != from.size()) in.refuse();
   in.instruction().flops = is_float(type) ? from.size() : 0;
 
-  return [=, update = update, bytes = size_of(type)](Warp& warp) {
+  return [=, update = found->second, bytes = size_of(type)](Warp& warp) {
     const Access access(warp, *warp.instruction().memory);
     const Lanes<u64> replacements = warp.read_any(replacement);
     Mask changed = 0;

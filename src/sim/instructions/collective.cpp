@@ -21,7 +21,13 @@ class Collective {
     return [=](Warp& warp) {
       Lanes<u64> members = warp.gather(0);
       if (!warp.meet(members)) return;
-      for (u64& lanes : members) lanes &= warp.active;
+      Mask outsiders = 0;
+      for (u32 lane = 0; lane < warp_size; ++lane)
+        outsiders |= ~(members[lane] &= warp.active) & warp.active & 1U << lane;
+      if (outsiders != 0) {
+        warp.block.report(FaultKind::divergent_barrier, warp, std::countr_zero(outsiders), std::nullopt,
+                          [] { return "a thread runs this warp operation, but is not in its mask"; });
+      }
       run(warp, members);
     };
   }

@@ -152,6 +152,34 @@ Action dot_product(Decoder& in, Type type) {
   });
 }
 
+/// add, min and max on two halves of a word.
+Action on_pairs(Decoder& in, Type half) {
+  return lanewise(in, [half, kind = in.name()[1],
+                       floor = in.take("relu") ? 0 : std::numeric_limits<i32>::min()](u32 a, u32 b) {
+    const auto part = [&](u32 shift) {
+      const auto [x, y] = std::pair<i32, i32>(extend(a >> shift, half), extend(b >> shift, half));
+      return (static_cast<u32>(kind == 'd' ? x + y
+                                           : std::max(kind == 'i' ? std::min(x, y) : std::max(x, y), floor)) &
+              0xFFFF)
+             << shift;
+    };
+    return part(0) | part(16);
+  });
+}
+
+Action byte_distances(Decoder& in, Type /*type*/) {
+  const auto take_byte_type = [&] { return is_signed(in.take_type()) ? Type::s8 : Type::u8; };
+  return lanewise(in, [of_a = take_byte_type(), of_b = take_byte_type(), sums = in.take("add")](u32 a, u32 b,
+                                                                                                u32 c) {
+    u32 result = sums ? c : 0;
+    for (u32 shift = 0; shift < 32; shift += 8)
+      result +=
+          static_cast<u32>(std::abs(static_cast<i32>(extend(a >> shift, of_a) - extend(b >> shift, of_b))))
+          << (sums ? 0 : shift);
+    return result;
+  });
+}
+
 }  // namespace
 
 Action decode_integer(Decoder& in) {
@@ -168,11 +196,15 @@ Action decode_integer(Decoder& in) {
                                                                                {"abs", negate},
                                                                                {"neg", negate},
                                                                                {"sad", add_distance},
+                                                                               {"vabsdiff4", byte_distances},
                                                                                {"dp4a", dot_product},
                                                                                {"dp2a", dot_product}};
   const std::string_view name = in.name();
   const bool takes_carry = name == "addc" || name == "subc" || name == "madc";
   if ((!takes_carry && !routines.contains(name)) || in.has_float_type()) return nullptr;
+  const std::string_view pair =
+      name == "add" || name == "min" || name == "max" ? in.take_any({"s16x2", "u16x2"}) : "";
+  if (!pair.empty()) return on_pairs(in, pair[0] == 's' ? Type::s16 : Type::u16);
   const Type type = in.take_type();
   const bool gives_carry = (takes_carry || name == "add" || name == "sub" || name == "mad") && in.take("cc");
   return takes_carry || gives_carry ? with_carry(in, type, takes_carry, gives_carry)

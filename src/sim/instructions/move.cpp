@@ -71,7 +71,7 @@ std::function<Lanes<u64>(const Warp&)> find_special_register(std::string_view na
   static constexpr auto workspace = [](const Warp& warp) {
     return reinterpret_cast<u64>(warp.block.grid.workspace.get());
   };
-  static constexpr Value clock = [](const Warp& warp, u32, char) { return warp.block.steps; };
+  static constexpr Value clock = [](const Warp& warp, u32, char) { return ++warp.block.steps; };
   static const std::map<std::string_view, Value> values{
 
       {"%ctaid.",
@@ -93,6 +93,7 @@ std::function<Lanes<u64>(const Warp&)> find_special_register(std::string_view na
       {"%lanemask_gt", [](const Warp&, u32 lane, char) { return ~low_bits(lane + 1); }},
       {"%dynamic_smem_size",
        [](const Warp& warp, u32, char) -> u64 { return warp.block.grid.plan.dynamic_shared_bytes; }},
+      {"%reserved_smem_offset_1", [](const Warp&, u32, char) { return u64{0}; }},
       {"%envreg1", [](const Warp& warp, u32, char) { return workspace(warp) >> 32; }},
       {"%envreg2", [](const Warp& warp, u32, char) { return workspace(warp); }},
       {"%clock", clock},

@@ -173,6 +173,8 @@ void Access::finish(Mask changed) const {
     warp.note_change();
   } else if (use.strength != MemoryUse::Strength::plain) {
     warp.note_poll();
+    u64& before = block.patterns.habits[warp.instruction().access].polled_address;
+    block.repeated_polls += std::exchange(before, address(0)) == address(0) ? 1 : -1;
   }
   if (!block.grid.plan.observed) return;
   if (!use.is_free) block.counters.count(*this);

@@ -7,7 +7,7 @@ namespace anywarp::sim {
 
 void Barriers::start() {
   open_.clear();
-  for (auto& stores : stores_) stores.clear();
+  for (Trail& trail : trails_) trail.count = 0;
 }
 
 void Barriers::arrive(Warp& warp, const Arrival& arrival) {
@@ -28,13 +28,6 @@ void Barriers::arrive(Warp& warp, const Arrival& arrival) {
   warp.wait_at_barrier();
 }
 
-void Barriers::note_store(const Warp& warp) {
-  constexpr std::size_t remembered = 4;
-  std::vector<Store>& stores = stores_[warp.index];
-  if (stores.size() == remembered) stores.erase(stores.begin());
-  stores.push_back({warp.pc, warp.active});
-}
-
 // A warp counts as 32 threads once all its live lanes are there.
 bool Barriers::is_complete(const Barrier& barrier) const {
   u32 threads = 0;
@@ -50,15 +43,15 @@ bool Barriers::is_complete(const Barrier& barrier) const {
 // An early return is allowed. But a thread that ran code after the barrier, and then exited, went around it.
 void Barriers::find_bypass(const Barrier& barrier) {
   for (const Warp& warp : block_.warps) {
-    for (const Store& store : stores_[warp.index]) {
-      const Mask gone = store.lanes & ~warp.live;
+    const Trail& trail = trails_[warp.index];
+    for (const auto& [pc, lanes] : std::span(trail.steps).first(std::min(trail.count, trail.steps.size()))) {
+      const Mask gone = lanes & ~warp.live;
       if (gone == 0) continue;
-      const auto [known, is_new] = reaches_.try_emplace({barrier.pc, store.pc});
+      const auto [known, is_new] = reaches_.try_emplace({barrier.pc, pc});
       if (is_new)
-        known->second =
-            can_reach(block_.kernel, barrier.pc, store.pc) && !can_reach(block_.kernel, store.pc, barrier.pc);
+        known->second = can_reach(block_.kernel, barrier.pc, pc) && !can_reach(block_.kernel, pc, barrier.pc);
       if (!known->second) continue;
-      block_.report({FaultKind::divergent_barrier, barrier.pc, store.pc}, warp.thread(std::countr_zero(gone)),
+      block_.report({FaultKind::divergent_barrier, barrier.pc, pc}, warp.thread(std::countr_zero(gone)),
                     [] { return "some threads skip this barrier, and run the code after it"; });
     }
   }
@@ -76,7 +69,7 @@ void Barriers::release() {
     const u64 result = barrier.first.reduction == Reduction::count ? barrier.votes : holds ? ~u64{0} : 0;
     if (barrier.first.threads == 0) {
       find_bypass(barrier);
-      for (auto& stores : stores_) stores.clear();
+      for (Trail& trail : trails_) trail.count = 0;
       if (block_.races) block_.races->meet_as_block();
     }
     for (Warp& warp : block_.warps) {

@@ -28,7 +28,11 @@ class Barriers {
   /// For the warp's active lanes.
   void arrive(Warp& warp, const Arrival& arrival);
   void note_exit() { changed_ = true; }
-  void note_store(const Warp& warp);
+  /// The active lanes change memory, or take a branch.
+  void note_step(const Warp& warp) {
+    Trail& trail = trails_[warp.index];
+    trail.steps[trail.count++ % trail.steps.size()] = {warp.pc, warp.active};
+  }
   /// Lets the threads of each complete barrier go on. No warp may be running.
   void release();
 
@@ -43,9 +47,10 @@ class Barriers {
     Races::Clock clock{};
   };
 
-  struct Store {
-    u32 pc;
-    Mask lanes;
+  /// A warp's latest steps since the block last met, as instructions and lanes.
+  struct Trail {
+    std::array<std::pair<u32, Mask>, 8> steps{};
+    std::size_t count = 0;
   };
 
   bool is_complete(const Barrier& barrier) const;
@@ -54,8 +59,7 @@ class Barriers {
   Block& block_;
   std::map<u32, Barrier> open_;
   bool changed_ = false;
-  /// Each warp's instructions that changed memory since the block last met.
-  Lanes<std::vector<Store>> stores_;
+  Lanes<Trail> trails_;
   std::map<std::pair<u32, u32>, bool> reaches_;
 };
 

@@ -17,7 +17,7 @@ Block::Block(Grid& launched, Observers& observers)
       faults_(observers.faults) {
   warps.reserve(copies.size());
   for (u32 index = 0; index < copies.size(); ++index) warps.emplace_back(*this, index);
-  const bool has_shared = kernel.static_shared_bytes + grid.plan.dynamic_shared_bytes != 0;
+  const bool has_shared = grid.shared.size() > 1 || grid.plan.dynamic_shared_bytes != 0;
   if (grid.plan.observed && has_shared) races.emplace(*this);
 }
 
@@ -37,6 +37,7 @@ Block::Turn Block::run() {
   constexpr u32 steps_of_a_warp = 2048;
   constexpr u64 steps_of_a_turn = 1 << 16;
   Turn turn;
+  repeated_polls = 0;
   while (!done_ && turn.steps < steps_of_a_turn) {
     Turn round;
     for (Warp& warp : warps) {
@@ -53,7 +54,8 @@ Block::Turn Block::run() {
               "threads wait here for others that wait elsewhere, or never come");
     }
     if (!round.moved) break;
-    if ((steps_moving_ += round.steps) > grid.plan.max_steps) {
+    steps_moving_ += round.steps;
+    if (steps_moving_ > grid.plan.max_steps) {
       halt_at([](const Path& path) { return path.state <= State::polling; }, FaultKind::step_limit,
               fmt::format(
                   "the block is still running after {} warp instructions; if it would end, raise --max-steps",
@@ -65,8 +67,10 @@ Block::Turn Block::run() {
 
 void Block::give_up_waiting() {
   halt_at([](const Path& path) { return path.state <= State::polling; }, FaultKind::deadlock,
-          fmt::format("this loop waits for a change in memory that no thread makes{}",
-                      grid.plan.sample_blocks != 0 ? "; it may need a block that sampling left out" : ""));
+          fmt::format("this loop waits for a change in memory that no thread makes; {}",
+                      grid.plan.sample_blocks - 1 < grid.plan.grid.volume() - 1
+                          ? "it may need a block that sampling left out"
+                          : "if it would end, raise --max-steps"));
 }
 
 void Block::halt(FaultKind kind, const Warp& warp, u32 lane, const std::string& message) {

@@ -75,6 +75,8 @@ class Block {
   u64 number = 0;
   /// Warp instructions since it started, which serve as its clock too.
   u64 steps = 0;
+  /// Those at the same address as before, less the others.
+  i64 repeated_polls = 0;
   std::vector<std::byte> shared;
   std::vector<Warp> warps;
   Barriers barriers;

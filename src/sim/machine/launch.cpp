@@ -58,8 +58,8 @@ class Dispatcher {
       }
       resident_ -= std::erase(running, nullptr);
       set_moving(all.moved || running.empty());
-      steps_in_vain = moving_threads_ != 0 ? 0 : steps_in_vain + all.steps;
-      if (steps_in_vain > grid_.plan.max_steps / 16) running.front()->give_up_waiting();
+      steps_in_vain = moving_threads_ != 0 ? 0 : steps_in_vain + all.steps * haste(running);
+      if (steps_in_vain > grid_.plan.max_steps) running.front()->give_up_waiting();
       for (std::size_t more = steps_in_vain != 0 ? running.size() : 0; more > 0; --more) admit();
       if (!moving) std::this_thread::yield();
     }
@@ -69,6 +69,12 @@ class Dispatcher {
   const u64 count;
 
  private:
+  /// A loop that reads on through volatile memory may well end. One that reads the same place is given up
+  /// sooner.
+  static u64 haste(const std::vector<std::unique_ptr<Block>>& running) {
+    return running.front()->repeated_polls >= 0 ? 16 : 1;
+  }
+
   /// A sample has one block from each of equal stretches. It has the first and the last, where edges go
   /// wrong.
   u64 block_for(u64 turn) const {
@@ -101,7 +107,8 @@ Grid::Grid(const LaunchPlan& launched)
 
 void Grid::print(u64 block, std::string_view text) {
   const std::lock_guard lock(mutex);
-  if ((printed_bytes += text.size()) <= most_printed_bytes) printed[block] += text;
+  printed_bytes += text.size();
+  if (printed_bytes <= most_printed_bytes) printed[block] += text;
 }
 
 std::string find_bad_configuration(const LaunchPlan& plan) {

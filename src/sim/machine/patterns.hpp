@@ -38,6 +38,7 @@ class Patterns {
   struct Habit {
     const Pattern* pattern = nullptr;
     u32 changes = 0;
+    u64 polled_address = 0;
     /// For a load, the next request is as good, and costs the same, if it has that pattern and these lanes,
     /// and its first address lies up to `room` above `least`, at the same place in a sector or a word.
     Mask lanes = 0;

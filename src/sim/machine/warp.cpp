@@ -134,6 +134,7 @@ void Warp::branch(const Jump& jump) {
     if (path_.causes[0] != pc) path_.causes = {pc, path_.causes[0]};
     site.nested += path_.causes[1] ? 1 : 0;
   }
+  if (instruction().guard) block.barriers.note_step(*this);
   const bool goes_round = jump.rank != code_[jump.pc].rank;
   if (goes_round && polls_ >= patience) {
     polls_ = 0;
@@ -262,7 +263,7 @@ bool Warp::meet_across_paths() {
 
 void Warp::note_change() {
   polls_ = 0;
-  block.barriers.note_store(*this);
+  block.barriers.note_step(*this);
 }
 
 }  // namespace anywarp::sim

@@ -173,14 +173,16 @@ void Races::check_read(const Request& read, bool may_race) {
       for_each_cell(read, [&](u32 cell, Touch /*touch*/, u32 /*lane*/) { all_written &= written_[cell]; });
     if (all_written != 0) return;
   }
+  const bool may_read_ahead = block_.kernel.code[read.first_lane.pc].is_librarys;
   for_each_cell(read, [&](u32 cell, Touch touch, u32 /*lane*/) {
-    if (written_[cell] == 0) {
+    if (written_[cell] == 0 && !may_read_ahead) {
       block_.report({FaultKind::unwritten_read, touch.pc, std::nullopt}, touch.thread, [&] {
         return fmt::format("read of {}, which no thread has written yet",
                            describe_place(block_, cell << cell_shift_));
       });
-    } else if (may_race && races_with(cells_[cell].write, touch)) {
-      report(cells_[cell].write, true, touch, false, cell << cell_shift_);
+    }
+    for (const Touch& write : cells_[cell].writes) {
+      if (may_race && races_with(write, touch)) report(write, true, touch, false, cell << cell_shift_);
     }
   });
 }
@@ -192,35 +194,38 @@ void Races::check_write(const Request& write, Mask changed, bool lands) {
   written_since_meeting_.add(write);
   for_each_cell(write, [&](u32 number, Touch touch, u32 lane) {
     Cell& cell = cells_[number];
-    if (std::max(cell.write.time, cell.reads[0].time) >= block_met_)
+    if (std::max(cell.writes[0].time, cell.reads[0].time) >= block_met_)
       check_cell(number, touch, (changed >> lane & 1) != 0);
     if (!lands) return;
-    cell.write = touch;
+    remember(cell.writes, touch);
     if (unwritten_cells_ != 0) unwritten_cells_ -= std::exchange(written_[number], 1) == 0 ? 1 : 0;
   });
 }
 
 void Races::check_cell(u32 number, Touch write, bool changes) {
-  const Cell& cell = cells_[number];
-  if (changes && races_with(cell.write, write)) report(cell.write, true, write, true, number << cell_shift_);
-  for (const Touch& read : cell.reads) {
+  for (const Touch& earlier : cells_[number].writes) {
+    if (changes && races_with(earlier, write)) report(earlier, true, write, true, number << cell_shift_);
+  }
+  for (const Touch& read : cells_[number].reads) {
     if (races_with(read, write)) report(read, false, write, true, number << cell_shift_);
   }
 }
 
-void Races::remember(const Request& read) {
-  const u32 warp = read.first_lane.thread / warp_size;
-  for_each_cell(read, [&](u32 cell, Touch touch, u32 /*lane*/) {
-    auto& [latest, other] = cells_[cell].reads;
-    const bool other_matters_more =
-        latest.thread / warp_size == warp && other.thread / warp_size != warp && other.time >= block_met_;
-    if (latest.thread != touch.thread && !other_matters_more) other = latest;
-    latest = touch;
-  });
+inline void Races::remember(History& history, Touch touch) const {
+  auto& [latest, other] = history;
+  const auto danger = [&](Touch of) {
+    return std::tuple(of.time >= block_met_, of.is_atomic == 0,
+                      of.thread / warp_size != touch.thread / warp_size);
+  };
+  const bool is_covered =
+      latest.time < block_met_ || (latest.thread == touch.thread && latest.is_atomic >= touch.is_atomic);
+  if (!is_covered && danger(latest) >= danger(other)) other = latest;
+  latest = touch;
 }
 
 void Races::remember_deferred() {
-  for (const Request& read : deferred_) remember(read);
+  for (const Request& read : deferred_)
+    for_each_cell(read, [&](u32 cell, Touch touch, u32 /*lane*/) { remember(cells_[cell].reads, touch); });
   deferred_.clear();
   deferred_pieces_.clear(block_.shared.size());
   covered_ = 0;

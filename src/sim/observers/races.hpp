@@ -40,10 +40,12 @@ class Races {
     u32 is_atomic : 1 = 0;
   };
 
-  /// The last write to some bytes, their last read, and a read by another warp or else another thread.
+  /// The latest, and of those before it the likeliest to race with what comes.
+  using History = std::array<Touch, 2>;
+
   struct Cell {
-    Touch write;
-    std::array<Touch, 2> reads;
+    History writes;
+    History reads;
   };
 
   struct Request {
@@ -83,7 +85,7 @@ class Races {
   void check_read(const Request& read, bool may_race);
   void check_write(const Request& write, Mask changed, bool lands);
   void check_cell(u32 number, Touch write, bool changes);
-  void remember(const Request& read);
+  void remember(History& history, Touch touch) const;
   void check_deferred_read();
   void remember_deferred();
   bool races_with(const Touch& earlier, const Touch& later) const;

@@ -1,4 +1,5 @@
 #include <array>
+#include <cstdio>
 
 #include "base/fail.hpp"
 #include "sim/ptx/tokens.hpp"
@@ -25,7 +26,9 @@ class Parser {
   void parse_directive() {
     const bool is_extern = in_.accept(".extern");
     if (in_.accept(".visible") || in_.accept(".weak") || in_.accept(".common")) return;
-    if (in_.accept(".version") || in_.accept(".target") || in_.accept(",")) return void(in_.next());
+    if (in_.accept(".version") || in_.accept(",")) return void(in_.next());
+    if (in_.accept(".target"))
+      return void(std::sscanf(std::string(in_.next()).c_str(), "sm_%3d", &module_.architecture));
     if (in_.accept(".address_size")) return in_.expect("64");
     if (in_.accept(".section")) return in_.skip_past("}");
     if (in_.accept(".pragma")) return in_.skip_past(";");

@@ -96,6 +96,8 @@ struct Function {
 };
 
 struct Module {
+  /// From `.target`, such as 90.
+  int architecture = 0;
   std::map<std::string_view, Variable> variables;
   /// Those with a body.
   std::map<std::string_view, Function> functions;

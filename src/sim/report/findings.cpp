@@ -16,12 +16,13 @@ double share(u64 part, u64 whole) { return static_cast<double>(part) / static_ca
 
 std::string advise_on_sectors(const Request& worst) {
   const u64 stride = std::abs(usual_stride(worst));
-  if (stride == worst.bytes) {
+  if (stride == worst.bytes && worst.cost == worst.ideal + 1) {
     return fmt::format(
-        "lanes are side by side, but their runs do not start and end at multiples of {} bytes; align "
-        "the start and the pitch of the rows, and make blocks 32 threads wide",
+        "lanes are side by side, but do not start at a multiple of {} bytes; align the rows, unless this is "
+        "a stencil's neighbour, whose extra sector the cache has",
         sector_bytes);
   }
+  if (stride == worst.bytes) return "lanes are side by side only in short runs; make blocks 32 threads wide";
   if (stride == 0)
     return "the lanes are scattered; sort or group the indices, so that neighbouring threads use "
            "neighbouring elements";
@@ -105,7 +106,7 @@ void find_in_line(const inspect::Launch& launch, const LineDetail& detail, std::
                     advise_on_banks(detail, worst)));
   }
   const double idle = detail.idle_lanes / warp_size;
-  if (5 * own.divergent_branches > own.branches &&
+  if (own.branches > 1 && 5 * own.divergent_branches > own.branches &&
       idle >= static_cast<double>(launch.counters.warp_instructions) / 20) {
     const bool is_nested = 2 * detail.nested_branches > own.divergent_branches;
     add("divergence", idle,
@@ -116,7 +117,7 @@ void find_in_line(const inspect::Launch& launch, const LineDetail& detail, std::
                               : "give the threads of a warp the same side or number of rounds, or compute "
                                 "both sides and select"));
   }
-  if (own.local_requests * 20 > launch.counters.warp_instructions) {
+  if (detail.loads_local && own.local_requests * 20 > launch.counters.warp_instructions) {
     add("local-memory", own.local_requests,
         "an array lies in local memory; index it by constants, in unrolled loops, to keep it in registers");
   }

@@ -35,6 +35,7 @@ void add_requests(LineDetail& detail, const Instruction& instruction, const Coun
           .shared_wavefronts = requests.shared.cost,
           .shared_wavefronts_ideal = requests.shared.ideal,
           .local_requests = requests.local};
+  detail.loads_local |= requests.local != 0 && !use.writes();
   if (use.kind <= MemoryUse::Kind::store) keep_if_worse(detail.line.worst_global, global.worst);
   const std::optional<inspect::Request>& shared = requests.shared.worst;
   detail.shared_stride_varies |=

@@ -12,6 +12,8 @@ struct LineDetail {
   /// Of the worst shared request.
   MemoryUse shared_use{};
   bool shared_stride_varies = false;
+  /// Stores alone would be the arguments of printf.
+  bool loads_local = false;
   u64 nested_branches = 0;
   double idle_lanes = 0;
 };

@@ -13,8 +13,18 @@ std::string short_place(const SourceLine& where) {
   return fmt::format("{}:{}", where.file.substr(where.file.rfind('/') + 1), where.line);
 }
 
-/// Those that use memory or diverge.
-std::string table_of(const std::vector<Line>& lines) {
+constexpr std::size_t most_lines = 20;
+constexpr std::size_t most_findings = 8;
+
+/// The busiest of those that use memory or diverge.
+std::string table_of(std::vector<Line> lines) {
+  const auto load = [](const Line& of) {
+    return of.counters.sectors() + of.counters.shared_wavefronts + of.counters.divergent_branches;
+  };
+  std::ranges::stable_sort(lines, std::greater(), load);
+  const bool has_more = lines.size() > most_lines && load(lines[most_lines]) != 0;
+  lines.resize(std::min(lines.size(), most_lines));
+  std::ranges::sort(lines, {}, &Line::where);
   std::vector<std::pair<std::string, std::array<std::string, 4>>> rows;
   std::size_t width = 0;
   for (const Line& line : lines) {
@@ -29,7 +39,7 @@ std::string table_of(const std::vector<Line>& lines) {
   };
   std::string text = "\n" + row("", line_headings);
   for (const auto& [place, cells] : rows) text += row(place, cells);
-  return text;
+  return has_more ? text + "  --html and --json have the quieter lines too\n" : text;
 }
 
 std::string text_of(const Launches& launches) {
@@ -41,7 +51,8 @@ std::string text_of(const Launches& launches) {
     text += fmt::format("  {:15} {:62} {}\n", figure.name, figure.value, figure.accuracy);
   text += table_of(launch.lines);
   if (!launch.findings.empty()) text += "\n  Findings, the most wasteful first:\n";
-  for (const Finding& finding : launch.findings) {
+  for (const Finding& finding :
+       std::span(launch.findings).first(std::min(launch.findings.size(), most_findings))) {
     const std::string_view file = finding.where.file;
     text += fmt::format("    {} line {}: {}\n", file.substr(file.rfind('/') + 1), finding.where.line,
                         finding.message);

@@ -158,8 +158,12 @@ KernelFacts describe(const void* kernel) {
     unsigned threads = std::clamp<u64>(found->most_threads, 1, 1024);
     while (threads > warp_size && inspect::occupancy(card.gpu, {threads, registers}).blocks == 0)
       threads -= warp_size;
-    return KernelFacts{true, static_cast<int>(registers), static_cast<int>(threads),
-                       found->static_shared_bytes, found->entry().stack_bytes};
+    return KernelFacts{true,
+                       static_cast<int>(registers),
+                       static_cast<int>(threads),
+                       card.symbols[kernel].first->get().syntax().architecture,
+                       found->static_shared_bytes,
+                       found->entry().stack_bytes};
   });
 }
 
@@ -181,8 +185,9 @@ Ending launch(const Launch& call) {
                           call.dynamic_shared_bytes,
                           call.arguments,
                           call.cooperative};
-    if (const std::string fault = find_bad_configuration(plan); !fault.empty()) {
-      warn(fmt::format("{} was not launched: {}", plan.kernel.name, fault));
+    if (const std::string fault = call.refusal != nullptr ? call.refusal : find_bad_configuration(plan);
+        !fault.empty()) {
+      Recorder::current()->refuse(plan, fault);
       return Ending::refused;
     }
     const Recorder::Result result =

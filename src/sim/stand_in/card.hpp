@@ -48,6 +48,7 @@ struct KernelFacts {
   bool exists;
   int registers;
   int most_threads;
+  int ptx_architecture;
   std::size_t shared_bytes;
   std::size_t local_bytes;
 };
@@ -62,6 +63,8 @@ struct Launch {
   std::size_t dynamic_shared_bytes;
   void** arguments;
   bool cooperative;
+  /// If it is not null, the launch is only recorded, as refused for this reason.
+  const char* refusal;
 };
 
 enum class Ending : unsigned char { finished, refused, assertion, timeout, failure };

@@ -45,12 +45,19 @@ cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int dev
     case cudaDevAttrMaxRegistersPerBlock:
     case cudaDevAttrMaxRegistersPerMultiprocessor:
     case cudaDevAttrTotalConstantMemory: return give(value, 65536);
+    // These are not simulated, but programs divide by them.
+    case cudaDevAttrClockRate:
+    case cudaDevAttrMemoryClockRate: return give(value, 1000000);
+    case cudaDevAttrGlobalMemoryBusWidth: return give(value, 1024);
+    case cudaDevAttrL2CacheSize: return give(value, 32 << 20);
+    case cudaDevAttrConcurrentKernels:
+    case cudaDevAttrAsyncEngineCount:
     case cudaDevAttrCanMapHostMemory:
     case cudaDevAttrUnifiedAddressing:
     case cudaDevAttrManagedMemory:
     case cudaDevAttrConcurrentManagedAccess:
     case cudaDevAttrCooperativeLaunch: return give(value, 1);
-    default: return give(value, 0);  // Clocks and caches are not simulated.
+    default: return give(value, 0);
   }
 }
 
@@ -79,6 +86,9 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
   read(all.regsPerBlock, cudaDevAttrMaxRegistersPerBlock);
   read(all.regsPerMultiprocessor, cudaDevAttrMaxRegistersPerMultiprocessor);
   read(all.totalConstMem, cudaDevAttrTotalConstantMemory);
+  read(all.memoryBusWidth, cudaDevAttrGlobalMemoryBusWidth);
+  read(all.l2CacheSize, cudaDevAttrL2CacheSize);
+  all.concurrentKernels = all.asyncEngineCount = 1;
   for (int axis = 0; axis < 3; ++axis) {
     read(all.maxThreadsDim[axis], cudaDeviceAttr(cudaDevAttrMaxBlockDimX + axis));
     read(all.maxGridSize[axis], cudaDeviceAttr(cudaDevAttrMaxGridDimX + axis));
@@ -86,6 +96,15 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
   all.canMapHostMemory = all.unifiedAddressing = all.managedMemory = all.concurrentManagedAccess =
       all.cooperativeLaunch = 1;
   return cudaSuccess;
+}
+
+cudaError_t cudaDeviceCanAccessPeer(int* can, int, int) { return give(can, 0); }
+
+cudaError_t cudaDeviceGetLimit(std::size_t* value, cudaLimit limit) {
+  return give(value, limit == cudaLimitStackSize        ? 512 << 10
+                     : limit == cudaLimitPrintfFifoSize ? 64 << 20
+                     : limit == cudaLimitMallocHeapSize ? 8 << 20
+                                                        : 0);
 }
 
 SUCCEEDS(cudaSetDeviceFlags)

@@ -20,35 +20,31 @@ std::size_t dynamic_shared_limit(const void* kernel, const int* allowed = nullpt
   return limits.emplace(kernel, (48 << 10) - card::describe(kernel).shared_bytes).first->second;
 }
 
-cudaError_t refuse_launch(cudaError_t error, const char* reason) {
-  std::fprintf(stderr, "anywarp: a kernel was not launched: %s\n", reason);
-  return answer(error);
-}
-
 cudaError_t launch(const void* kernel, dim3 grid, dim3 block, void** arguments, std::size_t shared_bytes,
                    bool cooperative) {
   if (lasting_error != cudaSuccess) return answer(lasting_error);
   const card::KernelFacts facts = card::describe(kernel);
   const std::size_t threads = std::size_t{block.x} * block.y * block.z;
   if (!facts.exists) return answer(cudaErrorInvalidDeviceFunction);
+  card::Launch call{
+      kernel, {grid.x, grid.y, grid.z}, {block.x, block.y, block.z}, shared_bytes, arguments, cooperative,
+      nullptr};
+  const auto refuse = [&](cudaError_t error, const char* reason) {
+    call.refusal = reason;
+    card::launch(call);
+    return answer(error);
+  };
   if (threads <= 1024 && (int)threads > facts.most_threads)
-    return refuse_launch(cudaErrorLaunchOutOfResources,
-                         "its registers or launch bounds allow no block so large");
+    return refuse(cudaErrorLaunchOutOfResources, "its registers or launch bounds allow no block so large");
   if (shared_bytes > dynamic_shared_limit(kernel))
-    return refuse_launch(
-        cudaErrorInvalidValue,
-        "above 48 KiB of shared memory it needs cudaFuncAttributeMaxDynamicSharedMemorySize");
+    return refuse(cudaErrorInvalidValue,
+                  "above 48 KiB of shared memory it needs cudaFuncAttributeMaxDynamicSharedMemorySize");
   if (cooperative && 1.0 * grid.x * grid.y * grid.z > card::resident_blocks(kernel, threads, shared_bytes) *
                                                           card::limits().multiprocessors)
-    return refuse_launch(cudaErrorCooperativeLaunchTooLarge,
-                         "the blocks of a cooperative launch must all fit at once");
+    return refuse(cudaErrorCooperativeLaunchTooLarge,
+                  "the blocks of a cooperative launch must all fit at once");
 
-  switch (card::launch({kernel,
-                        {grid.x, grid.y, grid.z},
-                        {block.x, block.y, block.z},
-                        shared_bytes,
-                        arguments,
-                        cooperative})) {
+  switch (card::launch(call)) {
     case card::Ending::finished: break;
     case card::Ending::refused: return answer(cudaErrorInvalidConfiguration);
     case card::Ending::assertion: lasting_error = cudaErrorAssert; break;
@@ -132,7 +128,8 @@ cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* ke
   found.sharedSizeBytes = facts.shared_bytes;
   found.localSizeBytes = facts.local_bytes;
   found.maxDynamicSharedSizeBytes = dynamic_shared_limit(kernel);
-  found.ptxVersion = found.binaryVersion = card::limits().architecture;
+  found.ptxVersion = facts.ptx_architecture;
+  found.binaryVersion = card::limits().architecture;
   return give(attributes, found);
 }
 

@@ -16,6 +16,12 @@ bool is_sound(const void* start, std::size_t bytes, bool on_device) {
          (card::reaches(start, bytes) || (!on_device && card::memory_at(start) == Memory::none));
 }
 
+/// Programs often leave these calls unchecked.
+cudaError_t warn_unless(bool valid, const char* what) {
+  if (!valid) std::fprintf(stderr, "anywarp: %s\n", what);
+  return valid_if(valid);
+}
+
 std::size_t span_of(std::size_t pitch, std::size_t width, std::size_t height) {
   return pitch * (height - 1) + width;
 }
@@ -52,7 +58,7 @@ cudaError_t cudaMallocPitch(void** pointer, std::size_t* pitch, std::size_t widt
 cudaError_t cudaFree(void* pointer) {
   const bool freed =
       pointer == nullptr || card::release(pointer, Memory::device) || card::release(pointer, Memory::managed);
-  return freed ? synchronise() : valid_if(false);
+  return freed ? synchronise() : warn_unless(false, "cudaFree got a pointer that is not allocated");
 }
 cudaError_t cudaFreeAsync(void* pointer, cudaStream_t) { return cudaFree(pointer); }
 cudaError_t cudaFreeHost(void* pointer) {
@@ -99,7 +105,7 @@ cudaError_t cudaMemcpy2DAsync(void* to, std::size_t to_pitch, const void* from, 
                               kind == cudaMemcpyDeviceToHost || kind == cudaMemcpyDeviceToDevice);
   for (std::size_t row = 0; valid && row < height; ++row)
     std::memmove((char*)to + row * to_pitch, (const char*)from + row * from_pitch, width);
-  return valid_if(valid);
+  return warn_unless(valid, "a copy failed: it leaves its allocation, or has the wrong direction");
 }
 
 cudaError_t cudaMemcpy2D(void* to, std::size_t to_pitch, const void* from, std::size_t from_pitch,
@@ -121,7 +127,7 @@ cudaError_t cudaMemset2D(void* to, std::size_t pitch, int value, std::size_t wid
   if (lasting_error != cudaSuccess || width == 0 || height == 0) return answer(lasting_error);
   const bool valid = width <= pitch && card::reaches(to, span_of(pitch, width, height));
   for (std::size_t row = 0; valid && row < height; ++row) std::memset((char*)to + row * pitch, value, width);
-  return valid_if(valid);
+  return warn_unless(valid, "a memset failed: it leaves its allocation");
 }
 
 cudaError_t cudaMemset(void* to, int value, std::size_t bytes) {
@@ -129,6 +135,36 @@ cudaError_t cudaMemset(void* to, int value, std::size_t bytes) {
 }
 cudaError_t cudaMemsetAsync(void* to, int value, std::size_t bytes, cudaStream_t) {
   return cudaMemset(to, value, bytes);
+}
+
+cudaError_t cudaMemset2DAsync(void* to, std::size_t pitch, int value, std::size_t width, std::size_t height,
+                              cudaStream_t) {
+  return cudaMemset2D(to, pitch, value, width, height);
+}
+
+cudaError_t cudaMalloc3D(cudaPitchedPtr* volume, cudaExtent size) {
+  if (give(volume, cudaPitchedPtr{nullptr, 0, size.width, size.height}) != cudaSuccess) return last_error;
+  return cudaMallocPitch(&volume->ptr, &volume->pitch, size.width, size.height * size.depth);
+}
+
+cudaError_t cudaMemset3D(cudaPitchedPtr to, int value, cudaExtent size) {
+  cudaError_t error = cudaSuccess;
+  for (std::size_t z = 0; z < size.depth && error == cudaSuccess; ++z)
+    error = cudaMemset2D((char*)to.ptr + z * to.ysize * to.pitch, to.pitch, value, size.width, size.height);
+  return error;
+}
+
+cudaError_t cudaMemcpy3D(const cudaMemcpy3DParms* copy) {
+  const auto slice = [](cudaPitchedPtr of, cudaPos at, std::size_t z) {
+    return (char*)of.ptr + ((at.z + z) * of.ysize + at.y) * of.pitch + at.x;
+  };
+  cudaError_t error = cudaSuccess;
+  for (std::size_t z = 0; z < copy->extent.depth && error == cudaSuccess; ++z) {
+    error = cudaMemcpy2D(slice(copy->dstPtr, copy->dstPos, z), copy->dstPtr.pitch,
+                         slice(copy->srcPtr, copy->srcPos, z), copy->srcPtr.pitch, copy->extent.width,
+                         copy->extent.height, copy->kind);
+  }
+  return error;
 }
 
 cudaError_t cudaMemcpyToSymbol(const void* symbol, const void* from, std::size_t bytes, std::size_t offset,
