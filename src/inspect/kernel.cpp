@@ -25,7 +25,9 @@ Nvrtc::Assembly assemble_ptx(const Sources& sources) {
   Nvrtc::Assembly assembly{read_file(sources.files.front())};
   if (const auto ptxas = find_tool("ptxas")) {
     const TemporaryFolder folder;
-    write_file(folder.path / "kernel.ptx", assembly.ptx);
+    std::string ascii = assembly.ptx;  // ptxas takes nothing else, even in a comment.
+    std::ranges::replace_if(ascii, [](unsigned char c) { return c == 0 || c > 127; }, ' ');
+    write_file(folder.path / "kernel.ptx", ascii);
     run_process({*ptxas, "-v", fmt::format("-arch=sm_{}", sources.gpu->architecture),
                  folder.path / "kernel.ptx", "-o", folder.path / "kernel.cubin"},
                 {.log = folder.path / "log"});
@@ -92,7 +94,7 @@ std::string find_symbol(const sim::Module& module, const std::string& wanted) {
   if (matches.size() > 1)
     reject("several kernels are named '{}': choose one of {}", wanted, fmt::join(matches, ", "));
   if (matches.empty())
-    reject("{} has no kernel '{}', but has: {}", module.name(), wanted, fmt::join(names, ", "));
+    reject("{} has no kernel '{}', but has [{}]", module.name(), wanted, fmt::join(names, ", "));
   return matches.front();
 }
 

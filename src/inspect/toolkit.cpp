@@ -57,11 +57,16 @@ Sources::Sources(const Build& build) {
       name = "sm_" + number.str(1);
   }
   gpu = &find_gpu(name.empty() ? "h100" : name);
-  if (files.empty()) reject("expected a .cu or .ptx file");
+  if (files.empty())
+    reject("expected a file whose name ends in .cu or .ptx, in lower case, but got '{}'",
+           fmt::join(build.arguments, " "));
   for (const std::string& file : files) {
     const std::string text = read_file(file);
     if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
       reject("{} is in UTF-16, which the compilers do not read: save it as UTF-8", file);
+    if (text.find('\r') != std::string::npos && text.find('\n') == std::string::npos)
+      reject("{} ends its lines with CR alone, which the compilers do not read: save it with LF or CRLF",
+             file);
   }
 }
 

@@ -16,7 +16,7 @@ def programs():
 
 @pytest.fixture(scope="session")
 def nvcc():
-    found = shutil.which("nvcc") or shutil.which("/usr/local/cuda/bin/nvcc")
+    found = shutil.which(os.environ.get("CUDA_HOME", "/usr/local/cuda") + "/bin/nvcc") or shutil.which("nvcc")
     if not found:
         assert not os.environ.get("CI"), "CI needs nvcc"
         pytest.skip("there is no nvcc")

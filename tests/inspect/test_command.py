@@ -194,6 +194,16 @@ def test_instructions_outside_the_simulator_fail_by_name_and_line(inspect, tmp_p
     assert result.returncode == 4 and f"k.ptx:14: unsupported instruction '{instruction.split()[0]}'" in result.stderr
 
 
+def test_ptx_as_editors_save_it(inspect, tmp_path):
+    text = "// Größe\n" + PTX.replace("INSTRUCTION", "add.s32 %r1, %r1, 1").replace("st.shared", "// ")
+    (tmp_path / "k.ptx").write_text(text, encoding="utf-8-sig", newline="\r\n")
+    result = inspect("k.ptx", *STORE)
+    assert result.returncode == 0 and result.launches[0]["registers"] > 0, result.stderr
+    for options, cause in ({"newline": "\r", "encoding": "utf-8"}, "CR alone"), ({"encoding": "utf-16"}, "UTF-16"):
+        (tmp_path / "k.ptx").write_text(text, **options)
+        assert cause in inspect("k.ptx", *STORE).stderr
+
+
 def test_damaged_ptx_never_crashes_the_tool(inspect, tmp_path):
     words = PTX.replace("INSTRUCTION", "add.s32 %r1, %r1, 1").split(" ")
     chance = random.Random(1)

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+os.environ["ANYWARP_INSPECT"] = "off"  # The sim device would print its report.
+
 
 @pytest.fixture(scope="session")
 def programs():

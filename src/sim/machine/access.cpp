@@ -96,8 +96,8 @@ bool Access::locate_in_one_region() {
   if (space == Space::local || ((start | pattern->bits) & (use.bytes - 1)) != 0) return false;
   const Grid& grid = warp.block.grid;
   const Region& region = nearest_region(space == Space::shared ? grid.shared : grid.global->regions, start);
-  if (!region.holds(start + pattern->lowest, use.bytes) || !region.holds(start + pattern->highest, use.bytes))
-    return false;
+  const auto holds = [&](i64 distance) { return region.holds(start + distance, use.bytes); };
+  if (!holds(0) || !holds(pattern->lowest) || !holds(pattern->highest)) return false;
   region_ = &region;
   first = start;
   (space == Space::shared ? shared : global) = warp.active;

@@ -22,11 +22,15 @@ std::string describe_place(const Block& block, u32 address) {
 }  // namespace
 
 Races::Request::Request(const Warp& warp, u32 time, Mask active, u32 width, u32 start, const Pattern& shape)
-    : first_lane{time, warp.thread(0), warp.pc}, lanes(active), bytes(width), first(start), pattern(&shape) {}
+    : first_lane{time, warp.thread(0) | warp.pc << Touch::pc_shift},
+      lanes(active),
+      bytes(width),
+      first(start),
+      pattern(&shape) {}
 
 Races::Request::Request(const Access& access, u32 time)
     : Request(access.warp, time, access.shared, access.use.bytes, access.first, *access.pattern) {
-  first_lane.is_atomic = access.use.strength == Strength::atomic;
+  if (access.use.strength == Strength::atomic) first_lane.bits |= Touch::atomic_bit;
 }
 
 template <class Visit>
@@ -103,22 +107,23 @@ void Races::acquire(u32 warp, const Clock& from) { join(warps_[warp].known, from
 void Races::fence(u32 warp) { release(warp, warps_[warp].fenced); }
 
 bool Races::races_with(const Touch& earlier, const Touch& later) const {
-  if (earlier.time < block_met_ || earlier.thread == later.thread || (earlier.is_atomic && later.is_atomic))
+  if (earlier.time < block_met_ || earlier.thread() == later.thread() ||
+      (earlier.is_atomic() && later.is_atomic()))
     return false;
-  const WarpState& state = warps_[later.thread / warp_size];
-  if (earlier.time < state.known[earlier.thread / warp_size]) return false;
-  return earlier.thread / warp_size != later.thread / warp_size || state.of_lanes.empty() ||
-         earlier.time >= state.of_lanes[later.thread % warp_size][earlier.thread % warp_size];
+  const WarpState& state = warps_[later.thread() / warp_size];
+  if (earlier.time < state.known[earlier.thread() / warp_size]) return false;
+  return earlier.thread() / warp_size != later.thread() / warp_size || state.of_lanes.empty() ||
+         earlier.time >= state.of_lanes[later.thread() % warp_size][earlier.thread() % warp_size];
 }
 
 void Races::report(const Touch& earlier, bool earlier_writes, const Touch& later, bool later_writes,
                    u32 address) {
-  block_.report({FaultKind::race, later.pc, u32{earlier.pc}}, later.thread, [&] {
-    const bool same_warp = earlier.thread / warp_size == later.thread / warp_size;
-    const inspect::SourceLine& other = block_.kernel.lines[block_.kernel.code[earlier.pc].line];
+  block_.report({FaultKind::race, later.pc(), earlier.pc()}, later.thread(), [&] {
+    const bool same_warp = earlier.thread() / warp_size == later.thread() / warp_size;
+    const inspect::SourceLine& other = block_.kernel.lines[block_.kernel.code[earlier.pc()].line];
     return fmt::format("thread {} {} {}, which thread {} of {} warp {} at line {}, with no {} between them",
-                       u32{later.thread}, later_writes ? "writes" : "reads", describe_place(block_, address),
-                       u32{earlier.thread}, same_warp ? "the same" : "another",
+                       later.thread(), later_writes ? "writes" : "reads", describe_place(block_, address),
+                       earlier.thread(), same_warp ? "the same" : "another",
                        earlier_writes ? "writes" : "reads", other.line,
                        same_warp ? "__syncwarp() or __syncthreads()" : "__syncthreads()");
   });
@@ -128,8 +133,7 @@ template <class Visit>
 void Races::for_each_cell(const Request& access, Visit visit) {
   const u32 count = access.bytes >> cell_shift_;
   for_each_lane(access.lanes, [&](u32 lane) {
-    Touch touch = access.first_lane;
-    touch.thread += lane;
+    const Touch touch{access.first_lane.time, access.first_lane.bits + lane};
     const u32 first = static_cast<u32>(access.first + access.pattern->distances[lane]) >> cell_shift_;
     for (u32 i = 0; i < count; ++i) visit(first + i, touch, lane);
   });
@@ -173,10 +177,10 @@ void Races::check_read(const Request& read, bool may_race) {
       for_each_cell(read, [&](u32 cell, Touch /*touch*/, u32 /*lane*/) { all_written &= written_[cell]; });
     if (all_written != 0) return;
   }
-  const bool may_read_ahead = block_.kernel.code[read.first_lane.pc].is_librarys;
+  const bool may_read_ahead = block_.kernel.code[read.first_lane.pc()].is_librarys;
   for_each_cell(read, [&](u32 cell, Touch touch, u32 /*lane*/) {
     if (written_[cell] == 0 && !may_read_ahead) {
-      block_.report({FaultKind::unwritten_read, touch.pc, std::nullopt}, touch.thread, [&] {
+      block_.report({FaultKind::unwritten_read, touch.pc(), std::nullopt}, touch.thread(), [&] {
         return fmt::format("read of {}, which no thread has written yet",
                            describe_place(block_, cell << cell_shift_));
       });
@@ -214,11 +218,11 @@ void Races::check_cell(u32 number, Touch write, bool changes) {
 inline void Races::remember(History& history, Touch touch) const {
   auto& [latest, other] = history;
   const auto danger = [&](Touch of) {
-    return std::tuple(of.time >= block_met_, of.is_atomic == 0,
-                      of.thread / warp_size != touch.thread / warp_size);
+    return std::tuple(of.time >= block_met_, !of.is_atomic(),
+                      of.thread() / warp_size != touch.thread() / warp_size);
   };
-  const bool is_covered =
-      latest.time < block_met_ || (latest.thread == touch.thread && latest.is_atomic >= touch.is_atomic);
+  const bool is_covered = latest.time < block_met_ ||
+                          (latest.thread() == touch.thread() && (latest.is_atomic() || !touch.is_atomic()));
   if (!is_covered && danger(latest) >= danger(other)) other = latest;
   latest = touch;
 }

@@ -33,11 +33,17 @@ class Races {
   void fence(u32 warp);
 
  private:
+  /// One thread's access. Bit fields would be written in pieces, and stall the load that follows.
   struct Touch {
+    static constexpr u32 atomic_bit = 1 << 10;
+    static constexpr u32 pc_shift = 11;
+
+    u32 thread() const { return bits % atomic_bit; }
+    bool is_atomic() const { return (bits & atomic_bit) != 0; }
+    u32 pc() const { return bits >> pc_shift; }
+
     u32 time = 0;
-    u32 thread : 10 = 0;
-    u32 pc : 21 = 0;
-    u32 is_atomic : 1 = 0;
+    u32 bits = 0;
   };
 
   /// The latest, and of those before it the likeliest to race with what comes.
