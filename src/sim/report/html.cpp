@@ -153,7 +153,7 @@ class Page {
     for (const Finding& finding : launch.findings) waste += finding.where == where ? finding.waste : 0;
     const bool faulty = std::ranges::any_of(
         launch.faults, [&](const Fault& fault) { return fault.where == where || fault.other == where; });
-    const std::string marks = faulty ? " class=\"faulty\"" : "";
+    std::string marks = faulty ? " class=\"faulty\"" : "";
     if (waste <= 0) return marks;
     return marks + fmt::format(" style=\"background: rgb(224 86 46 / {:.2f})\"",
                                0.1 + 0.35 * std::min(waste / launch.findings.front().waste, 1.0));

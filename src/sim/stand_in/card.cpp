@@ -23,7 +23,7 @@ std::string find_ptx(const void* wrapper) {
   };
   constexpr u16 ptx_kind = 1;
   const auto read = []<class T>(const char* from, T value) {
-    return std::memcpy(&value, from, sizeof value), value;
+    return std::memcpy(static_cast<void*>(&value), from, sizeof value), value;
   };
   const char* start = read(static_cast<const char*>(wrapper) + 8, static_cast<const char*>(nullptr));
   const char* at = start + read(start + 6, u16{});
@@ -65,7 +65,8 @@ struct Card {
   }
 
   const Exchange exchange{environment("ANYWARP_INSPECT")};
-  const inspect::Gpu& gpu = inspect::find_gpu(read_file(exchange.gpu()));
+  const std::string name = read_file(exchange.gpu());
+  const inspect::Gpu& gpu = inspect::find_gpu(name);
   const std::map<std::string, inspect::Resources> resources = read_ptxas_log(read_file(exchange.build_log()));
   std::mutex mutex;
   std::list<LazyModule> modules;
@@ -90,9 +91,9 @@ const Limits& limits() {
   static const Limits known = on_card([](const Card& card) {
     const inspect::Gpu& gpu = card.gpu;
     const auto number = [](unsigned value) { return static_cast<int>(value); };
-    return Limits{
-        gpu.name.data(),    number(gpu.architecture), number(gpu.multiprocessors), number(gpu.warps),
-        number(gpu.blocks), gpu.shared_bytes,         gpu.reserved_shared_bytes(), physical_memory()};
+    return Limits{card.name.c_str(),           number(gpu.architecture), number(gpu.multiprocessors),
+                  number(gpu.warps),           number(gpu.blocks),       gpu.shared_bytes,
+                  gpu.reserved_shared_bytes(), physical_memory()};
   });
   return known;
 }
