@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 
@@ -25,7 +24,6 @@ struct Gpu {
   std::size_t most_shared_bytes_of_a_block() const { return shared_bytes - reserved_shared_bytes(); }
 };
 
-std::span<const Gpu> known_gpus();
 /// By a name such as "h100", or an architecture such as "sm_90". Throws an error that lists the choices.
 const Gpu& find_gpu(std::string_view name);
 

@@ -134,19 +134,10 @@ TEST_P(Gemm, SeededRandomCases) {
 
 TEST_P(Gemm, EveryTileOfTheHopperKernel) {
   if (!is_hopper()) GTEST_SKIP() << "it needs CUDA on a Hopper card";
-  for (const int columns : {16, 32, 64, 128, 192, 256}) {
-    for (const auto& [rows, cluster] : {std::pair(64, 1), {128, 1}, {128, 2}}) {
-      const aw::Tuning knobs{{"hopper_gemm.rows", rows},
-                             {"hopper_gemm.columns", columns},
-                             {"hopper_gemm.cluster", cluster},
-                             {"hopper_gemm.pieces", 1},
-                             {"hopper_gemm.stages", 3}};
-      SCOPED_TRACE(testing::PrintToString(knobs));
-      stream = tuned(knobs);
-      check_once<bfloat16, bfloat16>(
-          {328, 536, 328, {rows == 64}, {columns < 64 || cluster + columns % 128 == 1}});
-    }
-  }
+  for_each_hopper_tile([&](int rows, int columns, int cluster) {
+    check_once<bfloat16, bfloat16>(
+        {328, 536, 328, {rows == 64}, {columns < 64 || cluster + columns % 128 == 1}});
+  });
 }
 
 TEST_P(Gemm, AnEmptySumGivesBetaC) {

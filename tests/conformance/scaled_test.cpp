@@ -165,20 +165,11 @@ TEST_P(Scaled, FactorsThatAreDenseAlongMAndN) {
 
 TEST_P(Scaled, EveryTileOfTheHopperKernel) {
   if (!is_hopper()) GTEST_SKIP() << "it needs CUDA on a Hopper card";
-  for (const int columns : {16, 32, 64, 128, 192, 256}) {
-    for (const auto& [rows, cluster] : {std::pair(64, 1), {128, 1}, {128, 2}}) {
-      const aw::Tuning knobs{{"hopper_gemm.rows", rows},
-                             {"hopper_gemm.columns", columns},
-                             {"hopper_gemm.cluster", cluster},
-                             {"hopper_gemm.pieces", 1},
-                             {"hopper_gemm.stages", 3}};
-      SCOPED_TRACE(testing::PrintToString(knobs));
-      stream = tuned(knobs);
-      check_product<bfloat16>(uneven_matrix(1, 270, 528, bits), uneven_matrix(1, 408, 528, bits),
-                              ScaleBlock::row,
-                              rows == 128 && cluster == 1 ? ScaleBlock::row : ScaleBlock::square);
-    }
-  }
+  for_each_hopper_tile([&](int rows, int /*columns*/, int cluster) {
+    check_product<bfloat16>(uneven_matrix(1, 270, 528, bits), uneven_matrix(1, 408, 528, bits),
+                            ScaleBlock::row,
+                            rows == 128 && cluster == 1 ? ScaleBlock::row : ScaleBlock::square);
+  });
 }
 
 TEST_P(Scaled, ExpertsTakeGroupsOfAnyLength) {

@@ -4,10 +4,9 @@
 #include <atomic>
 #include <cstdio>
 #include <filesystem>
-#include <fstream>
-#include <sstream>
 
 #include "backends/cuda/nvrtc.hpp"
+#include "base/files.hpp"
 #include "base/parallel.hpp"
 #include "driver/driver.hpp"
 
@@ -18,7 +17,7 @@ int main(int argc, char** argv) try {
   std::atomic<std::size_t> failed = 0;
   anywarp::parallel_for(files.size(), [&](std::size_t i) {
     try {
-      compiler.compile((std::ostringstream() << std::ifstream(files[i]).rdbuf()).str(), 90, false);
+      compiler.compile(anywarp::read_file(files[i]), 90, false);
     } catch (const std::exception& error) {
       std::printf("%s: %s\n", files[i].c_str(), error.what());
       ++failed;

@@ -60,6 +60,21 @@ void OnEachKernel::for_each_kernel(aw::DType type, const std::function<void()>& 
   }
 }
 
+void OnEachKernel::for_each_hopper_tile(const std::function<void(int, int, int)>& test) {
+  for (const int columns : {16, 32, 64, 128, 192, 256}) {
+    for (const auto& [rows, cluster] : {std::pair(64, 1), {128, 1}, {128, 2}}) {
+      const aw::Tuning knobs{{"hopper_gemm.rows", rows},
+                             {"hopper_gemm.columns", columns},
+                             {"hopper_gemm.cluster", cluster},
+                             {"hopper_gemm.pieces", 1},
+                             {"hopper_gemm.stages", 3}};
+      SCOPED_TRACE(testing::PrintToString(knobs));
+      stream = tuned(knobs);
+      test(rows, columns, cluster);
+    }
+  }
+}
+
 double OnEachKernel::tolerance(aw::DType factors, aw::DType result, bool tf32) const {
   const double rounding = aw::visit_dtype(
       result, []<class T>(T) { return static_cast<double>(std::numeric_limits<T>::epsilon()) / 2; });

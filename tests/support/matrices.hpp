@@ -88,6 +88,8 @@ class OnEachKernel : public OnDevice {
  protected:
   /// Calls `test` with `stream` set to take each of the device's kernels for that type in turn.
   void for_each_kernel(aw::DType type, const std::function<void()>& test, bool tf32 = false);
+  /// Likewise `test(rows, columns, cluster)`, for each tile of the Hopper kernel.
+  void for_each_hopper_tile(const std::function<void(int, int, int)>& test);
   bool is_hopper() const {
     return device.info().api == aw::Api::cuda && device.info().architecture == "sm_90";
   }

@@ -71,8 +71,6 @@ std::array<std::optional<Occupancy::Cliff>, 2> find_cliffs(std::size_t now, std:
 
 }  // namespace
 
-std::span<const Gpu> known_gpus() { return gpus; }
-
 const Gpu& find_gpu(std::string_view name) {
   std::string lower(name);
   for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
