@@ -1,6 +1,7 @@
 """Holds the inspector's counters against Nsight Compute's, for a CUDA program with its own main().
 
-It needs an NVIDIA card, nvcc, and permission for ncu to read the counters. With --csv it saves the card's figures.
+It needs an NVIDIA card, nvcc, and permission for ncu to read the counters. With --csv it saves the card's figures,
+and the program must then print one line for each launch.
 """
 
 import argparse
@@ -22,6 +23,7 @@ METRICS = {
     "registers": "launch__registers_per_thread",
     "occupancy_percent": "sm__maximum_warps_per_active_cycle_pct",
 }
+LEAST_REGISTERS = 16  # Nsight Compute reports what a launch takes, and the inspector what ptxas says.
 
 
 def read_card(source: Path, architecture: str, folder: Path) -> tuple[list[dict[str, float]], str]:
@@ -72,16 +74,19 @@ def main() -> None:
         pairs = list(zip(json.loads(report.read_text())["launches"], measured, strict=True))
 
     print("The program's output is", "the same" if simulated.stdout == printed else "DIFFERENT")
+    for launch, _ in pairs:
+        launch["registers"] = max(launch["registers"], LEAST_REGISTERS)
     for counter in METRICS:
-        different = [(launch, card) for launch, card in pairs if launch[counter] != card[counter]]
+        different = [(launch, card) for launch, card in pairs if round(launch[counter], 2) != card[counter]]
         print(f"{counter}: {len(pairs) - len(different)} of {len(pairs)} launches agree")
         for launch, card in different:
             print(f"  {launch['kernel']:32} inspector {launch[counter]:<12g} card {card[counter]:g}")
     if arguments.csv:
         with arguments.csv.open("w", newline="") as file:
-            csv.writer(file).writerows(
-                [["kernel", *METRICS]] + [[launch["kernel"], *card.values()] for launch, card in pairs]
-            )
+            table = csv.writer(file, lineterminator="\n")
+            table.writerow(["kernel", *METRICS, "output_hash"])
+            for (launch, card), line in zip(pairs, printed.splitlines(), strict=True):
+                table.writerow([launch["kernel"], *(f"{value:.12g}" for value in card.values()), line])
 
 
 if __name__ == "__main__":

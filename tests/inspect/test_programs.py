@@ -19,24 +19,28 @@ EXACT = [
 ]
 
 
-def test_the_counters_and_outputs_are_those_of_an_h100(inspect):
-    rows = list(csv.DictReader((HERE / "patterns.csv").open()))
-    result = inspect(HERE / "patterns.cu", "-O3")
+def inspect_beside_the_card(inspect, name):
+    rows = list(csv.DictReader((HERE / f"{name}.csv").open()))
+    result = inspect(HERE / f"{name}.cu", "-O3")
     assert result.returncode == 0, result.stderr
     assert result.stdout.split() == [row["output_hash"] for row in rows]
     for launch, row in zip(result.launches, rows, strict=True):
         assert launch["kernel"] == row["kernel"]
         assert {name: launch[name] for name in EXACT} == {name: int(row[name]) for name in EXACT}, row["kernel"]
+    return result, rows
+
+
+def test_the_counters_and_outputs_are_those_of_an_h100(inspect):
+    result, rows = inspect_beside_the_card(inspect, "patterns")
     launches = {launch["kernel"]: launch for launch in result.launches}
     assert launches["ragged_loop"]["divergent_branches"] == int(rows[-1]["divergent_branches"])
     assert "line 26: 32-way bank conflict; pad the row to 33 floats" in result.stderr
     assert not launches["aligned"]["findings"] and not launches["transpose_padded"]["findings"]
 
 
-def test_merged_accesses_are_as_many_as_in_the_machine_code(inspect):
+def test_wide_and_merged_accesses_are_those_of_an_h100(inspect):
     """The counts of LDS and STS are from nvdisasm, for ptxas 13.0 and sm_90."""
-    result = inspect(HERE / "more_patterns.cu")
-    assert result.returncode == 0, result.stderr
+    result, _ = inspect_beside_the_card(inspect, "more_patterns")
     for_each_warp = {launch["kernel"]: launch["shared_requests"] / 512 for launch in result.launches}
     expected = {
         "rows_of_four": 2,

@@ -64,7 +64,8 @@ Cost count_wavefronts(const Lanes<u64>& addresses, Mask lanes, u32 bytes, Sharin
       most_in_a_bank = std::max(most_in_a_bank, ++in_bank[units[i] & (places - 1)]);
     }
     cost.actual += most_in_a_bank;
-    cost.ideal += most_alike;
+    // Nsight Compute calls no pairing ideal that two groups of lanes would match.
+    cost.ideal += paired ? std::min(most_in_a_bank, 2U) : most_alike;
   }
   return cost;
 }
