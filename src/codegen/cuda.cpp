@@ -49,6 +49,7 @@ constexpr Spelling cuda_spellings[] = {
 constexpr std::string_view prelude = R"(#define DEVICE static __device__ __forceinline__
 #define GLOBAL
 #define SHARED_ADDRESS(p) (uint)__cvta_generic_to_shared(p)
+#define SHARED_POINTER(address) __cvta_shared_to_generic(address)
 typedef unsigned char uchar;
 typedef unsigned short ushort;
 typedef unsigned int uint;
@@ -61,6 +62,7 @@ class CudaDialect : public Dialect {
     add(ptx_spellings(architecture));
     add(cuda_spellings);
     add_c_spellings();
+    short_shared_addresses_ = true;
   }
 
   std::string_view type_name(DType type) const override {

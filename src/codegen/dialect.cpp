@@ -133,7 +133,8 @@ std::string_view Dialect::vector_name(unsigned words) const {
   return words == 2 ? "uint2" : "uint4";
 }
 
-std::string Dialect::declarator(const ir::Storage& storage, const std::string& name) const {
+std::string Dialect::declarator(const ir::Storage& storage, const ir::Usage::Accesses& /*accesses*/,
+                                const std::string& name) const {
   return fmt::format("{} {}[{}]", type_name(storage.type), name, storage.count);
 }
 
@@ -144,6 +145,12 @@ std::string Dialect::element(KernelText& text, const ir::Instruction& access,
     return fmt::format("({}{}{}*)", address_space(storage.space), storage.writable ? "" : "const ", type);
   };
   std::string array = storage_name(text.program, access.storage);
+  if (storage.space == ir::Space::shared && short_shared_addresses_ &&
+      text.usage.storages[access.storage].wide) {
+    return fmt::format("*{}SHARED_POINTER(SHARED_ADDRESS({}) + ({}) * {}u)",
+                       pointer_to(access.words == 0 ? type_name(access.source) : vector_name(access.words)),
+                       array, index, size_of(access.source));
+  }
   if (access.source != storage.type)
     array = fmt::format("({}{})", pointer_to(type_name(access.source)), array);
   const std::string scalar = access.immediate == 0
@@ -158,7 +165,8 @@ std::string Dialect::declare_arrays(const KernelText& text, ir::Space space,
   for (u32 i = 0; i < text.program.storages.size(); ++i) {
     const ir::Storage& storage = text.program.storages[i];
     if (storage.space != space || !text.usage.storages[i].used) continue;
-    lines += std::string(qualifiers) + declarator(storage, storage_name(text.program, i));
+    lines +=
+        std::string(qualifiers) + declarator(storage, text.usage.storages[i], storage_name(text.program, i));
     for (std::size_t k = 0; k < storage.contents.size(); ++k) {
       lines += (k == 0 ? " = {" : ", ") + literal(*this, storage.type, storage.contents[k]);
     }

@@ -76,7 +76,8 @@ class Dialect {
   virtual std::string_view vector_name(unsigned words) const;
 
   /// An array's declaration, without qualifiers or contents.
-  virtual std::string declarator(const ir::Storage& storage, const std::string& name) const;
+  virtual std::string declarator(const ir::Storage& storage, const ir::Usage::Accesses& accesses,
+                                 const std::string& name) const;
   /// The element that an access names, or its vector of words. It may add to `text.helpers`.
   virtual std::string element(KernelText& text, const ir::Instruction& access,
                               const std::string& index) const;
@@ -85,6 +86,10 @@ class Dialect {
  protected:
   /// The first that matches counts, and these come before the spellings that all languages share.
   std::vector<Spelling> spellings_;
+  /// Whether to work out shared addresses in 32 bits, through SHARED_ADDRESS and SHARED_POINTER. NVIDIA's
+  /// run-time compilers would take 64, and then spend two instructions on what is a constant offset. The
+  /// price is that they can no longer tell arrays apart, so only those with wide accesses pay it.
+  bool short_shared_addresses_ = false;
 
   void add(std::span<const Spelling> more) { spellings_.insert(spellings_.end(), more.begin(), more.end()); }
   /// What CUDA C++ and OpenCL C have in common.

@@ -50,18 +50,9 @@ constexpr Spelling glsl_spellings[] = {
     {Op::block_fence, any, "groupMemoryBarrier()"},
     {Op::device_fence, any, "memoryBarrier()"},
     {Op::fragment_length, any, "uint($0.length())"},
-};
-
-constexpr Spelling nvidia_matrices[] = {
     {Op::load_fragment, any, "coopMatLoadNV($2, $M, $1, $3)"},
     {Op::store_fragment, any, "coopMatStoreNV($2, $M, $1, $3)"},
     {Op::add_product, any, "$0 = coopMatMulAddNV($1, $2, $0)"},
-};
-
-constexpr Spelling khronos_matrices[] = {
-    {Op::load_fragment, any, "coopMatLoad($2, $M, $1, int($3))"},
-    {Op::store_fragment, any, "coopMatStore($2, $M, $1, int($3))"},
-    {Op::add_product, any, "$0 = coopMatMulAdd($1, $2, $0)"},
 };
 
 /// Whether threads may pass data through a buffer within one launch, which GLSL must be told.
@@ -71,6 +62,18 @@ bool is_coherent(const KernelText& text, u32 storage) {
   return text.usage.fences || (text.usage.barriers && accesses.loaded);
 }
 
+/// An array that the kernel declares. One that holds fragments is an array of vectors, from which the driver
+/// learns that their rows are aligned.
+struct OwnArray {
+  std::string name;
+  bool of_vectors;
+
+  std::string at(const std::string& index) const {
+    return of_vectors ? fmt::format("{0}[({1}) / 4u][({1}) % 4u]", name, index)
+                      : fmt::format("{}[{}]", name, index);
+  }
+};
+
 class GlslDialect : public Dialect {
  public:
   explicit GlslDialect(const GlslFeatures& features) : features_(features) {
@@ -78,7 +81,6 @@ class GlslDialect : public Dialect {
                                               (features.atomic_add_float64 ? float64 : 0));
     spellings_.push_back({Op::atomic_add, float_add, "atomicAdd($M, $1)", {}, true});
     add(glsl_spellings);
-    add(features.khronos_matrices ? khronos_matrices : nvidia_matrices);
   }
 
   std::string_view type_name(DType type) const override {
@@ -102,23 +104,22 @@ class GlslDialect : public Dialect {
     return words == 2 ? "uvec2" : "uvec4";
   }
 
-  std::string declarator(const ir::Storage& storage, const std::string& name) const override {
+  std::string declarator(const ir::Storage& storage, const ir::Usage::Accesses& accesses,
+                         const std::string& name) const override {
     using detail::FragmentRole;
+    if (accesses.fragments) return fmt::format("uvec4 {}[{}]", name, ir::padded_bytes(storage) / 16);
     if (size_of(storage.type) < 4) return fmt::format("uint {}[{}]", name, ir::padded_bytes(storage) / 4);
-    if (storage.role == FragmentRole::none) return Dialect::declarator(storage, name);
-    const bool sum = storage.role == FragmentRole::c;
-    if (!features_.khronos_matrices)
-      return fmt::format("fcoopmatNV<{}, gl_ScopeSubgroup, 16, 16> {}", sum ? 32 : 16, name);
-    const std::string_view factor = storage.role == FragmentRole::a ? "A" : "B";
-    return fmt::format("coopmat<{}, gl_ScopeSubgroup, 16, 16, gl_MatrixUse{}> {}",
-                       sum ? "float" : "float16_t", sum ? "Accumulator" : factor, name);
+    if (storage.role == FragmentRole::none) return Dialect::declarator(storage, accesses, name);
+    // The role stands where the scope should, for the back end's `with_khronos_matrices`.
+    return fmt::format("fcoopmatNV<{}, {}, 16, 16> {}", storage.role == FragmentRole::c ? 32 : 16,
+                       static_cast<int>(storage.role), name);
   }
 
   std::string element(KernelText& text, const ir::Instruction& access,
                       const std::string& index) const override {
     const std::string array = storage_name(text.program, access.storage);
     if (text.program.storages[access.storage].space != ir::Space::global)
-      return own_element(access, array, index);
+      return own_element(access, {array, text.usage.storages[access.storage].fragments}, index);
     const std::size_t unit = size_of(access.source);
     const std::string displacement =
         access.immediate == 0 ? "" : fmt::format(" + {}ul", access.immediate * unit);
@@ -149,26 +150,29 @@ class GlslDialect : public Dialect {
   };
 
   /// Of an array that the kernel declares. Packed numbers are fields of words, which threads may share.
-  std::string own_element(const ir::Instruction& access, const std::string& array,
+  std::string own_element(const ir::Instruction& access, const OwnArray& array,
                           const std::string& index) const {
     const std::size_t bits = 8 * size_of(access.source);
     const std::string word = bits < 32 ? fmt::format("({}) / {}u", index, 32 / bits) : index;
-    if (ir::moves_fragment(access.op)) return fmt::format("{}, {}", array, word);
+    if (ir::moves_fragment(access.op)) return fmt::format("{}, ({}) / 4u", array.name, word);
     if (access.words != 0) return shared_words(access, array, word);
-    if (bits >= 32) return fmt::format("{}[{}]", array, word);
+    if (bits >= 32) return array.at(word);
     const std::string shift = fmt::format("({}) * {}u % 32u", index, bits);
     if (access.op == Op::load)
-      return fmt::format("bitfieldExtract({}[{}], int({}), {})", array, word, shift, bits);
-    return fmt::format("atomicAnd({0}[{1}], ~({2}u << {3})); atomicOr({0}[{1}], bits << {3});", array, word,
+      return fmt::format("bitfieldExtract({}, int({}), {})", array.at(word), shift, bits);
+    return fmt::format("atomicAnd({0}, ~({1}u << {2})); atomicOr({0}, bits << {2});", array.at(word),
                        low_bits(bits), shift);
   }
 
   /// GLSL cannot reinterpret a shared array, so a vector access is spelled word by word.
-  std::string shared_words(const ir::Instruction& access, const std::string& array,
+  std::string shared_words(const ir::Instruction& access, const OwnArray& array,
                            const std::string& index) const {
+    if (array.of_vectors && access.words == 4)
+      return fmt::format("{}[({}) / 4u]{}", array.name, index,
+                         access.op == Op::load_words ? "" : " = words;");
     std::string parts;
     for (unsigned i = 0; i < access.words; ++i) {
-      const std::string word = fmt::format("{}[({}) + {}u]", array, index, i);
+      const std::string word = array.at(fmt::format("({}) + {}u", index, i));
       parts += access.op == Op::load_words ? fmt::format("{}{}", i == 0 ? "" : ", ", word)
                                            : fmt::format("{} = {}(words[{}]); ", word,
                                                          access.source == DType::i32 ? "int" : "uint", i);
@@ -190,8 +194,8 @@ class GlslDialect : public Dialect {
     }
     const bool whole_fragment = ir::moves_fragment(access.op);
     std::string_view type = access.words != 0 ? vector_name(access.words) : type_name(access.source);
-    if (whole_fragment) type = "uint";
-    std::string name = fmt::format("{}_{}", prefix, whole_fragment ? "words" : type);
+    if (whole_fragment) type = "uvec4";
+    std::string name = fmt::format("{}_{}", prefix, whole_fragment ? "vectors" : type);
     const std::string declaration = fmt::format(
         "layout(buffer_reference, std430, buffer_reference_align = {}) {}buffer {} {{ {} at{}; }};\n",
         whole_fragment ? 16 : ir::access_bytes(access), qualifiers, name, type, whole_fragment ? "[]" : "");
@@ -250,8 +254,7 @@ class GlslDialect : public Dialect {
     require(usage.warp_operations, "KHR_shader_subgroup_ballot");
     require(usage.warp_operations, "KHR_shader_subgroup_shuffle");
     require(usage.opaque_fragments, "EXT_shader_explicit_arithmetic_types_float16");
-    require(usage.opaque_fragments,
-            features_.khronos_matrices ? "KHR_cooperative_matrix" : "NV_cooperative_matrix");
+    require(usage.opaque_fragments, "NV_cooperative_matrix");
     if (usage.opaque_fragments) lines += "#pragma use_vulkan_memory_model\n";
 
     const auto mode = [&](bool wanted, std::string_view name, int capability, int number, int width) {

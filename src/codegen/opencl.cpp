@@ -76,6 +76,7 @@ class OpenClDialect : public Dialect {
   explicit OpenClDialect(const OpenClFeatures& features) : features_(features) {
     if (features.ptx_architecture != 0) {
       add(ptx_spellings(features.ptx_architecture));
+      short_shared_addresses_ = true;
       add(nvidia_spellings);
     }
     add(opencl_spellings);
@@ -119,9 +120,11 @@ class OpenClDialect : public Dialect {
   }
 
  private:
-  static std::string prelude(const KernelText& text) {
+  std::string prelude(const KernelText& text) const {
     std::string lines = "#define DEVICE static inline\n#define GLOBAL global\n";
-    if (text.usage.warp_operations) lines += "#define SHARED_ADDRESS(p) (uint)(size_t)(p)\n";
+    if (short_shared_addresses_)
+      lines +=
+          "#define SHARED_ADDRESS(p) (uint)(size_t)(p)\n#define SHARED_POINTER(address) (size_t)(address)\n";
     if (!text.program.fuse_multiply_add) lines += "#pragma OPENCL FP_CONTRACT OFF\n";
     if (text.usage.float64) lines += "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n";
     if (text.usage.atomics64) {

@@ -34,8 +34,6 @@ struct GlslFeatures {
   bool preserve_nan_float64 = false;
   bool preserve_subnormal_float32 = false;
   bool preserve_subnormal_float64 = false;
-  /// Cooperative matrices take Khronos's form, and not NVIDIA's older one.
-  bool khronos_matrices = false;
 };
 std::unique_ptr<Dialect> make_glsl_dialect(const GlslFeatures& features);
 

@@ -13,7 +13,8 @@ void note_storage(Usage& usage, const Program& program, u32 index) {
   if (std::exchange(usage.storages[index].used, true)) return;
   const Storage& storage = program.storages[index];
   if (storage.space == Space::shared) usage.shared_bytes += padded_bytes(storage);
-  if (storage.space == Space::local) usage.local_bytes += padded_bytes(storage);
+  if (storage.space == Space::local && storage.role == detail::FragmentRole::none)
+    usage.local_bytes += padded_bytes(storage);
   if (storage.space == Space::global) add_slot(usage, {Op::load, storage.type, index});
   usage.opaque_fragments |= storage.role != detail::FragmentRole::none;
 }
@@ -21,6 +22,8 @@ void note_storage(Usage& usage, const Program& program, u32 index) {
 void note_access(Usage& usage, const Program& program, const Instruction& access) {
   note_storage(usage, program, access.storage);
   Usage::Accesses& accesses = usage.storages[access.storage];
+  accesses.wide |= access_bytes(access) > 4;
+  accesses.fragments |= moves_fragment(access.op);
   if (is_atomic(access.op)) {
     usage.atomics64 |= size_of(access.source) == 8;
   } else {

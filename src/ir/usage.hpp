@@ -29,6 +29,10 @@ struct Usage {
     bool loaded = false;
     bool stored = false;
     bool used = false;
+    /// Whether any access takes several words.
+    bool wide = false;
+    /// Whether opaque fragments are loaded from it or stored to it.
+    bool fragments = false;
   };
 
   /// Only what the program reads, with the 8-byte slots first so that they pack without gaps.

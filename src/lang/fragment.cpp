@@ -130,9 +130,9 @@ void Fragment::move_whole(Op op, const Region& memory, const Subscript& pitch, L
   ir::Instruction access = lang::located(op, pitch.where);
   access.storage = first.storage;
   access.source = bits_type(first.type);
-  const Value<u32> words = cast<u32>(Any(pitch.index)) / static_cast<u32>(4 / size_of(first.type));
+  const Value<u32> vectors = cast<u32>(Any(pitch.index)) / static_cast<u32>(16 / size_of(first.type));
   Trace::current().emit(access, DType::u32,
-                        {first.index, words.node(), handle(), node_of(layout == Layout::column_major)});
+                        {first.index, vectors.node(), handle(), node_of(layout == Layout::column_major)});
 }
 
 void Fragment::load_pairs(const Region& memory, const Subscript& pitch, Layout layout) {

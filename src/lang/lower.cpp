@@ -128,7 +128,7 @@ class Lowering {
   /// The bytes from an access's first to the end of its last.
   Value<u64> reach(const ir::Instruction& access) {
     if (access.op != Op::load_fragment && access.op != Op::store_fragment) return ir::access_bytes(access);
-    return cast<u64>(trace_.value(access.operands[1])) * (4 * (fragment_size - 1)) +
+    return cast<u64>(trace_.value(access.operands[1])) * (16 * (fragment_size - 1)) +
            fragment_size * size_of(access.source);
   }
 

@@ -93,7 +93,7 @@ enum class Op : std::uint8_t {
   assign,
   store,
   store_words,
-  store_fragment,  ///< Of an opaque fragment: index, pitch in words, fragment, whether it is column-major.
+  store_fragment,  ///< Of an opaque fragment: index, pitch / 16 bytes, fragment, whether column-major.
   load_fragment,
   load_rows,  ///< PTX's ldmatrix, of four matrices: this lane's row, and the fragment.
   load_rows_transposed,

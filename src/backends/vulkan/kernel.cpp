@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "backends/vulkan/matrices.hpp"
 #include "backends/vulkan/spirv.hpp"
 #include "base/fail.hpp"
 
@@ -51,6 +52,7 @@ Kernel::Kernel(const Context& context, const driver::KernelSource& source, std::
                           layout_info);
 
   Binary parts = binary.empty() ? Binary{compile_glsl(source.text), {}} : Binary::parse(binary);
+  if (binary.empty() && source.program != nullptr) parts.spirv = with_khronos_matrices(parts.spirv);
   auto cache_info = structure<VkPipelineCacheCreateInfo>(VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO);
   cache_info.initialDataSize = parts.cache.size();
   cache_info.pInitialData = parts.cache.data();

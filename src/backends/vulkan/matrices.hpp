@@ -1,31 +1,25 @@
 #pragma once
 
-#include <glslang/build_info.h>
+#include <span>
 
 #include "backends/vulkan/api.hpp"
 
-// Cooperative matrices: in Khronos's form where the build's headers and glslang have it, else in NVIDIA's.
-
-#if defined(VK_KHR_cooperative_matrix) && GLSLANG_VERSION_MAJOR >= 13
-#define ANYWARP_KHRONOS_MATRICES 1
-#else
-#define ANYWARP_KHRONOS_MATRICES 0
-#endif
+// Khronos's cooperative matrices, which the headers and the glslang of Debian 12 do not know yet.
 
 namespace anywarp::backends::vulkan {
 
-#if ANYWARP_KHRONOS_MATRICES
-using MatrixFeatures = VkPhysicalDeviceCooperativeMatrixFeaturesKHR;
-inline constexpr auto matrix_features_type =
-    VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_KHR;
-inline constexpr const char* matrix_extension = VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME;
-#else
+inline constexpr const char* matrix_extension = "VK_KHR_cooperative_matrix";
+// NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange)
+inline constexpr auto matrix_features_type = static_cast<VkStructureType>(1000506000);
+/// It has the members of Khronos's.
 using MatrixFeatures = VkPhysicalDeviceCooperativeMatrixFeaturesNV;
-inline constexpr auto matrix_features_type = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_NV;
-inline constexpr const char* matrix_extension = VK_NV_COOPERATIVE_MATRIX_EXTENSION_NAME;
-#endif
 
 /// Whether a device with that extension multiplies 16 x 16 halves into floats, within a subgroup.
 bool multiplies_half_fragments(const Instance& instance, VkPhysicalDevice device);
+
+/// Turns NVIDIA's matrices, which every glslang compiles, into Khronos's. Those say whether they are A, B or
+/// a sum, which spares a driver from transposing B before each product. So a type has its `FragmentRole` in
+/// place of its scope, which becomes the subgroup.
+std::vector<u32> with_khronos_matrices(std::span<const u32> spirv);
 
 }  // namespace anywarp::backends::vulkan

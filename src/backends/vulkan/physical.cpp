@@ -197,8 +197,7 @@ codegen::GlslFeatures Physical::glsl_features(const Features& enabled) const {
           .preserve_nan_float32 = all(properties12.shaderSignedZeroInfNanPreserveFloat32),
           .preserve_nan_float64 = all(properties12.shaderSignedZeroInfNanPreserveFloat64),
           .preserve_subnormal_float32 = all(per_width, properties12.shaderDenormPreserveFloat32),
-          .preserve_subnormal_float64 = all(per_width, properties12.shaderDenormPreserveFloat64),
-          .khronos_matrices = ANYWARP_KHRONOS_MATRICES != 0};
+          .preserve_subnormal_float64 = all(per_width, properties12.shaderDenormPreserveFloat64)};
 }
 
 VkDevice Physical::create_device(const Instance& instance, u32 queues) const {
