@@ -1,5 +1,6 @@
 // The launches and the tuning of stream compaction.
 
+#include "anywarp/transform.hpp"
 #include "ops/common/trial.hpp"
 #include "ops/compact/select_kernel.hpp"
 #include "ops/reduce/reduce.hpp"
@@ -17,6 +18,10 @@ struct Knobs {
   int large_block = 256;
   int large_bytes = 64;
   int large_from = 64;
+  /// For a large `reduce_by_key`: the bytes of a thread's keys and values, and how many of them are
+  /// neighbours.
+  int keyed_bytes = 32;
+  int neighbours = 2;
   int window = 1;
   /// KiB from a tile to the one that it prefetches, or 0 for none.
   int ahead = 0;
@@ -26,12 +31,17 @@ Trial trial(Stream& stream, std::size_t count) {
   const View<u32> values = trial_array(stream, count, 1);
   const View<u32> kept = trial_array(stream, count, 2);
   const View<u32> few_kept = trial_array(stream, count / 8, 3);
+  const View<u32> keys = Array<u32>(stream, count);
+  transform(stream, values, keys, [](auto x) { return x % 8 == 0; });
+  const View<u32> first_keys = trial_array(stream, count, 4);
+  const View<u32> totals = trial_array(stream, count, 5);
   const auto run = [=, &stream] {
+    reduce_by_key(stream, keys, values, first_keys, totals);
     const auto odd = [](auto x) { return x % 2 == 1; };
     copy_if(stream, values, kept, odd);
     copy_if(stream, values.slice(0, few_kept.size()), few_kept, odd);
   };
-  return {run, {kept.raw(), few_kept.raw()}};
+  return {run, {kept.raw(), few_kept.raw(), first_keys.raw(), totals.raw()}};
 }
 
 const runtime::TuningTable<Knobs> tuning{
@@ -43,10 +53,18 @@ const runtime::TuningTable<Knobs> tuning{
      {"large_block", &Knobs::large_block, 32, 1024, {256, 512, 1024}},
      {"large_bytes", &Knobs::large_bytes, 4, 512, {64, 128, 192, 256, 384}},
      {"large_from", &Knobs::large_from, 0, 1 << 20},
+     {"keyed_bytes", &Knobs::keyed_bytes, 8, 512, {64, 128, 160, 192}},
+     {"neighbours", &Knobs::neighbours, 1, 16, {2, 4}},
      {"ahead", &Knobs::ahead, 0, 1 << 20, {0, 2048, 8192}},
      {"window", &Knobs::window, 1, 8, {1, 2}}},
-    {{"sm_90", {.block = 256, .bytes = 128, .large_block = 256, .large_bytes = 384, .ahead = 10240}},
-     {"nvidia", {.block = 256, .bytes = 128, .large_block = 256, .large_bytes = 384}},
+    {{"sm_90",
+      {.block = 256,
+       .bytes = 128,
+       .large_block = 256,
+       .large_bytes = 384,
+       .keyed_bytes = 128,
+       .ahead = 10240}},
+     {"nvidia", {.block = 256, .bytes = 128, .large_block = 256, .large_bytes = 384, .keyed_bytes = 128}},
      {"software", {.block = 64, .bytes = 16, .large_block = 64, .large_bytes = 16}}},
 };
 
@@ -62,13 +80,16 @@ Scalar<i64> run_select(const Call& call, const Columns& input, const Selection& 
   }
   const Knobs& knobs = tuning.for_device(call.device());
   const detail::RunTotals& totals = selected.totals;
-  // Scanning values takes long, and smaller tiles let more blocks share a compute unit meanwhile.
-  const std::size_t item_bytes =
-      staged_bytes(input) + (totals.values.empty() ? 0 : 4 * staged_bytes(totals.output));
+  const bool by_key = !totals.values.empty();
+  const std::size_t item_bytes = staged_bytes(input) + (by_key ? staged_bytes(totals.output) : 0);
   const bool single_pass = selected.rest == detail::Rest::dropped && LookBack::works_on(call.capabilities());
   const bool large = single_pass && (count * item_bytes >> 20) >= static_cast<std::size_t>(knobs.large_from);
   const unsigned block = fit_block(call, large ? knobs.large_block : knobs.block);
-  const std::size_t items = std::max<std::size_t>((large ? knobs.large_bytes : knobs.bytes) / item_bytes, 1);
+  // Scanning values takes as many registers again.
+  const int bytes = large ? (by_key ? knobs.keyed_bytes : knobs.large_bytes) : knobs.bytes / (by_key ? 2 : 1);
+  const std::size_t most = std::max<std::size_t>(bytes / item_bytes, 1);
+  const std::size_t neighbours = by_key ? std::bit_floor(std::min<std::size_t>(most, knobs.neighbours)) : 1;
+  const std::size_t items = most / neighbours * neighbours;
   const std::size_t tiles = ceil_div(count, items * block);
   const DType counter = index_type(count);
   const detail::Monoid op = totals.output.empty() ? detail::make_monoid(Builtin::plus, {}) : totals.monoid;
@@ -81,14 +102,15 @@ Scalar<i64> run_select(const Call& call, const Columns& input, const Selection& 
   const auto run = [&](Stage stage) {
     const SelectPlan plan{single_pass ? elements_in(knobs.ahead, joined(input, totals.values)) : 0,
                           static_cast<u16>(items),
-                          static_cast<u16>(knobs.window),
+                          static_cast<u8>(neighbours),
+                          static_cast<u8>(knobs.window),
                           stage,
                           selection.kind,
                           selected.rest,
                           counter};
     launch(call, {stage == Stage::summarise ? "summarise_selection" : "select", block, tiles}, select_kernel,
-           Fixed<SelectPlan>{plan}, scalar_inputs(input), scalar_inputs(selection.flags),
-           Mapping{selection.test}, scalar_inputs(totals.values), Folding{op},
+           Fixed<SelectPlan>{plan}, by_key ? inputs(input) : scalar_inputs(input),
+           scalar_inputs(selection.flags), Mapping{selection.test}, inputs(totals.values), Folding{op},
            scalar_outputs(selected.elements), scalar_outputs(totals.output), Writes{state},
            scalar_outputs(summaries), Typed<i64>{kept.raw()}, Passed<u64>{count});
   };

@@ -1,5 +1,7 @@
 // Stream compaction. Each row of a warp's items is consecutive in the input, so a ballot ranks it, and what
 // is kept of it leaves in one coalesced store. No shared memory limits the tile.
+//
+// Values are scanned as well, and then a thread takes several neighbours, which saves most of the shuffles.
 
 #include "ops/compact/select_kernel.hpp"
 
@@ -44,41 +46,35 @@ Any lanes_below(const Any& voters) { return voters & ((cast(1, voters.dtype()) <
 
 /// `equal` is a user's lambda, or else gives the two elements back.
 Marks mark_run_starts(const RawTile& tile, const Elements& input, const TileRange& range, const Map& equal) {
+  const unsigned run = tile.layout.run;
   const Value<u64> mine = range.first + tile.layout.first();
-  Pack row_above = input.load(clamp(mine - lane_id(), 1U, range.end) - 1);
+  Pack row_above = input.load(clamp(mine - lane_id() * run, 1U, range.end) - 1);
   Value<bool> is_first = mine == 0;
+  const auto element_before = [&](unsigned i) {
+    if (i % run != 0) return tile.items[i - 1];
+    const Pack& my_last = tile.items[i + run - 1];
+    return detail::shuffle(
+        detail::choose(lane_id() == warp_size() - 1, std::exchange(row_above, my_last), my_last),
+        lane_id() - 1);
+  };
   Marks marks;
-  for (const Pack& item : tile.items) {
-    Pack both = detail::shuffle(detail::choose(lane_id() == warp_size() - 1, row_above, item), lane_id() - 1);
+  for (unsigned number = 0; number < tile.items.size(); ++number) {
+    const Pack& item = tile.items[number];
+    Pack both = element_before(number);
     both.insert(both.end(), item.begin(), item.end());
     const Pack verdict = equal(both);
     Value<bool> same = verdict.size() == 1 ? Value<bool>(verdict[0]) : true;
     for (std::size_t i = 0; i < verdict.size() / 2; ++i) same = same && both[i] == item[i];
     marks.push_back(!same || std::exchange(is_first, false));
-    row_above = item;
   }
   return marks;
 }
 
-/// Replaces each value by the total, within the warp, of the run of the element before it. Gives the total of
-/// the warp's last run.
-Pack total_runs_in_warp(std::vector<Pack>& values, const Marks& starts, const Operator& op) {
-  const Value<u32> lane = lane_id();
-  Pack open = op.identity;
-  for (unsigned i = 0; i < values.size(); ++i) {
-    const Any voters = detail::ballot(starts[i]);
-    const Any up_to_here = voters << (8 * size_of(voters.dtype()) - 1 - lane);
-    const Value<u32> reach = min(countl_zero(up_to_here), lane);
-    Pack total = values[i];
-    for (unsigned distance = 1; distance < warp_size(); distance *= 2) {
-      total = detail::choose(reach >= distance, op.combine(detail::shuffle(total, lane - distance), total),
-                             total);
-    }
-    total = detail::choose(up_to_here == 0, op.combine(open, total), total);
-    values[i] = detail::choose(lane == 0, open, detail::shuffle(total, lane - 1));
-    open = detail::shuffle(total, warp_size() - 1);
-  }
-  return open;
+/// How many of this thread's items exist.
+Value<u32> count_present(const TileLayout& layout, const TileRange& range) {
+  const unsigned row = layout.team * layout.run;
+  const Value<u32> from_mine = max(range.count(layout), layout.first()) - layout.first();
+  return min(from_mine / row * layout.run + min(from_mine % row, layout.run), layout.items);
 }
 
 /// The elements from the warp's last start, or from its first element, on.
@@ -102,14 +98,12 @@ void select_kernel(SelectPlan plan, const Elements& input, const Elements& flags
                    const Elements& values, const Operator& op, const Elements& output, const Elements& totals,
                    const Out<Dynamic>& state, const Elements& summaries, const Out<i64>& kept_count,
                    const Value<u64>& count) {
-  const TileLayout layout{plan.items, 1, warp_size()};
+  const TileLayout layout{plan.items, plan.run, warp_size()};
   // Writing starts at the end, which summing up has left in the cache.
   const Value<u32> in_order = plan.stage == Stage::single_pass ? take_ticket(state) : block_id();
   const Value<u32> number = plan.stage == Stage::write ? block_count() - 1 - in_order : in_order;
   const TileRange range{cast<u64>(number) * layout.size(), count};
-  const Value<u32> present =
-      min((max(range.count(layout), layout.first()) - layout.first() + (layout.team - 1)) / layout.team,
-          layout.items);
+  const Value<u32> present = count_present(layout, range);
 
   Marks marks;
   if (plan.kind == Selection::Kind::flagged) {
@@ -117,8 +111,7 @@ void select_kernel(SelectPlan plan, const Elements& input, const Elements& flags
   }
   const RawTile tile =
       load_tile(input, layout, range, input.load(range.first));  // A test sees real elements only.
-  std::vector<Pack> run_totals =
-      load_tile(values, layout, range, values.empty() ? Pack{} : op.identity).items;
+  RawTile summands = load_tile(values, layout, range, values.empty() ? Pack{} : op.identity);
   for (const Elements* read : {&flags, &input, &values}) {
     if (plan.ahead != 0) read->prefetch(range.first + plan.ahead, layout.size(), count);
   }
@@ -130,17 +123,20 @@ void select_kernel(SelectPlan plan, const Elements& input, const Elements& flags
 
   Operator across = op.restarting(plan.counter);
   across.commutes = totals.empty();
-  Pack summary{cast(marks.count(), plan.counter)};
-  if (!totals.empty()) {
-    const Any starts = warp_reduce(summary[0], plus);
-    summary = values.empty() ? detail::convert_like({last_run_length(marks, present)}, op.identity)
-                             : total_runs_in_warp(run_totals, marks, op);
-    summary.push_back(starts);
-    summary = detail::choose(lane_id() == 0, summary, across.identity);
+  if (values.empty()) {
+    Pack summary{cast(marks.count(), plan.counter)};
+    if (!totals.empty()) {
+      const Any starts = warp_reduce(summary[0], plus);
+      summary = detail::convert_like({last_run_length(marks, present)}, op.identity);
+      summary.push_back(starts);
+      summary = detail::choose(lane_id() == 0, summary, across.identity);
+    }
+    summands = detail::single_item(summary);
+  } else {
+    for (unsigned i = 0; i < plan.items; ++i) summands.items[i].push_back(cast(marks[i], plan.counter));
   }
-  RawTile threads = detail::single_item(summary);
   if (plan.stage == Stage::summarise) {
-    const Pack whole = detail::block_reduce(threads, across.combine);
+    const Pack whole = detail::block_reduce(summands, across.combine);
     when(thread_id() == 0, [&] { summaries.store(number, whole); });
     return;
   }
@@ -156,9 +152,17 @@ void select_kernel(SelectPlan plan, const Elements& input, const Elements& flags
     });
     return Pack(before);
   };
-  collectives::scan_tile(threads, {across.combine, across.identity, true, tiles_before});
+  collectives::scan_tile(summands, {across.combine, across.identity, true, tiles_before});
 
-  const Pack warps_before = detail::shuffle(threads.items[0], 0);
+  // The start of a run stores the total of the one before.
+  for (unsigned i = 0; i < plan.items && !values.empty(); ++i) {
+    const Any& rank = summands.items[i].back();
+    when(marks[i], [&] { output.store(rank, tile.items[i]); });
+    when(marks[i] && rank > 0, [&] { totals.store(rank - 1, without_count(summands.items[i])); });
+  }
+  if (!values.empty()) return;
+
+  const Pack warps_before = detail::shuffle(summands.items[0], 0);
   const Any mine = cast(range.first + layout.first(), plan.counter);
   const Any all_kept = plan.rest == detail::Rest::kept ? summaries.load(block_count())[0] : Any();
   Any row_start = warps_before.back();
@@ -175,13 +179,11 @@ void select_kernel(SelectPlan plan, const Elements& input, const Elements& flags
     }
     when(marks[i], [&] { output.store(rank, tile.items[i]); });
     if (totals.empty()) continue;
-    if (values.empty()) {
-      run_totals[i] = detail::convert_like(
-          {i * warp_size() + lane_id() - last_place(lanes_below(voters), i, run_start)}, op.identity);
-      run_start = last_place(voters, i, run_start);
-    }
-    const Pack ended = detail::choose(rank == warps_before.back(),
-                                      op.combine(without_count(warps_before), run_totals[i]), run_totals[i]);
+    const Pack length = detail::convert_like(
+        {i * warp_size() + lane_id() - last_place(lanes_below(voters), i, run_start)}, op.identity);
+    run_start = last_place(voters, i, run_start);
+    const Pack ended =
+        detail::choose(rank == warps_before.back(), op.combine(without_count(warps_before), length), length);
     when(marks[i] && rank > 0, [&] { totals.store(rank - 1, ended); });
   }
 }

@@ -12,7 +12,9 @@ enum class Stage : u8 { single_pass, summarise, write };
 struct SelectPlan {
   u32 ahead;
   u16 items;
-  u16 window;
+  /// Neighbours among them. It is 1 unless there are values.
+  u8 run;
+  u8 window;
   Stage stage;
   Selection::Kind kind;
   detail::Rest rest;

@@ -36,7 +36,9 @@ const runtime::TuningTable<Knobs> tuning{
     trial,
     {{"block", &Knobs::block, 32, 1024, {128, 256, 512}},
      {"bytes", &Knobs::bytes, 4, 248, {28, 44, 60, 92, 124}}},
-    {{"nvidia", {.block = 256, .bytes = 124}}, {"software", {.block = 64, .bytes = 20}}},
+    {{"vulkan/nvidia", {.block = 128, .bytes = 92}},
+     {"nvidia", {.block = 256, .bytes = 124}},
+     {"software", {.block = 64, .bytes = 20}}},
 };
 
 /// Scans a window in shared memory.
