@@ -19,7 +19,7 @@ target_link_libraries(anywarp_runtime PRIVATE nlohmann_json::nlohmann_json)
 target_link_libraries(anywarp_sim PRIVATE nlohmann_json::nlohmann_json)
 target_link_libraries(anywarp_io PRIVATE fmt::fmt)
 
-anywarp_embed(ops hopper_source ops/gemm/hopper job.hpp ptx.cuh pipeline.cuh arithmetic.cuh output.cuh kernel.cu)
+anywarp_embed(ops hopper_source ops/gemm/hopper job.hpp ptx.cuh pipeline.cuh producers.cuh arithmetic.cuh output.cuh kernel.cu)
 anywarp_embed(inspect stand_in_source sim/stand_in card.hpp errors.cu device.cu memory.cu kernels.cu)
 
 # The loops over threads and lanes, and the native CPU paths, must be vectorised.

@@ -137,6 +137,7 @@ TEST_P(Gemm, EveryTileOfTheHopperKernel) {
   for_each_hopper_tile([&](int rows, int columns, int cluster) {
     check_once<bfloat16, bfloat16>(
         {328, 536, 328, {rows == 64}, {columns < 64 || cluster + columns % 128 == 1}});
+    if (columns <= 128 && columns * rows != 64 * 64) check_once<double, double>({200, 136, 72});
   });
 }
 

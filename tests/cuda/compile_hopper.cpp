@@ -56,6 +56,7 @@ int main(int argc, char** argv) try {
       [] { plain<aw::bfloat16, float>(with_tile(128, 192, 2), false, false); },
       [] { plain<aw::half, aw::half>(with_tile(64, 32, 1), false, true, 77); },
       [] { plain<float, float>(with_tile(128, 256, 1), false, true); },
+      [] { plain<double, double>(with_tile(128, 128, 2), true, false); },
       [] { plain<aw::e4m3, aw::half, aw::e5m2>(with_tile(128, 64, 1), true, false, 99); },
       [] { scaled<aw::bfloat16>(with_tile(128, 256, 2), 4); },
       [] { scaled<aw::bfloat16>(with_tile(128, 192, 1), 4); },

@@ -116,7 +116,7 @@ int cuLaunchKernel(void* /*function*/, u32 blocks, u32 /*y*/, u32 /*z*/, u32 thr
 
 int cuTensorMapEncodeTiled(void* map, int type, u32 rank, void* address, const u64* extents,
                            const u64* strides, const u32* box) {
-  const u64 width = type < 2 ? type + 1 : 4;
+  const u64 width = type < 2 ? type + 1 : 4 << (type == 4);
   const bool valid =
       reinterpret_cast<u64>(map) % 64 == 0 && reinterpret_cast<u64>(address) % 16 == 0 &&
       box[0] * width == 128 && strides[0] >= extents[0] * width &&

@@ -48,7 +48,7 @@ void OnEachKernel::for_each_kernel(aw::DType type, const std::function<void()>& 
   std::vector<aw::Tuning> kernels{{}};
   const bool native = device.info().api == aw::Api::cpu && GetParam().options.restrictions.native_paths;
   if (!native && (type != aw::DType::f32 || tf32)) {
-    if (is_hopper() && type != aw::DType::f64) kernels.push_back({{"hopper_gemm.use", 0}});
+    if (is_hopper()) kernels.push_back({{"hopper_gemm.use", 0}});
     const bool has_tensor_cores = can().matrices.has(aw::size_of(type) == 1 ? aw::DType::f16 : type);
     if (has_tensor_cores) kernels.push_back({{"hopper_gemm.use", 0}, {"fragment_gemm.use", 0}});
     if (!has_tensor_cores && compiles_quickly()) kernels.push_back({{"fragment_gemm.use", 2}});

@@ -28,7 +28,7 @@ enum class Attribute : int {  // NOLINT(performance-enum-size): the driver takes
 };
 
 // NOLINTNEXTLINE(performance-enum-size): the driver takes an int
-enum class TensorType : int { uint8 = 0, uint16 = 1, uint32 = 2, tf32 = 11 };
+enum class TensorType : int { uint8 = 0, uint16 = 1, uint32 = 2, uint64 = 4, tf32 = 11 };
 inline constexpr int no_interleave = 0;
 inline constexpr int swizzle_128_bytes = 3;
 inline constexpr int promote_256_bytes = 3;

@@ -129,7 +129,7 @@ class Device : public DialectDevice {
   void encode(const driver::TensorShape& tensor, void* map) const override {
     const auto width = static_cast<u32>(size_of(tensor.type));
     // The engine does not look at what it moves, unless it rounds.
-    const TensorType bits = width == 4 ? TensorType::uint32 : static_cast<TensorType>(width - 1);
+    const TensorType bits = width == 8 ? TensorType::uint64 : static_cast<TensorType>(width / 2);
     const std::array<u32, 3> box{128 / width, tensor.box_rows, 1};
     const std::array<u32, 3> every_element{1, 1, 1};
     const ContextScope scope(native.context);

@@ -6,12 +6,17 @@
 namespace anywarp::ops {
 namespace {
 
-/// Each thread gathers one vector of the copy.
+/// Lines that straddle those of the cache take twice as long to read.
+std::size_t padded_length(std::size_t length, std::size_t width) {
+  constexpr std::size_t cache_line = 128;
+  return round_up(length, (length * width > 4 * cache_line ? cache_line : 16) / width);
+}
+
+/// Each thread gathers one vector of the copy, whose lines have `vectors` each.
 void repack_kernel(const Matrices& source, const Out<Dynamic>& copy, const Value<u32>& rows,
-                   const Value<u32>& columns) {
+                   const Value<u32>& columns, const Value<u32>& vectors) {
   const DType type = copy.region().dtype();
   const auto run = static_cast<u32>(16 / size_of(type));
-  const Value<u32> vectors = (columns + (run - 1)) / run;
   when(global_id() * run < copy.size(), [&] {
     const Value<u64> line = global_id() / vectors;
     const Value<u32> matrix = line / rows;
@@ -33,10 +38,12 @@ RawView repack(const Call& call, const RawView& stack) {
   const auto rows = static_cast<u32>(stack.shape[1]);
   const auto columns = static_cast<u32>(stack.shape[2]);
   const std::size_t run = 16 / stack.width;
-  const RawView copy = call.scratch(stack.dtype, {source.shape[0], rows, round_up(columns, run)});
+  const RawView copy =
+      call.scratch(stack.dtype, {source.shape[0], rows, padded_length(columns, stack.width)});
   launch(call, each_element(call, "gemm_repack", copy.size() / run), repack_kernel, Stack{source},
-         Writes{as_bits(copy)}, Passed<u32>{rows}, Passed<u32>{columns});
-  return restack(copy, {stack.shape[0], rows, copy.shape[2]},
+         Writes{as_bits(copy)}, Passed<u32>{rows}, Passed<u32>{columns},
+         Passed<u32>{static_cast<u32>(copy.shape[2] / run)});
+  return restack(copy, {stack.shape[0], rows, round_up(columns, run)},
                  {stack.strides[0] == 0 ? 0 : copy.strides[0], copy.strides[1], copy.strides[2]});
 }
 
@@ -44,7 +51,7 @@ RawView repack_along_k(const Call& call, const RawView& stack) {
   const RawView source = distinct_matrices(stack);
   const std::size_t k = stack.shape[2];
   const RawView copy =
-      call.scratch(stack.dtype, {source.shape[0], source.shape[1], round_up(k, 16 / stack.width)})
+      call.scratch(stack.dtype, {source.shape[0], source.shape[1], padded_length(k, stack.width)})
           .slice(2, 0, k);
   run_copy(call, source, copy);
   RawView readable = restack(copy, {stack.shape[0], stack.shape[1], k},

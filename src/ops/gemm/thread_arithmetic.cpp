@@ -20,9 +20,11 @@ class ThreadArithmetic : public Arithmetic {
 
   void add_product(const Slice& a, const Slice& b) override {
     Pack sums = sums_.get();
+    const detail::Region rows = a.memory.region().from(row_);
+    const detail::Region columns = b.memory.region().from(column_);
     for (u32 k = 0; k < plan_.depth; ++k) {
-      const Pack down = own_lines(a.memory.region().from(a.layout.index(row_, k)), plan_.rows);
-      const Pack across = own_lines(b.memory.region().from(b.layout.index(column_, k)), plan_.columns);
+      const Pack down = own_lines(rows, plan_.rows, a.layout.index(0U, k));
+      const Pack across = own_lines(columns, plan_.columns, b.layout.index(0U, k));
       for_each_sum([&](u32 sum, u32 i, u32 j) { sums[sum] = fma(down[i], across[j], sums[sum]); });
     }
     sums_.set(sums);
@@ -57,10 +59,10 @@ class ThreadArithmetic : public Arithmetic {
   /// From a thread's first line to its `i`th.
   u32 offset(const Side& side, u32 i) const { return i / run_ * side.sharers * run_ + i % run_; }
 
-  Pack own_lines(const detail::Region& first, const Side& side) const {
+  Pack own_lines(const detail::Region& first, const Side& side, u32 start = 0) const {
     Pack lines;
     for (u32 i = 0; i < side.each; i += run_) {
-      const Pack run = first.load_vector(offset(side, i), run_);
+      const Pack run = first.load_vector(start + offset(side, i), run_);
       lines.insert(lines.end(), run.begin(), run.end());
     }
     return lines;

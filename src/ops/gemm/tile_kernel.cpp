@@ -23,15 +23,16 @@ class Stager {
         lines_(lines),
         k_(k),
         depth_(plan.depth),
+        ragged_(plan.ragged != 0),
         run_(static_cast<u32>(16 / size_of(factor.values.memory.dtype()))),
         layout_(plan, lines.count, factor.values.inner),
         slices_(plan.staged(), std::size_t{2} * layout_.size) {
     if (factor.scales) scales_.emplace(std::size_t{2} * lines.count);
   }
 
-  /// Starts to load the slice at `k`, which may lie past the end. It gives the vectors' words, and then any
-  /// scales.
-  Pack fetch(const Value<u32>& k) const {
+  /// Starts to load the slice at `k`, which may lie past the end unless it `exists`. It gives the vectors'
+  /// words, and then any scales.
+  Pack fetch(const Value<u32>& k, bool exists = false) const {
     const Matrices& source = factor_.values;
     const u32 line_step = source.inner == 1 ? run_ : 1;
     const u32 k_step = run_ / line_step;
@@ -39,7 +40,8 @@ class Stager {
     for (u32 start = 0; start < vectors(); start += block_threads()) {
       const Place at = place_of(start);
       const Value<u32> line = min(lines_.first + at.row, lines_.last / line_step * line_step);
-      const Value<u32> within = min(k + at.column, (k_ - 1) / k_step * k_step);
+      const Value<u32> within = ragged_ ? min(k + at.column, (k_ - 1) / k_step * k_step)
+                                        : (exists ? k : min(k, k_ - depth_)) + at.column;
       std::ranges::copy(source.memory.load_words(source.index({lines_.matrix, line, within}), 4),
                         std::back_inserter(fetched));
     }
@@ -55,7 +57,8 @@ class Stager {
     for (u32 start = 0; start < vectors(); start += block_threads()) {
       const Place at = place_of(start);
       Pack words;
-      while (words.size() < 4) words.push_back(select(k + at.column < k_, *next++, 0U));
+      for (; words.size() < 4; ++next)
+        words.push_back(ragged_ ? select(k + at.column < k_, *next, 0U) : *next);
       for_threads_below(vectors(), [&] {
         store_vector(slice(buffer).memory.from(layout_.index(at.row, at.column)), words);
       });
@@ -103,6 +106,7 @@ class Stager {
   Lines lines_;
   Value<u32> k_;
   u32 depth_;
+  bool ragged_;
   u32 run_;
   SliceLayout layout_;
   Shared<Dynamic> slices_;
@@ -164,16 +168,15 @@ void tile_kernel(TilePlan plan, const TracedFactor& a, const TracedFactor& b, co
   const bool scaled = a.scales.has_value();
   const auto sums = (plan.fragments != 0 ? make_fragment_arithmetic : make_thread_arithmetic)(plan, scaled);
 
-  PackVar of_a(rows.fetch(work.begin));
-  PackVar of_b(columns.fetch(work.begin));
+  rows.stage(rows.fetch(work.begin), work.begin, 0);
+  columns.stage(columns.fetch(work.begin), work.begin, 0);
+  PackVar of_a(rows.fetch(work.begin + plan.depth));
+  PackVar of_b(columns.fetch(work.begin + plan.depth));
   Var<u32> buffer;
+  // A test before each fetch saves registers, which fragments need. Among threads' products it costs time.
+  const bool tests = plan.fragments != 0;
   for_range(work.begin, work.end, plan.depth, [&](auto k) {
-    rows.stage(of_a.get(), k, buffer);
-    columns.stage(of_b.get(), k, buffer);
-    // After the barrier, the compiler would move these loads far down among the products.
     const Value<u32> next = k + plan.depth;
-    of_a.set(rows.fetch(next));
-    of_b.set(columns.fetch(next));
     sync_block();
     sums->add_product(rows.slice(buffer), columns.slice(buffer));
     if (scaled) {
@@ -181,6 +184,14 @@ void tile_kernel(TilePlan plan, const TracedFactor& a, const TracedFactor& b, co
            [&] { sums->promote(rows.scales(buffer), columns.scales(buffer)); });
     }
     buffer ^= 1;
+    rows.stage(of_a.get(), next, buffer);
+    columns.stage(of_b.get(), next, buffer);
+    // From any earlier place, the compiler would move these loads down to where they are needed.
+    const auto fetch = [&] {
+      of_a.set(rows.fetch(next + plan.depth, tests));
+      of_b.set(columns.fetch(next + plan.depth, tests));
+    };
+    tests ? void(when(next + plan.depth < work.end, fetch)) : fetch();
   });
 
   sums->finish(output.run, [&](const Value<u32>& row, const Value<u32>& column, const Pack& run) {

@@ -23,6 +23,8 @@ struct TilePlan {
   Side columns;
   /// The length of a slice along K. It divides 128.
   u32 depth;
+  /// Whether K ends within a slice, whose rest must then be zeros.
+  u32 ragged;
   u32 fragments;
   /// The `DType` that shared memory holds.
   u32 staged_type;

@@ -12,7 +12,7 @@ struct Knobs {
   /// Threads or warps of a block, down and across.
   int down;
   int across;
-  /// The sums that each has, if those are floats. Doubles and scaled products have half the columns.
+  /// The sums that each has, if those are floats. Doubles and scaled products have half as many.
   int rows;
   int columns;
   /// Bytes of a line of one slice in shared memory.
@@ -42,7 +42,7 @@ const runtime::TuningTable<ThreadKnobs> thread_tuning{
      {"bytes", &Knobs::bytes, 16, 256, {32, 64, 128}},
      {"band", &Knobs::band, 1, 1024, {4, 16}},
      {"min_blocks", &Knobs::min_blocks, 0, 16, {0, 2}}},
-    {{"nvidia", Knobs{.down = 16, .across = 16, .rows = 8, .columns = 16, .bytes = 32}},
+    {{"nvidia", Knobs{.down = 16, .across = 16, .rows = 16, .columns = 8, .bytes = 32}},
      {"software", Knobs{.down = 8, .across = 8, .rows = 4, .columns = 4, .bytes = 16}}},
 };
 
@@ -59,7 +59,7 @@ const runtime::TuningTable<FragmentKnobs> fragment_tuning{
      {"min_blocks", &Knobs::min_blocks, 0, 16, {0, 2}},
      {"use", &FragmentKnobs::use, 0, 2}},
     {{"cuda/nvidia", Knobs{.down = 2, .across = 4, .rows = 64, .columns = 64, .bytes = 64}},
-     {"nvidia", Knobs{.down = 2, .across = 2, .rows = 64, .columns = 64, .bytes = 64}}},
+     {"nvidia", Knobs{.down = 2, .across = 2, .rows = 64, .columns = 64, .bytes = 64, .band = 16}}},
 };
 
 /// Every FP8 number is a half too.
@@ -82,16 +82,21 @@ class Planner {
     least_each_ = fragments ? fragment_size : static_cast<u32>(16 / size_of(staged));
     // A slice is at least one vector of the factors deep, and one fragment.
     least_depth_ = std::max<u32>(fragments ? fragment_size : 4, 16 / size_of(problem.type()));
-    const bool doubled = problem.to.sum == DType::f64 || problem.a.scales;
     plan = {.rows = {power(knobs.down), power(knobs.rows)},
-            .columns = {power(knobs.across), std::max(power(knobs.columns) / (doubled ? 2 : 1), least_each_)},
+            .columns = {power(knobs.across), std::max(power(knobs.columns), least_each_)},
             .depth = std::clamp<u32>(power(knobs.bytes) / std::min<std::size_t>(size_of(staged), 4),
                                      least_depth_, scale_block_size),
+            .ragged = 0,
             .fragments = fragments,
             .staged_type = static_cast<u32>(staged),
             .band = static_cast<u32>(knobs.band)};
+    if (problem.to.sum == DType::f64 || problem.a.scales) {
+      u32& longer = plan.rows.each > plan.columns.each ? plan.rows.each : plan.columns.each;
+      longer = std::max(longer / 2, least_each_);
+    }
     fit_product(compute_units(call));
     fit_device();
+    plan.ragged = problem.k() % plan.depth != 0;
   }
 
   u32 threads() const { return plan.rows.sharers * plan.columns.sharers * sharer_threads_; }

@@ -1,7 +1,8 @@
 // The pipeline, which knows no arithmetic. A producer fills a ring of stages with slices of A and B, one line
 // of 128 bytes deep, and consumers empty it. Blocks stay for many tiles, so the next tile's slices arrive
-// while the last one's results leave. The blocks of a cluster lie above each other, and each loads its part
-// of their slice of B for all.
+// while the last one's results leave.
+//
+// The blocks of a cluster lie above each other, and each loads its part of their slice of B for all.
 
 namespace anywarp::ops::hopper {
 
@@ -29,6 +30,9 @@ struct SharedMemory {
 };
 static_assert(sizeof(SharedMemory) <= shared_bytes);
 
+/// Where the copy engine's swizzle puts a byte of a line.
+DEVICE int swizzled(int line, int byte) { return line * line_bytes + (byte ^ line % 8 * 16); }
+
 /// A place in the ring. Each role keeps its own.
 struct Cursor {
   uint stage = 0;
@@ -41,6 +45,8 @@ struct Cursor {
   }
 };
 
+DEVICE uint rank_in_cluster() { return blockIdx.x % cluster_size; }
+
 /// One block's part of a cluster's tile.
 struct Tile {
   int matrix;
@@ -52,96 +58,63 @@ struct Tile {
   int end;
 };
 
+/// Leaves the remainder in `number`.
+DEVICE uint divide(uint& number, Divisor by) {
+  const uint quotient = (number + __umulhi(number, by.multiplier)) >> by.shift;
+  number -= quotient * by.value;
+  return quotient;
+}
+
 template <class Visit>
 DEVICE void for_each_tile(const Job& job, Visit visit) {
   for (uint number = blockIdx.x / cluster_size; number < job.tiles; number += gridDim.x / cluster_size) {
-    const int slab = number / (job.row_tiles * job.column_tiles);
-    const uint in_slab = number % (job.row_tiles * job.column_tiles);
-    const uint band = in_slab / job.column_tiles / job.band * job.band;
-    const uint height = min(job.row_tiles - band, job.band);
-    const uint in_band = in_slab - band * job.column_tiles;
-    const uint row_tile = band + in_band % height;
-    const int begin = slab / job.matrices * job.length;
-    Tile tile{slab % job.matrices,
-              slab,
+    uint rest = number;
+    const uint slab = divide(rest, job.tiles_of_a_matrix);
+    const uint band = divide(rest, job.tiles_of_a_band) * job.band_height.value;
+    const bool is_last = band + job.band_height.value > job.row_tiles;
+    const uint column_tile = divide(rest, is_last ? job.last_band_height : job.band_height);
+    const uint row_tile = band + rest;
+    uint matrix = slab;
+    const int begin = divide(matrix, job.matrices) * job.length;
+    Tile tile{int(matrix),
+              int(slab),
               int(row_tile * cluster_size * tile_rows),
               job.m,
-              int(in_band / height * tile_columns),
+              int(column_tile * tile_columns),
               begin,
               begin + min(job.length, job.k - begin)};
-    if (job.groups != 0) {
+    if constexpr (grouped) {
       const int4 entry = reinterpret_cast<const int4*>(job.groups)[row_tile];
       if (entry.x == entry.y) continue;
       tile = {entry.z, entry.z, entry.x, entry.y, tile.column, 0, job.k};
     }
-    if (cluster_size > 1) tile.row += rank_in_cluster() * tile_rows;
+    tile.row += rank_in_cluster() * tile_rows;
     visit(tile);
   }
 }
 
 DEVICE void initialise_barriers(SharedMemory& shared) {
+#pragma unroll
   for (int stage = 0; stage < stage_count; ++stage) {
-    initialise(shared.full[stage], scaled ? 1 + 32 : 1);
+    initialise(shared.full[stage], scaled ? 2 : 1);
     initialise(shared.empty[stage], consumer_warps * cluster_size);
   }
   publish_barriers();
 }
 
-/// Calls `fill(tile, k, stage)` for every slice, once its stage is free.
-template <class Fill>
-DEVICE void produce(const Job& job, SharedMemory& shared, Fill fill) {
-  Cursor cursor;
-  for_each_tile(job, [&](const Tile& tile) {
-    for (int k = tile.begin; k < tile.end; k += depth, cursor.advance()) {
-      wait(shared.empty[cursor.stage], cursor.parity ^ 1);
-      fill(tile, k, cursor.stage);
-    }
-  });
-  // A block must not leave while copies or other blocks' arrivals are on their way to it.
-  for (int i = 0; i < stage_count; ++i, cursor.advance()) wait(shared.empty[cursor.stage], cursor.parity ^ 1);
-}
+/// A producer's end of the ring.
+struct Producer {
+  SharedMemory& shared;
+  Cursor cursor{};
 
-/// For one thread. A factor that is dense along M or N comes in square boxes, since a line must be dense.
-DEVICE void produce_slices(const Job& job, SharedMemory& shared) {
-  constexpr int a_box = a_along_k ? tile_rows : depth;
-  constexpr int b_box = b_along_k ? tile_columns / cluster_size : depth;
-  const auto corner = [](bool along_k, int line, int k, int matrix) {
-    return along_k ? Corner{k, line, matrix} : Corner{line, k, matrix};
-  };
-  produce(job, shared, [&](const Tile& tile, int k, uint stage) {
-    Barrier& full = shared.full[stage];
-    arrive_expecting(full, sizeof(Stage));
-    for (int line = 0; line < tile_rows; line += a_box) {
-      load_box(shared.stages[stage].a + line * line_bytes, job.a_map,
-               corner(a_along_k, tile.row + line, k, tile.matrix * job.a_step), full);
-    }
-    for (int line = cluster_size > 1 ? rank_in_cluster() * b_box : 0; line < tile_columns;
-         line += cluster_size * b_box) {
-      uchar* to = shared.stages[stage].b + line * line_bytes;
-      const Corner at = corner(b_along_k, tile.column + line, k, tile.matrix * job.b_step);
-      cluster_size > 1 ? broadcast_box(to, job.b_map, at, full, (1 << cluster_size) - 1)
-                       : load_box(to, job.b_map, at, full);
-    }
-  });
-}
-
-/// For one warp. A slice of FP8 is one scale block deep.
-DEVICE void produce_scales(const Job& job, SharedMemory& shared) {
-  produce(job, shared, [&](const Tile& tile, int k, uint stage) {
-    const auto scale = [&](const Strided& scales, uint row) {
-      return reinterpret_cast<const float*>(scales.address) + tile.matrix * scales.matrix_stride +
-             row * scales.row_stride + k / depth * scales.column_stride;
-    };
-    for (int i = threadIdx.x % 32; i < tile_rows; i += 32)
-      start_copy(&shared.scales[stage].rows[i],
-                 scale(job.a_scales, uint(min(tile.row + i, job.m - 1)) / a_lines_per_scale));
-    for (int i = threadIdx.x % 32; i < column_scales; i += 32) {
-      const uint column = min(tile.column + i * columns_of_a_scale, job.n - 1);
-      start_copy(&shared.scales[stage].columns[i], scale(job.b_scales, column / b_lines_per_scale));
-    }
-    arrive_after_copies(shared.full[stage]);
-  });
-}
+  /// Waits until the next stage is free.
+  __device__ __forceinline__ uint acquire() {
+    const uint stage = cursor.stage;
+    wait(shared.empty[stage], cursor.parity ^ 1);
+    cursor.advance();
+    return stage;
+  }
+};
 
 /// A warp's end of the ring.
 struct Consumer {
@@ -150,7 +123,7 @@ struct Consumer {
   int warp;
   Cursor cursor{};
 
-  /// Waits for the next slice, and gives its stage.
+  /// Waits for the next stage.
   __device__ __forceinline__ uint acquire() {
     const uint stage = cursor.stage;
     wait(shared.full[stage], cursor.parity);

@@ -4,14 +4,16 @@ namespace anywarp::ops::hopper {
 
 DEVICE uint shared_address(const void* pointer) { return (uint)__cvta_generic_to_shared(pointer); }
 
-DEVICE uint rank_in_cluster() {
-  uint rank;
-  asm("mov.u32 %0, %%cluster_ctarank;" : "=r"(rank));
-  return rank;
+/// True in one lane of a whole warp. The compiler then knows that this lane runs alone.
+DEVICE bool is_elected() {
+  uint elected;
+  asm volatile("{ .reg .pred p; elect.sync _|p, 0xFFFFFFFF; selp.u32 %0, 1, 0, p; }" : "=r"(elected));
+  return elected != 0;
 }
 
+/// It orders nothing but what `publish_barriers` has released.
 DEVICE void sync_cluster() {
-  asm volatile("barrier.cluster.arrive.release; barrier.cluster.wait.acquire;" : : : "memory");
+  asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" : : : "memory");
 }
 
 template <int Registers>
@@ -74,18 +76,6 @@ DEVICE void arrive_expecting(Barrier& barrier, uint bytes) {
                : "memory");
 }
 
-DEVICE void start_copy(float* to, const float* from) {
-  asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" : : "r"(shared_address(to)), "l"(from) : "memory");
-}
-
-/// Arrives once this thread's `start_copy`s have landed.
-DEVICE void arrive_after_copies(Barrier& barrier) {
-  asm volatile("cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];"
-               :
-               : "r"(shared_address(&barrier))
-               : "memory");
-}
-
 // The copy engine moves boxes. It loads zeros for what lies outside the tensor, and does not store it.
 
 struct Corner {
@@ -98,26 +88,29 @@ DEVICE void prefetch(const TensorMap& map) {
   asm volatile("prefetch.tensormap [%0];" : : "l"(&map) : "memory");
 }
 
-DEVICE void load_box(void* to, const TensorMap& map, Corner at, Barrier& barrier) {
-  asm volatile(
-      "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, {%2, %3, %4}], "
-      "[%5];"
-      :
-      : "r"(shared_address(to)), "l"(&map), "r"(at.column), "r"(at.row), "r"(at.matrix),
-        "r"(shared_address(&barrier))
-      : "memory");
+#define LOAD_BOX(modifiers, more_operands)                                                    \
+  asm volatile(                                                                               \
+      "{ .reg .b64 passing; createpolicy.fractional.L2::evict_first.b64 passing;"             \
+      "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes" modifiers \
+      " [%0], [%1, {%2, %3, %4}], [%5]" more_operands "; }"                                   \
+      :                                                                                       \
+      : "r"(shared_address(to)), "l"(&map), "r"(at.column), "r"(at.row), "r"(at.matrix),      \
+        "r"(shared_address(&barrier)), "h"(blocks)                                            \
+      : "memory")
+
+/// To the same place and barrier in the first `Blocks` of the cluster, or else in this block. A box that
+/// `passes_once` displaces nothing in the L2 cache. Others get no policy at all: with any, the cache no
+/// longer merges different blocks' requests for one line.
+template <int Blocks>
+DEVICE void load_box(void* to, const TensorMap& map, Corner at, Barrier& barrier, bool passes_once) {
+  constexpr ushort blocks = (1 << Blocks) - 1;
+  if (Blocks > 1 && passes_once) LOAD_BOX(".multicast::cluster.L2::cache_hint", ", %6, passing");
+  if (Blocks > 1 && !passes_once) LOAD_BOX(".multicast::cluster", ", %6");
+  if (Blocks == 1 && passes_once) LOAD_BOX(".L2::cache_hint", ", passing");
+  if (Blocks == 1 && !passes_once) LOAD_BOX("", "");
 }
 
-/// To the same place and barrier in each block of the cluster that has a bit in `blocks`.
-DEVICE void broadcast_box(void* to, const TensorMap& map, Corner at, Barrier& barrier, ushort blocks) {
-  asm volatile(
-      "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster"
-      " [%0], [%1, {%2, %3, %4}], [%5], %6;"
-      :
-      : "r"(shared_address(to)), "l"(&map), "r"(at.column), "r"(at.row), "r"(at.matrix),
-        "r"(shared_address(&barrier)), "h"(blocks)
-      : "memory");
-}
+#undef LOAD_BOX
 
 /// Shows this thread's writes to shared memory to the copy engine.
 DEVICE void publish_writes() { asm volatile("fence.proxy.async.shared::cta;" : : : "memory"); }
@@ -139,13 +132,19 @@ DEVICE void wait_for_stores() {
 
 // Products of a warpgroup run behind its threads' backs, from `begin_products` to `wait_for_products`.
 
-/// Tells wgmma of an operand in shared memory, whose lines are swizzled in atoms of eight. `box_bytes` counts
-/// only if lines do not run along K.
-DEVICE ulong describe(const void* first, uint box_bytes) {
+constexpr int descriptor_unit = 16;
+
+/// The low half of what tells wgmma of an operand in shared memory. Adding to it moves the operand.
+/// `box_bytes` counts only if lines do not run along K.
+DEVICE uint describe(const void* first, uint box_bytes) {
+  return (shared_address(first) & 0x3FFFF) / descriptor_unit | box_bytes / descriptor_unit << 16;
+}
+
+/// The whole descriptor, for lines that are swizzled in atoms of eight.
+DEVICE ulong swizzled_operand(uint low_half) {
   constexpr ulong swizzle_128_bytes = 1;
   constexpr ulong atom_bytes = 8 * line_bytes;
-  return (shared_address(first) & 0x3FFFF) >> 4 | (ulong)(box_bytes >> 4) << 16 | atom_bytes >> 4 << 32 |
-         swizzle_128_bytes << 62;
+  return low_half | atom_bytes / descriptor_unit << 32 | swizzle_128_bytes << 62;
 }
 
 /// Keeps the compiler from moving its own use of the registers past this point.
@@ -161,6 +160,24 @@ DEVICE void commit_products() { asm volatile("wgmma.commit_group.sync.aligned;" 
 template <int Pending>
 DEVICE void wait_for_products() {
   asm volatile("wgmma.wait_group.sync.aligned %0;" : : "n"(Pending) : "memory");
+}
+
+/// For one warp: 16 x 8 sums, from 16 of K. A lane has four of them, in two rows of A and one column of B.
+DEVICE void add_product(double* sums, const double (&upper)[4], const double (&lower)[4],
+                        const double (&b)[4]) {
+  asm("mma.sync.aligned.m16n8k16.row.col.f64.f64.f64.f64 {%0, %1, %2, %3},"
+      " {%4, %5, %6, %7, %8, %9, %10, %11}, {%12, %13, %14, %15}, {%0, %1, %2, %3};"
+      : "+d"(sums[0]), "+d"(sums[1]), "+d"(sums[2]), "+d"(sums[3])
+      : "d"(upper[0]), "d"(lower[0]), "d"(upper[1]), "d"(lower[1]), "d"(upper[2]), "d"(lower[2]),
+        "d"(upper[3]), "d"(lower[3]), "d"(b[0]), "d"(b[1]), "d"(b[2]), "d"(b[3]));
+}
+
+/// Stores 16 x 16 numbers of 16 bits from the layout of sums. Each lane names 8 numbers of one row.
+DEVICE void store_square(void* row, const uint (&pairs)[4]) {
+  asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};"
+               :
+               : "r"(shared_address(row)), "r"(pairs[0]), "r"(pairs[1]), "r"(pairs[2]), "r"(pairs[3])
+               : "memory");
 }
 
 DEVICE uint to_halves(float low, float high) {

@@ -35,6 +35,7 @@ std::string_view ptx_name(DType type) {
 
 /// wgmma names each of its registers, so its text depends on its width.
 std::string print_product(const Variant& variant) {
+  if (variant.a == DType::f64) return "";
   const unsigned count = product_columns(variant) / 2;
   std::vector<std::string> registers;
   std::vector<std::string> operands;
@@ -78,6 +79,8 @@ runtime::Shell make_shell(const Variant& variant) {
   define("tile_columns", variant.columns);
   define("product_columns", product_columns(variant));
   define("cluster_size", variant.cluster);
+  define("grouped", variant.grouped);
+  define("c_has_map", variant.c_has_map);
   define("stage_count", stages);
   define("shared_bytes", bytes);
   define("factor_bytes", size_of(variant.a));
@@ -89,9 +92,11 @@ runtime::Shell make_shell(const Variant& variant) {
   define("b_lines_per_scale", std::max<int>(variant.b_lines_per_scale, 1));
   define("columns_of_a_scale", columns_of_a_scale(variant));
   define("results_are_halves", variant.c == DType::f16);
-  text += fmt::format("using ResultBits = {};\n{}}}\n#define CLUSTER_DIMENSIONS {}\n",
-                      variant.c == DType::f32 ? "uint" : "ushort", print_product(variant),
-                      variant.cluster > 1 ? "__cluster_dims__(cluster_size, 1, 1)" : "");
+  text +=
+      fmt::format("using Sum = {};\nusing ResultBits = {};\n{}}}\n#define CLUSTER_DIMENSIONS {}\n",
+                  variant.a == DType::f64 ? "double" : "float",
+                  std::array{"ushort", "uint", "ulong"}.at(size_of(variant.c) / 4), print_product(variant),
+                  variant.cluster > 1 ? "__cluster_dims__(cluster_size, 1, 1)" : "");
   return {text + hopper_source, bytes};
 }
 

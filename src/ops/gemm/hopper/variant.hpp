@@ -22,8 +22,12 @@ struct Variant {
   bool a_along_k;
   bool b_along_k;
   bool promotes;
+  bool grouped;
+  /// Whether the copy engine can store the results.
+  bool c_has_map;
 
   unsigned threads() const { return 128 + 2 * rows; }
+  std::size_t cluster_rows() const { return std::size_t{rows} * cluster; }
   /// The rows of a box of the copy engine, as `produce_slices` takes them.
   u32 a_box_rows() const { return a_along_k ? rows : 64; }
   u32 b_box_rows() const { return b_along_k ? columns / cluster : 64; }
