@@ -2,7 +2,7 @@ find_package(CLI11 CONFIG REQUIRED)
 pkg_check_modules(CLBlast REQUIRED IMPORTED_TARGET clblast)
 find_package(OpenCL REQUIRED)
 
-add_executable(anywarp-bench main.cpp measure.cpp overhead.cpp simulator.cpp
+add_executable(anywarp-bench main.cpp measure.cpp overhead.cpp host_side.cpp simulator.cpp
   array_cases.cpp select_cases.cpp sort_cases.cpp segment_cases.cpp product_cases.cpp cpu_cases.cpp peers/clblast.cpp)
 anywarp_configure(anywarp-bench)
 target_link_libraries(anywarp-bench PRIVATE anywarp fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json

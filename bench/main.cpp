@@ -17,8 +17,8 @@ struct Options {
   std::vector<std::string> devices{"auto"};
   std::vector<std::string> tunings{""};
   std::string json;
-  bool overheads = false;
-  bool promotion = false;
+  /// In place of the cases.
+  void (*report)(const aw::Device&) = nullptr;
   bool simulator = false;
   Method method;
 };
@@ -64,8 +64,8 @@ int run(const Options& options) {
     fmt::print("{}: {}, {}\n", devices.back().info().id, devices.back().info().name,
                devices.back().info().driver);
   }
-  if (options.overheads || options.promotion) {
-    std::ranges::for_each(devices, options.overheads ? report_overheads : report_promotion);
+  if (options.report != nullptr) {
+    std::ranges::for_each(devices, options.report);
     return 0;
   }
 
@@ -116,8 +116,13 @@ int main(int argc, char** argv) try {
   app.add_option("--json", options.json, "Where to write the report");
   app.add_option("--runs", options.method.runs, "Timed runs of each case")->check(CLI::PositiveNumber);
   app.add_option("--warm-up", options.method.warm_up_seconds, "Seconds of untimed runs");
-  app.add_flag("--overheads", options.overheads, "Measure the first call, scratch and host time instead");
-  app.add_flag("--promotion", options.promotion, "Measure the error of long FP8 sums instead");
+  const auto add_report = [&](const char* flag, auto report, const char* help) {
+    app.add_flag_callback(flag, [&options, report] { options.report = report; }, help);
+  };
+  add_report("--overheads", bench::report_overheads, "Measure the first call, scratch and host time instead");
+  add_report("--host-side", bench::report_host_side,
+             "Measure graphs, the profiler, pipelines and advice instead");
+  add_report("--promotion", bench::report_promotion, "Measure the error of long FP8 sums instead");
   app.add_flag("--simulator", options.simulator, "Measure the speed of the sim device instead");
   CLI11_PARSE(app, argc, argv);
   return bench::run(options);

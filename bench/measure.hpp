@@ -66,6 +66,9 @@ Measurement measure(aw::Stream& stream, const Trial& trial, const Peer& peer, co
 
 /// Prints what a warm call costs the host, what a first call costs, and how much scratch a sort takes.
 void report_overheads(const aw::Device& device);
+/// Prints what graphs gain, what the profiler costs, how much of the link a pipeline takes, and how good
+/// advice is.
+void report_host_side(const aw::Device& device);
 /// Prints how fast the sim device runs, with its counters and checks on, by the processor's time.
 void report_simulator(const aw::Device& device);
 /// Prints the error of a long sum of FP8 products. Only the Hopper kernel can leave promotion out.

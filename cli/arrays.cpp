@@ -67,16 +67,16 @@ void scan(const Arguments& arguments) {
   });
 }
 
+// In chunks, so that the file may be larger than the device's memory.
 void reduce(const Arguments& arguments) {
-  with_input(arguments, [&]<class T>(aw::Stream& stream, const aw::View<T>& values) {
-    if (arguments.op == "sum")
-      return print_value(aw::reduce<Widened<T>>(stream, values, aw::plus).read(stream));
+  aw::Pipeline pipeline(aw::Device::open(arguments.device));
+  with_elements(aw::io::read_npy(arguments.input), [&]<class T>(std::span<const T> values) {
+    if (arguments.op == "sum") return print_value(pipeline.reduce<Widened<T>>(values, aw::plus));
     if (values.empty())
       throw std::runtime_error(
           fmt::format("{}: the array is empty, so it has no {}", arguments.input, arguments.op));
-    print_value((arguments.op == "min" ? aw::reduce(stream, values, aw::minimum)
-                                       : aw::reduce(stream, values, aw::maximum))
-                    .read(stream));
+    print_value(arguments.op == "min" ? pipeline.reduce(values, aw::minimum)
+                                      : pipeline.reduce(values, aw::maximum));
   });
 }
 

@@ -28,14 +28,35 @@ struct Arguments {
   std::string edges;
   std::vector<std::string> ops;
   std::int64_t elements = 0;
+
+  std::string json_file;
+  std::string html_file;
+  std::string trace_file;
+  std::vector<std::string> command;
+  bool no_probe = false;
+  std::string gpu_probe;
+  std::string cpu_probe;
+  double size = 0;
+  double flops = 0;
+  double bytes = 0;
+  double transfer = 0;
+  bool pinned = false;
 };
 
 /// Prints it on one line, whatever a file's name holds, and gives the status back.
 int complain(std::string message, int status = 1);
 
+/// Throws before long work what `save_text` would throw after it. An empty path passes.
+void require_writable(const std::string& path);
+void save_text(const std::string& path, const std::string& text);
+
 /// With `only_chosen`, it describes the device that `arguments.device` opens, and no other.
 void devices(const Arguments& arguments, bool only_chosen);
 void tune(const Arguments& arguments);
+void probe(const Arguments& arguments);
+/// Gives the program's exit status.
+int profile(const Arguments& arguments);
+void advise(const Arguments& arguments);
 
 void sort(const Arguments& arguments);
 void top_k(const Arguments& arguments);

@@ -11,16 +11,22 @@ namespace cli {
 
 namespace aw = anywarp;
 
-/// Calls `work(values)` with a view of the file's elements, in their own type and shape.
+/// Calls `work(values)` with a span of the file's elements, in their own type.
+template <class Work>
+void with_elements(const aw::io::NpyArray& file, Work work) {
+  aw::visit_dtype(file.dtype, [&]<class T>(T) {
+    if constexpr (std::is_arithmetic_v<T> || std::is_same_v<T, aw::half>)  // No file has the others.
+      work(std::span(reinterpret_cast<const T*>(file.bytes.data()), file.shape.size()));
+  });
+}
+
+/// Likewise with a view of them on the device, in their shape.
 template <class Work>
 void with_values(aw::Stream& stream, aw::io::NpyArray file, Work work) {
-  aw::visit_dtype(file.dtype, [&]<class T>(T) {
-    if constexpr (std::is_arithmetic_v<T> || std::is_same_v<T, aw::half>) {  // No file has the others.
-      const aw::View<T> values =
-          aw::upload(stream, std::span(reinterpret_cast<const T*>(file.bytes.data()), file.shape.size()));
-      file.bytes = std::vector<std::byte>();
-      work(values.reshape(file.shape));
-    }
+  with_elements(file, [&]<class T>(std::span<const T> elements) {
+    const aw::View<T> values = aw::upload(stream, elements);
+    file.bytes = std::vector<std::byte>();
+    work(values.reshape(file.shape));
   });
 }
 

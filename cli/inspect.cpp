@@ -60,11 +60,6 @@ ProgramRun run(const InspectArguments& arguments) try {
   return {.report = {}, .unsupported = error.what()};
 }
 
-void save(const std::string& path, const std::string& text) {
-  if (!(std::ofstream(path) << text << std::flush))
-    throw std::runtime_error(fmt::format("cannot write {}: {}", path, std::strerror(errno)));
-}
-
 /// Says so for each threshold that some launch passes.
 bool passes_a_threshold(const InspectArguments& arguments, const std::vector<Launch>& launches) {
   bool passed = false;
@@ -105,8 +100,8 @@ int inspect(const InspectArguments& arguments) {
   const std::vector<Launch>& launches = result.report.launches;
   std::fflush(stdout);
   fmt::print(stderr, "{}{}", result.report.text(), launches.empty() ? "" : "\n");
-  if (!arguments.json.empty()) save(arguments.json, result.report.json());
-  if (!arguments.html.empty()) save(arguments.html, result.report.html());
+  if (!arguments.json.empty()) save_text(arguments.json, result.report.json());
+  if (!arguments.html.empty()) save_text(arguments.html, result.report.html());
 
   const auto counts = [&](const aw::inspect::Fault& fault) {
     return std::ranges::count(arguments.allowed, fault.kind) == 0;

@@ -31,6 +31,8 @@ class Commands {
     app.require_subcommand(0, 1);
 
     add_device_commands();
+    add_measuring_commands();
+    add_advise_command();
     add_order_commands();
     add_sum_commands();
     add_matmul_command();
@@ -47,6 +49,8 @@ class Commands {
 
   CLI::App app{"Parallel primitives on a GPU, through CUDA, OpenCL or Vulkan, or on the CPU.", "anywarp"};
   cli::InspectArguments inspection;
+  /// Arguments that are for another program.
+  std::vector<std::string> after_dashes;
   int status = 0;
 
  private:
@@ -63,6 +67,50 @@ class Commands {
                      "The size of each trial; the default suits the device")
         ->check(CLI::Range(1 << 10, 1 << 30));
     tune->callback([this] { cli::tune(arguments_); });
+  }
+
+  void add_measuring_commands() {
+    CLI::App* probe =
+        add("probe", "Measure a device's limits, and save them for profile and advise", "--html gpu.html");
+    probe->add_option("--json", arguments_.json_file, "Also write the figures to this file");
+    probe->add_option("--html", arguments_.html_file, "Also write a page with charts");
+    probe->callback([this] { cli::probe(arguments_); });
+
+    CLI::App* profile = app.add_subcommand(
+        "profile", "Run a program that uses the library, and show where the device's time goes");
+    profile->footer("Example: anywarp profile --html profile.html -- ./program input.dat");
+    profile->add_option("--html", arguments_.html_file, "Write a page with the roofline and the timeline");
+    profile->add_option("--trace", arguments_.trace_file, "Write a trace for Perfetto or Chrome");
+    profile->add_flag("--no-probe", arguments_.no_probe, "Do not probe a device that has no saved probe");
+    profile->callback([this] {
+      if (after_dashes.empty()) throw CLI::RequiredError("-- PROGRAM");
+      arguments_.command = after_dashes;
+      status = cli::profile(arguments_);
+    });
+  }
+
+  void add_advise_command() {
+    CLI::App* advise =
+        add("advise", "Say whether work on the host's data is worth the trip to the GPU", "sort 1e7");
+    CLI::Option* op = advise->add_option("op", arguments_.op, "On floats, or for sort on 32-bit integers")
+                          ->check(CLI::IsMember({"add", "reduce", "scan", "sort", "gemm"}));
+    op->needs(advise->add_option("size", arguments_.size, "Elements, or the side of gemm's matrices"));
+    const auto add_amount = [&](const char* name, double& amount, const char* help) {
+      advise->add_option(name, amount, help)->excludes(op);
+    };
+    add_amount("--flops", arguments_.flops, "In place of an op: the FLOPs of any work, as in 2e9");
+    add_amount("--bytes", arguments_.bytes, "The bytes that it reads and writes");
+    add_amount("--transfer", arguments_.transfer, "The bytes that it would upload and download");
+    advise->add_flag("--pinned", arguments_.pinned, "The data lies in pinned memory");
+    advise->add_option("--probe", arguments_.gpu_probe, "A file from `probe --json`, in place of a GPU here")
+        ->excludes("--device");
+    advise->add_option("--cpu-probe", arguments_.cpu_probe, "Likewise for the CPU");
+    advise->add_flag("--json", arguments_.json, "Print JSON");
+    advise->callback([=, this] {
+      if (op->empty() && advise->count("--flops") + advise->count("--bytes") == 0)
+        throw CLI::RequiredError("An op and a size, or --flops or --bytes,");
+      cli::advise(arguments_);
+    });
   }
 
   void add_order_commands() {
@@ -162,9 +210,10 @@ int cli::complain(std::string message, int status) {
 int main(int argc, char** argv) try {
   std::signal(SIGXFSZ, SIG_IGN);  // A file size limit is then an error like a full disk.
   Commands commands;
-  if (argc > 1 && std::string_view(argv[1]) == "inspect") {
+  if (argc > 1 && (std::string_view(argv[1]) == "inspect" || std::string_view(argv[1]) == "profile")) {
     char** const separator = std::find(argv, argv + argc, std::string_view("--"));
-    commands.inspection.for_program.assign(std::min(separator + 1, argv + argc), argv + argc);
+    commands.after_dashes.assign(std::min(separator + 1, argv + argc), argv + argc);
+    commands.inspection.for_program = commands.after_dashes;
     argc = static_cast<int>(separator - argv);
   }
   try {

@@ -23,7 +23,8 @@ anywarp_test_program(anywarp-compile-cuda cuda/compile_dump.cpp)
 target_include_directories(anywarp-compile-cuda PRIVATE ../src)
 
 set(scratch ${CMAKE_CURRENT_BINARY_DIR}/scratch)
-set(caches ANYWARP_CACHE_DIR=${scratch}/anywarp POCL_CACHE_DIR=${scratch}/pocl ANYWARP_TUNING_DIR=off)
+set(caches ANYWARP_CACHE_DIR=${scratch}/anywarp POCL_CACHE_DIR=${scratch}/pocl ANYWARP_TUNING_DIR=off
+  ANYWARP_PROBE_DIR=off)
 
 # Runs the tests that match `filter` on a target, with more environment variables after it.
 function(anywarp_suite name target filter)

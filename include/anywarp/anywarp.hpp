@@ -2,6 +2,7 @@
 
 // The whole library, apart from interop/ and io/.
 
+#include "anywarp/advise.hpp"
 #include "anywarp/array.hpp"
 #include "anywarp/collectives.hpp"
 #include "anywarp/compact.hpp"
@@ -9,12 +10,16 @@
 #include "anywarp/error.hpp"
 #include "anywarp/gather.hpp"
 #include "anywarp/gemm.hpp"
+#include "anywarp/graph.hpp"
 #include "anywarp/histogram.hpp"
 #include "anywarp/image.hpp"
 #include "anywarp/kernel.hpp"
 #include "anywarp/lang.hpp"
 #include "anywarp/merge.hpp"
 #include "anywarp/native_kernel.hpp"
+#include "anywarp/pipeline.hpp"
+#include "anywarp/probe.hpp"
+#include "anywarp/profile.hpp"
 #include "anywarp/quantise.hpp"
 #include "anywarp/random.hpp"
 #include "anywarp/reduce.hpp"

@@ -95,4 +95,28 @@ class HostArray : public HostView<T> {
   ~HostArray() = default;
 };
 
+/// Host memory that ops and kernels take like any view, with no copy. Each of their accesses crosses the
+/// link, unless the device shares the host's memory. Freeing it waits for the streams that used it.
+template <class T>
+class MappedArray : public View<T> {
+  static_assert(std::is_trivially_copyable_v<T> && !std::is_const_v<T>);
+
+ public:
+  MappedArray() = default;
+  MappedArray(const Device& device, const Shape& shape)
+      : View<T>(detail::allocate_mapped(device, shape, sizeof(T), detail::fields_of<T>().front().type)) {}
+  MappedArray(MappedArray&& other) noexcept : View<T>(std::exchange<View<T>>(other, {})) {}
+  MappedArray& operator=(MappedArray&& other) noexcept {
+    View<T>::operator=(std::exchange<View<T>>(other, {}));
+    return *this;
+  }
+  ~MappedArray() = default;
+
+  /// The elements in row-major order. Leave them alone from a call that uses them until its stream has
+  /// waited.
+  std::span<T> host() const {
+    return {reinterpret_cast<T*>(detail::host_address(this->raw())), this->size()};
+  }
+};
+
 }  // namespace anywarp

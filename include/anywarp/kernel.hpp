@@ -7,6 +7,7 @@
 
 #include "anywarp/lang.hpp"
 #include "anywarp/view.hpp"
+#include "anywarp/work.hpp"
 
 namespace anywarp {
 
@@ -23,11 +24,13 @@ struct KernelOptions {
   unsigned min_blocks = 0;
 };
 
-/// The size of a launch. Give one of the two.
+/// The size of a launch. Give `blocks` or `threads`.
 struct Grid {
   Dim3 blocks{};
   /// Rounded up to whole blocks along each axis.
   Dim3 threads{};
+  /// For the profiler alone.
+  Work work{};
 };
 
 namespace detail {

@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <chrono>
-#include <cstring>
 
 #include "base/parallel.hpp"
 
@@ -31,11 +30,7 @@ struct HostQueue::Marker : driver::Marker {
 };
 
 void HostQueue::copy(driver::Location source, driver::Location destination, std::size_t bytes) {
-  constexpr std::size_t piece = 4 << 20;
-  parallel_for(ceil_div(bytes, piece), [&](std::size_t i) {
-    std::memcpy(destination.memory->host + destination.offset + i * piece,
-                source.memory->host + source.offset + i * piece, std::min(piece, bytes - i * piece));
-  });
+  copy_on_host(source.memory->host + source.offset, destination.memory->host + destination.offset, bytes);
 }
 
 void HostQueue::fill(driver::Location destination, std::size_t bytes, u32 word) {

@@ -2,6 +2,7 @@
 
 #include <cstring>
 #include <fstream>
+#include <random>
 
 #include "base/fail.hpp"
 
@@ -21,6 +22,19 @@ std::string read_file(const std::filesystem::path& path) {
 void write_file(const std::filesystem::path& path, std::string_view text) {
   if (!(std::ofstream(path, std::ios::binary) << text << std::flush))
     fail(ErrorCode::io, "cannot write {}: {}", path.string(), std::strerror(errno));
+}
+
+void replace_settings_file(const std::filesystem::path& path, std::string_view text) {
+  namespace fs = std::filesystem;
+  const fs::path temporary = fs::path(path).replace_extension(fmt::format("{:08x}", std::random_device()()));
+  std::error_code error;
+  fs::create_directories(path.parent_path(), error);
+  if (!error && !(std::ofstream(temporary) << text << std::flush))
+    error.assign(errno, std::generic_category());
+  if (!error) fs::rename(temporary, path, error);
+  std::error_code gone;
+  fs::remove(temporary, gone);
+  if (error) fail(ErrorCode::io, "{}: cannot write: {}", path.string(), error.message());
 }
 
 }  // namespace anywarp

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <charconv>
 #include <condition_variable>
+#include <cstring>
 #include <exception>
 #include <mutex>
 #include <thread>
@@ -101,6 +102,17 @@ void parallel_for(std::size_t count, const std::function<void(std::size_t)>& tas
     job.work();
   }
   if (job.failure) std::rethrow_exception(job.failure);
+}
+
+void copy_on_host(const std::byte* from, std::byte* to, std::size_t bytes) {
+  constexpr std::size_t least_piece = 256 << 10;
+  const bool apart = std::less_equal()(from + bytes, to) || std::less_equal()(to + bytes, from);
+  const std::size_t pieces = apart ? std::min<std::size_t>(bytes / least_piece, worker_count()) : 1;
+  if (pieces < 4 && bytes < 16 * least_piece) return void(std::memmove(to, from, bytes));
+  parallel_for(pieces, [&](std::size_t i) {
+    const std::size_t begin = bytes / pieces * i;
+    std::memmove(to + begin, from + begin, i + 1 == pieces ? bytes - begin : bytes / pieces);
+  });
 }
 
 }  // namespace anywarp

@@ -13,4 +13,7 @@ unsigned worker_count();
 /// Several threads may call this at once.
 void parallel_for(std::size_t count, const std::function<void(std::size_t)>& task);
 
+/// `memmove`, on several cores if it is long: one alone cannot keep up with a GPU's link.
+void copy_on_host(const std::byte* from, std::byte* to, std::size_t bytes);
+
 }  // namespace anywarp

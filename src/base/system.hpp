@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
@@ -15,6 +16,10 @@ std::string environment(const char* name);
 /// Where this user's programs keep caches and settings, or empty if there is no such place.
 std::string user_cache_folder();
 std::string user_settings_folder();
+
+/// By a clock that all processes share.
+double steady_seconds();
+std::uint64_t process_number();
 
 std::string processor_name();
 /// The cores that this process may run on.

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <chrono>
 #include <cstdlib>
 #include <fstream>
 
@@ -32,6 +33,12 @@ std::string environment(const char* name) {
 std::string user_cache_folder() { return user_folder("XDG_CACHE_HOME", "/.cache"); }
 
 std::string user_settings_folder() { return user_folder("XDG_CONFIG_HOME", "/.config"); }
+
+double steady_seconds() {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+std::uint64_t process_number() { return getpid(); }
 
 std::string processor_name() {
   std::ifstream file("/proc/cpuinfo");

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -18,7 +19,8 @@ namespace anywarp::driver {
 using detail::NativeDevice;
 using detail::NativeMemory;
 
-enum class MemoryKind : u8 { device, pinned_host };
+/// Kernels may take `mapped_host` memory, and only copies take `pinned_host`.
+enum class MemoryKind : u8 { device, pinned_host, mapped_host };
 
 /// An allocation, aligned to at least 16 bytes unless it is borrowed.
 struct Memory {
@@ -28,8 +30,10 @@ struct Memory {
   /// Where it lies, for telling overlap and alignment. Addresses compare within one `address_space`.
   u64 address_space = 0;
   u64 address = 0;
-  /// Set for pinned memory, and for all memory of the cpu device.
+  /// Set for the host's memory, and for all memory of the cpu device.
   std::byte* host = nullptr;
+  /// Set by the runtime for `mapped_host`.
+  bool mapped = false;
 };
 
 struct Location {
@@ -42,7 +46,7 @@ struct Argument {
   Memory* memory = nullptr;
   u64 bits = 0;
   /// For a library kernel in CUDA C++: a struct that it takes by value.
-  const void* structure = nullptr;
+  std::span<const std::byte> structure{};
 };
 
 /// A batch of row-major matrices, and the box in which Hopper's copy engine moves them. A row of the box has
@@ -86,6 +90,13 @@ class Marker {
   virtual double seconds_since(const Marker& start) const = 0;
 };
 
+/// Commands that a queue can run again. It outlives its replays.
+struct Graph {
+  virtual ~Graph() = default;
+};
+
+enum class Toward : u8 { device, host };
+
 /// Runs its commands in order. One thread at a time calls it.
 class Queue {
  public:
@@ -96,6 +107,15 @@ class Queue {
   virtual void copy(Location source, Location destination, std::size_t bytes) = 0;
   /// The offset and the size are multiples of 4.
   virtual void fill(Location destination, std::size_t bytes, u32 word) = 0;
+  /// Stands before each use of mapped memory, and after each write, for drivers that keep a copy of it.
+  virtual void update(Location /*mapped*/, std::size_t /*bytes*/, Toward /*side*/) {}
+
+  /// Keeps the commands above that `issue` gives to its argument, without running them. Null if the API has
+  /// nothing faster than issuing them again.
+  virtual std::unique_ptr<Graph> capture(const std::function<void(Queue&)>& /*issue*/) { return nullptr; }
+  /// Of a graph from this queue.
+  virtual void replay(const Graph& /*graph*/) {}
+
   /// The marker may be used once the queue has been flushed.
   virtual std::shared_ptr<Marker> record(bool timed) = 0;
   virtual void wait_for(const std::shared_ptr<Marker>& marker) = 0;

@@ -14,13 +14,26 @@ runtime::Buffer::~Buffer() {
   try {
     if (kind == Kind::pooled) {
       device.state().pool.release(std::move(block_));
-    } else if (kind == Kind::pinned) {
+    } else if (kind != Kind::borrowed) {
       block_->disown();
       block_->wait_until_idle();
     }
   } catch (const std::exception& error) {
     warn(error.what());
   }
+}
+
+u64 runtime::distinct_bytes(const RawView& view) {
+  u64 bytes = view.counting || view.size() == 0 ? 0 : view.width;
+  for (std::size_t axis = 0; axis < view.shape.rank(); ++axis)
+    bytes *= view.strides[axis] != 0 ? view.shape[axis] : 1;
+  return bytes;
+}
+
+u64 runtime::distinct_bytes(const Columns& views) {
+  u64 bytes = 0;
+  for (const RawView& view : views) bytes += distinct_bytes(view);
+  return bytes;
 }
 
 namespace detail {
@@ -33,6 +46,21 @@ std::size_t bytes_of(const Shape& shape, std::size_t width) {
   return shape.size() * width;
 }
 
+RawView allocate_on_host(const Device& device, driver::MemoryKind kind, const Shape& shape, std::size_t width,
+                         DType dtype) {
+  using runtime::Buffer;
+  const std::size_t bytes = bytes_of(shape, width);
+  auto memory = device.state().driver().allocate(round_up(std::max<std::size_t>(bytes, 1), 16), kind);
+  if (!memory) {
+    fail(ErrorCode::out_of_memory, "cannot pin {} bytes for {}: the host has {}", bytes, device.info().id,
+         physical_memory());
+  }
+  memory->mapped = kind == driver::MemoryKind::mapped_host;
+  const Buffer::Kind origin = memory->mapped ? Buffer::Kind::mapped : Buffer::Kind::pinned;
+  auto block = std::make_unique<runtime::Block>(std::move(memory), bytes);
+  return dense_view(std::make_shared<Buffer>(device, origin, std::move(block), bytes), shape, width, dtype);
+}
+
 }  // namespace
 
 RawView allocate(Stream& stream, const Shape& shape, std::size_t width, DType dtype) {
@@ -40,18 +68,11 @@ RawView allocate(Stream& stream, const Shape& shape, std::size_t width, DType dt
 }
 
 RawView allocate_pinned(const Device& device, std::size_t count, std::size_t width) {
-  const Shape shape = count;
-  const std::size_t bytes = bytes_of(shape, width);
-  auto memory =
-      device.state().driver().allocate(std::max<std::size_t>(bytes, 1), driver::MemoryKind::pinned_host);
-  if (!memory) {
-    fail(ErrorCode::out_of_memory, "cannot pin {} bytes for {}: the host has {}", bytes, device.info().id,
-         physical_memory());
-  }
-  auto block = std::make_unique<runtime::Block>(std::move(memory), bytes);
-  return dense_view(
-      std::make_shared<runtime::Buffer>(device, runtime::Buffer::Kind::pinned, std::move(block), bytes),
-      shape, width, DType::u8);
+  return allocate_on_host(device, driver::MemoryKind::pinned_host, count, width, DType::u8);
+}
+
+RawView allocate_mapped(const Device& device, const Shape& shape, std::size_t width, DType dtype) {
+  return allocate_on_host(device, driver::MemoryKind::mapped_host, shape, width, dtype);
 }
 
 Device device_of(const RawView& view) {

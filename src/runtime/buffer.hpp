@@ -16,7 +16,7 @@ inline constexpr std::size_t guard_bytes = 512;
 /// The memory behind views.
 class Buffer : public std::enable_shared_from_this<Buffer> {
  public:
-  enum class Kind : u8 { pooled, pinned, borrowed };
+  enum class Kind : u8 { pooled, pinned, mapped, borrowed };
 
   Buffer(Device owner, Kind origin, std::unique_ptr<Block> block, std::size_t size, std::size_t guard = 0)
       : device(std::move(owner)),
@@ -50,6 +50,10 @@ struct Extent {
   std::size_t end;
 };
 Extent extent_of(const RawView& view);
+
+/// Of its elements, with those that a broadcast repeats counted once.
+u64 distinct_bytes(const RawView& view);
+u64 distinct_bytes(const Columns& views);
 
 inline u64 address_of(const RawView& view) { return view.buffer->address() + view.offset; }
 

@@ -12,7 +12,7 @@ namespace anywarp::runtime {
 class Call {
  public:
   Call(Stream& target, std::string_view name) : stream(target), state(target.state()), op(name) {
-    state.begin_call();
+    state.begin_call(op);
   }
   Call(const Call&) = delete;
   Call& operator=(const Call&) = delete;
@@ -24,6 +24,28 @@ class Call {
   /// Whether to use the op's native CPU code, where it has some for these arguments.
   bool runs_natively() const {
     return device().info().api == Api::cpu && device().options.restrictions.native_paths;
+  }
+
+  /// Runs that code, as `work(call)`. A graph may keep it, so it must own what it needs.
+  template <class HostWork>
+  void on_host(HostWork work) const {
+    state.run_on_host(stream, [work = std::move(work), name = op](Stream& on) { work(Call(on, name)); });
+  }
+
+  /// Tells the profiler what the op must do. Of several kinds of arithmetic, the one with most FLOPs counts.
+  void does(const Work& more) const {
+    Work* work = state.work();
+    if (work == nullptr) return;
+    if (more.flops > work->flops)
+      std::tie(work->type, work->tensor_cores) = std::tie(more.type, more.tensor_cores);
+    work->bytes += more.bytes;
+    work->flops += more.flops;
+  }
+
+  /// Likewise, that it reads or writes each of these views or columns once.
+  template <class... Views>
+  void moves(const Views&... views) const {
+    if (state.work() != nullptr) does({.bytes = (distinct_bytes(views) + ...)});
   }
 
   /// Contiguous memory from the pool.

@@ -59,7 +59,8 @@ CompiledKernel compile(DeviceState& device, const ir::Program& traced, const She
                                               .architecture_specific = has_shell}),
                         .slots = usage.slots,
                         .parameters = {},
-                        .uses_log = usage.storages[ir::log_storage].used};
+                        .uses_log = usage.storages[ir::log_storage].used,
+                        .name = program.name};
   for (const ir::Slot& slot : usage.slots) kernel.parameters.push_back(parameter_of(program, slot));
   return kernel;
 }

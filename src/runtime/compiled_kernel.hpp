@@ -12,6 +12,7 @@ struct CompiledKernel {
   /// For each slot, the kernel parameter that fills it, or `ir::none`.
   std::vector<u32> parameters;
   bool uses_log = false;
+  std::string name{};
 };
 
 /// Traces `body` for a device. Throws if the device cannot run blocks of that size.

@@ -16,6 +16,7 @@ class Flusher {
   void end_call(const std::shared_ptr<Timeline>& timeline);
   /// Flushes what is held, and holds nothing from now on. The caller's own code may then use the queues.
   void stop();
+  bool stopped() const { return stopped_; }
 
  private:
   void release_held();

@@ -96,6 +96,7 @@ void detail::launch(KernelState* kernel, Stream& stream, const Grid& grid,
   const runtime::Call call(stream, kernel->options.name);
   const Dim3 blocks = count_blocks(call, grid, kernel->options.block, {most, most, most});
   const auto bound = bind_all(call, arguments);
+  call.does(grid.work);
   call.state.launch(kernel->on(call.device()), blocks, bound);
 }
 
@@ -117,6 +118,7 @@ void NativeKernel::launch(Stream& stream, const Grid& grid,
   }
   const Dim3 blocks = count_blocks(call, grid, options_.block, call.capabilities().max_dispatch);
   const auto bound = bind_all(call, arguments);
+  call.does(grid.work);
 
   std::vector<ir::Slot> slots;
   Hash key = Hash().add(hash_);
@@ -129,6 +131,7 @@ void NativeKernel::launch(Stream& stream, const Grid& grid,
     built->code =
         device.build({.entry = options_.entry, .text = source_, .slots = slots, .block = options_.block});
     built->slots = slots;
+    built->name = options_.entry;
     for (u32 i = 0; i < slots.size(); ++i) built->parameters.push_back(i);
     return built;
   });

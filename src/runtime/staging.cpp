@@ -1,8 +1,7 @@
 #include "runtime/staging.hpp"
 
-#include <cstring>
-
 #include "base/fail.hpp"
+#include "base/parallel.hpp"
 
 namespace anywarp::runtime {
 namespace {
@@ -11,6 +10,11 @@ constexpr std::size_t chunk_bytes = 4 << 20;
 constexpr std::size_t most_chunks = 16;
 
 std::byte* host_at(driver::Location location) { return location.memory->host + location.offset; }
+
+/// Whether it belongs to a device that runs on the host, and so has no work under way.
+bool is_hosts_own(driver::Location location) {
+  return location.memory->host != nullptr && !location.memory->mapped;
+}
 
 }  // namespace
 
@@ -33,24 +37,18 @@ driver::Location Staging::reserve(std::size_t bytes) {
 }
 
 void Staging::write(const std::byte* host, driver::Location destination, std::size_t bytes) {
-  if (destination.memory->host != nullptr) {
-    std::memmove(host_at(destination), host, bytes);
-    return;
-  }
+  if (is_hosts_own(destination)) return copy_on_host(host, host_at(destination), bytes);
   for (std::size_t done = 0; done < bytes; done += chunk_bytes) {
     const std::size_t size = std::min(chunk_bytes, bytes - done);
     const driver::Location pinned = reserve(size);
-    std::memcpy(host_at(pinned), host + done, size);
+    copy_on_host(host + done, host_at(pinned), size);
     timeline_.submit(
         [&](auto& queue) { queue.copy(pinned, {destination.memory, destination.offset + done}, size); });
   }
 }
 
 void Staging::read(driver::Location source, std::byte* host, std::size_t bytes) {
-  if (source.memory->host != nullptr) {
-    std::memmove(host, host_at(source), bytes);
-    return;
-  }
+  if (is_hosts_own(source)) return copy_on_host(host_at(source), host, bytes);
   const auto fetch = [&](std::size_t done) {
     const std::size_t size = std::min(chunk_bytes, bytes - done);
     const driver::Location pinned = reserve(size);
@@ -63,7 +61,7 @@ void Staging::read(driver::Location source, std::byte* host, std::size_t bytes) 
     const std::byte* arrived =
         std::exchange(arriving, done + chunk_bytes < bytes ? fetch(done + chunk_bytes) : nullptr);
     timeline_.submit([](auto& queue) { queue.flush(); });
-    std::memcpy(host + done, arrived, std::min(chunk_bytes, bytes - done));
+    copy_on_host(arrived, host + done, std::min(chunk_bytes, bytes - done));
   }
 }
 

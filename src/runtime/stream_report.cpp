@@ -16,6 +16,7 @@ driver::Argument StreamState::log_argument() {
       fail(ErrorCode::out_of_memory, "cannot allocate {} bytes for the kernels' log", 4 * lang::log_words);
     fill({log_.get(), 0}, 4 * lang::log_header_words, 0);
   }
+  if (recording_) recording_->uses_log = true;
   log_in_use_ = true;
   log_mirror_.copied.reset();
   return {log_.get(), 0};

@@ -47,15 +47,17 @@ StreamState::~StreamState() {
   } catch (const std::exception& error) {
     warn(error.what());
   }
+  if (clock_) clock_->close();
   timeline_->close();
 }
 
 std::shared_ptr<Buffer> StreamState::allocate(std::size_t bytes) {
+  if (auto free = recording_ ? reuse_in_graph(bytes) : nullptr) return free;
   const std::size_t guard = state_.checked ? guard_bytes : 0;
-
   auto buffer = std::make_shared<Buffer>(device, Buffer::Kind::pooled,
                                          state_.pool.acquire(bytes, 2 * guard, *timeline_), bytes, guard);
   buffer->block().use_on(timeline_);
+  if (recording_) recording_->allocated.emplace(bytes, buffer);
   if (state_.checked) {
     fill({buffer->block().memory.get(), 0}, round_up(bytes + 2 * guard, 4), poison);
     timeline_->wait();  // Another stream may be the first to use it.
@@ -65,6 +67,7 @@ std::shared_ptr<Buffer> StreamState::allocate(std::size_t bytes) {
 
 void StreamState::use(Buffer& buffer, bool writes) {
   buffer.block().use_on(timeline_);
+  if (recording_) return void(recording_->buffers[buffer.shared_from_this()] |= writes);
   if (writes && buffer.guarded) written_.insert(buffer.shared_from_this());
 }
 
@@ -89,13 +92,45 @@ void StreamState::compile_for(const std::function<void()>& queue_work) {
   parallel_for(kernels.size(), [&](std::size_t i) { kernels[i].first->compiled(kernels[i].second); });
 }
 
+void StreamState::dispatch(const CompiledKernel& kernel, Dim3 blocks) {
+  state_.count_launch();
+  if (!recording_)
+    return timeline_->submit([&](driver::Queue& queue) { queue.launch(*kernel.code, blocks, slot_values_); });
+  std::vector<driver::Argument> values = slot_values_;
+  std::shared_ptr<std::vector<std::byte>> kept;
+  if (!values.empty()) {  // Only the last can be a structure.
+    auto& structure = values.back().structure;
+    kept = std::make_shared<std::vector<std::byte>>(structure.begin(), structure.end());
+    structure = *kept;
+  }
+  issue(
+      [&kernel, blocks, values, kept](driver::Queue& queue) { queue.launch(*kernel.code, blocks, values); });
+}
+
+void StreamState::update(const Buffer& buffer, Extent extent, driver::Toward side) {
+  if (buffer.kind != Buffer::Kind::mapped || extent.begin == extent.end) return;
+  issue([first = buffer.at(extent.begin), bytes = extent.end - extent.begin, side](driver::Queue& queue) {
+    queue.update(first, bytes, side);
+  });
+}
+
 void StreamState::launch(const CompiledKernel& kernel, Dim3 blocks,
                          std::span<const LaunchArgument> arguments) {
+  u64 mapped_bytes = 0;
   for (const LaunchArgument& argument : arguments) {
-    if (argument.buffer != nullptr) use(*argument.buffer, argument.writable);
+    if (argument.buffer == nullptr) continue;
+    use(*argument.buffer, argument.writable);
+    if (argument.buffer->kind == Buffer::Kind::mapped)
+      mapped_bytes += argument.extent.end - argument.extent.begin;
   }
+  const auto update_all = [&](driver::Toward side) {
+    for (const LaunchArgument& argument : arguments.first(mapped_bytes != 0 ? arguments.size() : 0)) {
+      if (argument.buffer != nullptr && (argument.writable || side == driver::Toward::device))
+        update(*argument.buffer, argument.extent, side);
+    }
+  };
   const driver::Argument log = kernel.uses_log ? log_argument() : driver::Argument{};
-  const auto dispatch = [&](Dim3 origin, Dim3 count) {
+  const auto dispatch_part = [&](Dim3 origin, Dim3 count) {
     slot_values_.clear();
     for (std::size_t i = 0; i < kernel.slots.size(); ++i) {
       const ir::Slot& slot = kernel.slots[i];
@@ -108,57 +143,41 @@ void StreamState::launch(const CompiledKernel& kernel, Dim3 blocks,
             {nullptr, (slot.kind == ir::Op::block_count ? blocks : origin)[static_cast<Axis>(slot.index)]});
       }
     }
-    timeline_->submit([&](driver::Queue& queue) { queue.launch(*kernel.code, count, slot_values_); });
-    state_.count_launch();
+    dispatch(kernel, count);
   };
   const Dim3 most = state_.capabilities().max_dispatch;
-  for (u64 z = 0; z < blocks.z; z += most.z) {
-    for (u64 y = 0; y < blocks.y; y += most.y) {
-      for (u64 x = 0; x < blocks.x; x += most.x) {
-        dispatch({x, y, z}, {std::min(most.x, blocks.x - x), std::min(most.y, blocks.y - y),
-                             std::min(most.z, blocks.z - z)});
+  timed({Kind::launch, kernel.name, mapped_bytes, true}, [&] {
+    update_all(driver::Toward::device);
+    for (u64 z = 0; z < blocks.z; z += most.z) {
+      for (u64 y = 0; y < blocks.y; y += most.y) {
+        for (u64 x = 0; x < blocks.x; x += most.x) {
+          dispatch_part({x, y, z}, {std::min(most.x, blocks.x - x), std::min(most.y, blocks.y - y),
+                                    std::min(most.z, blocks.z - z)});
+        }
       }
     }
-  }
-}
-
-void StreamState::copy(const RawView& source, const RawView& destination) {
-  use(*source.buffer, false);
-  use(*destination.buffer, true);
-  timeline_->submit([&](driver::Queue& queue) {
-    queue.copy(source.buffer->at(source.offset), destination.buffer->at(destination.offset),
-               source.size() * source.width);
+    update_all(driver::Toward::host);
   });
 }
 
+void StreamState::run_on_host(Stream& stream, const Recording::HostWork& work) {
+  if (recording_) return void(recording_->steps.emplace_back(work));
+  timed({Kind::host, "native code"}, [&] { work(stream); });
+}
+
 void StreamState::fill(driver::Location destination, std::size_t bytes, u32 word) {
+  interrupted_ = true;
   timeline_->submit([&](driver::Queue& queue) { queue.fill(destination, bytes, word); });
 }
 
-void StreamState::zero(const RawView& destination) {
-  use(*destination.buffer, true);
-  fill(destination.buffer->at(destination.offset), destination.size() * destination.width, 0);
-}
-
-void StreamState::write(const void* host, const RawView& destination) {
-  use(*destination.buffer, true);
-  staging_.write(static_cast<const std::byte*>(host), destination.buffer->at(destination.offset),
-                 destination.size() * destination.width);
-}
-
-void StreamState::read(const RawView& source, void* host) {
-  use(*source.buffer, false);
-  staging_.read(source.buffer->at(source.offset), static_cast<std::byte*>(host),
-                source.size() * source.width);
-  report();
-}
-
 void StreamState::sync() {
+  refuse_in_graph("wait");
   timeline_->wait();
   report();
 }
 
 std::shared_ptr<EventState> StreamState::record() {
+  refuse_in_graph("record an event");
   auto marker = timeline_->submit([](driver::Queue& queue) { return queue.record(true); });
   auto event = make_fork_safe<EventState>(device, timeline_, std::move(marker), mirror_log());
   state_.flusher.end_call(timeline_);
@@ -166,6 +185,8 @@ std::shared_ptr<EventState> StreamState::record() {
 }
 
 void StreamState::wait_for(const EventState& event) {
+  refuse_in_graph("wait for an event");
+  interrupted_ = true;
   const auto& marker = event.flushed();
   if (event.log.header) awaited_logs_.insert(event.log.header);
   timeline_->submit([&](driver::Queue& queue) {
@@ -178,11 +199,25 @@ void* StreamState::native_queue() {
   return timeline_->submit([](driver::Queue& queue) { return queue.native(); });
 }
 
+void StreamState::begin_call(std::string_view op) {
+  if (Collectors collectors = call_depth_ == 0 && !recording_ ? current_collectors() : nullptr) {
+    if (!clock_) clock_ = OpClock::make(state_, timeline_);
+    clock_->begin_op(op, std::move(collectors));
+    profiled_ = true;
+    in_command_ = false;
+    work_ = {};
+  }
+  ++call_depth_;
+}
+
 void StreamState::end_call() noexcept {
   constexpr std::size_t most_unchecked = 64;  // They are kept from the pool until their guards are checked.
-  if (--call_depth_ != 0) return;
+  if (--call_depth_ != 0 || recording_) return;
+  const bool profiled = std::exchange(profiled_, false);
+  interrupted_ |= !profiled;
   try {
     state_.flusher.end_call(timeline_);
+    if (profiled) clock_->end_op(work_);
     if (written_.size() > most_unchecked) sync();
   } catch (...) {
     if (!failure_) failure_ = std::current_exception();

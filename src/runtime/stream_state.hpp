@@ -7,6 +7,8 @@
 #include "runtime/buffer.hpp"
 #include "runtime/compiled_kernel.hpp"
 #include "runtime/event_state.hpp"
+#include "runtime/op_clock.hpp"
+#include "runtime/recording.hpp"
 #include "runtime/staging.hpp"
 
 namespace anywarp::runtime {
@@ -20,7 +22,7 @@ struct LaunchArgument {
   /// A scalar's bits, or a buffer's elements.
   u64 value = 0;
   /// For a shell: its own argument.
-  const void* structure = nullptr;
+  std::span<const std::byte> structure{};
 
   static LaunchArgument of(const RawView& view, bool writable) {
     const Extent extent = extent_of(view);
@@ -62,15 +64,63 @@ class StreamState {
   void wait_for(const EventState& event);
   void* native_queue();
 
+  /// Runs native code of the cpu device, or records it. It may make calls on `stream`, which is this one.
+  void run_on_host(Stream& stream, const Recording::HostWork& work);
+
+  Recording record_graph(const std::function<void()>& work);
+  /// `captured` is the driver's form of the recording, if it has one.
+  void replay(Stream& stream, const Recording& recording, const driver::Graph* captured);
+  const std::shared_ptr<Timeline>& timeline() const { return timeline_; }
+
   /// Calls nest. The end of the outermost hands their work to the device; a failure waits for `sync`.
-  void begin_call() { ++call_depth_; }
+  void begin_call(std::string_view op);
   void end_call() noexcept;
+  /// Where a call adds what it must do. Null if nobody asks, or if an outer call has said it.
+  Work* work() {
+    if (call_depth_ != 1) return nullptr;
+    return recording_ ? &recording_->work : profiled_ ? &work_ : nullptr;
+  }
 
   const Device device;
   /// If set, it takes in each launch, so that the tuner can tell whether a knob changed the work.
   Hash* launch_digest = nullptr;
 
  private:
+  using Kind = ProfiledCommand::Kind;
+
+  /// Queues a command, or records it, so it must own all that it needs.
+  template <class Command>
+  void issue(Command command) {
+    recording_ ? void(recording_->steps.emplace_back(Recording::Command(std::move(command))))
+               : timeline_->submit(command);
+  }
+
+  /// A `ProfiledCommand` that costs nothing to make.
+  struct Label {
+    Kind kind;
+    std::string_view name;
+    u64 link_bytes = 0;
+    bool pinned = false;
+  };
+
+  /// What `issue_commands` queues is one command of the profile.
+  template <class Issue>
+  void timed(const Label& label, Issue issue_commands) {
+    if (!profiled_ || in_command_) return issue_commands();
+    clock_->begin_command({label.kind, std::string(label.name), label.link_bytes, label.pinned},
+                          std::exchange(interrupted_, false) || state_.flusher.stopped());
+    in_command_ = true;
+    issue_commands();
+    in_command_ = false;
+    clock_->end_command();
+  }
+
+  void dispatch(const CompiledKernel& kernel, Dim3 blocks);
+  /// Does nothing unless the buffer is mapped.
+  void update(const Buffer& buffer, Extent extent, driver::Toward side);
+  void refuse_in_graph(std::string_view action) const;
+  std::shared_ptr<Buffer> reuse_in_graph(std::size_t bytes) const;
+  /// At once, even while it records.
   void fill(driver::Location destination, std::size_t bytes, u32 word);
   driver::Argument log_argument();
   /// Empty unless a kernel may have faulted since the last report.
@@ -87,6 +137,17 @@ class StreamState {
   /// During `compile_for`, each kernel with whether its buffers are distinct.
   std::optional<std::set<std::pair<TracedKernel*, bool>>> wanted_kernels_;
   unsigned call_depth_ = 0;
+  std::optional<Recording> recording_;
+
+  /// Made at the first call that is profiled.
+  std::shared_ptr<OpClock> clock_;
+  /// Of the call under way.
+  bool profiled_ = false;
+  bool in_command_ = false;
+  Work work_;
+  /// Whether the queue has had something that was not timed since its last command that was.
+  bool interrupted_ = false;
+
   std::exception_ptr failure_;
   std::unique_ptr<driver::Memory> log_;
   bool log_in_use_ = false;

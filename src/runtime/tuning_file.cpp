@@ -3,10 +3,10 @@
 #include <cstring>
 #include <fstream>
 #include <nlohmann/json.hpp>
-#include <random>
 #include <set>
 
 #include "base/fail.hpp"
+#include "base/files.hpp"
 #include "base/system.hpp"
 #include "runtime/tuning.hpp"
 
@@ -62,14 +62,19 @@ void warn_once(const std::string& message) {
 
 }  // namespace
 
-fs::path tuning_path(const DeviceInfo& device) {
-  fs::path folder = environment("ANYWARP_TUNING_DIR");
+fs::path device_file(const char* variable, std::string_view subfolder, Api api,
+                     std::string_view device_name) {
+  fs::path folder = environment(variable);
   if (folder.empty() && !user_settings_folder().empty())
-    folder = fs::path(user_settings_folder()) / "anywarp";
+    folder = fs::path(user_settings_folder()) / subfolder;
   if (folder.empty() || folder == "off") return {};
-  std::string name = device.name.substr(0, 100);
+  std::string name(device_name.substr(0, 100));
   std::ranges::replace_if(name, [](unsigned char c) { return c > 'z' || std::isalnum(c) == 0; }, '_');
-  return folder / fmt::format("{}-{}.json", name_of(device.api), name);
+  return folder / fmt::format("{}-{}.json", name_of(api), name);
+}
+
+fs::path tuning_path(const DeviceInfo& device) {
+  return device_file("ANYWARP_TUNING_DIR", "anywarp", device.api, device.name);
 }
 
 Tuning load_tuning(const DeviceInfo& device) {
@@ -88,17 +93,7 @@ void save_tuning(const DeviceInfo& device, Tuning knobs) {
   knobs.merge(load_tuning(device));
   Json contents = identity_of(device);
   contents["knobs"] = knobs;
-
-  const fs::path path = tuning_path(device);
-  const fs::path temporary = fs::path(path).replace_extension(fmt::format("{:08x}", std::random_device()()));
-  std::error_code error;
-  fs::create_directories(path.parent_path(), error);
-  if (!error && !(std::ofstream(temporary) << contents.dump(2) << '\n' << std::flush))
-    error.assign(errno, std::generic_category());
-  if (!error) fs::rename(temporary, path, error);
-  std::error_code gone;
-  fs::remove(temporary, gone);
-  if (error) fail(ErrorCode::io, "{}: cannot write: {}", path.string(), error.message());
+  replace_settings_file(tuning_path(device), contents.dump(2) + '\n');
 }
 
 }  // namespace anywarp::runtime

@@ -8,6 +8,11 @@
 
 namespace anywarp::runtime {
 
+/// A device's file in the folder that `variable` names, or else in `subfolder` of the user's settings. Empty
+/// if the variable is "off", or there is no such place.
+std::filesystem::path device_file(const char* variable, std::string_view subfolder, Api api,
+                                  std::string_view device_name);
+
 /// Empty if tuning files are turned off, or have no folder.
 std::filesystem::path tuning_path(const DeviceInfo& device);
 

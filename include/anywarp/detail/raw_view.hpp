@@ -50,10 +50,11 @@ RawView dense_view(std::shared_ptr<runtime::Buffer> buffer, const Shape& shape, 
                    DType dtype);
 RawView allocate(Stream& stream, const Shape& shape, std::size_t width, DType dtype);
 RawView allocate_pinned(const Device& device, std::size_t count, std::size_t width);
+RawView allocate_mapped(const Device& device, const Shape& shape, std::size_t width, DType dtype);
 void require_same_shape(const char* op, const char* first_name, const RawView& first, const char* second_name,
                         const RawView& second);
 Device device_of(const RawView& view);
-/// For pinned memory, and for the cpu device.
+/// For pinned and mapped memory, and for the cpu device.
 std::byte* host_address(const RawView& view);
 
 }  // namespace anywarp::detail

@@ -9,7 +9,7 @@
 namespace anywarp::backends::cuda {
 
 using Result = int;
-using Handle = void*;  // A context, module, function, stream or event.
+using Handle = void*;  // A context, module, function, stream, event or graph.
 using DevicePointer = unsigned long long;
 
 inline constexpr Result out_of_memory = 2;
@@ -37,6 +37,7 @@ inline constexpr int fill_with_zeros = 0;
 inline constexpr int function_max_dynamic_shared = 8;
 inline constexpr unsigned stream_non_blocking = 1;
 inline constexpr unsigned event_disable_timing = 2;
+inline constexpr int capture_relaxed = 2;
 
 // Name, exported symbol, parameters.
 #define ANYWARP_CUDA_FUNCTIONS(F)                                                                         \
@@ -70,6 +71,12 @@ inline constexpr unsigned event_disable_timing = 2;
   F(create_stream, cuStreamCreate, Handle*, unsigned)                                                     \
   F(destroy_stream, cuStreamDestroy_v2, Handle)                                                           \
   F(stream_wait, cuStreamWaitEvent, Handle, Handle, unsigned)                                             \
+  F(begin_capture, cuStreamBeginCapture_v2, Handle, int)                                                  \
+  F(end_capture, cuStreamEndCapture, Handle, Handle*)                                                     \
+  F(instantiate_graph, cuGraphInstantiateWithFlags, Handle*, Handle, unsigned long long)                  \
+  F(destroy_graph, cuGraphDestroy, Handle)                                                                \
+  F(destroy_instance, cuGraphExecDestroy, Handle)                                                         \
+  F(launch_instance, cuGraphLaunch, Handle, Handle)                                                       \
   F(create_event, cuEventCreate, Handle*, unsigned)                                                       \
   F(destroy_event, cuEventDestroy_v2, Handle)                                                             \
   F(record_event, cuEventRecord, Handle, Handle)                                                          \

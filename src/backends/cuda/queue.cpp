@@ -44,6 +44,21 @@ class Marker : public driver::Marker {
   Handle event_ = nullptr;
 };
 
+struct Graph : driver::Graph {
+  explicit Graph(Handle owner) : context(owner) {}
+  Graph(const Graph&) = delete;
+  Graph& operator=(const Graph&) = delete;
+  ~Graph() override {
+    const ContextScope scope(context);
+    if (instance != nullptr) api().destroy_instance(instance);
+    if (captured != nullptr) api().destroy_graph(captured);
+  }
+
+  Handle context;
+  Handle captured = nullptr;
+  Handle instance = nullptr;
+};
+
 DevicePointer pointer_to(driver::Location location) { return location.memory->address + location.offset; }
 
 }  // namespace
@@ -85,8 +100,8 @@ void Queue::launch(const driver::Kernel& kernel, Dim3 blocks, std::span<const dr
   pointers_.resize(arguments.size());
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     values_[i] = arguments[i].bits + (arguments[i].memory != nullptr ? arguments[i].memory->address : 0);
-    pointers_[i] =
-        arguments[i].structure != nullptr ? const_cast<void*>(arguments[i].structure) : &values_[i];
+    pointers_[i] = &values_[i];
+    if (!arguments[i].structure.empty()) pointers_[i] = const_cast<std::byte*>(arguments[i].structure.data());
   }
   const ContextScope scope(context_);
   check(api().launch(loaded.function, blocks.x, blocks.y, blocks.z, loaded.block.x, loaded.block.y,
@@ -102,6 +117,28 @@ void Queue::copy(driver::Location source, driver::Location destination, std::siz
 void Queue::fill(driver::Location destination, std::size_t bytes, u32 word) {
   const ContextScope scope(context_);
   check(api().fill(pointer_to(destination), word, bytes / 4, stream_), "fill memory");
+}
+
+// On a stream of its own, since the caller's may be the default one, which cannot capture.
+std::unique_ptr<driver::Graph> Queue::capture(const std::function<void(driver::Queue&)>& issue) {
+  const ContextScope scope(context_);
+  Queue capturing(context_);
+  auto graph = std::make_unique<Graph>(context_);
+  check(api().begin_capture(capturing.stream_, capture_relaxed), "record a graph");
+  try {
+    issue(capturing);
+  } catch (...) {
+    api().end_capture(capturing.stream_, &graph->captured);
+    throw;
+  }
+  check(api().end_capture(capturing.stream_, &graph->captured), "record a graph");
+  check(api().instantiate_graph(&graph->instance, graph->captured, 0), "prepare a graph");
+  return graph;
+}
+
+void Queue::replay(const driver::Graph& graph) {
+  const ContextScope scope(context_);
+  check(api().launch_instance(static_cast<const Graph&>(graph).instance, stream_), "replay a graph");
 }
 
 std::shared_ptr<driver::Marker> Queue::record(bool timed) {

@@ -29,6 +29,8 @@ class Queue : public driver::Queue {
               std::span<const driver::Argument> arguments) override;
   void copy(driver::Location source, driver::Location destination, std::size_t bytes) override;
   void fill(driver::Location destination, std::size_t bytes, u32 word) override;
+  std::unique_ptr<driver::Graph> capture(const std::function<void(driver::Queue&)>& issue) override;
+  void replay(const driver::Graph& graph) override;
   std::shared_ptr<driver::Marker> record(bool timed) override;
   void wait_for(const std::shared_ptr<driver::Marker>& marker) override;
   void* native() const override { return stream_; }

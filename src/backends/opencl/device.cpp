@@ -3,6 +3,7 @@
 #include "backends/opencl/kernel.hpp"
 #include "backends/opencl/queue.hpp"
 #include "base/fail.hpp"
+#include "base/system.hpp"
 #include "codegen/targets.hpp"
 
 namespace anywarp::backends {
@@ -16,11 +17,13 @@ struct Memory : driver::Memory {
   Memory(const Memory&) = delete;
   Memory& operator=(const Memory&) = delete;
   ~Memory() override {
-    if (host == nullptr) return;
+    if (mapped_on == nullptr) return;
     api().clEnqueueUnmapMemObject(mapped_on, buffer.get(), host, 0, nullptr, nullptr);
     api().clFinish(mapped_on);
   }
 
+  /// What a buffer of `mapped_host` lies over.
+  std::shared_ptr<void> pages;
   Owned<cl_mem> buffer;
   cl_command_queue mapped_on = nullptr;
 };
@@ -37,6 +40,7 @@ class Device : public DialectDevice {
   }
 
   std::unique_ptr<driver::Memory> allocate(std::size_t bytes, driver::MemoryKind kind) override {
+    if (kind == driver::MemoryKind::mapped_host) return allocate_mapped(bytes);
     const bool pinned = kind == driver::MemoryKind::pinned_host;
     cl_int status = CL_SUCCESS;
     cl_mem buffer = api().clCreateBuffer(
@@ -96,6 +100,23 @@ class Device : public DialectDevice {
   }
 
  private:
+  /// OpenCL 1.2 lets no kernel use a buffer that is mapped. A device that shares the host's memory uses these
+  /// pages in place, and any other keeps a copy.
+  std::unique_ptr<driver::Memory> allocate_mapped(std::size_t bytes) const {
+    std::shared_ptr<void> pages(allocate_pages(bytes), [bytes](void* start) {
+      if (start != nullptr) free_pages(start, bytes);
+    });
+    if (!pages) return nullptr;
+    cl_int status = CL_SUCCESS;
+    auto memory = std::make_unique<Memory>(Owned<cl_mem>(api().clCreateBuffer(
+        context_.get(), CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR, bytes, pages.get(), &status)));
+    if (is_out_of_memory(status) || status == CL_INVALID_BUFFER_SIZE) return nullptr;
+    check(status, "allocate memory");
+    memory->host = static_cast<std::byte*>(pages.get());
+    memory->pages = std::move(pages);
+    return memory;
+  }
+
   Owned<cl_command_queue> new_queue() const {
     return create("create a queue", api().clCreateCommandQueue, context_.get(), device_,
                   cl_command_queue_properties{CL_QUEUE_PROFILING_ENABLE});

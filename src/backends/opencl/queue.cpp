@@ -51,10 +51,10 @@ class Queue : public driver::Queue {
     cl_mem from = buffer_of(*source.memory);
     cl_mem to = buffer_of(*destination.memory);
     cl_int status = CL_SUCCESS;
-    if (source.memory->host != nullptr) {
+    if (source.memory->host != nullptr && !source.memory->mapped) {
       status = api().clEnqueueWriteBuffer(queue_.get(), to, CL_FALSE, destination.offset, bytes,
                                           source.memory->host + source.offset, 0, nullptr, nullptr);
-    } else if (destination.memory->host != nullptr) {
+    } else if (destination.memory->host != nullptr && !destination.memory->mapped) {
       status = api().clEnqueueReadBuffer(queue_.get(), from, CL_FALSE, source.offset, bytes,
                                          destination.memory->host + destination.offset, 0, nullptr, nullptr);
     } else {
@@ -68,6 +68,17 @@ class Queue : public driver::Queue {
     check(api().clEnqueueFillBuffer(queue_.get(), buffer_of(*destination.memory), &word, sizeof word,
                                     destination.offset, bytes, 0, nullptr, nullptr),
           "fill memory");
+  }
+
+  // A transfer between a buffer and its own pages is the specification's way to bring either up to date.
+  void update(driver::Location mapped, std::size_t bytes, driver::Toward side) override {
+    const auto transfer = [&](auto function) {
+      check(function(queue_.get(), buffer_of(*mapped.memory), CL_FALSE, mapped.offset, bytes,
+                     mapped.memory->host + mapped.offset, 0, nullptr, nullptr),
+            "update mapped memory");
+    };
+    side == driver::Toward::device ? transfer(api().clEnqueueWriteBuffer)
+                                   : transfer(api().clEnqueueReadBuffer);
   }
 
   std::shared_ptr<driver::Marker> record(bool /*timed*/) override {

@@ -21,7 +21,7 @@ namespace anywarp::backends::vulkan {
   F(vkDestroyShaderModule) F(vkCreatePipelineLayout) F(vkDestroyPipelineLayout) F(vkCreatePipelineCache) \
   F(vkDestroyPipelineCache) F(vkGetPipelineCacheData) F(vkCreateComputePipelines) F(vkDestroyPipeline) \
   F(vkCreateCommandPool) F(vkDestroyCommandPool) F(vkAllocateCommandBuffers) F(vkBeginCommandBuffer) \
-  F(vkEndCommandBuffer) F(vkCmdPipelineBarrier) F(vkCmdBindPipeline) F(vkCmdPushConstants) F(vkCmdDispatch) \
+  F(vkEndCommandBuffer) F(vkCmdPipelineBarrier) F(vkCmdBindPipeline) F(vkCmdPushConstants) F(vkCmdDispatch) F(vkCmdExecuteCommands) \
   F(vkCmdCopyBuffer) F(vkCmdFillBuffer) F(vkCmdResetQueryPool) F(vkCmdWriteTimestamp) F(vkCreateQueryPool) \
   F(vkDestroyQueryPool) F(vkGetQueryPoolResults) F(vkCreateSemaphore) F(vkDestroySemaphore) \
   F(vkWaitSemaphores) F(vkGetSemaphoreCounterValue)

@@ -18,7 +18,7 @@ struct Allocation : driver::Memory {
 /// Vulkan lists memory types from best to worst, and always has one of each kind without the cache.
 u32 choose_type(const VkPhysicalDeviceMemoryProperties& memory, u32 allowed, driver::MemoryKind kind) {
   constexpr VkFlags mappable = VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
-  const bool pinned = kind == driver::MemoryKind::pinned_host;
+  const bool pinned = kind != driver::MemoryKind::device;
   const VkFlags needed = pinned ? mappable : VkFlags{VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT};
   for (const VkFlags wanted : {pinned ? needed | VK_MEMORY_PROPERTY_HOST_CACHED_BIT : needed, needed}) {
     for (u32 type = 0; type < memory.memoryTypeCount; ++type) {
@@ -103,7 +103,7 @@ std::unique_ptr<driver::Memory> Allocator::allocate_whole(std::size_t bytes, dri
 
   allocation->native.handle = std::bit_cast<u64>(buffer);
   allocation->address = address_of(buffer);
-  if (kind == driver::MemoryKind::pinned_host) {
+  if (kind != driver::MemoryKind::device) {
     void* host = nullptr;
     check(api.vkMapMemory(context_.handle(), memory, 0, VK_WHOLE_SIZE, 0, &host), "map memory");
     allocation->host = static_cast<std::byte*>(host);

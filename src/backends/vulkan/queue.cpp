@@ -54,15 +54,32 @@ constexpr VkAccessFlags any_access = VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMOR
 
 }  // namespace
 
+/// A secondary command buffer, in a pool of its own so that it may outlive the queue.
+struct Queue::Graph : driver::Graph {
+  Owned<VkCommandPool> pool;
+  Batch batch;
+};
+
 Queue::Queue(const Context& context, Allocator& allocator, HardwareQueue& hardware)
-    : context_(context), api_(context.api), allocator_(allocator), hardware_(hardware) {
-  const VkCommandPoolCreateInfo pool{VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO, nullptr,
-                                     VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT, context.queue_family};
-  pool_ = context.create("create a stream", api_.vkCreateCommandPool, api_.vkDestroyCommandPool, pool);
+    : context_(context), api_(context.api), allocator_(allocator), hardware_(hardware), pool_(create_pool()) {
   const VkSemaphoreTypeCreateInfo type{VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO, nullptr,
                                        VK_SEMAPHORE_TYPE_TIMELINE, 0};
   const VkSemaphoreCreateInfo semaphore{VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO, &type, 0};
   timeline_ = context.create("create a stream", api_.vkCreateSemaphore, api_.vkDestroySemaphore, semaphore);
+}
+
+Owned<VkCommandPool> Queue::create_pool() const {
+  const VkCommandPoolCreateInfo info{VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO, nullptr,
+                                     VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT, context_.queue_family};
+  return context_.create("record commands", api_.vkCreateCommandPool, api_.vkDestroyCommandPool, info);
+}
+
+VkCommandBuffer Queue::allocate_commands(VkCommandPool pool, VkCommandBufferLevel level) const {
+  const VkCommandBufferAllocateInfo info{VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO, nullptr, pool, level,
+                                         1};
+  VkCommandBuffer commands = VK_NULL_HANDLE;
+  check(api_.vkAllocateCommandBuffers(context_.handle(), &info, &commands), "record commands");
+  return commands;
 }
 
 void Queue::recycle_finished() {
@@ -78,13 +95,12 @@ void Queue::recycle_finished() {
 }
 
 Queue::Batch& Queue::open_batch() {
+  if (captured_ != nullptr) return *captured_;
   if (recording_) return batches_.back();
   if (spare_commands_.empty()) recycle_finished();
   VkCommandBuffer commands = VK_NULL_HANDLE;
   if (spare_commands_.empty()) {
-    const VkCommandBufferAllocateInfo info{VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO, nullptr,
-                                           pool_.get(), VK_COMMAND_BUFFER_LEVEL_PRIMARY, 1};
-    check(api_.vkAllocateCommandBuffers(context_.handle(), &info, &commands), "record commands");
+    commands = allocate_commands(pool_.get(), VK_COMMAND_BUFFER_LEVEL_PRIMARY);
   } else {
     commands = spare_commands_.back();
     spare_commands_.pop_back();
@@ -105,8 +121,19 @@ void Queue::barrier(VkPipelineStageFlags before, VkPipelineStageFlags after, VkA
 VkCommandBuffer Queue::next_command() {
   constexpr VkPipelineStageFlags ours = VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT;
   // A batch may follow the caller's own work of any kind.
-  barrier(recording_ ? ours : VkPipelineStageFlags{VK_PIPELINE_STAGE_ALL_COMMANDS_BIT}, ours, any_access);
-  return batches_.back().commands;
+  barrier(
+      recording_ || captured_ != nullptr ? ours : VkPipelineStageFlags{VK_PIPELINE_STAGE_ALL_COMMANDS_BIT},
+      ours, any_access);
+  return open_batch().commands;
+}
+
+void Queue::show_to_host(VkPipelineStageFlags writer) {
+  barrier(writer, VK_PIPELINE_STAGE_HOST_BIT, VK_ACCESS_HOST_READ_BIT);
+}
+
+void Queue::update(driver::Location /*mapped*/, std::size_t /*bytes*/, driver::Toward side) {
+  if (side == driver::Toward::host)
+    show_to_host(VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT);
 }
 
 driver::Memory& Queue::argument_block(std::size_t bytes) {
@@ -142,14 +169,37 @@ void Queue::copy(driver::Location source, driver::Location destination, std::siz
   const VkBufferCopy region{source.memory->native.offset + source.offset,
                             destination.memory->native.offset + destination.offset, bytes};
   api_.vkCmdCopyBuffer(next_command(), buffer_of(*source.memory), buffer_of(*destination.memory), 1, &region);
-  if (destination.memory->host != nullptr) {
-    barrier(VK_PIPELINE_STAGE_TRANSFER_BIT, VK_PIPELINE_STAGE_HOST_BIT, VK_ACCESS_HOST_READ_BIT);
-  }
+  if (destination.memory->host != nullptr) show_to_host(VK_PIPELINE_STAGE_TRANSFER_BIT);
 }
 
 void Queue::fill(driver::Location destination, std::size_t bytes, u32 word) {
   api_.vkCmdFillBuffer(next_command(), buffer_of(*destination.memory),
                        destination.memory->native.offset + destination.offset, bytes, word);
+}
+
+std::unique_ptr<driver::Graph> Queue::capture(const std::function<void(driver::Queue&)>& issue) {
+  auto graph = std::make_unique<Graph>();
+  graph->pool = create_pool();
+  graph->batch.commands = allocate_commands(graph->pool.get(), VK_COMMAND_BUFFER_LEVEL_SECONDARY);
+  const auto nothing =
+      structure<VkCommandBufferInheritanceInfo>(VK_STRUCTURE_TYPE_COMMAND_BUFFER_INHERITANCE_INFO);
+  const VkCommandBufferBeginInfo begin{VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO, nullptr,
+                                       VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT, &nothing};
+  check(api_.vkBeginCommandBuffer(graph->batch.commands, &begin), "record a graph");
+  captured_ = &graph->batch;
+  try {
+    issue(*this);
+  } catch (...) {
+    captured_ = nullptr;
+    throw;
+  }
+  captured_ = nullptr;
+  check(api_.vkEndCommandBuffer(graph->batch.commands), "record a graph");
+  return graph;
+}
+
+void Queue::replay(const driver::Graph& graph) {
+  api_.vkCmdExecuteCommands(next_command(), 1, &static_cast<const Graph&>(graph).batch.commands);
 }
 
 // Queries are reset a pool at a time, so that a reset seldom falls between two events.

@@ -28,6 +28,9 @@ class Queue : public driver::Queue {
               std::span<const driver::Argument> arguments) override;
   void copy(driver::Location source, driver::Location destination, std::size_t bytes) override;
   void fill(driver::Location destination, std::size_t bytes, u32 word) override;
+  void update(driver::Location mapped, std::size_t bytes, driver::Toward side) override;
+  std::unique_ptr<driver::Graph> capture(const std::function<void(driver::Queue&)>& issue) override;
+  void replay(const driver::Graph& graph) override;
   std::shared_ptr<driver::Marker> record(bool timed) override;
   void wait_for(const std::shared_ptr<driver::Marker>& marker) override;
   void flush() override;
@@ -47,11 +50,16 @@ class Queue : public driver::Queue {
     bool signals = false;
   };
 
+  struct Graph;
+
+  Owned<VkCommandPool> create_pool() const;
+  VkCommandBuffer allocate_commands(VkCommandPool pool, VkCommandBufferLevel level) const;
   Batch& open_batch();
   void recycle_finished();
   /// The open command buffer, after a barrier that orders the next command behind all before it.
   VkCommandBuffer next_command();
   void barrier(VkPipelineStageFlags before, VkPipelineStageFlags after, VkAccessFlags access);
+  void show_to_host(VkPipelineStageFlags writer);
   driver::Memory& argument_block(std::size_t bytes);
   Timestamp write_timestamp();
 
@@ -66,6 +74,8 @@ class Queue : public driver::Queue {
   /// Oldest first. The last is still being recorded if `recording_`.
   std::deque<Batch> batches_;
   bool recording_ = false;
+  /// During `capture`, it takes the commands instead.
+  Batch* captured_ = nullptr;
   std::vector<VkCommandBuffer> spare_commands_;
   ArgumentBlocks spare_blocks_;
   std::vector<Owned<VkQueryPool>> timestamp_pools_;

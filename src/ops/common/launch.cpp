@@ -77,6 +77,26 @@ Operator Folding::declare() const {
   return {combine, identity, false, false};
 }
 
+Work arithmetic_of(const detail::Function& function, std::size_t applications) {
+  using detail::Op;
+  Work work;
+  for (const ir::Instruction& instruction : function.program->code) {
+    const Op op = instruction.op;
+    if (!is_float(instruction.type) || op < Op::add || !ir::is_arithmetic(op) || op == Op::negate ||
+        op == Op::abs)
+      continue;
+    work.flops += (op == Op::fma ? 2 : 1) * applications;
+    if (instruction.type == DType::f64) work.type = DType::f64;
+  }
+  return work;
+}
+
+Work arithmetic_of(const detail::Monoid& monoid, std::size_t applications) {
+  if (monoid.builtin == Builtin::none) return arithmetic_of(monoid.function, applications);
+  return {.flops = std::ranges::count_if(monoid.types, is_float) * applications,
+          .type = std::ranges::count(monoid.types, DType::f64) != 0 ? DType::f64 : DType::f32};
+}
+
 unsigned fit_block(const Call& call, int wanted) {
   const Capabilities& device = call.capabilities();
   const unsigned unit = std::max(device.warp_size, 32U);

@@ -140,6 +140,11 @@ struct Folding {
   void bind(Bindings& bindings) const { Mapping{&monoid.function}.bind(bindings); }
 };
 
+/// The FLOPs of so many applications, for the profiler. A maths function counts as one, and a loop's body
+/// once.
+Work arithmetic_of(const detail::Function& function, std::size_t applications);
+Work arithmetic_of(const detail::Monoid& monoid, std::size_t applications);
+
 struct Launch {
   const char* name;
   unsigned block;

@@ -31,6 +31,8 @@ Scalar<i64> detail::compact(Stream& stream, Rest rest, const Columns& input, con
                             const Choice& choice) {
   using namespace ops;
   const Call call(stream, rest == Rest::kept ? "partition" : "copy_if");
+  call.moves(input, choice.flags);
+  if (rest == Rest::kept) call.moves(output);  // Otherwise only the device knows how much it writes.
   require_compactable(call, "the input", input, "the output", output);
   require_inputs(call, "the flags", choice.flags, input.front().shape, "the input");
   require_apart(call, "the output", output, "the flags", choice.flags, InPlace::never);
@@ -46,6 +48,7 @@ Scalar<i64> detail::find_runs(Stream& stream, const Columns& keys, const Columns
   using namespace ops;
   const bool by_key = !totals.values.empty();
   const Call call(stream, by_key ? "reduce_by_key" : totals.output.empty() ? "unique" : "run_length_encode");
+  call.moves(keys, totals.values);
   const std::string_view keys_name = by_key ? "the keys" : "the input";
   const std::string_view first_name = by_key ? "the unique keys" : "the output";
   const std::size_t count = require_compactable(call, keys_name, keys, first_name, first_keys);

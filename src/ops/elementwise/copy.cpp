@@ -96,6 +96,7 @@ void detail::copy(Stream& stream, const RawView& source, const RawView& destinat
   } else {
     const Columns from = ops::broadcast_inputs(call, {source}, destination.shape);
     ops::require_apart(call, "the destination", {destination}, "the source", from, ops::InPlace::same_field);
+    call.moves(from, destination);
     ops::run_copy(call, from.front(), destination);
   }
 }

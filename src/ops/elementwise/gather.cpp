@@ -69,6 +69,7 @@ void run_gather(const Call& call, const Columns& source, const RawView& position
 void detail::gather(Stream& stream, const Columns& source, const Columns& indices, const Columns& output) {
   using namespace ops;
   const Call call(stream, "gather");
+  call.moves(indices, output, output);
   require_sequence(call, "the source", source);
   call.require_on_device("the indices", indices[0]);
   require_outputs(call, "the output", output, indices[0].shape, "the indices");
@@ -81,6 +82,7 @@ void detail::scatter(Stream& stream, const Columns& input, const Columns& indice
                      const Columns& destination) {
   using namespace ops;
   const Call call(stream, "scatter");
+  call.moves(indices, input, input);
   require_room(call, "the destination", destination, 0, "itself");
   call.require_on_device("the indices", indices[0]);
   const Columns elements = broadcast_inputs(call, input, indices[0].shape);

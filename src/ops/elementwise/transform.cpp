@@ -84,6 +84,8 @@ void run_transform(const Call& call, std::span<const RawView> from, std::span<co
 void detail::transform(Stream& stream, const char* op, const Columns& inputs, const Columns& outputs,
                        const Function& function) {
   const runtime::Call call(stream, op);
+  call.moves(inputs, outputs);
+  call.does(ops::arithmetic_of(function, outputs.front().size()));
   const Shape& shape = outputs.front().shape;
   ops::require_outputs(call, "the output", outputs, shape, "its first part");
   const Columns sources = ops::broadcast_inputs(call, inputs, shape);

@@ -198,6 +198,7 @@ bool copy_by_tiles(const Call& call, const RawView& source, const RawView& desti
 void detail::transpose(Stream& stream, const RawView& input, const RawView& output) {
   using namespace ops;
   const Call call(stream, "transpose");
+  call.moves(input, output);
   require_images(call, input);
   const RawView transposed = with_axis_last(input, input.shape.rank() - 2);
   require_outputs(call, "the output", {output}, transposed.shape, "the transposed input");

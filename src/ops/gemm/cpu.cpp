@@ -167,7 +167,12 @@ void multiply(const Call& call, const Problem& problem) {
 }  // namespace
 
 void gemm_on_cpu(const Call& call, const Problem& problem) {
-  problem.to.sum == DType::f64 ? multiply<double>(call, problem) : multiply<float>(call, problem);
+  const auto epilogue = problem.to.epilogue != nullptr ? std::optional(*problem.to.epilogue) : std::nullopt;
+  call.on_host([problem, epilogue](const Call& running) {
+    Problem own = problem;
+    own.to.epilogue = epilogue ? &*epilogue : nullptr;
+    own.to.sum == DType::f64 ? multiply<double>(running, own) : multiply<float>(running, own);
+  });
 }
 
 }  // namespace anywarp::ops

@@ -151,6 +151,18 @@ void transpose(Problem& problem) {
   if (problem.to.bias) problem.to.bias = problem.to.bias->matrix_transpose();
 }
 
+void state_work(const Call& call, const Product& product) {
+  const DType type = product.a.values.dtype;
+  call.does({.flops = 2 * product.c.size() * columns_of(product.a.values.shape),
+             .type = type,
+             .tensor_cores = type != DType::f32 || product.options.tf32});
+  call.moves(product.a.values, product.b.values, product.c);
+  if (product.options.beta != 0) call.moves(product.c);
+  for (const std::optional<RawView>* view : {&product.a.scales, &product.b.scales, &product.bias}) {
+    if (*view) call.moves(**view);
+  }
+}
+
 void multiply(const Call& call, Problem problem) {
   if (problem.k() == 0 || problem.to.alpha == 0) multiply_zeros(call, problem);
   if (!problem.offsets) {
@@ -181,6 +193,7 @@ void detail::gemm(Stream& stream, const Product& product) {
   if (problem.to.c.size() == 0) return;
   if (problem.to.sum == DType::f64 && !call.capabilities().float64)
     fail(ErrorCode::unsupported, "{}: {} has no double precision", call.op, call.device().info().id);
+  state_work(call, product);
   for_each_stack(views_of(problem), [&] { multiply(call, problem); });
 }
 

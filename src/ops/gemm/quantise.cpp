@@ -169,6 +169,7 @@ void convert(const Call& call, RawView numbers, const detail::RawMatrices& scale
   require_apart(call, "the output", written, "the input",
                 quantises ? Columns{numbers} : Columns{values, scales}, InPlace::never);
   if (quantises) require_apart(call, "the output", {values}, "its scales", {scales}, InPlace::never);
+  call.moves(numbers, values, scales);
   if (numbers.size() == 0) return;
   if (std::max(numbers.shape.end()[-1], numbers.shape.end()[-2]) > longest)
     reject("{}: expected at most 2,000,000,000 rows and columns, but the shape is {}", call.op,

@@ -190,6 +190,7 @@ std::size_t require_counts(const Call& call, const RawView& samples, const RawVi
 void detail::histogram(Stream& stream, const RawView& samples, double low, double high,
                        const RawView& counts) {
   const runtime::Call call(stream, "histogram");
+  call.moves(samples, counts);
   const std::size_t bins = ops::require_counts(call, samples, counts);
   if (!(low < high) || !std::isfinite(high - low))
     reject("histogram: expected low below high, and a finite distance between them, but got {} and {}", low,
@@ -199,6 +200,7 @@ void detail::histogram(Stream& stream, const RawView& samples, double low, doubl
 
 void detail::histogram(Stream& stream, const RawView& samples, const RawView& edges, const RawView& counts) {
   const runtime::Call call(stream, "histogram");
+  call.moves(samples, edges, counts);
   ops::require_inputs(call, "the edges", {edges}, ops::require_counts(call, samples, counts) + 1,
                       "the counts and one more");
   ops::require_apart(call, "the output", {counts}, "the edges", {edges}, ops::InPlace::never);

@@ -63,6 +63,7 @@ void detail::resample(Stream& stream, const RawView& input, const RawView& outpu
                       const ResampleOptions& options) {
   using namespace ops;
   const Call call(stream, "resample");
+  call.moves(input, output);
   const Columns to{output};
   call.require_on_device("the input", input);
   require_outputs(call, "the output", to, output.shape, "itself");

@@ -153,6 +153,7 @@ void table_kernel(Plan plan, const Pack& sizes, const Elements& image, const Ele
 void detail::summed_area_table(Stream& stream, const RawView& input, const RawView& table) {
   using namespace ops;
   const Call call(stream, "summed_area_table");
+  call.moves(input, table);
   const Columns from{input};
   const Columns to{table};
   require_images(call, input);

@@ -170,6 +170,7 @@ void detail::merge(Stream& stream, const Pairs& first, const Pairs& second, cons
                    const Ordering& ordering) {
   using namespace ops;
   const Call call(stream, first.values.empty() ? "merge" : "merge_pairs");
+  call.moves(first.keys, first.values, second.keys, second.values, merged.keys, merged.values);
   const std::size_t first_count = require_sequence(call, "the first keys", first.keys);
   const std::size_t second_count = require_sequence(call, "the second keys", second.keys);
   const std::size_t count = first_count + second_count;

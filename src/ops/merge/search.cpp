@@ -27,6 +27,7 @@ void detail::search(Stream& stream, Bound bound, const Columns& sorted, const Co
                     const RawView& positions, const Ordering& ordering) {
   using namespace ops;
   const Call call(stream, bound == Bound::lower ? "lower_bound" : "upper_bound");
+  call.moves(needles, needles, positions);  // At least one element of the sorted input for each.
   const Columns output{positions};
   const std::size_t size = require_sequence(call, "the sorted input", sorted);
   require_inputs(call, "the needles", needles, needles.front().shape, "their first part");

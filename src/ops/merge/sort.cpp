@@ -139,6 +139,7 @@ void merge_sort_segments(const Call& call, const Segments& segments, const Compa
 void detail::merge_sort(Stream& stream, const Pairs& input, const Pairs& sorted, const Ordering& ordering) {
   using namespace ops;
   const Call call(stream, input.values.empty() ? "merge_sort" : "merge_sort_pairs");
+  call.moves(input.keys, input.values, sorted.keys, sorted.values);
   const std::size_t count = require_sequence(call, "the keys", input.keys);
   require_sortable(call, input, sorted);
   merge_sort_segments(call, Segments::rows(1, count), Comparison::checked(call, ordering, input.keys),

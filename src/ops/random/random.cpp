@@ -75,6 +75,7 @@ void detail::fill_random(Stream& stream, Distribution distribution, const RawVie
   using namespace ops;
   constexpr std::array names{"fill_bits", "fill_uniform", "fill_normal"};
   const Call call(stream, names.at(static_cast<std::size_t>(distribution)));
+  call.moves(output);
   const Columns to{output};
   require_outputs(call, "the output", to, output.shape, "itself");
   PassedScalars stretch{output.dtype, {}};

@@ -31,34 +31,43 @@ i64 find_extreme(const T* items, std::size_t count, T identity, Op op) {
   return std::find_if(items + first, items + count, matches) - items;
 }
 
+bool finds_a_position(Builtin builtin) { return builtin == Builtin::argmin || builtin == Builtin::argmax; }
+
+template <class T>
+void reduce_natively(const Call& call, const RawView& input, const detail::Monoid& monoid,
+                     const Columns& result) {
+  const T* items = host_data<const T>(call, input);
+  if (monoid.types.front() != input.dtype) {
+    using Wide = std::conditional_t<std::is_integral_v<T>, u64, double>;
+    *host_data<Wide>(call, result[0]) = reduce_pieces(items, input.size(), Wide{}, std::plus());
+    return;
+  }
+  const bool finds = finds_a_position(monoid.builtin);
+  const Builtin extreme = monoid.builtin == Builtin::argmin ? Builtin::minimum : Builtin::maximum;
+  visit_builtin(finds ? extreme : monoid.builtin, [&](auto op) {
+    if (finds) {
+      *host_data<i64>(call, result[1]) = find_extreme(items, input.size(), identity_of<T>(monoid), op);
+    } else {
+      *host_data<T>(call, result[0]) = reduce_pieces(items, input.size(), identity_of<T>(monoid), op);
+    }
+  });
+}
+
 }  // namespace
 
 bool reduce_on_cpu(const Call& call, const Columns& elements, const detail::Monoid& monoid,
                    const Columns& result) {
   const RawView& input = elements.front();
   const Builtin builtin = monoid.builtin;
-  const bool finds = builtin == Builtin::argmin || builtin == Builtin::argmax;
-  if (builtin == Builtin::none || !(finds ? input.is_contiguous() : is_plain(elements))) return false;
+  if (builtin == Builtin::none || !(finds_a_position(builtin) ? input.is_contiguous() : is_plain(elements)))
+    return false;
   const DType total = monoid.types.front();
   const bool widens =
       builtin == Builtin::plus && size_of(total) == 8 && is_float(total) == is_float(input.dtype);
   if ((total != input.dtype && !widens) || total != result[0].dtype) return false;
 
   return visit_native_dtype(input.dtype, [&]<class T>(T) {
-    const T* items = host_data<const T>(call, input);
-    if (total != input.dtype) {
-      using Wide = std::conditional_t<std::is_integral_v<T>, u64, double>;
-      *host_data<Wide>(call, result[0]) = reduce_pieces(items, input.size(), Wide{}, std::plus());
-      return;
-    }
-    const Builtin extreme = builtin == Builtin::argmin ? Builtin::minimum : Builtin::maximum;
-    visit_builtin(finds ? extreme : builtin, [&](auto op) {
-      if (finds) {
-        *host_data<i64>(call, result[1]) = find_extreme(items, input.size(), identity_of<T>(monoid), op);
-      } else {
-        *host_data<T>(call, result[0]) = reduce_pieces(items, input.size(), identity_of<T>(monoid), op);
-      }
-    });
+    call.on_host([=](const Call& running) { reduce_natively<T>(running, input, monoid, result); });
   });
 }
 

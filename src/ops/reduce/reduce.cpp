@@ -101,11 +101,15 @@ void detail::reduce(Stream& stream, const char* op, const Columns& inputs, const
   const runtime::Call call(stream, op);
   const Columns elements = ops::broadcast_inputs(call, inputs, ops::common_shape(inputs));
   ops::require_foldable(call, map != nullptr ? map->results.size() : inputs.size(), monoid);
+  call.moves(elements, result);
+  call.does(ops::arithmetic_of(monoid, elements.front().size()));
+  if (map != nullptr) call.does(ops::arithmetic_of(*map, elements.front().size()));
   ops::run_reduce(call, elements, map, monoid, result);
 }
 
 Scalar<i64> detail::find_extreme(Stream& stream, const RawView& input, Builtin which) {
   const runtime::Call call(stream, which == Builtin::argmin ? "argmin" : "argmax");
+  call.moves(input);
   call.require_on_device("the input", input);
   if (input.size() == 0) reject("{}: expected at least one element, but the input has none", call.op);
   Columns pairs{input};
@@ -119,6 +123,8 @@ Scalar<i64> detail::find_extreme(Stream& stream, const RawView& input, Builtin w
 void detail::reduce_axis(Stream& stream, const Columns& input, const Columns& totals, const Monoid& monoid,
                          const ReduceOptions& options) {
   const runtime::Call call(stream, "reduce");
+  call.moves(input, totals);
+  call.does(ops::arithmetic_of(monoid, input.front().size()));
   const ops::Lines lines = ops::require_lines(call, input, totals, options.axis);
   ops::require_foldable(call, input.size(), monoid);
   ops::reduce_lines(call, lines, input, monoid, totals);
@@ -127,6 +133,7 @@ void detail::reduce_axis(Stream& stream, const Columns& input, const Columns& to
 void detail::find_extremes(Stream& stream, const RawView& input, const RawView& positions, Builtin which,
                            const ReduceOptions& options) {
   const runtime::Call call(stream, which == Builtin::argmin ? "argmin" : "argmax");
+  call.moves(input, positions);
   Columns pairs{input};
   const ops::Lines lines = ops::require_lines(call, pairs, {positions}, options.axis);
   if (lines.length == 0)

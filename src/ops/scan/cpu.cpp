@@ -41,9 +41,11 @@ bool scan_on_cpu(const Call& call, ScanKind kind, const Columns& from, const Col
   if (monoid.builtin == Builtin::none || !is_plain(from) || !is_plain(to) || from[0].dtype != to[0].dtype)
     return false;
   return visit_native_dtype(to[0].dtype, [&]<class T>(T) {
-    visit_builtin(monoid.builtin, [&](auto op) {
-      scan_pieces(host_data<const T>(call, from[0]), host_data<T>(call, to[0]), to[0].size(),
-                  identity_of<T>(monoid), op, kind == ScanKind::exclusive);
+    call.on_host([=](const Call& running) {
+      visit_builtin(monoid.builtin, [&](auto op) {
+        scan_pieces(host_data<const T>(running, from[0]), host_data<T>(running, to[0]), to[0].size(),
+                    identity_of<T>(monoid), op, kind == ScanKind::exclusive);
+      });
     });
   });
 }

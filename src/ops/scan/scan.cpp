@@ -139,6 +139,8 @@ void run_scan(const Call& call, ScanKind kind, const Columns& from, const Column
 void detail::scan(Stream& stream, ScanKind kind, const Columns& input, const Columns& output,
                   const Monoid& monoid, const ScanOptions& options) {
   const runtime::Call call(stream, kind == ScanKind::inclusive ? "inclusive_scan" : "exclusive_scan");
+  call.moves(input, output);
+  call.does(ops::arithmetic_of(monoid, input.front().size()));
   const Shape& shape = input.front().shape;
   ops::require_inputs(call, "the input", input, shape, "its first part");
   ops::require_outputs(call, "the output", output, shape, "the input");

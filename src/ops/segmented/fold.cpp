@@ -213,6 +213,8 @@ void detail::segmented_reduce(Stream& stream, const Columns& input, const RawVie
                               const Columns& totals, const Monoid& monoid) {
   using namespace ops;
   const Call call(stream, "segmented_reduce");
+  call.moves(input, offsets, totals);
+  call.does(arithmetic_of(monoid, input.front().size()));
   const Segments segments = Segments::given(call, offsets, require_sequence(call, "the input", input));
   require_outputs(call, "the totals", totals, segments.count, "the offsets less one");
   require_apart(call, "the output", totals, "the input", input, InPlace::never);
@@ -226,6 +228,8 @@ void detail::segmented_scan(Stream& stream, ScanKind kind, const Columns& input,
   using namespace ops;
   const Call call(stream,
                   kind == ScanKind::inclusive ? "segmented_inclusive_scan" : "segmented_exclusive_scan");
+  call.moves(input, offsets, output);
+  call.does(arithmetic_of(monoid, input.front().size()));
   const Segments segments = Segments::given(call, offsets, require_sequence(call, "the input", input));
   require_outputs(call, "the output", output, segments.elements, "the input");
   require_apart(call, "the output", output, "the input", input, InPlace::any_field);

@@ -24,7 +24,8 @@ void sort_by_scalar(const Call& call, const Segments& lines, const Pairs& input,
   const KeyOrder key_order(input.keys[0].dtype, order);
   const Rows from{as_bits(input.keys), as_bits(input.values)};
   const Rows to{as_bits(sorted.keys), as_bits(sorted.values)};
-  if (call.runs_natively()) return radix_sort_on_cpu(call, key_order, lines, from, to);
+  if (call.runs_natively())
+    return call.on_host([=](const Call& running) { radix_sort_on_cpu(running, key_order, lines, from, to); });
   for (std::size_t line = 0; line < lines.count; ++line) {
     const auto part = [&](Rows rows) {
       for (Columns* views : {&rows.keys, &rows.values}) {
@@ -126,6 +127,7 @@ RawView find_order(const Call& call, const Columns& keys, Order order, const Raw
 void detail::sort(Stream& stream, const Pairs& input, const Pairs& sorted, const SortOptions& options) {
   using namespace ops;
   const Call call(stream, input.values.empty() ? "sort" : "sort_pairs");
+  call.moves(input.keys, input.values, sorted.keys, sorted.values);
   require_sortable(call, input, sorted);
   const std::size_t axis = require_axis(call, options.axis, input.keys[0].shape);
   const auto axis_last = [&](const RawView& view) { return with_axis_last(view, axis); };
@@ -136,6 +138,7 @@ void detail::argsort(Stream& stream, const Columns& keys, const RawView& indices
                      const SortOptions& options) {
   using namespace ops;
   const Call call(stream, "argsort");
+  call.moves(keys, indices);
   require_inputs(call, "the keys", keys, keys[0].shape, "their first part");
   require_outputs(call, "the indices", {indices}, keys[0].shape, "the keys");
   require_apart(call, "the output", {indices}, "the keys", keys, InPlace::never);
@@ -152,6 +155,7 @@ void detail::segmented_sort(Stream& stream, const Pairs& input, const RawView& o
                             const Ordering& ordering) {
   using namespace ops;
   const Call call(stream, input.values.empty() ? "segmented_sort" : "segmented_sort_pairs");
+  call.moves(input.keys, input.values, offsets, sorted.keys, sorted.values);
   const Segments segments = Segments::given(call, offsets, require_sequence(call, "the keys", input.keys));
   require_sortable(call, input, sorted);
   require_apart(call, "the output", rows_of(sorted), "the offsets", {offsets}, InPlace::never);

@@ -140,6 +140,7 @@ void detail::top_k(Stream& stream, const RawView& keys, const RawView& best, con
                    const TopKOptions& options) {
   using namespace ops;
   const Call call(stream, "top_k");
+  call.moves(keys, best, indices);
   call.require_on_device("the keys", keys);
   const std::size_t axis = require_axis(call, options.axis, keys.shape);
   const std::size_t length = keys.shape[axis];

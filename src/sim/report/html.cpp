@@ -8,42 +8,21 @@
 #include <map>
 #include <set>
 
+#include "base/page.hpp"
 #include "sim/report/figures.hpp"
 #include "sim/report/pictures.hpp"
 
 namespace anywarp::inspect {
 namespace {
 
-constexpr std::string_view head = R"(<!doctype html>
-<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
-<title>anywarp inspect</title>
-<style>
-:root { color-scheme: light dark; --ink: #1c2128; --dim: #626c78; --rule: #d5dae0; --paper: #fff; --good: #2f7fc1; --bad: #e0562e }
-@media (prefers-color-scheme: dark) { :root { --ink: #e3e7ec; --dim: #98a2ae; --rule: #39414b; --paper: #161a1f } }
-body { font: 15px/1.45 system-ui, sans-serif; color: var(--ink); background: var(--paper); max-width: 1200px; margin: 2em auto; padding: 0 1em }
-h2 { margin: 2em 0 0; padding-top: 1em; border-top: 1px solid var(--rule); font-family: monospace; overflow-wrap: anywhere }
-h3 { font-size: 1em; margin: 1.4em 0 .3em; overflow-wrap: anywhere }
-a { color: var(--good) } .dim, th, figcaption { color: var(--dim); font-weight: normal } li { overflow-wrap: anywhere }
-table { border-collapse: collapse } th, td { text-align: left; padding: 1px 1.2em 1px 0; vertical-align: top }
-.scroll { overflow-x: auto } .source { width: 100%; font: 13px/1.4 monospace; white-space: nowrap }
+constexpr std::string_view style =
+    R"(h2 { font-family: monospace } .source { width: 100%; font: 13px/1.4 monospace; white-space: nowrap }
 .source td:nth-child(2) { white-space: pre-wrap; width: 100%; min-width: 30em; overflow-wrap: anywhere }
 .source td:first-child { color: var(--dim); text-align: right; padding-left: .5em }
 .faults li::marker, .faulty td:first-child { color: var(--bad) !important; font-weight: bold } .faulty { outline: 1px solid var(--bad); outline-offset: -1px }
-figure { margin: 1em 0 } svg { width: 100%; max-width: 900px; font: 11px sans-serif }
-svg text { fill: var(--ink); text-anchor: middle } svg .row { text-anchor: start; font-size: 13px } svg line { stroke: var(--dim); stroke-opacity: .6 }
+svg .row { text-anchor: start; font-size: 13px }
 .lane { fill: var(--rule) } .idle { fill: none; stroke: var(--rule) } .used { fill: var(--good) } .wasted { fill: var(--bad) }
-</style>
-<h1>anywarp inspect</h1>
 )";
-
-std::string escaped(std::string_view text) {
-  std::string safe;
-  for (const char c : text) {
-    const bool is_special = std::string_view("<>&\"'").find(c) != std::string_view::npos;
-    safe += is_special ? fmt::format("&#{};", static_cast<int>(c)) : std::string(1, c);
-  }
-  return safe;
-}
 
 /// Empty if it cannot be read.
 std::vector<std::string> read_source(const std::string& path) {
@@ -61,7 +40,7 @@ std::vector<std::string> read_source(const std::string& path) {
 
 class Page {
  public:
-  explicit Page(const std::vector<Launches>& kernels) : text(head) {
+  explicit Page(const std::vector<Launches>& kernels) : text(page_head("anywarp inspect", style)) {
     if (kernels.empty()) text += "<p>No kernel was inspected.</p>\n";
     text += "<ol>\n";
     for (std::size_t i = 0; i < kernels.size(); ++i) {

@@ -99,7 +99,7 @@ void launch_job(const Call& call, Variant variant, Job& job, const Destination& 
   const OutputArgument output{to};
   Bindings bindings(hook_inputs);
   output.bind(bindings);
-  bindings.push_back({.structure = &job});
+  bindings.push_back({.structure = std::as_bytes(std::span(&job, 1))});
   const std::size_t clusters = std::min<std::size_t>(job.tiles, compute_units(call) / variant.cluster);
   call.state.launch(kernel_for(call, variant, output), clusters * variant.cluster, bindings);
 }

@@ -1,0 +1,96 @@
+#include "anywarp/graph.hpp"
+
+#include "base/system.hpp"
+#include "runtime/call.hpp"
+
+namespace anywarp {
+
+class runtime::GraphState {
+ public:
+  GraphState(StreamState& stream, const std::function<void()>& work)
+      : device_(stream.device), timeline_(stream.timeline()), recording_(stream.record_graph(work)) {
+    const auto is_command = [](const auto& step) { return std::holds_alternative<Recording::Command>(step); };
+    if (recording_.steps.empty() || !std::ranges::all_of(recording_.steps, is_command)) return;
+    captured_ = timeline_->submit([&](driver::Queue& queue) {
+      return queue.capture([&](driver::Queue& capturing) {
+        for (const auto& step : recording_.steps) std::get<Recording::Command>(step)(capturing);
+      });
+    });
+  }
+  GraphState(const GraphState&) = delete;
+  GraphState& operator=(const GraphState&) = delete;
+  ~GraphState() {
+    try {
+      if (captured_) timeline_->wait();
+    } catch (const std::exception& error) {
+      warn(error.what());
+    }
+  }
+
+  void replay(const Call& call) const {
+    if (call.state.timeline() != timeline_) reject("replay: the graph was recorded on another stream");
+    call.does(recording_.work);
+    call.state.replay(call.stream, recording_, captured_.get());
+  }
+
+ private:
+  Device device_;
+  std::shared_ptr<Timeline> timeline_;
+  Recording recording_;
+  std::unique_ptr<driver::Graph> captured_;
+};
+
+Graph::Graph(Stream& stream, const std::function<void()>& work)
+    : state_(make_fork_safe<runtime::GraphState>(stream.state(), work)) {}
+
+void Graph::replay(Stream& stream) const {
+  if (!state_) reject("the graph was moved from");
+  state_->replay({stream, "graph"});
+}
+
+namespace runtime {
+
+void StreamState::refuse_in_graph(std::string_view action) const {
+  if (recording_) reject("a stream cannot {} while it records a graph: do that before or after", action);
+}
+
+Recording StreamState::record_graph(const std::function<void()>& work) {
+  refuse_in_graph("record another");
+  recording_.emplace();
+  try {
+    work();
+  } catch (...) {
+    recording_.reset();
+    throw;
+  }
+  return *std::exchange(recording_, std::nullopt);
+}
+
+std::shared_ptr<Buffer> StreamState::reuse_in_graph(std::size_t bytes) const {
+  const auto [first, end] = recording_.value().allocated.equal_range(bytes);
+  for (auto entry = first; entry != end; ++entry) {
+    if (entry->second.use_count() == 1 && recording_->buffers.contains(entry->second.lock()))
+      return entry->second.lock();
+  }
+  return nullptr;
+}
+
+void StreamState::replay(Stream& stream, const Recording& recording, const driver::Graph* captured) {
+  // They stay this stream's while the graph holds them, so only a guard or another graph needs telling.
+  if (state_.checked || recording_) {
+    for (const auto& [buffer, written] : recording.buffers) use(*buffer, written);
+  }
+  if (recording.uses_log) log_argument();
+  if (recording_) return void(std::ranges::copy(recording.steps, std::back_inserter(recording_->steps)));
+  timed({ProfiledCommand::Kind::replay, "replay"}, [&] {
+    if (captured != nullptr) return timeline_->submit([&](driver::Queue& queue) { queue.replay(*captured); });
+    for (const auto& step : recording.steps) {
+      const auto* command = std::get_if<Recording::Command>(&step);
+      command != nullptr ? timeline_->submit(std::cref(*command))
+                         : std::get<Recording::HostWork>(step)(stream);
+    }
+  });
+}
+
+}  // namespace runtime
+}  // namespace anywarp
