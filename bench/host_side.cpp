@@ -60,7 +60,7 @@ class Report {
   void pipeline(const aw::Probe& probe) {
     const std::size_t count = device_.info().kind == aw::DeviceKind::discrete_gpu ? 1 << 29 : 1 << 25;
     aw::Pipeline pipeline(device_);
-    const auto show = [&](const char* memory, auto& in, auto& out, const char* link) {
+    const auto show = [&](const char* memory, auto& in, auto& out, double up, double both) {
       const uint32_t expected = parallel_sum(count, [&](std::size_t i) { return in[i] = random_bits(i); });
       uint32_t sum = 0;
       const double gigabytes = 4e-9 * static_cast<double>(count);
@@ -69,20 +69,20 @@ class Report {
           gigabytes / median_seconds(3, [&] { pipeline.transform(in, out, [](auto x) { return ~x; }); });
       if (sum != expected || !holds_for_each(count, [&](std::size_t i) { return out[i] == ~in[i]; }))
         throw std::runtime_error("the pipeline's result is wrong");
-      const double up = probe.figures.at(link);
-      const double both = probe.figures.at("both_ways_gbs");
       say("pipeline, {}: reduce {:.1f} GB/s, {:.0f}% of an upload's {:.1f}; transform {:.1f} GB/s in all, "
-          "{:.0f}% of the link's {:.1f} both ways",
+          "{:.0f}% of {:.1f} both ways",
           memory, reducing, 100 * reducing / up, up, 2 * mapping, 200 * mapping / both, both);
     };
     {
       const aw::HostArray<uint32_t> in(device_, count);
       const aw::HostArray<uint32_t> out(device_, count);
-      show("pinned", in, out, "upload_pinned_gbs");
+      show("pinned", in, out, probe.figures.at("upload_pinned_gbs"), probe.figures.at("both_ways_gbs"));
     }
     std::vector<uint32_t> in(count);
     std::vector<uint32_t> out(count);
-    show("pageable", in, out, "upload_pageable_gbs");
+    // The host copies pageable memory itself, so the two ways take turns.
+    const double up = probe.figures.at("upload_pageable_gbs");
+    show("pageable", in, out, up, 2 / (1 / up + 1 / probe.figures.at("download_pageable_gbs")));
   }
 
   /// At sizes that the probes did not measure.
@@ -92,7 +92,7 @@ class Report {
                                    {"sort", 500'000},
                                    {"sort", 100'000'000},
                                    {"gemm", 700},
-                                   {"gemm", 5000}}) {
+                                   {"gemm", 3000}}) {
       const aw::Advice said = aw::advise(of_cpu, of_gpu, op, size);
       const double on_gpu = op == "sort" ? trip<uint32_t>(stream_, op, size) : trip<float>(stream_, op, size);
       const double on_cpu = op == "sort" ? trip<uint32_t>(cpu, op, size) : trip<float>(cpu, op, size);

@@ -91,6 +91,12 @@ int main() try {
       "sum in 64 bits", count, 4, [&] { sum = aw::reduce<std::uint64_t>(stream, input, aw::plus); },
       [&] { return sum.read(stream) == std::accumulate(host.begin(), host.end(), std::uint64_t{0}); });
 
+  aw::Pipeline pipeline(stream.device());
+  std::uint32_t largest = 0;
+  demo.show(
+      "maximum, from the host", count, 4, [&] { largest = pipeline.reduce(host, aw::maximum); },
+      [&] { return largest == std::ranges::max(host); });
+
   std::partial_sum(host.begin(), host.end(), expected.begin());
   demo.show(
       "inclusive scan", count, 8, [&] { aw::inclusive_scan(stream, input, output); }, output_is_expected);
@@ -123,6 +129,13 @@ int main() try {
       "smallest 100", count, 4, [&] { aw::top_k(stream, input, least, {.order = aw::Order::ascending}); },
       [&] { return std::ranges::equal(aw::download(stream, least), std::span(expected).first(100)); });
   demo.show("sort", count, 8, [&] { aw::sort(stream, input, output); }, output_is_expected);
+
+  const aw::Graph three_ops{stream, [&] {
+                              aw::transform(stream, input, output, [](auto x) { return ~x; });
+                              aw::sort(stream, output, {.order = aw::Order::descending});
+                              aw::transform(stream, output, output, [](auto x) { return ~x; });
+                            }};
+  demo.show("a graph of three ops", count, 24, [&] { three_ops.replay(stream); }, output_is_expected);
 
   const std::size_t side = device.kind == aw::DeviceKind::discrete_gpu ? 4096 : 1024;
   demo.show_product<float>("matrix product in float", input, side);

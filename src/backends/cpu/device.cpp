@@ -15,6 +15,13 @@ namespace {
 /// Of the CUDA card whose instructions are evaluated.
 constexpr int architecture = 90;
 
+/// Waking a thread takes as long as a short kernel does. One with a loop may take any time.
+u64 workers_for(const Plan& plan, u64 blocks) {
+  constexpr u64 steps_worth_a_thread = 1 << 18;
+  const u64 share = plan.has_loops ? 1 : steps_worth_a_thread / (plan.threads * plan.steps.size() + 1) + 1;
+  return std::min<u64>(worker_count(), ceil_div(blocks, share));
+}
+
 class Queue : public HostQueue {
  public:
   void launch(const driver::Kernel& kernel, Dim3 blocks,
@@ -24,7 +31,7 @@ class Queue : public HostQueue {
     const u64 count = blocks.volume();
     const u64 batch = std::clamp<u64>(count / (u64{16} * worker_count()), 1, 64);
     std::atomic<u64> next = 0;
-    parallel_for(std::min<u64>(worker_count(), count), [&](std::size_t /*worker*/) {
+    parallel_for(workers_for(plan, count), [&](std::size_t /*worker*/) {
       Evaluator evaluator(plan, arguments);
       for (u64 first = next.fetch_add(batch); first < count; first = next.fetch_add(batch)) {
         for (u64 i = first; i < std::min(first + batch, count); ++i) {

@@ -11,6 +11,7 @@ Plan::Plan(const driver::KernelSource& source, unsigned warp_size)
   for (const ir::Instruction& instruction : source.program->code) {
     Step& step = steps.emplace_back(Step{instruction});
     if (ir::is_arithmetic(step.op)) step.loop = ir::find_lane_loop(step);
+    has_loops |= step.op == Op::begin_loop;
     const ir::Slot slot = ir::is_access(step.op)
                               ? ir::Slot{Op::load, storages[step.storage].type, step.storage}
                               : ir::slot_of(step);

@@ -34,6 +34,7 @@ struct Plan : driver::Kernel {
   u32 rows = 0;
   u32 threads;
   u32 lanes;
+  bool has_loops = false;
 
  private:
   void link_control();

@@ -74,14 +74,16 @@ void measure_transfers(Session& session) {
   });
 }
 
-/// Up to a size from which time only grows with the work.
+/// Up to a size from which time only grows with the work. A CPU's caches bend its curves, which take more
+/// points.
 void measure_op(Session& session, std::string_view op) {
   constexpr double long_enough = 0.03;
   const bool square = op == "gemm";
   const std::size_t most = square ? 4096 : session.large_bytes() / 4 / (session.is_cpu() ? 1 : 4);
   std::vector<Probe::Point> curve;
   for (std::size_t size = square ? 64 : 1024;
-       size <= most && (curve.size() < 2 || curve.back().y < long_enough); size *= square ? 2 : 4) {
+       size <= most && (curve.size() < 2 || curve.back().y < long_enough);
+       size *= square || session.is_cpu() ? 2 : 4) {
     session.require_time_left();
     curve.push_back({static_cast<double>(size), session.device_seconds(prepare(session.stream, op, size))});
   }

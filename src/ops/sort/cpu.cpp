@@ -18,6 +18,7 @@ class Sorter {
   static constexpr bool has_values = !std::is_same_v<Payload, NoValue>;
   static constexpr std::size_t row_bytes = sizeof(Key) + (has_values ? sizeof(Payload) : 0);
   static constexpr std::size_t cached_rows = (1 << 20) / row_bytes;
+  static constexpr std::size_t rows_worth_splitting = 1 << 15;
   /// So few rows do not pay for clearing the counters.
   static constexpr std::size_t inserted_rows = 12 * sizeof(Key);
   using Counts = std::array<std::size_t, radix>;
@@ -34,13 +35,16 @@ class Sorter {
       : flip_(static_cast<Key>(order.flip)), infinity_(static_cast<Key>(order.infinity)) {}
 
   /// Sorts by the lowest `digits`. `rows` may be `output` or `spare`, and is otherwise left alone.
-  void sort(Table rows, Table output, Table spare, std::size_t count, unsigned digits) const {
+  /// `is_alone` tells that the other cores are idle, so that even a sort that fits in cache is split for
+  /// them.
+  void sort(Table rows, Table output, Table spare, std::size_t count, unsigned digits, bool is_alone) const {
+    const std::size_t rows_of_a_core = is_alone ? std::min(cached_rows, rows_worth_splitting) : cached_rows;
     if (digits == 0 || count <= 1) return copy(rows, output, count);
     if (count <= inserted_rows) return sort_by_insertion(rows, output, count);
-    if (count <= cached_rows) return sort_in_cache(rows, output, spare, count, digits);
+    if (count <= rows_of_a_core) return sort_in_cache(rows, output, spare, count, digits);
 
     const unsigned digit = digits - 1;
-    const std::size_t piece = std::max(cached_rows, ceil_div(count, std::size_t{4} * worker_count()));
+    const std::size_t piece = std::max(rows_of_a_core / 2, ceil_div(count, std::size_t{4} * worker_count()));
     std::vector<Counts> next(ceil_div(count, piece));
     const auto length = [&](std::size_t i) { return std::min(piece, count - i * piece); };
     parallel_for(next.size(),
@@ -50,7 +54,7 @@ class Sorter {
     for (unsigned bucket = 0; bucket < radix; ++bucket) {
       std::size_t end = starts[bucket];
       for (Counts& counts : next) end += std::exchange(counts[bucket], end);
-      if (end - starts[bucket] == count) return sort(rows, output, spare, count, digit);
+      if (end - starts[bucket] == count) return sort(rows, output, spare, count, digit, is_alone);
       starts[bucket + 1] = end;
     }
     const Table split = rows.keys == spare.keys ? output : spare;
@@ -58,7 +62,8 @@ class Sorter {
                  [&](std::size_t i) { scatter(rows.from(i * piece), split, length(i), digit, next[i]); });
     parallel_for(radix, [&](std::size_t bucket) {
       const std::size_t first = starts[bucket];
-      sort(split.from(first), output.from(first), spare.from(first), starts[bucket + 1] - first, digit);
+      sort(split.from(first), output.from(first), spare.from(first), starts[bucket + 1] - first, digit,
+           false);
     });
   }
 
@@ -198,7 +203,8 @@ void sort_rows(const Call& call, const KeyOrder& order, const Segments& segments
   const Rows spare_rows = scratch_rows(call, output);
   const std::array tables{table(input), table(output), table(spare_rows)};
   for_each_segment(call, segments, [&](std::size_t first, std::size_t count) {
-    Sort(order).sort(tables[0].from(first), tables[1].from(first), tables[2].from(first), count, order.bytes);
+    Sort(order).sort(tables[0].from(first), tables[1].from(first), tables[2].from(first), count, order.bytes,
+                     segments.count == 1 && worker_count() > 1);
   });
 }
 
