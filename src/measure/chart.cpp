@@ -57,7 +57,9 @@ void Chart::add_line(std::span<const Point> points, std::string_view label) {
   const auto is_near = [&](Point other) {
     return std::abs(other.x - at.x) < 100 && std::abs(other.y - at.y) < 11;
   };
-  while (std::ranges::any_of(labels_, is_near)) at.y += 4;
+  const double away = at.y > (top + bottom) / 2 ? -4 : 4;
+  at.y = std::min(at.y, bottom - 8);
+  while (std::ranges::any_of(labels_, is_near)) at.y += away;
   labels_.push_back(at);
   marks_ += fmt::format(R"(<text class="start dim" x="{:.1f}" y="{:.1f}">{}</text>)", at.x + 5, at.y + 4,
                         escaped(label));

@@ -69,6 +69,27 @@ TEST(Verdicts, UnstatedWorkGetsNoneUnlessItIsABareLaunch) {
   expect_verdict(judged({}, {.seconds = 10e-6}), aw::Limit::launch, 0.5);
 }
 
+TEST(Reports, NamesStayText) {
+  const std::string name = "<b a=\"\\\">&\xFF";
+  aw::Probe probe = made_up_gpu();
+  probe.device = probe.driver = probe.missing["fp64_gflops"] = name;
+  const aw::ProfiledOp op{.name = name,
+                          .device = name,
+                          .api = aw::Api::cuda,
+                          .device_name = name,
+                          .work = {1000, 1000},
+                          .commands = {{.name = name, .seconds = 1e-3}}};
+  const aw::Profile profile{{op}, {probe}};
+  for (const std::string& page : {profile.html(), probe.html()}) {
+    EXPECT_EQ(page.find("<b a"), std::string::npos);
+    EXPECT_NE(page.find("&#60;b a=&#34;\\&#34;&#62;&#38;"), std::string::npos);
+  }
+  for (const std::string& json : {profile.trace(), probe.json()})
+    EXPECT_NE(json.find(R"("<b a=\"\\\">&)"
+                        "\uFFFD\""),
+              std::string::npos);
+}
+
 TEST(Advice, AddingNeverPaysAndSortingDoesFromASize) {
   const aw::Advice add = aw::advise(made_up_cpu(), made_up_gpu(), "add", 100'000'000);
   EXPECT_NEAR(add.cpu_seconds, 0.025, 1e-9);
