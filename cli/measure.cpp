@@ -21,6 +21,8 @@ aw::Probe measure_and_save(const aw::Device& device) {
   };
   aw::Probe probe = aw::probe(device, {.on_step = show});
   try {
+    const auto earlier = probe.is_complete() ? std::nullopt : aw::saved_probe(probe.api, probe.device);
+    if (earlier && earlier->is_complete()) return probe;
     if (const auto path = aw::save_probe(probe); !path.empty())
       fmt::print(stderr, "Saved in {}\n", path.string());
   } catch (const aw::Error& error) {
@@ -33,7 +35,9 @@ aw::Device open_unchecked(const std::string& id) { return aw::Device::open(id, {
 
 aw::Probe saved_or_measured(const aw::Device& device) {
   std::optional<aw::Probe> saved = aw::saved_probe(device.info().api, device.info().name);
-  return saved ? std::move(*saved) : measure_and_save(device);
+  for (int tries = 0; tries < 2 && !(saved && saved->is_complete()); ++tries)
+    saved = measure_and_save(device);
+  return std::move(saved).value();
 }
 
 void add_missing_probes(aw::Profile& profile) {

@@ -24,8 +24,8 @@ struct Advice {
   double cpu_seconds = 0;
   double transfer_seconds = 0;
   double device_seconds = 0;
-  /// The least size from which the GPU always wins, or for an `Offload` that multiple of it. Empty if there
-  /// is none.
+  /// Where the GPU starts to win: below this size if it wins here, else above. For an `Offload` it is a
+  /// multiple of that. Empty if the GPU loses at this size and at every larger one.
   std::optional<double> break_even{};
 
   double gpu_seconds() const { return transfer_seconds + device_seconds; }

@@ -17,7 +17,7 @@ class GraphState;
 class Graph {
  public:
   /// Calls `work`, and records what that queues on `stream` without running it. There, a call that would wait
-  /// for the stream, or that records or awaits an event, throws.
+  /// for the stream, or that records or awaits an event, throws. Work on a native handle is not recorded.
   Graph(Stream& stream, const std::function<void()>& work);
 
   /// Queues the work, on the stream that recorded it.

@@ -51,10 +51,13 @@ class PipelineState;
 /// range. A `HostArray` goes straight over the link, and any other through pinned buffers that the pipeline
 /// keeps.
 ///
-/// Its calls return when all is done. One thread at a time may use it.
+/// Its calls return when all is done. It takes one call at a time, and refuses another meanwhile.
 class Pipeline {
  public:
   explicit Pipeline(const Device& device, const PipelineOptions& options = {});
+  Pipeline(Pipeline&&) noexcept = default;
+  Pipeline& operator=(Pipeline&&) noexcept = default;
+  ~Pipeline() = default;
 
   /// `for_each_chunk(std::tie(inputs...), std::tie(outputs...), work)` calls `work(stream, first, views...)`
   /// for each chunk in turn, with the position of its first element and a view of it in each array. `work`
@@ -100,13 +103,16 @@ class Pipeline {
   auto reduce(const Host& input, Operator op, const Identity&... identity) {
     using Element = std::ranges::range_value_t<Host>;
     using T = detail::or_default<Total, Element>;
+    using Partial =
+        std::conditional_t<Float<T> && sizeof(T) < sizeof(float) && BuiltinOperator<Operator>, float, T>;
     const std::size_t length = chunk_length(sizeof(Element));
-    const Array<T> totals(first_stream(), (std::ranges::size(input) + length - 1) / length);
+    const Array<Partial> totals(first_stream(), (std::ranges::size(input) + length - 1) / length);
     for_each_chunk(
         std::tie(input), std::tuple<>(), [&](Stream& stream, std::size_t first, const auto& chunk) {
-          copy(stream, anywarp::reduce<T>(stream, chunk, op, identity...), totals.at(first / length));
+          copy(stream, anywarp::reduce<Partial>(stream, chunk, op, identity...), totals.at(first / length));
         });
-    return anywarp::reduce<T>(first_stream(), totals, op, identity...).read(first_stream());
+    return static_cast<T>(
+        anywarp::reduce<Partial>(first_stream(), totals, op, identity...).read(first_stream()));
   }
 
  private:

@@ -29,6 +29,9 @@ struct Probe {
 
   std::optional<double> figure(std::string_view name) const;
 
+  /// False if time ran out for some row.
+  bool is_complete() const;
+
   std::string text() const;
   std::string json() const;
   std::string html() const;

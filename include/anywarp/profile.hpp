@@ -21,8 +21,11 @@ struct ProfiledCommand {
 
   Kind kind = Kind::launch;
   std::string name{};
-  /// That cross the link to the host, and whether they lie in pinned or mapped memory there.
-  std::uint64_t link_bytes = 0;
+  /// The commands that a replay stands for.
+  std::uint64_t parts = 1;
+  /// From and to the host, and whether they lie in pinned or mapped memory there.
+  std::uint64_t uploaded_bytes = 0;
+  std::uint64_t downloaded_bytes = 0;
   bool pinned = false;
   double start = 0;
   double seconds = 0;

@@ -40,11 +40,13 @@ template <class Times>
 Advice with_break_even(Times at, double size, double least, double most) {
   const double step = std::exp2(1.0 / 16);
   Advice advice = at(size);
-  for (int steps = 0; most / std::pow(step, steps) >= least; ++steps) {
-    const double each = most / std::pow(step, steps);
-    if (!at(each).is_worth_it()) break;
-    advice.break_even = each;
+  double even = size;
+  if (advice.is_worth_it()) {
+    while (even / step >= least && at(even / step).is_worth_it()) even /= step;
+  } else {
+    while (even <= most && !at(even).is_worth_it()) even *= step;
   }
+  if (at(even).is_worth_it()) advice.break_even = even;
   return advice;
 }
 

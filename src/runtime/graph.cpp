@@ -69,10 +69,23 @@ Recording StreamState::record_graph(const std::function<void()>& work) {
 std::shared_ptr<Buffer> StreamState::reuse_in_graph(std::size_t bytes) const {
   const auto [first, end] = recording_.value().allocated.equal_range(bytes);
   for (auto entry = first; entry != end; ++entry) {
-    if (entry->second.use_count() == 1 && recording_->buffers.contains(entry->second.lock()))
-      return entry->second.lock();
+    const auto& [buffer, held_by_steps] = entry->second;
+    if (buffer.use_count() == 1 + held_by_steps && recording_->buffers.contains(buffer.lock()))
+      return buffer.lock();
   }
   return nullptr;
+}
+
+// Host work owns its views. Which those are shows in the counts of their owners, as it is copied.
+void StreamState::record_host_work(const Recording::HostWork& work) {
+  Recording& recording = recording_.value();
+  for (auto& [bytes, each] : recording.allocated) each.held_by_steps -= each.buffer.use_count();
+  recording.steps.emplace_back(work);
+  for (auto& [bytes, each] : recording.allocated) {
+    each.held_by_steps += each.buffer.use_count();
+    if (each.held_by_steps > 0) use(*each.buffer.lock(), true);
+  }
+  recording.traffic += {};
 }
 
 void StreamState::replay(Stream& stream, const Recording& recording, const driver::Graph* captured) {
@@ -81,8 +94,8 @@ void StreamState::replay(Stream& stream, const Recording& recording, const drive
     for (const auto& [buffer, written] : recording.buffers) use(*buffer, written);
   }
   if (recording.uses_log) log_argument();
-  if (recording_) return void(std::ranges::copy(recording.steps, std::back_inserter(recording_->steps)));
-  timed({ProfiledCommand::Kind::replay, "replay"}, [&] {
+  timed({ProfiledCommand::Kind::replay, "replay", recording.traffic, true}, [&] {
+    if (recording_) return void(std::ranges::copy(recording.steps, std::back_inserter(recording_->steps)));
     if (captured != nullptr) return timeline_->submit([&](driver::Queue& queue) { queue.replay(*captured); });
     for (const auto& step : recording.steps) {
       const auto* command = std::get_if<Recording::Command>(&step);

@@ -101,6 +101,12 @@ void OpClock::end_command() { current_.markers.back().second = last_ = mark(); }
 
 void OpClock::end_op(const Work& work) {
   current_.op.work = work;
+  for (ProfiledCommand& command : current_.op.commands) {
+    // A launch may touch only a part of a mapped array.
+    if (command.kind != ProfiledCommand::Kind::launch || work.bytes == 0) continue;
+    command.uploaded_bytes = std::min(command.uploaded_bytes, work.bytes);
+    command.downloaded_bytes = std::min(command.downloaded_bytes, work.bytes);
+  }
   current_.op.host_seconds = steady_seconds() - current_.op.host_start;
   const std::lock_guard lock(mutex_);
   for (int i = 0; i < 2 && !pending_.empty() && pending_.front().markers.back().second->reached(); ++i)
@@ -117,10 +123,16 @@ double OpClock::time_of(const Marker& marker) {
 void OpClock::hand_over_oldest() {
   Pending oldest = std::move(pending_.front());
   pending_.pop_front();
-  for (std::size_t i = 0; i < oldest.markers.size(); ++i) {
-    ProfiledCommand& command = oldest.op.commands[i];
-    command.start = time_of(oldest.markers[i].first);
-    command.seconds = time_of(oldest.markers[i].second) - command.start;
+  try {
+    for (std::size_t i = 0; i < oldest.markers.size(); ++i) {
+      ProfiledCommand& command = oldest.op.commands[i];
+      command.start = time_of(oldest.markers[i].first);
+      command.seconds = time_of(oldest.markers[i].second) - command.start;
+    }
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::unsupported) throw;
+    if (!std::exchange(warned_, true)) warn(fmt::format("the profile leaves out a stream: {}", error.what()));
+    return;
   }
   for (const auto& collector : *oldest.collectors) collector->take(oldest.op);
 }
@@ -128,12 +140,9 @@ void OpClock::hand_over_oldest() {
 void OpClock::drain() {
   const std::lock_guard lock(mutex_);
   if (pending_.empty()) return;
-  const Pending& newest = pending_.back();
-  const Collectors collectors = newest.collectors;
   timeline_->flush();
-  newest.markers.back().second->wait();
+  pending_.back().markers.back().second->wait();
   while (!pending_.empty()) hand_over_oldest();
-  for (const auto& collector : *collectors) collector->pause();
 }
 
 void OpClock::close() noexcept {

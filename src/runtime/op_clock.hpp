@@ -14,8 +14,6 @@ class Collector {
  public:
   virtual ~Collector() = default;
   virtual void take(const ProfiledOp& op) = 0;
-  /// No more are due for now.
-  virtual void pause() {}
 };
 
 /// Calls that begin in between go to the collector.
@@ -69,6 +67,8 @@ class OpClock {
   /// Times are added up from one marker to the next, since CUDA gives a difference as a float.
   Marker known_;
   double known_time_ = 0;
+  /// That the queue has no timestamps.
+  bool warned_ = false;
 };
 
 }  // namespace anywarp::runtime

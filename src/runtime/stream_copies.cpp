@@ -22,8 +22,8 @@ void StreamState::copy(const RawView& source, const RawView& destination) {
   use(*destination.buffer, true);
   const std::size_t bytes = length_of(source);
   Label label{Kind::copy, "copy"};
-  if (is_on_host(source)) label = {Kind::upload, "upload", bytes, true};
-  if (is_on_host(destination)) label = {Kind::download, "download", bytes, true};
+  if (is_on_host(source)) label = {Kind::upload, "upload", {.uploaded = bytes}, true};
+  if (is_on_host(destination)) label = {Kind::download, "download", {.downloaded = bytes}, true};
   timed(label, [&] {
     update(*source.buffer, extent_of(source), Toward::device);
     issue([from = start_of(source), to = start_of(destination), bytes](driver::Queue& queue) {
@@ -51,7 +51,7 @@ void StreamState::write(const void* host, const RawView& destination) {
     return copy(kept, destination);
   }
   use(*destination.buffer, true);
-  timed({Kind::upload, "upload", length_of(destination)}, [&] {
+  timed({Kind::upload, "upload", {.uploaded = length_of(destination)}}, [&] {
     staging_.write(bytes, start_of(destination), length_of(destination));
     update(*destination.buffer, extent_of(destination), Toward::host);
   });
@@ -60,7 +60,7 @@ void StreamState::write(const void* host, const RawView& destination) {
 void StreamState::read(const RawView& source, void* host) {
   refuse_in_graph("download");
   use(*source.buffer, false);
-  timed({Kind::download, "download", length_of(source)}, [&] {
+  timed({Kind::download, "download", {.downloaded = length_of(source)}}, [&] {
     update(*source.buffer, extent_of(source), Toward::device);
     staging_.read(start_of(source), static_cast<std::byte*>(host), length_of(source));
   });

@@ -57,7 +57,7 @@ std::shared_ptr<Buffer> StreamState::allocate(std::size_t bytes) {
   auto buffer = std::make_shared<Buffer>(device, Buffer::Kind::pooled,
                                          state_.pool.acquire(bytes, 2 * guard, *timeline_), bytes, guard);
   buffer->block().use_on(timeline_);
-  if (recording_) recording_->allocated.emplace(bytes, buffer);
+  if (recording_) recording_->allocated.emplace(bytes, Recording::Allocation{buffer});
   if (state_.checked) {
     fill({buffer->block().memory.get(), 0}, round_up(bytes + 2 * guard, 4), poison);
     timeline_->wait();  // Another stream may be the first to use it.
@@ -116,15 +116,17 @@ void StreamState::update(const Buffer& buffer, Extent extent, driver::Toward sid
 
 void StreamState::launch(const CompiledKernel& kernel, Dim3 blocks,
                          std::span<const LaunchArgument> arguments) {
-  u64 mapped_bytes = 0;
+  Traffic mapped;
   for (const LaunchArgument& argument : arguments) {
     if (argument.buffer == nullptr) continue;
     use(*argument.buffer, argument.writable);
     if (argument.buffer->kind == Buffer::Kind::mapped)
-      mapped_bytes += argument.extent.end - argument.extent.begin;
+      (argument.writable ? mapped.downloaded : mapped.uploaded) +=
+          argument.extent.end - argument.extent.begin;
   }
   const auto update_all = [&](driver::Toward side) {
-    for (const LaunchArgument& argument : arguments.first(mapped_bytes != 0 ? arguments.size() : 0)) {
+    for (const LaunchArgument& argument :
+         arguments.first(mapped.uploaded + mapped.downloaded != 0 ? arguments.size() : 0)) {
       if (argument.buffer != nullptr && (argument.writable || side == driver::Toward::device))
         update(*argument.buffer, argument.extent, side);
     }
@@ -146,7 +148,7 @@ void StreamState::launch(const CompiledKernel& kernel, Dim3 blocks,
     dispatch(kernel, count);
   };
   const Dim3 most = state_.capabilities().max_dispatch;
-  timed({Kind::launch, kernel.name, mapped_bytes, true}, [&] {
+  timed({Kind::launch, kernel.name, mapped, true}, [&] {
     update_all(driver::Toward::device);
     for (u64 z = 0; z < blocks.z; z += most.z) {
       for (u64 y = 0; y < blocks.y; y += most.y) {
@@ -161,7 +163,7 @@ void StreamState::launch(const CompiledKernel& kernel, Dim3 blocks,
 }
 
 void StreamState::run_on_host(Stream& stream, const Recording::HostWork& work) {
-  if (recording_) return void(recording_->steps.emplace_back(work));
+  if (recording_) return record_host_work(work);
   timed({Kind::host, "native code"}, [&] { work(stream); });
 }
 
@@ -196,6 +198,7 @@ void StreamState::wait_for(const EventState& event) {
 }
 
 void* StreamState::native_queue() {
+  refuse_in_graph("hand out its queue");
   return timeline_->submit([](driver::Queue& queue) { return queue.native(); });
 }
 

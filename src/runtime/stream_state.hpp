@@ -99,15 +99,17 @@ class StreamState {
   struct Label {
     Kind kind;
     std::string_view name;
-    u64 link_bytes = 0;
+    Traffic traffic{};
     bool pinned = false;
   };
 
   /// What `issue_commands` queues is one command of the profile.
   template <class Issue>
   void timed(const Label& label, Issue issue_commands) {
+    if (recording_) recording_->traffic += label.traffic;
     if (!profiled_ || in_command_) return issue_commands();
-    clock_->begin_command({label.kind, std::string(label.name), label.link_bytes, label.pinned},
+    const auto [parts, uploaded, downloaded] = label.traffic;
+    clock_->begin_command({label.kind, std::string(label.name), parts, uploaded, downloaded, label.pinned},
                           std::exchange(interrupted_, false) || state_.flusher.stopped());
     in_command_ = true;
     issue_commands();
@@ -120,6 +122,7 @@ class StreamState {
   void update(const Buffer& buffer, Extent extent, driver::Toward side);
   void refuse_in_graph(std::string_view action) const;
   std::shared_ptr<Buffer> reuse_in_graph(std::size_t bytes) const;
+  void record_host_work(const Recording::HostWork& work);
   /// At once, even while it records.
   void fill(driver::Location destination, std::size_t bytes, u32 word);
   driver::Argument log_argument();

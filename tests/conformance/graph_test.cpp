@@ -83,6 +83,7 @@ TEST_P(Graphs, StepsShareTheirScratch) {
       const aw::Array<u32> reversed(stream, count);
       aw::copy(stream, x.reverse(), reversed);
       aw::copy(stream, reversed, x);
+      aw::inclusive_scan(stream, x, reversed);
     }
   });
   EXPECT_LT(device.statistics().bytes_in_use - before, 2 * count * sizeof(u32));

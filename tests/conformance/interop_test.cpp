@@ -65,6 +65,13 @@ TEST_P(Interop, WorksOnTheCallersMemoryInTheCallersQueue) {
   EXPECT_TRUE(same(get(x), {9, 1, 3, 6, 9}));  // With no wait between: it is one queue.
 }
 
+TEST_P(Interop, AGraphRefusesToHandOutItsQueue) {
+  if (device.info().api == aw::Api::sim || device.info().api == aw::Api::cpu) GTEST_SKIP() << "it has none";
+  const auto x = put<i32>({1});
+  EXPECT_TRUE(
+      rejects({"records a graph"}, [&] { const aw::Graph graph(stream, [&] { adopt(stream, x); }); }));
+}
+
 TEST_P(Interop, RefusesHandlesOfAnotherApi) {
   const bool is_cuda = device.info().api == aw::Api::cuda;
   EXPECT_TRUE(rejects({"expected a", device.info().id}, [&] {

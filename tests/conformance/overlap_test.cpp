@@ -109,6 +109,10 @@ TEST_P(Pipelines, ReduceKeepsTheOrderAndTakesLittleOfTheDevice) {
   EXPECT_LT(device.statistics().peak_bytes_in_use - before, values.size() * sizeof(u32) / 10);
   EXPECT_EQ(pipeline.reduce(std::vector<i32>(), aw::multiplies), 1);
 
+  std::vector<aw::half> halves(16'384, aw::half(100));
+  std::fill(halves.begin() + 8192, halves.end(), aw::half(-99));
+  EXPECT_EQ(pipeline.reduce(halves, aw::plus), 8192.0F);
+
   const std::vector<Affine<u32>> maps = random_affines(10'000, bits);
   const Affine<u32> identity{1, 0};
   EXPECT_EQ(pipeline.reduce(maps, compose, identity).shift,
@@ -129,6 +133,10 @@ TEST_P(Pipelines, BadArgumentsAndFailuresLeaveItUsable) {
     if (first == 50) throw std::logic_error("the caller's own");
   };
   EXPECT_THROW(pipeline.for_each_chunk(std::tuple<>(), std::tie(out), give_up), std::logic_error);
+  const auto nested = [&](auto&&...) { pipeline.transform(all, all, negate); };
+  EXPECT_TRUE(
+      rejects({"another call"}, [&] { pipeline.for_each_chunk(std::tuple<>(), std::tie(out), nested); }));
+  static_assert(!std::copyable<aw::Pipeline> && std::movable<aw::Pipeline>);
   std::ranges::fill(out, 0);
   EXPECT_EQ(pipeline.reduce(values, aw::plus), 4950);
   EXPECT_EQ(out, std::vector(100, 0));

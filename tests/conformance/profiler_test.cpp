@@ -45,7 +45,8 @@ TEST_P(Profiling, OpsKnowTheirWork) {
   std::vector<Row> found;
   const aw::Profile profile = profiler.report();
   for (const aw::ProfiledOp& op : profile.ops)
-    found.emplace_back(op.name, op.work.bytes, op.work.flops, op.commands.back().link_bytes);
+    found.emplace_back(op.name, op.work.bytes, op.work.flops,
+                       op.commands.back().uploaded_bytes + op.commands.back().downloaded_bytes);
   EXPECT_EQ(found, (std::vector<Row>{{"gemm", 4 * (2 * 960 + 1600), 2 * 1600 * 24, 0},
                                      {"transform", 4 * (2 * 1600 + 1), 3 * 1600, 0},
                                      {"dot", 4 * (2 * 1600 + 1), 2 * 1600, 0},
@@ -86,15 +87,28 @@ TEST_P(Profiling, AReplayIsOneOpWithTheWorkOfAll) {
   const aw::Array<float> x = put(random<float>(1000));
   const aw::Profiler profiler;
   const aw::Graph graph(stream, [&] {
+    aw::upload(stream, std::vector<float>(1000), x);
     aw::axpy(stream, 2, x, x);
     aw::inclusive_scan(stream, x, x);
   });
   graph.replay(stream);
   const aw::Profile profile = profiler.report();
   ASSERT_EQ(names_in(profile), std::vector<std::string>{"graph"});
-  EXPECT_EQ(profile.ops[0].commands.size(), 1U);
+  ASSERT_EQ(profile.ops[0].commands.size(), 1U);
+  EXPECT_GE(profile.ops[0].commands[0].parts, 3U);
+  EXPECT_EQ(profile.ops[0].commands[0].uploaded_bytes, 4000U);
   EXPECT_EQ(std::pair(profile.ops[0].work.bytes, profile.ops[0].work.flops),
             (std::pair<u64, u64>(20'000, 3000)));
+}
+
+TEST_P(Profiling, AFewReadsOfAMappedArrayAreNotAllOfIt) {
+  const aw::MappedArray<u32> large(device, 100'000);
+  std::ranges::fill(large.host(), 1);
+  const aw::Array<u32> places = put<u32>({5, 70'000});
+  const aw::Profiler profiler;
+  aw::gather(stream, large, places, aw::Array<u32>(stream, 2));
+  const aw::ProfiledCommand command = profiler.report().ops.at(0).commands.at(0);
+  EXPECT_TRUE(command.uploaded_bytes > 0 && command.uploaded_bytes < 100 && command.downloaded_bytes == 0);
 }
 
 TEST_P(Profiling, ThreadsAndStreamsThatHaveEndedAreIncluded) {

@@ -107,6 +107,17 @@ def test_a_profile_takes_in_children_and_passes_on_output_and_status(anywarp, pr
     assert len({event["pid"] for event in json.loads((tmp_path / "trace.json").read_text())["traceEvents"]}) == 2
 
 
+def test_a_probe_that_ran_out_of_time_is_made_again(anywarp, probed, tmp_path):
+    saved = next((probed[0] / "saved").iterdir())
+    probe = json.loads(saved.read_text())
+    del probe["curves"]["add_seconds_by_size"]
+    probe["missing"]["add_seconds_by_size"] = "time ran out; a second `anywarp probe` has less to compile"
+    (tmp_path / saved.name).write_text(json.dumps(probe))
+    (tmp_path / "gpu.json").write_text(json.dumps(made_up("cuda", 50_000, 2000)))
+    result = anywarp("advise", "add", "1e6", "--probe", "gpu.json", env={"ANYWARP_PROBE_DIR": str(tmp_path)})
+    assert result.returncode == 0 and "the op add" in result.stderr
+
+
 def test_a_profile_of_nothing(anywarp):
     assert anywarp("profile", "--", "true").stderr == "No call of the library was recorded.\n"
     result = anywarp("profile", "--", "no-such-program")

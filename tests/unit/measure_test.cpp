@@ -15,7 +15,7 @@ aw::Probe made_up_gpu() {
   aw::Probe gpu{aw::Api::cuda, "A GPU"};
   gpu.figures = {{"memory_bandwidth_gbs", 1000}, {"fp32_gflops", 10'000},     {"tensor_fp16_gflops", 100'000},
                  {"upload_pinned_gbs", 50},      {"upload_pageable_gbs", 10}, {"launch_interval_us", 5},
-                 {"launch_latency_us", 10}};
+                 {"launch_latency_us", 10},      {"replay_interval_us", 1}};
   for (const std::string way : {"upload", "download"}) {
     gpu.curves[way + "_pageable_seconds_by_bytes"] = line(10e-6, 10e9);
     gpu.curves[way + "_pinned_seconds_by_bytes"] = line(10e-6, 50e9);
@@ -51,10 +51,11 @@ TEST(Verdicts, TheLongestLeastTimeWins) {
   expect_verdict(judged({800'000'000, 1'000'000'000}, millisecond), aw::Limit::memory, 0.8);
   expect_verdict(judged({100'000'000, 5'000'000'000}, millisecond), aw::Limit::compute, 0.5);
   expect_verdict(judged({1000, 1000}, {.seconds = 10e-6}), aw::Limit::launch, 0.5);
-  expect_verdict(judged({}, {.kind = Kind::upload, .link_bytes = 9'000'000, .seconds = 1e-3}),
+  expect_verdict(judged({}, {.kind = Kind::upload, .uploaded_bytes = 9'000'000, .seconds = 1e-3}),
                  aw::Limit::transfer, 0.9);
-  expect_verdict(judged({}, {.kind = Kind::upload, .link_bytes = 9'000'000, .pinned = true, .seconds = 1e-3}),
-                 aw::Limit::transfer, 0.18);
+  expect_verdict(
+      judged({}, {.kind = Kind::upload, .uploaded_bytes = 9'000'000, .pinned = true, .seconds = 1e-3}),
+      aw::Limit::transfer, 0.18);
 }
 
 TEST(Verdicts, ArithmeticIsHeldAgainstTheCoresThatCouldTakeIt) {
@@ -67,6 +68,8 @@ TEST(Verdicts, ArithmeticIsHeldAgainstTheCoresThatCouldTakeIt) {
 TEST(Verdicts, UnstatedWorkGetsNoneUnlessItIsABareLaunch) {
   expect_verdict(judged({}, {.seconds = 1e-3}), aw::Limit::unknown, 0);
   expect_verdict(judged({}, {.seconds = 10e-6}), aw::Limit::launch, 0.5);
+  expect_verdict(judged({100'000}, {.kind = Kind::replay, .parts = 100, .seconds = 125e-6}),
+                 aw::Limit::launch, 0.8);
 }
 
 TEST(Reports, NamesStayText) {
@@ -103,6 +106,14 @@ TEST(Advice, AddingNeverPaysAndSortingDoesFromASize) {
   EXPECT_TRUE(aw::advise(made_up_cpu(), made_up_gpu(), "sort", 90'000, {.pinned = true}).is_worth_it());
 }
 
+TEST(Advice, AGpuThatWinsAtMiddleSizesAloneBreaksEvenBelowThem) {
+  aw::Probe cpu = made_up_cpu();
+  cpu.curves["add_seconds_by_size"] = {{1, 1e-9}, {1e6, 1e-2}, {1e9, 0.25}};
+  for (const u64 size : {100, 1'000'000})
+    EXPECT_NEAR(aw::advise(cpu, made_up_gpu(), "add", size).break_even.value_or(0), 4070, 100);
+  EXPECT_FALSE(aw::advise(cpu, made_up_gpu(), "add", 1'000'000'000).break_even);
+}
+
 TEST(Advice, AProductGrowsAsTheCubeOfItsSide) {
   EXPECT_NEAR(aw::advise(made_up_cpu(), made_up_gpu(), "gemm", 500).cpu_seconds, 5e-4, 1e-12);
   EXPECT_NEAR(aw::advise(made_up_cpu(), made_up_gpu(), "gemm", 10'000).device_seconds, 0.1, 1e-12);
@@ -129,7 +140,7 @@ TEST(Advice, WhatAProbeLacksIsNamedWithItsReason) {
 
 TEST(Probes, WhatTimeLeavesOutIsMissingAndNotInvented) {
   const aw::Probe probe = aw::probe(aw::Device::open("cpu", {.checked = false}), {.time_limit = -1});
-  EXPECT_TRUE(probe.figures.empty() && probe.curves.empty());
+  EXPECT_TRUE(probe.figures.empty() && probe.curves.empty() && !probe.is_complete());
   EXPECT_NE(probe.missing.at("bytes_in_flight").find("time ran out"), std::string::npos);
   EXPECT_NE(probe.text().find("not measured: time ran out"), std::string::npos);
 }

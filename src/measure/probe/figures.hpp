@@ -34,6 +34,8 @@ inline constexpr std::array peaks{Peak{"fp32_gflops", "fp32"},
                                   Peak{"tensor_fp16_gflops", "fp16 on tensor cores"},
                                   Peak{"tensor_fp8_gflops", "FP8 on tensor cores"}};
 
+inline constexpr std::string_view out_of_time = "time ran out; a second `anywarp probe` has less to compile";
+
 inline constexpr std::array<std::string_view, 5> timed_ops{"add", "reduce", "scan", "sort", "gemm"};
 
 }  // namespace anywarp::measure

@@ -37,9 +37,13 @@ void measure_launches(Session& session) {
   const Array<u32> sink(session.stream, 32);
   const auto launch = [&] { nothing(session.stream, {.blocks = 1}, sink); };
   session.found.figures["launch_latency_us"] = 1e6 * session.host_seconds(launch);
-  session.found.figures["launch_interval_us"] = 1e6 / burst * session.host_seconds([&] {
+  const auto many = [&] {
     for (int i = 0; i < burst; ++i) launch();
-  });
+  };
+  session.found.figures["launch_interval_us"] = 1e6 / burst * session.host_seconds(many);
+  const Graph graph(session.stream, many);
+  session.found.figures["replay_interval_us"] =
+      1e6 / burst * session.host_seconds([&] { graph.replay(session.stream); });
 }
 
 void measure_transfers(Session& session) {

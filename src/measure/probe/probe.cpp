@@ -30,7 +30,7 @@ std::vector<Step> all_steps() {
       {"memory bandwidth", {"memory_bandwidth_gbs"}, measure_memory_bandwidth},
       {"latency", {"memory_latency_ns", "latency_ns_by_bytes"}, measure_latencies},
       {"L2", {"l2_working_set_bytes", "l2_latency_ns", "l2_bandwidth_gbs"}, measure_cache_bandwidth},
-      {"launches", {"launch_latency_us", "launch_interval_us"}, measure_launches},
+      {"launches", {"launch_latency_us", "launch_interval_us", "replay_interval_us"}, measure_launches},
       {"transfers", transfers, measure_transfers},
       arithmetic(measure_arithmetic, "fp64", DType::f64, "fp64_gflops"),
       {"shared memory",
@@ -92,6 +92,10 @@ void derive_levels(Probe& probe) {
 
 }  // namespace
 }  // namespace measure
+
+bool Probe::is_complete() const {
+  return std::ranges::none_of(missing, [](const auto& row) { return row.second == measure::out_of_time; });
+}
 
 Probe probe(const Device& device, const ProbeOptions& options) {
   using namespace measure;

@@ -65,7 +65,8 @@ class Tables {
              {"Download, pageable", cell("download_pageable_gbs", 1e9, "B/s")},
              {"Both ways at once, in all", cell("both_ways_gbs", 1e9, "B/s")},
              {"A launch and a wait", cell("launch_latency_us", 1e-6, "s")},
-             {"Each of many launches", cell("launch_interval_us", 1e-6, "s")}}};
+             {"Each of many launches", cell("launch_interval_us", 1e-6, "s")},
+             {"The same in a graph", cell("replay_interval_us", 1e-6, "s")}}};
   }
 
   Table slowdowns() const {

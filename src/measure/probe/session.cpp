@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "base/system.hpp"
+#include "measure/probe/figures.hpp"
 
 namespace anywarp::measure {
 namespace {
@@ -31,8 +32,7 @@ void Session::require_gpu(std::string_view reason) const {
 }
 
 void Session::require_time_left() const {
-  if (steady_seconds() > deadline_)
-    fail(ErrorCode::unsupported, "time ran out; a second run has less to compile");
+  if (steady_seconds() > deadline_) fail(ErrorCode::unsupported, "{}", out_of_time);
 }
 
 std::size_t Session::large_bytes() const {

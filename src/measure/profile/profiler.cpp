@@ -15,7 +15,8 @@ namespace anywarp {
 // For the files between two processes, which no user keeps.
 // NOLINTBEGIN(misc-use-internal-linkage): found by argument-dependent lookup
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Work, bytes, flops, type, tensor_cores)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ProfiledCommand, kind, name, link_bytes, pinned, start, seconds)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ProfiledCommand, kind, name, parts, uploaded_bytes, downloaded_bytes,
+                                   pinned, start, seconds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ProfiledOp, name, device, api, device_name, process, stream, work,
                                    host_start, host_seconds, commands)
 // NOLINTEND(misc-use-internal-linkage)
@@ -30,7 +31,14 @@ class OpsInMemory : public runtime::Collector {
  public:
   void take(const ProfiledOp& op) override {
     const std::lock_guard lock(mutex_);
-    ops_.push_back(op);
+    if (!closed_) ops_.push_back(op);
+  }
+
+  /// Ops that are still under way keep the collector itself alive.
+  void close() {
+    const std::lock_guard lock(mutex_);
+    closed_ = true;
+    ops_ = std::vector<ProfiledOp>();
   }
 
   std::vector<ProfiledOp> so_far() {
@@ -41,6 +49,7 @@ class OpsInMemory : public runtime::Collector {
  private:
   std::mutex mutex_;
   std::vector<ProfiledOp> ops_;
+  bool closed_ = false;
 };
 
 /// One a line, so that a program that crashes loses only the last few.
@@ -52,12 +61,7 @@ class OpsInAFile : public runtime::Collector {
     const std::string line = Json(op).dump(-1, ' ', false, Json::error_handler_t::replace);
     const std::lock_guard lock(mutex_);
     if (!file_.is_open()) file_.open(folder_ / std::to_string(op.process), std::ios::app);
-    file_ << line << '\n';
-  }
-
-  void pause() override {
-    const std::lock_guard lock(mutex_);
-    if (!file_.flush() && !std::exchange(warned_, true))
+    if (!(file_ << line + '\n' << std::flush) && !std::exchange(warned_, true))
       warn(fmt::format("the profile is incomplete: cannot write to {}", folder_.string()));
   }
 
@@ -111,7 +115,10 @@ Profile measure::make_profile(std::vector<ProfiledOp> ops) {
 
 Profiler::Profiler() : collector_(std::make_shared<OpsInMemory>()) { runtime::start_collecting(collector_); }
 
-Profiler::~Profiler() { runtime::stop_collecting(collector_); }
+Profiler::~Profiler() {
+  runtime::stop_collecting(collector_);
+  static_cast<OpsInMemory&>(*collector_).close();
+}
 
 Profile Profiler::report() const {
   runtime::collect_all();

@@ -28,7 +28,7 @@ class Events {
     add_span(op, Track::ops, op.name, op.commands.front().start, last.start + last.seconds, facts);
     for (const ProfiledCommand& command : op.commands) {
       add_span(op, Track::commands, command.name, command.start, command.start + command.seconds,
-               {{"link_bytes", command.link_bytes}});
+               {{"uploaded_bytes", command.uploaded_bytes}, {"downloaded_bytes", command.downloaded_bytes}});
     }
   }
 

@@ -35,12 +35,20 @@ std::optional<double> peak_for(const Work& work, const Probe& probe) {
 
 /// Work on the cpu device's memory is no transfer, but a copy.
 double link_seconds(const ProfiledCommand& command, const Probe& probe) {
-  if (probe.api == Api::cpu) return seconds_for(2 * command.link_bytes, probe.figure("memory_bandwidth_gbs"));
-  const bool up = command.kind == ProfiledCommand::Kind::upload;
-  if (!up && command.kind != ProfiledCommand::Kind::download)
-    return seconds_for(command.link_bytes, probe.figure("both_ways_gbs"));
-  return seconds_for(command.link_bytes, probe.figure(fmt::format("{}_{}_gbs", up ? "upload" : "download",
-                                                                  command.pinned ? "pinned" : "pageable")));
+  const std::uint64_t both = command.uploaded_bytes + command.downloaded_bytes;
+  if (probe.api == Api::cpu) return seconds_for(2 * both, probe.figure("memory_bandwidth_gbs"));
+  const std::string memory = command.pinned ? "pinned_gbs" : "pageable_gbs";
+  return std::max({seconds_for(command.uploaded_bytes, probe.figure("upload_" + memory)),
+                   seconds_for(command.downloaded_bytes, probe.figure("download_" + memory)),
+                   command.uploaded_bytes != 0 && command.downloaded_bytes != 0
+                       ? seconds_for(both, probe.figure("both_ways_gbs"))
+                       : 0});
+}
+
+double launch_seconds(const ProfiledCommand& command, const Probe& probe) {
+  const bool replay = command.kind == ProfiledCommand::Kind::replay;
+  return 1e-6 * static_cast<double>(command.parts) *
+         probe.figure(replay ? "replay_interval_us" : "launch_interval_us").value_or(0);
 }
 
 std::string rate_of(const OpSummary& ops) {
@@ -62,9 +70,11 @@ Verdict judge(const ProfiledOp& op, const Probe* probe) {
   constexpr double bare_launches = 4;
   if (probe == nullptr) return {};
   double link = 0;
-  for (const ProfiledCommand& command : op.commands) link += link_seconds(command, *probe);
-  const double launches =
-      1e-6 * probe->figure("launch_interval_us").value_or(0) * static_cast<double>(op.commands.size());
+  double launches = 0;
+  for (const ProfiledCommand& command : op.commands) {
+    link += link_seconds(command, *probe);
+    launches += launch_seconds(command, *probe);
+  }
   const Verdict longest = std::ranges::max(
       {Verdict{Limit::launch, launches},
        Verdict{Limit::memory, seconds_for(op.work.bytes, probe->figure("memory_bandwidth_gbs"))},
@@ -151,7 +161,7 @@ std::vector<OpSummary> Profile::summary() const {
     sum.bytes += static_cast<double>(op.work.bytes);
     sum.flops += static_cast<double>(op.work.flops);
     for (const ProfiledCommand& command : op.commands)
-      sum.link_bytes += static_cast<double>(command.link_bytes);
+      sum.link_bytes += static_cast<double>(command.uploaded_bytes + command.downloaded_bytes);
   }
   std::ranges::stable_sort(summary, std::greater(), &OpSummary::seconds);
   return summary;

@@ -106,6 +106,7 @@ class detail::PipelineState {
  public:
   std::size_t chunk_bytes;
   std::vector<Lane> lanes;
+  std::atomic_flag busy;
 };
 
 Pipeline::Pipeline(const Device& device, const PipelineOptions& options)
@@ -133,6 +134,8 @@ void Pipeline::run(const std::vector<HostColumn>& columns, const RawWork& work) 
   const std::size_t count = columns[0].count;
   const std::size_t length = chunk_length(std::ranges::max(columns, {}, &HostColumn::width).width);
   std::vector<Lane>& lanes = state().lanes;
+  if (state().busy.test_and_set())
+    reject("Pipeline: it is in the middle of another call: use a second pipeline");
   try {
     std::size_t turn = 0;
     for (std::size_t first = 0; first < count; first += length) {
@@ -143,8 +146,10 @@ void Pipeline::run(const std::vector<HostColumn>& columns, const RawWork& work) 
     for (std::size_t i = 0; i < lanes.size(); ++i) lanes[turn++ % lanes.size()].finish();
   } catch (...) {
     for (Lane& lane : lanes) lane.abandon();
+    state().busy.clear();
     throw;
   }
+  state().busy.clear();
 }
 
 }  // namespace anywarp
