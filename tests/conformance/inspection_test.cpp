@@ -73,7 +73,7 @@ TEST_P(Inspected, TheSortByBuckets) {
 
 TEST_P(Inspected, ProductsInThreadsAndOnFragments) {
   check_product<float>(1.25, 1);
-  check_product<aw::half>(0.42, 1.1);
+  check_product<aw::half>(0.42, 1.13);  // The results leave shared memory with a two-way conflict.
 }
 
 TEST_P(Inspected, AUsersRaceAndOverrunHaveTheirCppLines) {
