@@ -93,8 +93,11 @@ void measure_memory_bandwidth(Session& session) {
   const Array<u32> from(session.stream, session.large_bytes() / 4);
   const Array<u32> to(session.stream, from.size());
   fill_bits(session.stream, from, 1);
-  const double seconds = session.device_seconds([&] {
-    session.is_cpu() ? copy(session.stream, from, to) : transform(session.stream, from, to, std::identity());
+  // Several, so that the way of the first to an idle device counts for little.
+  const double seconds = session.seconds_per_size([&](std::size_t copies) {
+    for (std::size_t i = 0; i < copies; ++i)
+      session.is_cpu() ? copy(session.stream, from, to)
+                       : transform(session.stream, from, to, std::identity());
   });
   session.found.figures["memory_bandwidth_gbs"] = 2e-9 * static_cast<double>(session.large_bytes()) / seconds;
 }
