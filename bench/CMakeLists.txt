@@ -1,11 +1,19 @@
 find_package(CLI11 CONFIG REQUIRED)
 pkg_check_modules(CLBlast REQUIRED IMPORTED_TARGET clblast)
 find_package(OpenCL REQUIRED)
+find_package(embree CONFIG REQUIRED)
+
+# The tests hold rays against it too.
+add_library(anywarp-embree STATIC peers/embree.cpp)
+anywarp_configure(anywarp-embree)
+target_include_directories(anywarp-embree INTERFACE .)
+target_link_libraries(anywarp-embree PUBLIC anywarp::io PRIVATE embree)
 
 add_executable(anywarp-bench main.cpp measure.cpp overhead.cpp host_side.cpp simulator.cpp
-  array_cases.cpp select_cases.cpp sort_cases.cpp segment_cases.cpp product_cases.cpp cpu_cases.cpp peers/clblast.cpp)
+  array_cases.cpp select_cases.cpp sort_cases.cpp segment_cases.cpp product_cases.cpp cpu_cases.cpp ray_cases.cpp
+  peers/clblast.cpp)
 anywarp_configure(anywarp-bench)
-target_link_libraries(anywarp-bench PRIVATE anywarp fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json
+target_link_libraries(anywarp-bench PRIVATE anywarp::io anywarp-embree fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json
   PkgConfig::CLBlast OpenCL::OpenCL)
 target_compile_definitions(anywarp-bench PRIVATE ANYWARP_CLBLAST_VERSION="${CLBlast_VERSION}")
 # The plain loops that the CPU path is held against get the same treatment as that path.

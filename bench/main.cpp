@@ -17,6 +17,7 @@ struct Options {
   std::vector<std::string> devices{"auto"};
   std::vector<std::string> tunings{""};
   std::string json;
+  std::string meshes;
   /// In place of the cases.
   void (*report)(const aw::Device&) = nullptr;
   bool simulator = false;
@@ -41,7 +42,8 @@ Json run_once(const Case& which, const Workload& workload, const aw::Device& dev
               const std::string& tuning, const Method& method) {
   aw::Stream stream(device);
   const Peer peer = workload.peer(device);
-  const auto [ours, theirs] = measure(stream, workload.trial(stream), peer, method);
+  const Trial trial = workload.trial(stream);
+  const auto [ours, theirs] = measure(stream, trial, peer, method);
   const aw::DeviceInfo& info = device.info();
   fmt::print("{:26} {:9} {:10.1f} us ±{:4.1f}%", which.name, info.id, ours.median_us, 100 * ours.spread);
   Json row{{"case", which.name},    {"api", aw::name_of(info.api)}, {"device", info.name},
@@ -51,7 +53,7 @@ Json run_once(const Case& which, const Workload& workload, const aw::Device& dev
     row.update({{"peer", peer.name}, {"peer_us", theirs.median_us}, {"peer_spread", theirs.spread}});
   }
   if (!tuning.empty()) row["tuning"] = tuning;
-  fmt::print("  {}\n", tuning);
+  fmt::print("  {} {}\n", tuning, trial.remark);
   std::fflush(stdout);
   return row;
 }
@@ -73,6 +75,7 @@ int run(const Options& options) {
   for (const auto add : {add_array_cases, add_select_cases, add_sort_cases, add_segment_cases,
                          add_product_cases, add_cpu_cases})
     add(cases);
+  if (!options.meshes.empty()) add_ray_cases(cases, options.meshes);
   Json results = Json::array();
   int failures = 0;
   for (const Case& which : cases) {
@@ -93,7 +96,8 @@ int run(const Options& options) {
     }
   }
   if (results.empty() && failures == 0)
-    throw std::runtime_error("no case for these devices matches '" + options.filter + "'");
+    throw std::runtime_error("no case for these devices matches '" + options.filter + "'" +
+                             (options.meshes.empty() ? "; those of trees and rays need --meshes" : ""));
   if (!options.json.empty() &&
       !(std::ofstream(options.json) << Json{{"format", 1}, {"results", results}}.dump(1) << '\n'
                                     << std::flush)) {
@@ -114,6 +118,9 @@ int main(int argc, char** argv) try {
   app.add_option("--tune", options.tunings, "Knobs to try, as scan.block=128,scan.bytes=64; may be repeated")
       ->allow_extra_args(false);
   app.add_option("--json", options.json, "Where to write the report");
+  app.add_option("--meshes", options.meshes,
+                 "A folder with sponza_dabrovic.obj and bun_zipper.ply, for the cases of trees and rays")
+      ->check(CLI::ExistingDirectory);
   app.add_option("--runs", options.method.runs, "Timed runs of each case")->check(CLI::PositiveNumber);
   app.add_option("--warm-up", options.method.warm_up_seconds, "Seconds of untimed runs");
   const auto add_report = [&](const char* flag, auto report, const char* help) {

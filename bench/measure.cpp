@@ -15,6 +15,15 @@ Timing summarise(std::vector<double> seconds) {
 
 }  // namespace
 
+double seconds_after_flush(aw::Stream& stream, const std::function<void()>& work) {
+  // The cases for the CPU are several times its caches, and its peers flush nothing either.
+  const aw::Array<std::uint32_t> flush(stream, stream.device().info().api == aw::Api::cpu ? 0 : 64 << 20);
+  aw::fill(stream, flush, 0);
+  const aw::Event start = stream.record();
+  work();
+  return stream.record().seconds_since(start);
+}
+
 Measurement measure(aw::Stream& stream, const Trial& trial, const Peer& peer, const Method& method) {
   trial.prepare();
   trial.run();
@@ -24,15 +33,9 @@ Measurement measure(aw::Stream& stream, const Trial& trial, const Peer& peer, co
     if (!trial.agrees_with(peer)) throw std::runtime_error("the result differs from that of " + peer.name);
   }
 
-  // The cases for the CPU are several times its caches, and its peers flush nothing either.
-  const bool on_cpu = stream.device().info().api == aw::Api::cpu;
-  const aw::Array<std::uint32_t> flush(stream, on_cpu ? 0 : 64 << 20);
   const auto ours = [&] {
     trial.prepare();
-    aw::fill(stream, flush, 0);
-    const aw::Event start = stream.record();
-    trial.run();
-    return stream.record().seconds_since(start);
+    return seconds_after_flush(stream, trial.run);
   };
   std::vector<double> our_seconds;
   std::vector<double> peer_seconds;

@@ -21,6 +21,8 @@ struct Trial {
   std::function<void()> prepare = [] {};
   /// Whether a peer that has `download` got the same values.
   std::function<bool(const Peer&)> agrees_with{};
+  /// For the end of its line.
+  std::string remark{};
 };
 
 /// A case's input on the host, from which our trial and the peer are made for each device.
@@ -41,6 +43,7 @@ void add_sort_cases(std::vector<Case>& cases);
 void add_segment_cases(std::vector<Case>& cases);
 void add_product_cases(std::vector<Case>& cases);
 void add_cpu_cases(std::vector<Case>& cases);
+void add_ray_cases(std::vector<Case>& cases, const std::filesystem::path& meshes);
 
 /// For f32 factors that are dense along K. It has no `run` unless the device is OpenCL's.
 Peer make_clblast_peer(const PeerProduct& product, const aw::Device& device);
@@ -60,6 +63,9 @@ struct Method {
   double warm_up_seconds = 1;
   int runs = 21;
 };
+
+/// The device's time for `work`, with nothing of its own in a GPU's cache.
+double seconds_after_flush(aw::Stream& stream, const std::function<void()>& work);
 
 /// Checks the trial, and then alternates it with the peer. Throws if its result is wrong.
 Measurement measure(aw::Stream& stream, const Trial& trial, const Peer& peer, const Method& method);

@@ -1,7 +1,7 @@
 find_package(CLI11 CONFIG REQUIRED)
 
 add_executable(anywarp-cli main.cpp devices.cpp arrays.cpp histogram.cpp matmul.cpp tune.cpp measure.cpp text_files.cpp
-  inspect.cpp inspect_flags.cpp kernel_argument.cpp occupancy.cpp)
+  camera.cpp cast.cpp render.cpp mesh_flags.cpp inspect.cpp inspect_flags.cpp kernel_argument.cpp occupancy.cpp)
 anywarp_configure(anywarp-cli)
 target_link_libraries(anywarp-cli PRIVATE anywarp::io fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_compile_definitions(anywarp-cli PRIVATE ANYWARP_VERSION="${PROJECT_VERSION}")

@@ -43,6 +43,9 @@ struct Arguments {
   bool pinned = false;
 };
 
+inline constexpr const char* device_help =
+    "auto, cpu, sim, cuda, opencl or vulkan, with an optional number: vulkan:1";
+
 /// Prints it on one line, whatever a file's name holds, and gives the status back.
 int complain(std::string message, int status = 1);
 

@@ -40,6 +40,7 @@ Json to_json(const aw::DeviceInfo& device) {
           {"atomics64", can.atomics64},
           {"narrow_integers", can.narrow_integers},
           {"forward_progress", can.forward_progress},
+          {"ray_tracing", can.ray_tracing},
           {"matrices", matrix_types(can)}};
 }
 

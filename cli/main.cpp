@@ -6,6 +6,7 @@
 
 #include "commands.hpp"
 #include "inspect_flags.hpp"
+#include "meshes.hpp"
 
 namespace {
 
@@ -38,6 +39,7 @@ class Commands {
     add_matmul_command();
     add_output(add_on_file("transpose", "Swap the last two axes; any before them are a batch",
                            "matrix.npy -o transposed.npy", cli::transpose));
+    cli::add_mesh_commands(app, mesh_arguments_);
     cli::add_inspect_commands(app, inspection, status);
     for (CLI::App* command : app.get_subcommands({})) {
       for (CLI::Option* option : command->get_options()) {
@@ -180,8 +182,7 @@ class Commands {
   CLI::App* add(const std::string& name, const std::string& summary, const std::string& example) {
     CLI::App* command = app.add_subcommand(name, summary);
     command->footer("Example: anywarp " + name + " " + example);
-    command->add_option("--device", arguments_.device,
-                        "auto, cpu, sim, cuda, opencl or vulkan, with an optional number: vulkan:1");
+    command->add_option("--device", arguments_.device, cli::device_help);
     return command;
   }
 
@@ -197,6 +198,7 @@ class Commands {
   }
 
   cli::Arguments arguments_;
+  cli::MeshArguments mesh_arguments_;
 };
 
 }  // namespace

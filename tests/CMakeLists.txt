@@ -11,8 +11,8 @@ file(GLOB suite CONFIGURE_DEPENDS support/*.cpp conformance/*.cpp unit/*.cpp)
 anywarp_test_program(anywarp-tests ${suite})
 target_include_directories(anywarp-tests PRIVATE .)
 target_include_directories(anywarp-tests SYSTEM PRIVATE ${ANYWARP_OPENCL_INCLUDE_DIR} ${ANYWARP_VULKAN_INCLUDE_DIR})
-target_link_libraries(anywarp-tests PRIVATE GTest::gtest)
-set_source_files_properties(support/matrices.cpp PROPERTIES COMPILE_OPTIONS -O2)  # It has the reference product.
+target_link_libraries(anywarp-tests PRIVATE GTest::gtest anywarp-embree)
+set_source_files_properties(support/matrices.cpp support/geometry.cpp PROPERTIES COMPILE_OPTIONS -O2)  # The slow references.
 
 anywarp_test_program(anywarp-cache-user cache_user.cpp)
 anywarp_test_program(anywarp-compile-hopper cuda/compile_hopper.cpp)
@@ -22,9 +22,10 @@ set_target_properties(anywarp-stand-in-driver PROPERTIES OUTPUT_NAME cuda SOVERS
 anywarp_test_program(anywarp-compile-cuda cuda/compile_dump.cpp)
 target_include_directories(anywarp-compile-cuda PRIVATE ../src)
 
+set(ANYWARP_TEST_DATA ${PROJECT_SOURCE_DIR}/../shared/data CACHE PATH "Public meshes, without which their tests skip")
 set(scratch ${CMAKE_CURRENT_BINARY_DIR}/scratch)
 set(caches ANYWARP_CACHE_DIR=${scratch}/anywarp POCL_CACHE_DIR=${scratch}/pocl ANYWARP_TUNING_DIR=off
-  ANYWARP_PROBE_DIR=off)
+  ANYWARP_PROBE_DIR=off ANYWARP_TEST_DATA=${ANYWARP_TEST_DATA})
 
 # Runs the tests that match `filter` on a target, with more environment variables after it.
 function(anywarp_suite name target filter)

@@ -4,6 +4,7 @@
 
 #include "anywarp/advise.hpp"
 #include "anywarp/array.hpp"
+#include "anywarp/bvh.hpp"
 #include "anywarp/collectives.hpp"
 #include "anywarp/compact.hpp"
 #include "anywarp/device.hpp"

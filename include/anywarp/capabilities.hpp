@@ -46,6 +46,8 @@ struct Capabilities {
   /// A block that has started keeps running while another block waits for it.
   bool forward_progress = false;
   MatrixTypes matrices{};
+  /// It may be opened with `DeviceOptions::ray_tracing`.
+  bool ray_tracing = false;
 };
 
 }  // namespace anywarp

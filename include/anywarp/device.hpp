@@ -75,6 +75,9 @@ struct DeviceOptions {
   Restrictions restrictions{};
   /// Overrides the built-in tables and the device's tuning file.
   Tuning tuning{};
+  /// Sends `closest_hit` and `any_hit` on triangles through the driver's ray-tracing pipeline. It needs
+  /// `Capabilities::ray_tracing`.
+  bool ray_tracing = false;
 
   friend bool operator==(const DeviceOptions&, const DeviceOptions&) = default;
 };

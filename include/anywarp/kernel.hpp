@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstring>
 #include <functional>
 #include <memory>
 #include <string>
@@ -47,10 +48,19 @@ class KernelState;
 std::shared_ptr<KernelState> make_kernel(KernelOptions options, std::function<void()> body);
 void launch(KernelState* kernel, Stream& stream, const Grid& grid, std::span<const KernelArgument> arguments);
 
+/// Of arguments, and of arrays of them.
+template <class... Parts>
+auto join_arguments(const Parts&... parts) {
+  std::array<KernelArgument, (sizeof(Parts) + ... + 0) / sizeof(KernelArgument)> all{};
+  [[maybe_unused]] auto* next = reinterpret_cast<std::byte*>(all.data());
+  ((std::memcpy(next, &parts, sizeof parts), next += sizeof parts), ...);
+  return all;
+}
+
 /// What the host passes for a kernel's parameter.
 template <class P>
 struct Parameter {
-  static_assert(sizeof(P) == 0, "a kernel's parameters are In<T>, Out<T> or Value<T>");
+  static_assert(sizeof(P) == 0, "a kernel's parameters are In<T>, Out<T>, Value<T> or InBvh");
 };
 
 template <class T>
@@ -94,8 +104,8 @@ class Kernel<void(P...)> {
   /// Queues a launch. Views must be contiguous, and may overlap.
   void operator()(Stream& stream, const Grid& grid,
                   const typename detail::Parameter<P>::Host&... arguments) const {
-    const std::array<detail::KernelArgument, sizeof...(P)> bound{detail::Parameter<P>::bind(arguments)...};
-    detail::launch(state_.get(), stream, grid, bound);
+    detail::launch(state_.get(), stream, grid,
+                   detail::join_arguments(detail::Parameter<P>::bind(arguments)...));
   }
 
  private:

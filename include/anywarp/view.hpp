@@ -67,6 +67,15 @@ class View {
         raw_.field(detail::aligned_field(dtype_of<Member>, offset, sizeof(Struct))));
   }
 
+  /// Each row of numbers as one struct or array of them, as in `floats.rows_as<Vec3<float>>()`. The last axis
+  /// must be contiguous and of that length, and the result lacks it.
+  template <class Row>
+    requires Number<element_type>
+  auto rows_as() const {
+    return View<std::conditional_t<writable, Row, const Row>>(
+        raw_.rows_as(detail::fields_of<Row>(), sizeof(Row)));
+  }
+
   explicit View(detail::RawView raw) : raw_(std::move(raw)) {}
   /// Internal, like the constructor above and `append_columns`.
   const detail::RawView& raw() const { return raw_; }

@@ -21,6 +21,8 @@ constexpr Spelling cuda_spellings[] = {
     {Op::leading_zeros, uint64, "(uint)__clzll($0)"},
     {Op::bit_reverse, uint32, "__brev($0)"},
     {Op::bit_reverse, uint64, "__brevll($0)"},
+    {Op::fast_minimum, float32, "fminf($0, $1)"},
+    {Op::fast_maximum, float32, "fmaxf($0, $1)"},
     {Op::fast_divide, float32, "__fdividef($0, $1)"},
     {Op::fast_rsqrt, float32, "rsqrtf($0)"},
     {Op::fast_exp2, float32, "exp2f($0)"},

@@ -21,6 +21,8 @@ constexpr Spelling glsl_spellings[] = {
     {Op::popcount, uint32, "uint(bitCount($0))"},
     {Op::leading_zeros, uint32, "uint(31 - findMSB($0))"},
     {Op::bit_reverse, uint32, "bitfieldReverse($0)"},
+    {Op::fast_minimum, float32, "min($0, $1)"},
+    {Op::fast_maximum, float32, "max($0, $1)"},
     {Op::fast_divide, float32, "$0 / $1"},
     {Op::fast_rsqrt, float32, "inversesqrt($0)"},
     {Op::fast_exp2, float32, "exp2($0)"},

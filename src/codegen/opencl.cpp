@@ -16,6 +16,8 @@ constexpr Spelling opencl_spellings[] = {
     {Op::multiply_high, unsigned_integers, "mul_hi($0, $1)"},
     {Op::popcount, unsigned_integers, "(uint)popcount($0)"},
     {Op::leading_zeros, unsigned_integers, "(uint)clz($0)"},
+    {Op::fast_minimum, float32, "fmin($0, $1)"},
+    {Op::fast_maximum, float32, "fmax($0, $1)"},
     {Op::fast_divide, float32, "native_divide($0, $1)"},
     {Op::fast_rsqrt, float32, "native_rsqrt($0)"},
     {Op::fast_exp2, float32, "native_exp2($0)"},

@@ -126,6 +126,8 @@ class Queue {
   virtual void* native() const = 0;
 };
 
+class RayTracer;
+
 class Device {
  public:
   virtual ~Device() = default;
@@ -147,6 +149,9 @@ class Device {
   /// Writes the 128 bytes by which such a kernel knows a tensor, at a multiple of 64.
   virtual void encode(const TensorShape& /*tensor*/, void* /*map*/) const {}
 
+  /// Null unless it was opened for ray tracing.
+  virtual const RayTracer* ray_tracer() const { return nullptr; }
+
   /// The runtime fills in the id, and applies restrictions, before it uses the device.
   DeviceInfo info;
   NativeDevice native;
@@ -167,6 +172,8 @@ class Backend {
   /// The usable devices, at least one, in an order that `open` shares.
   virtual std::vector<DeviceInfo> list() = 0;
   virtual std::unique_ptr<Device> open(std::size_t index) = 0;
+  /// For a device that has that capability. It makes opening slower.
+  virtual std::unique_ptr<Device> open_for_ray_tracing(std::size_t index) { return open(index); }
   virtual std::unique_ptr<Device> adopt(const NativeDevice& native) = 0;
 };
 

@@ -135,6 +135,8 @@ LaneLoop number_loop(const Instruction& instruction) {
     case Op::negate: return over<T>([](T a) { return scalar::negate(a); });
     case Op::minimum: return over<T>([](T a, T b) { return scalar::minimum(a, b); });
     case Op::maximum: return over<T>([](T a, T b) { return scalar::maximum(a, b); });
+    case Op::fast_minimum: return over<T>([](T a, T b) { return b < a ? b : a; });
+    case Op::fast_maximum: return over<T>([](T a, T b) { return a < b ? b : a; });
     case Op::equal: return over<T>([](T a, T b) -> u32 { return a == b; });
     case Op::not_equal: return over<T>([](T a, T b) -> u32 { return a != b; });
     case Op::less: return over<T>([](T a, T b) -> u32 { return a < b; });

@@ -40,6 +40,8 @@ void require_integer(Op op, DType type) {
 
 Op exact_form(Op op) {
   switch (op) {
+    case Op::fast_minimum: return Op::minimum;
+    case Op::fast_maximum: return Op::maximum;
     case Op::fast_divide: return Op::divide;
     case Op::fast_exp2: return Op::exp2;
     case Op::fast_log2: return Op::log2;

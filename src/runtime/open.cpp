@@ -113,8 +113,14 @@ Device Device::open(std::string_view id, const DeviceOptions& options) {
     if (state && state->info().id == choice.id() && state->options == resolved)
       return Device(std::move(state));
   }
-  auto state = make_fork_safe<runtime::DeviceState>(driver::backend(choice.api).open(choice.index),
-                                                    choice.id(), resolved);
+  driver::Backend& backend = driver::backend(choice.api);
+  if (options.ray_tracing && !backend.list()[choice.index].capabilities.ray_tracing) {
+    fail(ErrorCode::unsupported, "{} has no ray-tracing pipeline, which only some Vulkan devices offer",
+         choice.id());
+  }
+  auto state = make_fork_safe<runtime::DeviceState>(
+      options.ray_tracing ? backend.open_for_ray_tracing(choice.index) : backend.open(choice.index),
+      choice.id(), resolved);
   known.states.push_back(state);
   return Device(std::move(state));
 }

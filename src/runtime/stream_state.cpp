@@ -162,6 +162,17 @@ void StreamState::launch(const CompiledKernel& kernel, Dim3 blocks,
   });
 }
 
+void StreamState::run_in_driver(std::string_view name, std::initializer_list<const RawView*> inputs,
+                                std::initializer_list<const RawView*> outputs, Recording::Command command) {
+  for (const RawView* view : inputs) use(*view->buffer, false);
+  for (const RawView* view : outputs) use(*view->buffer, true);
+  timed({Kind::launch, name}, [&] {
+    for (const RawView* view : inputs) update(*view->buffer, extent_of(*view), driver::Toward::device);
+    issue(std::move(command));
+    for (const RawView* view : outputs) update(*view->buffer, extent_of(*view), driver::Toward::host);
+  });
+}
+
 void StreamState::run_on_host(Stream& stream, const Recording::HostWork& work) {
   if (recording_) return record_host_work(work);
   timed({Kind::host, "native code"}, [&] { work(stream); });

@@ -64,6 +64,10 @@ class StreamState {
   void wait_for(const EventState& event);
   void* native_queue();
 
+  /// Work that is no kernel. The views are contiguous, and `command` owns what it needs apart from them.
+  void run_in_driver(std::string_view name, std::initializer_list<const RawView*> inputs,
+                     std::initializer_list<const RawView*> outputs, Recording::Command command);
+
   /// Runs native code of the cpu device, or records it. It may make calls on `stream`, which is this one.
   void run_on_host(Stream& stream, const Recording::HostWork& work);
 

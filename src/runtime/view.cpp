@@ -198,6 +198,20 @@ RawView RawView::strided(const Shape& to, std::span<const i64> element_strides, 
   return view;
 }
 
+RawView RawView::rows_as(std::span<const Field> fields, std::size_t row_bytes) const {
+  if (std::ranges::count(fields, dtype, &Field::type) * width != row_bytes)
+    reject("rows_as: expected a row that holds nothing but numbers of {}", name_of(dtype));
+  if (shape.rank() == 0 || shape[shape.rank() - 1] != fields.size())
+    reject("rows_as: expected a last axis of {}, but the shape is {}", fields.size(), to_string(shape));
+  if (fields.size() > 1 && size() != 0 && strides[shape.rank() - 1] != static_cast<i64>(width))
+    reject("rows_as: the last axis must be contiguous: copy the view into an Array first");
+  RawView rows = *this;
+  rows.shape = Shape(std::span(shape.begin(), shape.end() - 1));
+  rows.strides[rows.shape.rank()] = 0;
+  rows.width = row_bytes;
+  return rows;
+}
+
 RawView RawView::field(Field which) const {
   RawView column = *this;
   column.offset += which.offset;

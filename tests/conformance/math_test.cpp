@@ -79,13 +79,16 @@ TEST_P(Math, FastFunctionsAreRoughlyRight) {
   const auto x = put<float>({0.3F, 1.0F, 2.9F});
   aw::transform(stream, x, x, [](auto v) {
     return aw::fast::divide(aw::fast::sin(v) + 2 * aw::fast::cos(v), v) +
-           aw::fast::exp(v) * aw::fast::rsqrt(v) + fma(aw::fast::log(v), 3, 1);
+           aw::fast::exp(v) * aw::fast::rsqrt(v) + fma(aw::fast::log(v), 3, 1) + aw::fast::min(v, 2) -
+           aw::fast::max(v, 0.5);
   });
   const auto results = get(x);
   for (std::size_t i = 0; i < 3; ++i) {
     const double v = std::array{0.3, 1.0, 2.9}[i];
     EXPECT_NEAR(results[i],
-                (std::sin(v) + 2 * std::cos(v)) / v + std::exp(v) / std::sqrt(v) + 3 * std::log(v) + 1, 5e-3);
+                (std::sin(v) + 2 * std::cos(v)) / v + std::exp(v) / std::sqrt(v) + 3 * std::log(v) + 1 +
+                    std::min(v, 2.0) - std::max(v, 0.5),
+                5e-3);
   }
 }
 

@@ -25,6 +25,15 @@ TEST_F(Views, AreCheckedWhenMade) {
   EXPECT_TRUE(rejects({"2^60"}, [&] { return aw::Shape{u64{1} << 40, u64{1} << 40}; }));
 }
 
+TEST_F(Views, RowsBecomeStructs) {
+  const aw::View<i32> rows = array.reshape({30, 4}).slice_axis(1, 1, 4);
+  EXPECT_TRUE(
+      same(aw::download(stream, rows.rows_as<aw::Vec3<i32>>().slice(1, 3)), {{5, 6, 7}, {9, 10, 11}}));
+  EXPECT_TRUE(rejects({"last axis of 2", "(30, 3)"}, [&] { rows.rows_as<aw::IndexPair>(); }));
+  EXPECT_TRUE(rejects({"nothing but numbers of int32"}, [&] { rows.rows_as<aw::Vec3<float>>(); }));
+  EXPECT_TRUE(rejects({"contiguous"}, [&] { rows.reverse(1).rows_as<aw::Vec3<i32>>(); }));
+}
+
 TEST_F(Views, KeepTheirMemoryWhenTheArrayGoes) {
   const aw::View<i32> window = array.strided({2, 3}, {10, -1}, 2);
   array = aw::upload(stream, std::vector<i32>(120, -1));

@@ -70,6 +70,8 @@ enum class Op : std::uint8_t {
   acos,
   atan2,
   tanh,
+  fast_minimum,
+  fast_maximum,
   fast_divide,
   fast_rsqrt,
   fast_exp2,

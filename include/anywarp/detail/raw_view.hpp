@@ -40,6 +40,7 @@ struct RawView {
   RawView broadcast(const Shape& to) const;
   RawView strided(const Shape& to, std::span<const std::int64_t> element_strides, std::size_t first) const;
   RawView field(Field which) const;
+  RawView rows_as(std::span<const Field> fields, std::size_t row_bytes) const;
 };
 
 /// Views of scalars, one for each field of an element.

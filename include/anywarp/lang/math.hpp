@@ -55,6 +55,9 @@ ANYWARP_BINARY(mul_high, multiply_high)
 
 /// The hardware's approximations, for floats. On doubles they are the exact functions.
 namespace fast {
+/// With a NaN the result is either operand, and likewise with two zeros.
+ANYWARP_BINARY(min, fast_minimum)
+ANYWARP_BINARY(max, fast_maximum)
 ANYWARP_BINARY(divide, fast_divide)
 ANYWARP_UNARY(rsqrt, fast_rsqrt)
 ANYWARP_UNARY(exp2, fast_exp2)

@@ -10,6 +10,7 @@ struct Context {
   Physical physical;
   Owned<VkDevice> device;
   u32 queue_family = 0;
+  bool ray_tracing = false;
 
   VkDevice handle() const { return device.get(); }
 

@@ -3,6 +3,7 @@
 #include "backends/backends.hpp"
 #include "backends/vulkan/kernel.hpp"
 #include "backends/vulkan/queue.hpp"
+#include "backends/vulkan/ray_pipeline.hpp"
 #include "backends/vulkan/spirv.hpp"
 #include "base/fail.hpp"
 
@@ -57,9 +58,13 @@ class Device : public DialectDevice {
     return std::make_unique<Kernel>(context_, source, binary);
   }
 
+  const driver::RayTracer* ray_tracer() const override { return ray_tracer_.get(); }
+
  private:
   Context context_;
   Allocator allocator_{context_};
+  std::unique_ptr<driver::RayTracer> ray_tracer_ =
+      context_.ray_tracing ? make_ray_tracer(context_, allocator_) : nullptr;
   u32 own_queues_;
   std::atomic<u32> streams_ = 0;
   std::mutex mutex_;
@@ -88,15 +93,9 @@ class Backend : public driver::Backend {
     return described;
   }
 
-  std::unique_ptr<driver::Device> open(std::size_t index) override {
-    constexpr u32 most_queues = 4;
-    const Physical& physical = devices_[index];
-    const u32 family = physical.compute_family.value_or(0);
-    const u32 queues = std::min(most_queues, physical.families[family].queueCount);
-    const Owned<VkDevice> device(
-        physical.create_device(instance_, queues),
-        [destroy = instance_.vkDestroyDevice](VkDevice made) { destroy(made, nullptr); });
-    return std::make_unique<Device>(Context{instance_, physical, device, family}, physical.offered, queues);
+  std::unique_ptr<driver::Device> open(std::size_t index) override { return create(devices_[index], false); }
+  std::unique_ptr<driver::Device> open_for_ray_tracing(std::size_t index) override {
+    return create(devices_[index], true);
   }
 
   std::unique_ptr<driver::Device> adopt(const driver::NativeDevice& native) override {
@@ -117,6 +116,17 @@ class Backend : public driver::Backend {
   }
 
  private:
+  std::unique_ptr<driver::Device> create(const Physical& physical, bool ray_tracing) const {
+    constexpr u32 most_queues = 4;
+    const u32 family = physical.compute_family.value_or(0);
+    const u32 queues = std::min(most_queues, physical.families[family].queueCount);
+    const Owned<VkDevice> device(
+        physical.create_device(instance_, queues, ray_tracing),
+        [destroy = instance_.vkDestroyDevice](VkDevice made) { destroy(made, nullptr); });
+    return std::make_unique<Device>(Context{instance_, physical, device, family, ray_tracing},
+                                    physical.offered, queues);
+  }
+
   Instance instance_;
   std::vector<Physical> devices_;
 };

@@ -84,6 +84,11 @@ std::unique_ptr<driver::Memory> Allocator::allocate_whole(std::size_t bytes, dri
   buffer_info.size = bytes;
   buffer_info.usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT |
                       VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT;
+  if (context_.ray_tracing) {
+    buffer_info.usage |= VK_BUFFER_USAGE_ACCELERATION_STRUCTURE_STORAGE_BIT_KHR |
+                         VK_BUFFER_USAGE_ACCELERATION_STRUCTURE_BUILD_INPUT_READ_ONLY_BIT_KHR |
+                         VK_BUFFER_USAGE_SHADER_BINDING_TABLE_BIT_KHR;
+  }
   allocation->buffer =
       context_.create("create a buffer", api.vkCreateBuffer, api.vkDestroyBuffer, buffer_info);
   VkBuffer buffer = allocation->buffer.get();

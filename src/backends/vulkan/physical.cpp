@@ -18,7 +18,7 @@ void attach(Head& head, T& link, VkStructureType type) {
 
 /// The feature structures that a device knows, linked and all off.
 struct FeatureChain {
-  explicit FeatureChain(const Physical& physical) {
+  FeatureChain(const Physical& physical, bool ray_tracing) {
     attach(head, vulkan11, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES);
     attach(head, vulkan12, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES);
     if (offer(physical, VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME)) {
@@ -28,6 +28,12 @@ struct FeatureChain {
       attach(head, float_atomics, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_ATOMIC_FLOAT_FEATURES_EXT);
     }
     if (offer(physical, matrix_extension)) attach(head, matrices, matrix_features_type);
+    if (ray_tracing && offer(physical, VK_KHR_RAY_TRACING_PIPELINE_EXTENSION_NAME)) {
+      offer(physical, VK_KHR_ACCELERATION_STRUCTURE_EXTENSION_NAME);  // It depends on these two.
+      offer(physical, VK_KHR_DEFERRED_HOST_OPERATIONS_EXTENSION_NAME);
+      attach(head, scenes, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ACCELERATION_STRUCTURE_FEATURES_KHR);
+      attach(head, rays, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_RAY_TRACING_PIPELINE_FEATURES_KHR);
+    }
     offer(physical, "VK_KHR_portability_subset");  // Must be enabled where it exists.
   }
   FeatureChain(const FeatureChain&) = delete;
@@ -47,6 +53,8 @@ struct FeatureChain {
   VkPhysicalDeviceSubgroupSizeControlFeaturesEXT subgroups{};
   VkPhysicalDeviceShaderAtomicFloatFeaturesEXT float_atomics{};
   MatrixFeatures matrices{};
+  VkPhysicalDeviceAccelerationStructureFeaturesKHR scenes{};
+  VkPhysicalDeviceRayTracingPipelineFeaturesKHR rays{};
   std::vector<const char*> extensions;
 };
 
@@ -119,9 +127,10 @@ Physical::Physical(const Instance& instance, VkPhysicalDevice physical)
   }
   instance.vkGetPhysicalDeviceProperties2(handle, &head);
 
-  FeatureChain features(*this);
+  FeatureChain features(*this, true);
   instance.vkGetPhysicalDeviceFeatures2(handle, &features.head);
   offered = Features::read(&features.head, nullptr);
+  offered.ray_tracing = all(features.scenes.accelerationStructure, features.rays.rayTracingPipeline);
   offered.matrices = offered.matrices && multiplies_half_fragments(instance, handle);
   // A family without graphics switches between commands sooner, and leaves the display's queue alone.
   const auto suitability = [](const VkQueueFamilyProperties& family) {
@@ -184,7 +193,8 @@ DeviceInfo Physical::describe(const Features& enabled) const {
                        .narrow_integers = enabled.narrow_integers,
                        .forward_progress = vendor == "nvidia" || vendor == "amd",
                        .matrices = {.float16 = enabled.matrices && offered.matrices && lanes > 1,
-                                    .opaque = true}},
+                                    .opaque = true},
+                       .ray_tracing = enabled.ray_tracing},
   };
 }
 
@@ -200,8 +210,8 @@ codegen::GlslFeatures Physical::glsl_features(const Features& enabled) const {
           .preserve_subnormal_float64 = all(per_width, properties12.shaderDenormPreserveFloat64)};
 }
 
-VkDevice Physical::create_device(const Instance& instance, u32 queues) const {
-  FeatureChain on(*this);
+VkDevice Physical::create_device(const Instance& instance, u32 queues, bool ray_tracing) const {
+  FeatureChain on(*this, ray_tracing);
   const auto flag = [](bool value) { return value ? VK_TRUE : VK_FALSE; };
   on.head.features.shaderInt64 = on.vulkan12.bufferDeviceAddress = on.vulkan12.timelineSemaphore = VK_TRUE;
   on.head.features.shaderFloat64 = flag(offered.float64);
@@ -211,6 +221,7 @@ VkDevice Physical::create_device(const Instance& instance, u32 queues) const {
   on.float_atomics.shaderBufferFloat64AtomicAdd = flag(offered.atomic_add_float64);
   on.subgroups.subgroupSizeControl = on.subgroups.computeFullSubgroups = flag(offered.pinned_subgroups);
 
+  on.scenes.accelerationStructure = on.rays.rayTracingPipeline = flag(ray_tracing);
   on.matrices.cooperativeMatrix = on.vulkan12.shaderFloat16 = flag(offered.matrices);
   on.vulkan12.vulkanMemoryModel = on.vulkan12.vulkanMemoryModelDeviceScope = flag(offered.matrices);
 

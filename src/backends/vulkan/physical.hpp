@@ -19,6 +19,7 @@ struct Features {
   bool atomic_add_float64 = false;
   bool pinned_subgroups = false;
   bool matrices = false;  ///< With the halves and the memory model that their shaders need.
+  bool ray_tracing = false;
 
   /// What a chain of feature structures switches on.
   static Features read(const void* chain, const VkPhysicalDeviceFeatures* core);
@@ -33,7 +34,7 @@ struct Physical {
   DeviceInfo describe(const Features& enabled) const;
   codegen::GlslFeatures glsl_features(const Features& enabled) const;
   /// A device with the offered features, and `queues` queues of the compute family.
-  VkDevice create_device(const Instance& instance, u32 queues) const;
+  VkDevice create_device(const Instance& instance, u32 queues, bool ray_tracing) const;
 
   VkPhysicalDevice handle;
   VkPhysicalDeviceProperties properties{};

@@ -118,8 +118,15 @@ void Queue::barrier(VkPipelineStageFlags before, VkPipelineStageFlags after, VkA
   api_.vkCmdPipelineBarrier(open_batch().commands, before, after, 0, 1, &memory, 0, nullptr, 0, nullptr);
 }
 
+VkPipelineStageFlags Queue::our_stages() const {
+  constexpr VkPipelineStageFlags of_rays =
+      VK_PIPELINE_STAGE_ACCELERATION_STRUCTURE_BUILD_BIT_KHR | VK_PIPELINE_STAGE_RAY_TRACING_SHADER_BIT_KHR;
+  return VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT |
+         (context_.ray_tracing ? of_rays : 0);
+}
+
 VkCommandBuffer Queue::next_command() {
-  constexpr VkPipelineStageFlags ours = VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT;
+  const VkPipelineStageFlags ours = our_stages();
   // A batch may follow the caller's own work of any kind.
   barrier(
       recording_ || captured_ != nullptr ? ours : VkPipelineStageFlags{VK_PIPELINE_STAGE_ALL_COMMANDS_BIT},
@@ -132,8 +139,7 @@ void Queue::show_to_host(VkPipelineStageFlags writer) {
 }
 
 void Queue::update(driver::Location /*mapped*/, std::size_t /*bytes*/, driver::Toward side) {
-  if (side == driver::Toward::host)
-    show_to_host(VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT);
+  if (side == driver::Toward::host) show_to_host(our_stages());
 }
 
 driver::Memory& Queue::argument_block(std::size_t bytes) {
@@ -170,6 +176,11 @@ void Queue::copy(driver::Location source, driver::Location destination, std::siz
                             destination.memory->native.offset + destination.offset, bytes};
   api_.vkCmdCopyBuffer(next_command(), buffer_of(*source.memory), buffer_of(*destination.memory), 1, &region);
   if (destination.memory->host != nullptr) show_to_host(VK_PIPELINE_STAGE_TRANSFER_BIT);
+}
+
+void Queue::write(driver::Location destination, std::span<const std::byte> bytes) {
+  api_.vkCmdUpdateBuffer(next_command(), buffer_of(*destination.memory),
+                         destination.memory->native.offset + destination.offset, bytes.size(), bytes.data());
 }
 
 void Queue::fill(driver::Location destination, std::size_t bytes, u32 word) {
@@ -220,7 +231,7 @@ Timestamp Queue::write_timestamp() {
   }
   api_.vkCmdWriteTimestamp(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, next_timestamp_.pool.get(),
                            next_timestamp_.index);
-  open_batch().timestamp_pools.push_back(next_timestamp_.pool);
+  keep(next_timestamp_.pool);
   return {next_timestamp_.pool, next_timestamp_.index++};
 }
 

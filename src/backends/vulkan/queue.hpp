@@ -37,6 +37,13 @@ class Queue : public driver::Queue {
   bool flush_is_costly() const override { return true; }
   void* native() const override { return hardware_.handle; }
 
+  /// The open command buffer, after a barrier that orders the next command behind all before it.
+  VkCommandBuffer next_command();
+  /// A few whole words, which the command itself holds.
+  void write(driver::Location destination, std::span<const std::byte> bytes);
+  /// Until the commands so far have run.
+  void keep(std::shared_ptr<const void> object) { open_batch().kept.push_back(std::move(object)); }
+
  private:
   using ArgumentBlocks = std::multimap<std::size_t, std::unique_ptr<driver::Memory>>;  // By size.
 
@@ -46,7 +53,7 @@ class Queue : public driver::Queue {
     u64 value = 0;
     std::vector<std::shared_ptr<driver::Marker>> awaited{};
     ArgumentBlocks argument_blocks{};
-    std::vector<Owned<VkQueryPool>> timestamp_pools{};
+    std::vector<std::shared_ptr<const void>> kept{};
     bool signals = false;
   };
 
@@ -56,8 +63,7 @@ class Queue : public driver::Queue {
   VkCommandBuffer allocate_commands(VkCommandPool pool, VkCommandBufferLevel level) const;
   Batch& open_batch();
   void recycle_finished();
-  /// The open command buffer, after a barrier that orders the next command behind all before it.
-  VkCommandBuffer next_command();
+  VkPipelineStageFlags our_stages() const;
   void barrier(VkPipelineStageFlags before, VkPipelineStageFlags after, VkAccessFlags access);
   void show_to_host(VkPipelineStageFlags writer);
   driver::Memory& argument_block(std::size_t bytes);

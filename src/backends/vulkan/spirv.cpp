@@ -4,17 +4,20 @@
 #include <glslang/Public/resource_limits_c.h>
 #include <glslang/build_info.h>
 
+#include <array>
 #include <memory>
 
 #include "base/fail.hpp"
 
 namespace anywarp::backends::vulkan {
 
-std::vector<u32> compile_glsl(const std::string& source) {
+std::vector<u32> compile_glsl(const std::string& source, Stage stage) {
+  constexpr std::array stages{GLSLANG_STAGE_COMPUTE, GLSLANG_STAGE_RAYGEN_NV, GLSLANG_STAGE_MISS_NV,
+                              GLSLANG_STAGE_CLOSESTHIT_NV};
   [[maybe_unused]] static const int initialised = glslang_initialize_process();
   glslang_input_t input{};
   input.language = GLSLANG_SOURCE_GLSL;
-  input.stage = GLSLANG_STAGE_COMPUTE;
+  input.stage = stages.at(static_cast<std::size_t>(stage));
   input.client = GLSLANG_CLIENT_VULKAN;
   input.client_version = GLSLANG_TARGET_VULKAN_1_2;
   input.target_language = GLSLANG_TARGET_SPV;
@@ -40,7 +43,7 @@ std::vector<u32> compile_glsl(const std::string& source) {
   }
   glslang_spv_options_t options{};
   options.disable_optimizer = true;  // The driver optimises.
-  glslang_program_SPIRV_generate_with_options(program.get(), GLSLANG_STAGE_COMPUTE, &options);
+  glslang_program_SPIRV_generate_with_options(program.get(), input.stage, &options);
   std::vector<u32> words(glslang_program_SPIRV_get_size(program.get()));
   glslang_program_SPIRV_get(program.get(), words.data());
   return words;

@@ -7,8 +7,10 @@
 
 namespace anywarp::backends::vulkan {
 
-/// Compiles a GLSL compute shader for Vulkan 1.2.
-std::vector<u32> compile_glsl(const std::string& source);
+enum class Stage : u8 { compute, ray_generation, miss, closest_hit };
+
+/// Compiles a GLSL shader for Vulkan 1.2.
+std::vector<u32> compile_glsl(const std::string& source, Stage stage = Stage::compute);
 
 std::string glslang_version();
 

@@ -1,0 +1,32 @@
+#include <fmt/core.h>
+
+#include "files.hpp"
+#include "scene.hpp"
+
+namespace cli {
+
+void cast(const MeshArguments& arguments) {
+  namespace fs = std::filesystem;
+  if (!arguments.triangles.empty() && fs::weakly_canonical(fs::absolute(arguments.triangles)) ==
+                                          fs::weakly_canonical(fs::absolute(arguments.output)))
+    throw std::runtime_error("--triangles and --output name the same file");
+  for (const std::string& path : {arguments.output, arguments.triangles}) require_writable(path);
+  const aw::io::NpyArray file = aw::io::read_npy(arguments.rays);
+  if (file.shape.rank() == 0 || file.shape[file.shape.rank() - 1] != 6) {
+    throw std::runtime_error(
+        fmt::format("{}: expected rows of 6 numbers, an origin and a direction, but the shape is {}",
+                    arguments.rays, to_string(file.shape)));
+  }
+  std::vector<float> numbers;
+  with_elements(file, [&](auto elements) { numbers.assign(elements.begin(), elements.end()); });
+
+  Scene scene(arguments);
+  const auto rays = aw::upload(scene.stream, numbers).reshape(file.shape).rows_as<aw::Ray<float>>();
+  const aw::Array<aw::Hit<float>> hits(scene.stream, rays.shape());
+  aw::closest_hit(scene.stream, scene.bvh, rays, hits);
+  save(scene.stream, hits.field(&aw::Hit<float>::distance), arguments.output);
+  if (!arguments.triangles.empty())
+    save(scene.stream, hits.field(&aw::Hit<float>::primitive), arguments.triangles);
+}
+
+}  // namespace cli

@@ -1,0 +1,159 @@
+#include "anywarp/io/mesh.hpp"
+
+#include <assimp/postprocess.h>
+#include <assimp/scene.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <assimp/DefaultLogger.hpp>
+#include <assimp/Importer.hpp>
+#include <mutex>
+
+#include "io/file.hpp"
+#include "io/mesh_checks.hpp"
+
+namespace anywarp::io {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t most_bytes = std::size_t{1} << 31;
+/// Nodes may repeat a mesh, so a small file can stand for many.
+constexpr std::size_t most_triangles = 1 << 27;
+
+std::string read_all(const fs::path& path) {
+  InputFile file(path);
+  const auto refuse_past = [&](std::size_t size) {
+    if (size > most_bytes) fail_on(path, "it is larger than 2 GiB");
+  };
+  refuse_past(file.remaining().value_or(0));
+  std::string bytes;
+  bytes.reserve(file.remaining().value_or(0) + 16);
+  std::array<char, 1 << 16> piece{};
+  while (const std::size_t count = file.read(std::as_writable_bytes(std::span(piece))))
+    refuse_past(bytes.append(piece.data(), count).size());
+  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF"))
+    fail_on(path, "it is in UTF-16: save it as UTF-8");
+  if (bytes.starts_with("\xEF\xBB\xBF")) bytes.erase(0, 3);
+  return bytes;
+}
+
+/// Assimp drops a glTF face whose index is out of range, and tells only its log, which is global.
+class DroppedFaces : Assimp::LogStream {
+ public:
+  DroppedFaces() {
+    if (owns_log_) Assimp::DefaultLogger::create(nullptr, Assimp::Logger::NORMAL, 0);
+    Assimp::DefaultLogger::get()->attachStream(this, Assimp::Logger::Warn);
+  }
+  DroppedFaces(const DroppedFaces&) = delete;
+  DroppedFaces& operator=(const DroppedFaces&) = delete;
+  ~DroppedFaces() override {
+    Assimp::DefaultLogger::get()->detachStream(this, Assimp::Logger::Warn);
+    if (owns_log_) Assimp::DefaultLogger::kill();
+  }
+
+  bool any = false;
+
+ private:
+  void write(const char* message) override {
+    any |= std::string_view(message).find("out-of-range indices") != std::string_view::npos;
+  }
+
+  static inline std::mutex mutex;
+  std::lock_guard<std::mutex> lock_{mutex};
+  bool owns_log_ = Assimp::DefaultLogger::isNullLogger();
+};
+
+const aiScene& import(Assimp::Importer& importer, const fs::path& path) {
+  std::string format = path.extension().string();
+  std::ranges::transform(format, format.begin(), [](unsigned char c) { return std::tolower(c); });
+  const bool is_gltf = format == ".gltf" || format == ".glb";
+  if (!is_gltf && format != ".obj" && format != ".ply" && format != ".stl")
+    fail_on(path, "expected a name that ends in .obj, .ply, .stl, .gltf or .glb");
+  std::string bytes = read_all(path);
+  if (format == ".obj") tidy_lines(bytes);
+  if (bytes.empty()) fail_on(path, "it has no triangles: it is empty");
+  if (format == ".ply") check_ply(path, bytes);
+  if (format == ".stl") check_stl(path, bytes);
+
+  const DroppedFaces dropped;
+  // glTF may have its buffers in other files.
+  const aiScene* scene = is_gltf ? importer.ReadFile(path.string(), 0)
+                                 : importer.ReadFileFromMemory(bytes.data(), bytes.size(), 0, &format[1]);
+  if (dropped.any) fail_on(path, "a face has an index out of range");
+  if (scene == nullptr) fail_on(path, importer.GetErrorString());
+  return *scene;
+}
+
+/// Before Assimp triangulates, which follows the indices. False if there is no polygon.
+bool check_faces(const fs::path& path, const aiScene& scene) {
+  bool has_polygons = false;
+  for (const aiMesh* mesh : std::span(scene.mMeshes, scene.mNumMeshes)) {
+    for (const aiFace& face : std::span(mesh->mFaces, mesh->mFaces != nullptr ? mesh->mNumFaces : 0)) {
+      has_polygons |= face.mNumIndices >= 3;
+      for (const unsigned index : std::span(face.mIndices, face.mNumIndices)) {
+        if (index >= mesh->mNumVertices)
+          fail_on(path, fmt::format("a face has the index {}, which is out of range for {} vertices",
+                                    static_cast<int>(index), mesh->mNumVertices));
+      }
+    }
+  }
+  return has_polygons;
+}
+
+struct Instance {
+  const aiMesh* mesh;
+  aiMatrix4x4 transform;
+};
+
+std::vector<Instance> instances_in(const aiScene& scene) {
+  std::vector<Instance> instances;
+  std::vector<std::pair<const aiNode*, aiMatrix4x4>> waiting;
+  if (scene.mRootNode != nullptr) waiting.emplace_back(scene.mRootNode, aiMatrix4x4());
+  while (!waiting.empty()) {
+    const aiNode* node = waiting.back().first;
+    const aiMatrix4x4 transform = waiting.back().second * node->mTransformation;
+    waiting.pop_back();
+    for (const unsigned index : std::span(node->mMeshes, node->mNumMeshes))
+      instances.push_back({scene.mMeshes[index], transform});
+    for (unsigned i = node->mNumChildren; i-- > 0;) waiting.emplace_back(node->mChildren[i], transform);
+  }
+  return instances;
+}
+
+void append(Mesh& all, const Instance& instance) {
+  const auto first = static_cast<std::uint32_t>(all.vertices.size());
+  const std::size_t triangles_before = all.triangles.size();
+  for (const aiFace& face : std::span(instance.mesh->mFaces, instance.mesh->mNumFaces)) {
+    if (face.mNumIndices == 3)
+      all.triangles.push_back({first + face.mIndices[0], first + face.mIndices[1], first + face.mIndices[2]});
+  }
+  if (all.triangles.size() == triangles_before) return;
+  for (const aiVector3D& vertex : std::span(instance.mesh->mVertices, instance.mesh->mNumVertices)) {
+    const aiVector3D placed = instance.transform == aiMatrix4x4() ? vertex : instance.transform * vertex;
+    all.vertices.push_back({placed.x, placed.y, placed.z});
+  }
+}
+
+}  // namespace
+
+Mesh read_mesh(const fs::path& path) {
+  Assimp::Importer importer;
+  Mesh all;
+  if (check_faces(path, import(importer, path))) {
+    const aiScene* scene = importer.ApplyPostProcessing(aiProcess_Triangulate);
+    if (scene == nullptr) fail_on(path, importer.GetErrorString());
+    const std::vector<Instance> instances = instances_in(*scene);
+    std::size_t corners = 0;
+    for (const Instance& instance : instances)
+      corners +=
+          std::max<std::size_t>(3 * std::size_t{instance.mesh->mNumFaces}, instance.mesh->mNumVertices);
+    if (corners > 3 * most_triangles)
+      fail_on(path, fmt::format("it has more than {} triangles", most_triangles));
+    for (const Instance& instance : instances) append(all, instance);
+  }
+  if (all.triangles.empty()) fail_on(path, "it has no triangles");
+  return all;
+}
+
+}  // namespace anywarp::io

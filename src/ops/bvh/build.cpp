@@ -1,0 +1,215 @@
+// From the caller's primitives to a tree: a copy, their bounds, Morton keys, a sort, and one of the builders.
+
+#include "anywarp/reduce.hpp"
+#include "anywarp/sort.hpp"
+#include "ops/bvh/builders.hpp"
+#include "ops/bvh/hardware.hpp"
+#include "ops/common/arguments.hpp"
+
+namespace anywarp {
+namespace ops::bvh {
+namespace {
+
+using Point = Vec3<float>;
+
+/// A build also wants the primitives' centres. A refit passes none.
+template <class Side, class F, std::size_t N>
+void store_primitive(const Val<Side, u32>& primitive, std::array<Vec3<F>, N> corners,
+                     const Val<Side, bool>& is_sound, Memory<Side, float> coordinates,
+                     Memory<Side, Point> centres) {
+  const F nan = std::numeric_limits<float>::quiet_NaN();
+  Val<Side, u32> next = primitive * u32{3 * N};
+  for (Vec3<F>& corner : corners) {
+    corner = select(is_sound, corner, Vec3{nan, nan, nan});
+    for (const F& coordinate : {corner.x, corner.y, corner.z})
+      coordinates[std::exchange(next, next + 1)] = coordinate;
+  }
+  when(centres.size() != 0, [&] {
+    centres.store(primitive, lesser(lesser(corners[0], corners[1]), corners[N - 1]) * 0.5F +
+                                 greater(greater(corners[0], corners[1]), corners[N - 1]) * 0.5F);
+  });
+}
+
+struct CopyTriangles {
+  template <class Side, class U = Val<Side, u32>, class F = Val<Side, float>>
+  static void run(const U& i, Memory<Side, const Point> vertices, Memory<Side, const Triangle> triangles,
+                  Memory<Side, float> coordinates, Memory<Side, Point> centres) {
+    const auto numbers = triangles[i];
+    const auto is_in_range = max(max(numbers[0], numbers[1]), numbers[2]) < vertices.size();
+    check(is_in_range, "a triangle's vertex is out of range");
+    MutStruct<Side, std::array<Point, 3>> corners(
+        {Vec3<F>{0.0F, 0.0F, 0.0F}, {0.0F, 0.0F, 0.0F}, {0.0F, 0.0F, 0.0F}});
+    when(is_in_range,
+         [&] { corners.set({vertices[numbers[0]], vertices[numbers[1]], vertices[numbers[2]]}); });
+    const auto [a, b, c] = corners.get();
+    const Vec3<F> normal = cross(b - a, c - a);
+    const auto has_area = normal.x != 0 || normal.y != 0 || normal.z != 0;
+    store_primitive<Side>(i, std::array{a, b, c}, is_finite(a) && is_finite(b) && is_finite(c) && has_area,
+                          coordinates, centres);
+  }
+};
+
+struct CopyBoxes {
+  template <class Side, class U = Val<Side, u32>>
+  static void run(const U& i, Memory<Side, const Box<float>> boxes, Memory<Side, float> coordinates,
+                  Memory<Side, Point> centres) {
+    const auto [low, high] = boxes[i];
+    store_primitive<Side>(i, std::array{low, high},
+                          is_finite(low) && is_finite(high) && is_at_most(low, high), coordinates, centres);
+  }
+};
+
+/// Primitives that are left out come last.
+struct MakeKeys {
+  template <class Side, class U = Val<Side, u32>>
+  static void run(const U& i, Memory<Side, const Point> centres, Memory<Side, const Box<float>> bounds,
+                  const U& bits, Memory<Side, u64> keys) {
+    const auto centre = centres[i];
+    const auto code = select(isfinite(centre.x), morton_code<Side>(centre, bounds[0]) << 1, ~u64{0});
+    keys[i] = code >> bits << bits | i;
+  }
+};
+
+/// The root of a tree with no primitive or one.
+template <Kind Primitives>
+struct MakeLoneRoot {
+  template <class Side, class U = Val<Side, u32>, class F = Val<Side, float>>
+  static void run(const U& root, Memory<Side, u32> nodes, Memory<Side, const float> coordinates) {
+    const Tree<Side, Primitives, u32> tree{nodes, coordinates};
+    MutStruct<Side, Box<float>> box(empty_box<F>());
+    when(coordinates.size() != 0, [&] { box.set(tree.leaf_box(0U)); });
+    tree.store(root, std::array{box.get(), empty_box<F>()});
+    tree.store(root, std::array<U, 2>{select(coordinates.size() != 0, leaf_bit, no_child), no_child});
+  }
+};
+
+void make_lone_root(const Call& call, const detail::RawBvh& tree) {
+  visit_kind(tree, [&]<Kind Primitives> {
+    for_each_item<MakeLoneRoot<Primitives>>(call, {"bvh_root", 1}, tree.nodes, read_only(tree.coordinates));
+  });
+}
+
+View<const u64> sorted_keys(const Call& call, const View<const Point>& centres) {
+  const View<const Box<float>> bounds = transform_reduce(
+      call.stream, centres,
+      [](auto centre) {
+        return select(isfinite(centre.x), Box<Value<float>>{centre, centre}, empty_box<Value<float>>());
+      },
+      [](auto a, auto b) { return unite(a, b); }, empty_box<float>());
+  const View<u64> keys = scratch<u64>(call, centres.size());
+  for_each_item<MakeKeys>(call, {"bvh_keys", keys.size()}, centres, bounds, number_bits(keys.size()), keys);
+  sort(call.stream, keys);
+  return keys;
+}
+
+/// The caller's triangles or boxes.
+struct Source {
+  View<const Point> vertices{};
+  View<const Triangle> triangles{};
+  View<const Box<float>> boxes{};
+  Kind kind;
+
+  /// Checks them too.
+  std::size_t count(const Call& call) const {
+    if (kind == Kind::boxes) return require_sequence(call, "the boxes", {boxes.raw()});
+    require_sequence(call, "the vertices", {vertices.raw()});
+    return require_sequence(call, "the triangles", {triangles.raw()});
+  }
+
+  void copy(const Call& call, const detail::RawBvh& tree, const View<Point>& centres) const {
+    call.moves(tree.coordinates.raw(), tree.nodes.raw());
+    if (kind == Kind::boxes) {
+      call.moves(boxes.raw());
+      return for_each_item<CopyBoxes>(call, {"bvh_boxes", tree.count}, contiguous(call, boxes),
+                                      tree.coordinates, centres);
+    }
+    call.moves(vertices.raw(), triangles.raw());
+    for_each_item<CopyTriangles>(call, {"bvh_triangles", tree.count}, contiguous(call, vertices),
+                                 contiguous(call, triangles), tree.coordinates, centres);
+  }
+};
+
+detail::RawBvh build(Stream& stream, const Source& source, const BvhOptions& options) {
+  const Call call(stream, "Bvh");
+  const std::size_t count = source.count(call);
+  if (count > most_primitives)
+    reject("Bvh: expected at most {} primitives, but got {}", most_primitives, count);
+  detail::RawBvh tree{scratch<u32>(call, node_words * (std::max<std::size_t>(count, 2) - 1)),
+                      scratch<float>(call, count * static_cast<u32>(source.kind)), static_cast<u32>(count),
+                      source.kind == Kind::triangles};
+  tree.scene = make_scene(call, tree);
+  const View<Point> centres = scratch<Point>(call, count);
+  source.copy(call, tree, centres);
+  if (count < 2) {
+    make_lone_root(call, tree);
+  } else {
+    (options.preset == BvhPreset::fast_build ? link_by_keys : link_by_clustering)(call, tree,
+                                                                                  sorted_keys(call, centres));
+  }
+  build_scene(call, tree);
+  return tree;
+}
+
+void refit(Stream& stream, const detail::RawBvh& tree, const Source& source) {
+  const Call call(stream, "refit");
+  call.require_on_device("the tree", tree.nodes.raw());
+  const bool of_triangles = source.kind == Kind::triangles;
+  if (const std::size_t count = source.count(call);
+      count != tree.count || of_triangles != tree.of_triangles) {
+    const auto name = [](bool triangles) { return triangles ? "triangles" : "boxes"; };
+    reject("refit: expected the {} {} of the build, but got {} {}", tree.count, name(tree.of_triangles),
+           count, name(of_triangles));
+  }
+  source.copy(call, tree, scratch<Point>(call, 0));
+  (tree.count < 2 ? make_lone_root : refit_nodes)(call, tree);
+  build_scene(call, tree);
+}
+
+/// The areas of a node's children, over that of the root.
+struct ShareOfCost {
+  template <class Side, class U = Val<Side, u32>, class F = Val<Side, float>>
+  static void run(const U& node, Memory<Side, const u32> nodes, Memory<Side, const float> coordinates,
+                  Memory<Side, float> shares) {
+    const Tree<Side, Kind::boxes> tree{nodes, coordinates};
+    const F whole = half_area(tree.node_box(0U));
+    F share = cast<float>(node == 0);
+    for (const Box<F>& box : tree.boxes(node))
+      share += select(box.low.x < box.high.x, half_area(box) / whole, 0.0F);
+    shares[node] = share;
+  }
+};
+
+}  // namespace
+}  // namespace ops::bvh
+
+using ops::bvh::Kind;
+
+Bvh::Bvh(Stream& stream, const View<const Vec3<float>>& vertices, const View<const Triangle>& triangles,
+         const BvhOptions& options)
+    : raw_(ops::bvh::build(stream, {.vertices = vertices, .triangles = triangles, .kind = Kind::triangles},
+                           options)) {}
+
+Bvh::Bvh(Stream& stream, const View<const Box<float>>& boxes, const BvhOptions& options)
+    : raw_(ops::bvh::build(stream, {.boxes = boxes, .kind = Kind::boxes}, options)) {}
+
+void Bvh::refit(Stream& stream, const View<const Vec3<float>>& vertices,
+                const View<const Triangle>& triangles) {
+  ops::bvh::refit(stream, raw_, {.vertices = vertices, .triangles = triangles, .kind = Kind::triangles});
+}
+
+void Bvh::refit(Stream& stream, const View<const Box<float>>& boxes) {
+  ops::bvh::refit(stream, raw_, {.boxes = boxes, .kind = Kind::boxes});
+}
+
+Scalar<float> Bvh::cost(Stream& stream) const {
+  using namespace ops::bvh;
+  const ops::Call call(stream, "cost");
+  call.require_on_device("the tree", raw_.nodes.raw());
+  call.moves(raw_.nodes.raw());
+  const View<float> shares = scratch<float>(call, raw_.nodes.size() / node_words);
+  for_each_item<ShareOfCost>(call, {"bvh_cost", shares.size()}, read_only(raw_.nodes),
+                             read_only(raw_.coordinates), shares);
+  return reduce(stream, shares, plus);
+}
+
+}  // namespace anywarp

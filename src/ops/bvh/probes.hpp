@@ -1,0 +1,125 @@
+#pragma once
+
+#include "ops/bvh/tree.hpp"
+
+// A ray or a point against one box or triangle.
+
+namespace anywarp::ops::bvh {
+
+template <class F>
+auto is_sound(const Ray<F>& ray) {
+  return is_finite(ray.origin) && is_finite(ray.direction) && magnitude(ray.direction) > 0;
+}
+
+/// A ray against primitives. `test` calls `found(distance, u, v)` if the ray's line meets the primitive.
+template <class Side, Kind Primitives>
+class Intersector;
+
+/// Woop, Benthin and Wald's watertight test. It shears space so that the ray runs up the z axis. Two
+/// triangles then get the same number for an edge that they share, but for its sign.
+template <class Side>
+class Intersector<Side, Kind::triangles> {
+  using F = Val<Side, float>;
+  using U = Val<Side, u32>;
+
+ public:
+  Intersector(const Ray<F>& ray, const F& /*near*/) {
+    const F longest = magnitude(ray.direction);
+    const U z =
+        select(abs(ray.direction.x) == longest, U(0U), select(abs(ray.direction.y) == longest, 1U, 2U));
+    axes_ = {select(z == 2, U(0U), z + 1), select(z == 0, U(2U), z - 1), z};
+    const auto turned = [&](const Vec3<F>& v) {
+      return select(z == 0, Vec3{v.y, v.z, v.x}, select(z == 1, Vec3{v.z, v.x, v.y}, v));
+    };
+    origin_ = turned(ray.origin);
+    const Vec3<F> direction = turned(ray.direction);
+    shear_ = {-direction.x / direction.z, -direction.y / direction.z, 1 / direction.z};
+  }
+
+  template <class AnyTree, class Found>
+  void test(const AnyTree& tree, const U& primitive, Found found) const {
+    const auto corner = [&](u32 which) {
+      const auto load = [&](const U& axis) {
+        return F(tree.coordinates[tree.start_of(primitive) + axis + 3 * which]);
+      };
+      const Vec3<F> p = Vec3{load(axes_.x), load(axes_.y), load(axes_.z)} - origin_;
+      return Vec3<F>{fma(shear_.x, p.z, p.x), fma(shear_.y, p.z, p.y), p.z};
+    };
+    const Vec3<F> a = corner(0);
+    const Vec3<F> b = corner(1);
+    const Vec3<F> c = corner(2);
+    const auto edge = [](const Vec3<F>& from, const Vec3<F>& to) { return from.x * to.y - from.y * to.x; };
+    const Vec3<F> weights{edge(b, c), edge(c, a), edge(a, b)};
+    const F least = lesser(lesser(weights.x, weights.y), weights.z);
+    const F most = greater(greater(weights.x, weights.y), weights.z);
+    when((least >= 0) != (most <= 0), [&] {
+      const Vec3<F> shares = weights * (1 / (weights.x + weights.y + weights.z));
+      found(dot(shares, Vec3{a.z, b.z, c.z}) * shear_.z, shares.y, shares.z);
+    });
+  }
+
+ private:
+  Vec3<U> axes_;
+  Vec3<F> origin_;
+  Vec3<F> shear_;
+};
+
+template <class Side>
+class Intersector<Side, Kind::boxes> {
+  using F = Val<Side, float>;
+
+ public:
+  Intersector(const Ray<F>& ray, const F& near) : ray_(ray), near_(near) {}
+
+  template <class AnyTree, class Found>
+  void test(const AnyTree& tree, const Val<Side, u32>& primitive, Found found) const {
+    const Box<F> box = tree.exact_box(primitive);
+    F in = near_;
+    F out = infinity;
+    for (const auto axis : {&Vec3<F>::x, &Vec3<F>::y, &Vec3<F>::z}) {
+      const F to_low = box.low.*axis - ray_.origin.*axis;
+      const F to_high = box.high.*axis - ray_.origin.*axis;
+      const F speed = ray_.direction.*axis;
+      const F if_parallel = select(to_low <= 0 && to_high >= 0, infinity, -infinity);
+      in = greater(in, select(speed == 0, -if_parallel, lesser(to_low / speed, to_high / speed)));
+      out = lesser(out, select(speed == 0, if_parallel, greater(to_low / speed, to_high / speed)));
+    }
+    when(in <= out, [&] { found(in, F(0.0F), F(0.0F)); });
+  }
+
+ private:
+  Ray<F> ray_;
+  F near_;
+};
+
+template <class F>
+F squared_distance(const Vec3<F>& a, const Vec3<F>& b) {
+  return dot(a - b, a - b);
+}
+
+template <class F>
+Vec3<F> nearest_in(const Box<F>& box, const Vec3<F>& point) {
+  return lesser(greater(point, box.low), box.high);
+}
+
+/// The best of the edges' points and the one in the plane, which a sliver's rounding cannot then spoil.
+template <class F>
+Vec3<F> nearest_in(const std::array<Vec3<F>, 3>& triangle, const Vec3<F>& point) {
+  const auto nearer = [&](const Vec3<F>& first, const Vec3<F>& second) {
+    return select(squared_distance(second, point) < squared_distance(first, point), second, first);
+  };
+  const auto on_edge = [&](const Vec3<F>& from, const Vec3<F>& to) {
+    const Vec3<F> along = to - from;
+    return from + along * lesser(greater(dot(point - from, along) / dot(along, along), F(0.0F)), F(1.0F));
+  };
+  const auto& [a, b, c] = triangle;
+  const Vec3<F> on_rim = nearer(nearer(on_edge(a, b), on_edge(b, c)), on_edge(c, a));
+
+  const Vec3<F> normal = cross(b - a, c - a);
+  const Vec3<F> up = normal * (1 / magnitude(normal));
+  const F u = dot(cross(point - a, c - a), up) / dot(normal, up);
+  const F v = dot(cross(b - a, point - a), up) / dot(normal, up);
+  return select(u >= 0 && v >= 0 && u + v <= 1, nearer(on_rim, a + (b - a) * u + (c - a) * v), on_rim);
+}
+
+}  // namespace anywarp::ops::bvh
