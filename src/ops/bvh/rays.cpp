@@ -1,3 +1,4 @@
+#include "ops/bvh/rays.hpp"
 #include "anywarp/sort.hpp"
 #include "anywarp/transform.hpp"
 #include "ops/bvh/hardware.hpp"
@@ -70,12 +71,18 @@ void trace_in_software(const Call& call, const detail::RawBvh& tree, const View<
     sort(call.stream, order);
   }
 
+  if (takes_host_side(call)) {
+    RayJob job{rays, order, options};
+    std::get<View<Result>&>(std::tie(job.hits, job.flags)) = results;
+    return trace_on_host(call, tree, job);
+  }
+
   const auto [width, height] = picture_of(options.reorder ? Shape(rays.size()) : rays.shape());
   const u32 tile_width = height > 1 ? picture_tile_width : tile_size;
   const std::size_t items =
       std::size_t{tile_size} * ceil_div(width, tile_width) * ceil_div(height, tile_size / tile_width);
   visit_kind(tree, [&]<Kind Primitives> {
-    for_each_item<Trace<Primitives, Result>>(
+    launch_items<Trace<Primitives, Result>>(
         call, searches("trace", items), nodes, coordinates, rays, options.min_distance, options.max_distance,
         read_only(order), bits, width, height, static_cast<u32>(std::countr_zero(tile_width)), results);
   });

@@ -18,7 +18,7 @@ class Search {
          Mut<Side, u32>* steps = nullptr)
       : tree{nodes, coordinates}, steps_(steps) {}
 
-  /// With `first_will_do`, it is any hit.
+  /// With `first_will_do`, it is any hit. This and `along` are for kernels alone.
   Hit<F> find_hit(const Ray<F>& ray, const F& near, const F& limit, bool first_will_do) {
     const Intersector<Side, Primitives> intersector(ray, near);
     MutStruct<Side, Hit<float>> hit({limit, -1, 0.0F, 0.0F});
@@ -39,7 +39,7 @@ class Search {
   /// `far()` may fall meanwhile.
   template <class Far, class Visit>
   void along(const Ray<F>& ray, const F& near, Far far, Visit visit) {
-    const Slabs<Side> slabs(ray);
+    const Slabs slabs(ray);
     walk(is_sound(ray), [&](const U& node) { return slabs.test(tree, node, near, far()); }, visit);
   }
 

@@ -33,7 +33,7 @@ std::array<Crossing<F>, 3> crossings_of(const Ray<F>& ray) {
           along(ray.origin.z, ray.direction.z)};
 }
 
-template <class Side>
+/// For kernels. cpu_rays.cpp has the host's.
 class Slabs {
   using F = Value<float>;
 
@@ -45,14 +45,14 @@ class Slabs {
   }
 
   template <class AnyTree>
-  std::array<Entry<Side>, 2> test(const AnyTree& tree, const Value<u32>& node, const F& near,
-                                  const F& far) const {
+  std::array<Entry<dual::Kernel>, 2> test(const AnyTree& tree, const Value<u32>& node, const F& near,
+                                          const F& far) const {
     const auto enter = [&](const Box<F>& box) {
       const auto [x_in, x_out] = axes_[0].between(box.low.x, box.high.x);
       const auto [y_in, y_out] = axes_[1].between(box.low.y, box.high.y);
       const auto [z_in, z_out] = axes_[2].between(box.low.z, box.high.z);
       const F in = greater(greater(x_in, y_in), greater(z_in, near));
-      return Entry<Side>{in <= lesser(lesser(x_out, y_out), lesser(z_out, far)), in};
+      return Entry<dual::Kernel>{in <= lesser(lesser(x_out, y_out), lesser(z_out, far)), in};
     };
     const auto boxes = tree.boxes(node);
     return {enter(boxes[0]), enter(boxes[1])};
@@ -67,50 +67,6 @@ class Slabs {
     std::pair<F, F> between(const F& low, const F& high) const {
       return {fma(low, if_rising, fma(high, if_falling, early)),
               fma(high, if_rising, fma(low, if_falling, late))};
-    }
-  };
-
-  std::array<Axis, 3> axes_;
-};
-
-/// A vector holds the distances into both boxes, and minus those out of them, so one maximum serves all four.
-template <>
-class Slabs<Host> {
-  using Floats [[gnu::vector_size(16)]] = float;
-  using Halves [[gnu::vector_size(16)]] = double;
-
- public:
-  explicit Slabs(const Ray<float>& ray) {
-    std::ranges::transform(crossings_of(ray), axes_.begin(), [](const Crossing<float>& crossing) {
-      const auto [inverse, early, late] = crossing;
-      return Axis{Floats{inverse, inverse, -inverse, -inverse}, Floats{early, early, -late, -late},
-                  inverse < 0 ? 2U : 0U};
-    });
-  }
-
-  template <class AnyTree>
-  std::array<Entry<Host>, 2> test(const AnyTree& tree, u32 node, float near, float far) const {
-    const u32* words = &tree.nodes[std::size_t{node} * node_words];
-    const auto most = [](Floats a, Floats b) { return a > b ? a : b; };
-    const Floats ends = most(most(axes_[0].cross(words), Floats{near, near, -far, -far}),
-                             most(axes_[1].cross(words + 4), axes_[2].cross(words + 8)));
-    const auto enters = ends <= -__builtin_shufflevector(ends, ends, 2, 3, 2, 3);
-    return {{{enters[0] != 0, ends[0]}, {enters[1] != 0, ends[1]}}};
-  }
-
- private:
-  struct Axis {
-    Floats inverses, offsets;
-    /// Where the near planes lie among a node's four words for this axis.
-    std::size_t near;
-
-    Floats cross(const u32* words) const {
-      const auto two = [&](std::size_t first) {
-        double both = 0;
-        std::memcpy(&both, words + first, sizeof both);
-        return both;
-      };
-      return std::bit_cast<Floats>(Halves{two(near), two(2 - near)}) * inverses + offsets;
     }
   };
 

@@ -192,18 +192,22 @@ struct Items {
   u32 piece = 4096;
 };
 
+/// The kernel's side of `for_each_item`.
+template <class Work, class... Arguments>
+void launch_items(const Call& call, const Items& items, const Arguments&... arguments) {
+  const unsigned block = fit_block(call, items.block);
+  launch(call, {items.name, block, ceil_div(items.count, block)},
+         item_kernel<Work, decltype(for_kernel(arguments).declare())...>,
+         Passed<u32>{static_cast<u32>(items.count)}, for_kernel(arguments)...);
+}
+
 /// Calls `Work::run<Side>(item, arguments...)` for up to 2^32 - 2^16 items. An argument is a contiguous view
 /// or a number.
 template <class Work, class... Arguments>
 void for_each_item(const Call& call, const Items& items, const Arguments&... arguments) {
   const auto count = static_cast<u32>(items.count);
   if (count == 0) return;
-  if (!takes_host_side(call)) {
-    const unsigned block = fit_block(call, items.block);
-    return launch(call, {items.name, block, ceil_div(items.count, block)},
-                  item_kernel<Work, decltype(for_kernel(arguments).declare())...>, Passed<u32>{count},
-                  for_kernel(arguments)...);
-  }
+  if (!takes_host_side(call)) return launch_items<Work>(call, items, arguments...);
   call.on_host([=, piece = items.piece](const Call& running) {
     const auto share_out = [&](const auto&... plain) {
       parallel_for(ceil_div(count, piece),
