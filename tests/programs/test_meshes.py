@@ -200,7 +200,8 @@ def test_the_view_is_upright_and_not_mirrored(render):
 
 def test_occlusion_darkens_a_corner(render):
     floor_and_wall = obj([[0, 1, 2, 3], [0, 1, 5, 4]], [*VERTICES, [0, 0, 2], [1, 0, 2]])
-    column = render(floor_and_wall, "--eye", "0.5", "0.5", "2.4", "--target", "0.5", "0.5", "1")[:, 35:45].mean(axis=(1, 2))
+    picture = render(floor_and_wall, "--eye", "0.5", "0.5", "2.4", "--target", "0.5", "0.5", "1")
+    column = picture[:, 35:45].mean(axis=(1, 2))
     assert column[-3] < 0.8 * column[5]
 
 
