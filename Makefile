@@ -12,7 +12,9 @@ demo:
 	@scripts/install-packages build
 	cmake --preset default $(CMAKE_FLAGS)
 	cmake --build --preset demo --parallel $(JOBS)
-	build/bin/anywarp-demo
+	build/bin/anywarp-demo build/demo.obj
+	build/bin/anywarp render build/demo.obj -o build/demo.png --size 960x540 --eye 3.5 5.5 12.5 --target 0 2.3 0 --fov 34
+	@echo "The picture is build/demo.png."
 
 test: build
 	ctest --preset default --parallel $(JOBS)

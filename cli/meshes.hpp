@@ -24,7 +24,7 @@ struct MeshArguments {
   std::string mode = "ao";
   std::size_t width = 1024;
   std::size_t height = 768;
-  int samples = 64;
+  int samples = 32;
   float field_of_view = 40;
   std::optional<std::array<float, 3>> eye;
   std::optional<std::array<float, 3>> target;

@@ -31,7 +31,7 @@ void aim(aw::In<Camera<float>> cameras, aw::Value<std::uint32_t> width, aw::Valu
          aw::Value<std::uint32_t> sample, aw::Out<Ray> rays) {
   for_each_of(rays, [&](auto i) {
     const auto pixel = first_pixel + aw::cast<std::uint32_t>(i);
-    const auto [u, v] = aw::Random(2 * sample, pixel).uniform<float, 2>();
+    const auto [u, v] = aw::Random(sample, pixel).uniform<float, 2>();
     const Camera<F> camera = cameras[0];
     rays.store(i, {camera.eye, camera.corner + camera.right * (pixel % width + select(sample == 0, 0.5F, u)) +
                                    camera.down * (pixel / width + select(sample == 0, 0.5F, v))});
@@ -56,14 +56,16 @@ void find_normals(aw::In<Point> vertices, aw::In<aw::Triangle> triangles, aw::In
   });
 }
 
-/// A point on a sphere that touches the surface gives Lambert's distribution.
-void scatter(aw::Value<std::uint32_t> first_pixel, aw::Value<std::uint32_t> sample, aw::In<Ray> normals,
+/// A point on a sphere that touches the surface gives Lambert's distribution. A pixel's samples are a
+/// Fibonacci lattice, shifted at random, which is far smoother than independent ones.
+void scatter(aw::Value<std::uint32_t> first_pixel, F sample, F samples, aw::In<Ray> normals,
              aw::Out<Ray> rays) {
   for_each_of(rays, [&](auto i) {
-    const auto [u, v] = aw::Random(2 * sample + 1, first_pixel + i).uniform<float, 2>();
-    const F z = 1 - 2 * u;
+    const auto [u, v] = aw::Random(0, first_pixel + i).uniform<float, 2>();
+    const F z = 1 - 2 * (sample + u) / samples;
     const F radius = sqrt(1 - z * z);
-    const F angle = 2 * std::numbers::pi * v;
+    const F turns = v + sample * (std::numbers::phi - 1);
+    const F angle = 2 * std::numbers::pi * (turns - floor(turns));
     const aw::Ray<F> normal = normals[i];
     const Vector direction =
         unit(normal.direction + Vector{radius * aw::fast::cos(angle), radius * aw::fast::sin(angle), z});
@@ -165,7 +167,8 @@ class Renderer {
     aw::fill(stream_, colours, Point{});
     for (int sample = 0; sample < arguments_.samples; ++sample) {
       const aw::View<Ray> normals = surface(sample);
-      kernel(stream_, {.threads = rays.size()}, first_pixel_, sample, normals, rays);
+      kernel(stream_, {.threads = rays.size()}, first_pixel_, static_cast<float>(sample),
+             static_cast<float>(arguments_.samples), normals, rays);
       aw::any_hit(stream_, scene_.bvh, rays, blocked, {.max_distance = reach_});
       aw::transform(stream_, normals, blocked, colours, colours, [&](auto normal, auto is_blocked, auto sum) {
         const Vector light{aw::arg(light_.x), aw::arg(light_.y), aw::arg(light_.z)};

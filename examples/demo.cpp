@@ -1,11 +1,15 @@
-// `make demo`: runs each op on the best device, checks it against plain C++, and prints its speed.
+// `make demo`: runs each op on the best device, checks it against plain C++, and prints its speed. Given a
+// path, it writes its scene there as OBJ.
 
 #include <algorithm>
 #include <anywarp/anywarp.hpp>
 #include <cmath>
 #include <cstdio>
+#include <fstream>
 #include <numeric>
 #include <random>
+
+#include "demo_scene.hpp"
 
 namespace aw = anywarp;
 
@@ -20,8 +24,8 @@ class Demo {
             const std::function<bool()>& is_right) {
     const double seconds = median_seconds(run);
     const double rate = static_cast<double>(count) / seconds / 1e9;
-    std::printf("  %-26s %9.3f ms %8.2f G items/s %8.1f GB/s   %s\n", name, seconds * 1e3, rate, rate * bytes,
-                verdict(is_right()));
+    std::printf("  %-26s %9.3f ms %8.0f M items/s %8.1f GB/s   %s\n", name, seconds * 1e3, rate * 1e3,
+                rate * bytes, verdict(is_right()));
   }
 
   /// Squares a matrix of small whole numbers, whose sums are exact.
@@ -63,9 +67,44 @@ class Demo {
   aw::Stream& stream_;
 };
 
+/// Rays start inside the rope, so each must hit it from within.
+void show_rays(Demo& demo, aw::Stream& stream, const aw::io::Mesh& mesh) {
+  const auto vertices = aw::upload(stream, mesh.vertices);
+  const auto triangles = aw::upload(stream, mesh.triangles);
+  aw::Bvh bvh;
+  demo.show(
+      "a tree of triangles", triangles.size(), 118, [&] { bvh = aw::Bvh(stream, vertices, triangles); },
+      [&] { return bvh.size() == triangles.size() && bvh.cost(stream).read(stream) < 100; });
+
+  std::vector<aw::Ray<float>> host(1 << 19);
+  std::mt19937 bits(2);
+  std::normal_distribution<float> normal;
+  for (std::size_t i = 0; i < host.size(); ++i) {
+    host[i] = {scene::knot(static_cast<float>(i) / static_cast<float>(host.size())),
+               scene::unit({normal(bits), normal(bits), normal(bits)})};
+  }
+  const auto rays = aw::upload(stream, host);
+  const aw::Array<aw::Hit<float>> hits{stream, rays.size()};
+  const auto is_in_rope = [](const aw::Hit<float>& hit) {
+    return hit.distance > scene::rope_radius / 2 && hit.distance < 4;
+  };
+  demo.show(
+      "closest hits of rays", rays.size(), 40, [&] { aw::closest_hit(stream, bvh, rays, hits); },
+      [&] { return std::ranges::all_of(aw::download(stream, hits), is_in_rope); });
+}
+
+void write_obj(const char* path, const aw::io::Mesh& mesh) {
+  std::ofstream file;
+  file.exceptions(std::ios::failbit | std::ios::badbit);
+  file.open(path);
+  for (const auto& [x, y, z] : mesh.vertices) file << "v " << x << ' ' << y << ' ' << z << '\n';
+  for (const auto& [a, b, c] : mesh.triangles) file << "f " << a + 1 << ' ' << b + 1 << ' ' << c + 1 << '\n';
+  file.close();
+}
+
 }  // namespace
 
-int main() try {
+int main(int argc, char** argv) try {
   aw::Stream stream{aw::Device::open("auto")};
   const aw::DeviceInfo& device = stream.device().info();
   const std::size_t count = std::size_t{1} << (device.kind == aw::DeviceKind::discrete_gpu ? 25 : 22);
@@ -140,8 +179,12 @@ int main() try {
   const std::size_t side = device.kind == aw::DeviceKind::discrete_gpu ? 4096 : 1024;
   demo.show_product<float>("matrix product in float", input, side);
   demo.show_product<aw::half>("matrix product in half", input, side);
+
+  const aw::io::Mesh mesh = scene::make_scene();
+  show_rays(demo, stream, mesh);
+  if (argc > 1) write_obj(argv[1], mesh);
   return demo.all_right ? 0 : 1;
-} catch (const aw::Error& error) {
+} catch (const std::exception& error) {
   std::fprintf(stderr, "anywarp-demo: %s\n", error.what());
   return 1;
 }

@@ -49,8 +49,8 @@ constexpr Spelling glsl_spellings[] = {
     {Op::atomic_compare_exchange, integers, "atomicCompSwap($M, $1, $2)"},
     {Op::block_barrier, any, "sync_block()"},
     {Op::warp_barrier, any, "sync_warp()"},
-    {Op::block_fence, any, "groupMemoryBarrier()"},
-    {Op::device_fence, any, "memoryBarrier()"},
+    {Op::block_fence, any, "fence_block()"},
+    {Op::device_fence, any, "fence_device()"},
     {Op::fragment_length, any, "uint($0.length())"},
     {Op::load_fragment, any, "coopMatLoadNV($2, $M, $1, $3)"},
     {Op::store_fragment, any, "coopMatStoreNV($2, $M, $1, $3)"},
@@ -141,8 +141,8 @@ class GlslDialect : public Dialect {
         "  const uint thread = {};\n  const uvec3 block = gl_WorkGroupID;\n{}{}{}}}\n",
         entry_name(program), extensions(text.usage), program.block.volume(), arguments.block, text.helpers,
         declare_arrays(text, ir::Space::constant, "const "),
-        declare_arrays(text, ir::Space::shared, "shared "), define_barrier(text), thread, arguments.unpacking,
-        declare_arrays(text, ir::Space::local, "  "), text.body);
+        declare_arrays(text, ir::Space::shared, "shared "), define_barriers(text), thread,
+        arguments.unpacking, declare_arrays(text, ir::Space::local, "  "), text.body);
   }
 
  private:
@@ -205,17 +205,26 @@ class GlslDialect : public Dialect {
     return name;
   }
 
-  static std::string define_barrier(const KernelText& text) {
-    if (!text.usage.barriers) return {};
+  std::string define_barriers(const KernelText& text) const {
     bool buffers = false;
     for (u32 i = 0; i < text.program.storages.size(); ++i) {
       buffers |= text.program.storages[i].space == ir::Space::global && is_coherent(text, i);
     }
+    constexpr std::string_view warp_fence =
+        "memoryBarrier(gl_ScopeSubgroup, gl_StorageSemanticsShared | gl_StorageSemanticsBuffer, "
+        "gl_SemanticsAcquireRelease)";
     constexpr std::string_view shared_only =
         "controlBarrier(gl_ScopeSubgroup, gl_ScopeSubgroup, gl_StorageSemanticsShared, "
         "gl_SemanticsAcquireRelease)";
-    return fmt::format("#define sync_block() {}barrier()\n#define sync_warp() {}\n",
-                       buffers ? "groupMemoryBarrier(); " : "", buffers ? "subgroupBarrier()" : shared_only);
+    std::string lines;
+    const auto define = [&](std::string_view name, std::string_view usual) {
+      lines += fmt::format("#define {}() {}\n", name, features_.only_warp_fences ? warp_fence : usual);
+    };
+    if (text.usage.fences || buffers) define("fence_block", "groupMemoryBarrier()");
+    if (text.usage.fences) define("fence_device", "memoryBarrier()");
+    if (!text.usage.barriers) return lines;
+    define("sync_warp", buffers ? "subgroupBarrier()" : shared_only);
+    return lines + fmt::format("#define sync_block() {}barrier()\n", buffers ? "fence_block(); " : "");
   }
 
   Arguments declare_arguments(const KernelText& text) const {

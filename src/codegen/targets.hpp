@@ -34,6 +34,10 @@ struct GlslFeatures {
   bool preserve_nan_float64 = false;
   bool preserve_subnormal_float32 = false;
   bool preserve_subnormal_float64 = false;
+  /// lavapipe runs a block's warps as coroutines, and switches at a warp's barrier or, in older versions, at
+  /// a fence. Warps that pass unequal numbers of them fall out of step. Its lanes are those of one vector,
+  /// and a warp's fence is a fence of the processor, so that serves for both.
+  bool only_warp_fences = false;
 };
 std::unique_ptr<Dialect> make_glsl_dialect(const GlslFeatures& features);
 

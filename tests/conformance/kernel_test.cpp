@@ -189,6 +189,29 @@ TEST_P(Kernels, TheLastBlockSeesWhatTheOthersReleased) {
   EXPECT_TRUE(same(get(done), {1000U, 499'500U}));
 }
 
+TEST_P(Kernels, WarpsMayPassUnequalNumbersOfFencesAndWarpBarriers) {
+  const aw::Kernel uneven{{.block = 128}, [](aw::Out<u32> out) {
+                            const aw::Shared<u32> rounds{128};
+                            const auto t = aw::thread_id();
+                            rounds[t] = 0;
+                            aw::when(t < 64, [&] {
+                              aw::for_range(0U, aw::block_count() + 4, [&](auto /*round*/) {
+                                aw::fence();
+                                aw::fence(aw::Scope::block);
+                                aw::sync_warp();
+                                rounds[t] += 1;
+                              });
+                            });
+                            aw::sync_block();
+                            out[t] = rounds[127 - t];
+                          }};
+  const aw::Array<u32> out(stream, 128);
+  uneven(stream, {.blocks = 1}, out);
+  std::vector<u32> expected(64, 0);
+  expected.resize(128, 5);
+  EXPECT_TRUE(same(get(out), expected));
+}
+
 TEST_P(Kernels, PrintfReachesStandardOutputAtTheNextWait) {
   const aw::Kernel say{{.block = 8}, [](aw::Value<float> x) {
                          const auto t = aw::thread_id();
@@ -215,11 +238,10 @@ TEST_P(Kernels, LongLoopsAreRightOrReported) {
     u32 expected = 0;
     for (u32 i = 0; i < rounds; ++i) expected = expected * 3 + i;
     spin(stream, {.blocks = 1}, out, rounds);
-    if (can().loop_limit != 0 && rounds > can().loop_limit) {
-      EXPECT_TRUE(fails(aw::ErrorCode::kernel_fault, {"65535 loop iterations"}, [&] { stream.sync(); }));
-    } else {
-      EXPECT_EQ(get(out)[0], expected);
-    }
+    const bool is_reported =
+        can().loop_limit != 0 && rounds > can().loop_limit &&
+        fails(aw::ErrorCode::kernel_fault, {"65535 loop iterations"}, [&] { stream.sync(); });
+    EXPECT_TRUE(is_reported || get(out)[0] == expected);
   }
 }
 

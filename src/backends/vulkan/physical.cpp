@@ -207,7 +207,8 @@ codegen::GlslFeatures Physical::glsl_features(const Features& enabled) const {
           .preserve_nan_float32 = all(properties12.shaderSignedZeroInfNanPreserveFloat32),
           .preserve_nan_float64 = all(properties12.shaderSignedZeroInfNanPreserveFloat64),
           .preserve_subnormal_float32 = all(per_width, properties12.shaderDenormPreserveFloat32),
-          .preserve_subnormal_float64 = all(per_width, properties12.shaderDenormPreserveFloat64)};
+          .preserve_subnormal_float64 = all(per_width, properties12.shaderDenormPreserveFloat64),
+          .only_warp_fences = properties12.driverID == VK_DRIVER_ID_MESA_LLVMPIPE};
 }
 
 VkDevice Physical::create_device(const Instance& instance, u32 queues, bool ray_tracing) const {

@@ -1,5 +1,6 @@
 #include "ops/bvh/hardware.hpp"
 
+#include "anywarp/transform.hpp"
 #include "base/system.hpp"
 #include "driver/ray_tracer.hpp"
 
@@ -30,10 +31,13 @@ std::shared_ptr<detail::RayScene> make_scene(const Call& call, const detail::Raw
 
 void build_scene(const Call& call, const detail::RawBvh& tree) {
   if (!tree.scene) return;
+  // With NaNs, which Vulkan allows, Mesa's builder loses other triangles. A point is never hit either.
+  const Array<float> coordinates(call.stream, tree.coordinates.size());
+  transform(call.stream, tree.coordinates, coordinates, [](auto x) { return select(isnan(x), 0.0F, x); });
   const RawView scratch = call.scratch(DType::u8, tree.scene->scratch_bytes);
   call.state.run_in_driver(
-      "build_scene", {&tree.coordinates.raw()}, {&tree.scene->memory, &scratch},
-      [scene = tree.scene->scene, corners = start_of(tree.coordinates.raw()),
+      "build_scene", {&coordinates.raw()}, {&tree.scene->memory, &scratch},
+      [scene = tree.scene->scene, corners = start_of(coordinates.raw()),
        spare = start_of(scratch)](driver::Queue& queue) { scene->build(queue, corners, spare); });
 }
 
