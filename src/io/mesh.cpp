@@ -1,5 +1,7 @@
 #include "anywarp/io/mesh.hpp"
 
+#include <assimp/DefaultIOSystem.h>
+#include <assimp/MemoryIOWrapper.h>
 #include <assimp/postprocess.h>
 #include <assimp/scene.h>
 #include <fmt/core.h>
@@ -64,22 +66,37 @@ class DroppedFaces : Assimp::LogStream {
   bool owns_log_ = Assimp::DefaultLogger::isNullLogger();
 };
 
+/// Gives Assimp the checked bytes of the file itself. A glTF's buffers come from beside it.
+class CheckedFile : public Assimp::DefaultIOSystem {
+ public:
+  CheckedFile(std::string path, std::string bytes) : path_(std::move(path)), bytes_(std::move(bytes)) {}
+
+  Assimp::IOStream* Open(const char* path, const char* mode) override {
+    if (path != path_) return DefaultIOSystem::Open(path, mode);
+    return new Assimp::MemoryIOStream(reinterpret_cast<const std::uint8_t*>(bytes_.data()), bytes_.size());
+  }
+  bool Exists(const char* path) const override { return path == path_ || DefaultIOSystem::Exists(path); }
+
+ private:
+  std::string path_;
+  std::string bytes_;
+};
+
 const aiScene& import(Assimp::Importer& importer, const fs::path& path) {
   std::string format = path.extension().string();
   std::ranges::transform(format, format.begin(), [](unsigned char c) { return std::tolower(c); });
-  const bool is_gltf = format == ".gltf" || format == ".glb";
-  if (!is_gltf && format != ".obj" && format != ".ply" && format != ".stl")
+  if (format != ".obj" && format != ".ply" && format != ".stl" && format != ".gltf" && format != ".glb")
     fail_on(path, "expected a name that ends in .obj, .ply, .stl, .gltf or .glb");
   std::string bytes = read_all(path);
-  if (format == ".obj") tidy_lines(bytes);
   if (bytes.empty()) fail_on(path, "it has no triangles: it is empty");
+  if (format == ".obj") check_obj(path, bytes);
   if (format == ".ply") check_ply(path, bytes);
   if (format == ".stl") check_stl(path, bytes);
 
   const DroppedFaces dropped;
-  // glTF may have its buffers in other files.
-  const aiScene* scene = is_gltf ? importer.ReadFile(path.string(), 0)
-                                 : importer.ReadFileFromMemory(bytes.data(), bytes.size(), 0, &format[1]);
+  const std::string name = path.parent_path() / ("mesh" + format);
+  importer.SetIOHandler(new CheckedFile(name, std::move(bytes)));
+  const aiScene* scene = importer.ReadFile(name, 0);
   if (dropped.any) fail_on(path, "a face has an index out of range");
   if (scene == nullptr) fail_on(path, importer.GetErrorString());
   return *scene;

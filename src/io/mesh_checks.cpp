@@ -109,17 +109,16 @@ class PlyBody {
   bool is_big_endian_;
 };
 
-}  // namespace
-
-void tidy_lines(std::string& text, std::size_t start) {
-  std::size_t length = start;
+/// Ends each line with one line feed, and drops blank lines and the blanks around the others.
+void tidy_lines(std::string& text) {
+  std::size_t length = 0;
   const auto end_line = [&] {
-    while (length > start && (text[length - 1] == ' ' || text[length - 1] == '\t')) --length;
-    if (length > start && text[length - 1] != '\n') text[length++] = '\n';
+    while (length > 0 && (text[length - 1] == ' ' || text[length - 1] == '\t')) --length;
+    if (length > 0 && text[length - 1] != '\n') text[length++] = '\n';
   };
   text += '\n';
-  for (const char next : std::string_view(text).substr(start)) {
-    const bool is_indent = (next == ' ' || next == '\t') && (length == start || text[length - 1] == '\n');
+  for (const char next : std::string_view(text)) {
+    const bool is_indent = (next == ' ' || next == '\t') && (length == 0 || text[length - 1] == '\n');
     if (next == '\r' || next == '\n') {
       end_line();
     } else if (!is_indent) {
@@ -127,6 +126,19 @@ void tidy_lines(std::string& text, std::size_t start) {
     }
   }
   text.resize(length);
+}
+
+}  // namespace
+
+void check_obj(const fs::path& path, std::string& bytes) {
+  tidy_lines(bytes);
+  bool has_faces = false;
+  for (std::size_t line = 0; line < bytes.size(); line = bytes.find('\n', line) + 1) {
+    has_faces |= bytes[line] == 'f';
+    // Assimp would sort the faces by object and material, and look for the materials' file.
+    if (std::string_view("ogum").find(bytes[line]) != std::string_view::npos) bytes[line] = '#';
+  }
+  if (!has_faces) fail_on(path, "it has no triangles");
 }
 
 void check_ply(const fs::path& path, std::string& bytes) {
@@ -186,6 +198,7 @@ void check_stl(const fs::path& path, std::string& bytes) {
                               whole, count));
   if (whole > count)
     fail_on(path, fmt::format("it holds {} triangles, but its header claims {}", whole, count));
+  if (count == 0) fail_on(path, "it has no triangles");
   bytes.resize(header_bytes + count * triangle_bytes);
 }
 

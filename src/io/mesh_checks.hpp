@@ -8,10 +8,8 @@
 
 namespace anywarp::io {
 
+void check_obj(const std::filesystem::path& path, std::string& bytes);
 void check_ply(const std::filesystem::path& path, std::string& bytes);
 void check_stl(const std::filesystem::path& path, std::string& bytes);
-
-/// Gives text plain line ends, one after the last line too, and takes away indentation and empty lines.
-void tidy_lines(std::string& text, std::size_t start = 0);
 
 }  // namespace anywarp::io
