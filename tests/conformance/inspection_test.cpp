@@ -2,7 +2,7 @@
 
 #include <anywarp/inspect.hpp>
 
-#include "support/on_device.hpp"
+#include "support/geometry.hpp"
 
 namespace {
 
@@ -74,6 +74,13 @@ TEST_P(Inspected, TheSortByBuckets) {
 TEST_P(Inspected, ProductsInThreadsAndOnFragments) {
   check_product<float>(1.25, 1);
   check_product<aw::half>(0.42, 1.13);  // The results leave shared memory with a two-way conflict.
+}
+
+TEST_P(Inspected, TheBuildOfATree) {
+  const Mesh mesh = random_triangles(5000, bits);
+  const auto vertices = put(mesh.vertices);
+  const auto triangles = put(mesh.triangles);
+  expect_within_budget(triangles.size(), 45, 1.12, [&] { const aw::Bvh bvh(stream, vertices, triangles); });
 }
 
 TEST_P(Inspected, AUsersRaceAndOverrunHaveTheirCppLines) {

@@ -47,8 +47,8 @@ TEST_P(Rays, NonePassesThroughAVertexOrAnEdge) {
   for_each_way(true, [&] {
     for (const auto& [scale, shift] :
          {std::pair(1.0F, 0.0F), {0.1F, 1000.3F}, {3e-9F, -7e-9F}, {7e11F, 0.0F}}) {
-      const auto placed = [&, scale = scale, shift = shift](const Point& p) {
-        return p * scale + Point{shift, shift, shift};
+      const auto placed = [by = scale, to = Point{shift, shift, shift}](const Point& p) {
+        return p * by + to;
       };
       Mesh mesh = grid_cube(side);
       std::vector<Ray> rays;

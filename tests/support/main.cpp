@@ -13,6 +13,7 @@ int main(int argc, char** argv) {
     const std::string lanes = std::to_string(info.capabilities.warp_size);
     std::printf("%s: %s, %s lanes\n", info.id.c_str(), info.name.c_str(), lanes.c_str());
     if (lanes != setting("ANYWARP_TEST_LANES", lanes.c_str())) return 1;
+    if (setting("ANYWARP_TEST_RAY_TRACING", "") == "1" && !info.capabilities.ray_tracing) return 1;
   }
   testing::InitGoogleTest(&argc, argv);
   return RUN_ALL_TESTS();

@@ -13,7 +13,7 @@ struct Hit { float distance; int primitive; float u, v; };
 )";
 
 constexpr std::string_view ray_generation = R"(
-struct Ray { float numbers[6]; };
+struct Ray { float x, y, z, dx, dy, dz; };
 layout(buffer_reference, std430, buffer_reference_align = 4) readonly buffer Rays { Ray at[]; };
 layout(buffer_reference, std430, buffer_reference_align = 4) writeonly buffer Hits { Hit at[]; };
 layout(push_constant) uniform Arguments { uvec2 scene; Rays rays; Hits hits; float near, far; uint first_will_do, first; };
@@ -21,8 +21,8 @@ layout(location = 0) rayPayloadEXT Hit hit;
 
 void main() {
   const uint i = first + gl_LaunchIDEXT.y * gl_LaunchSizeEXT.x + gl_LaunchIDEXT.x;
-  const float n[6] = rays.at[i].numbers;
-  const vec3 origin = vec3(n[0], n[1], n[2]), direction = vec3(n[3], n[4], n[5]);
+  const Ray ray = rays.at[i];
+  const vec3 origin = vec3(ray.x, ray.y, ray.z), direction = vec3(ray.dx, ray.dy, ray.dz);
   const uvec3 exponents = max(floatBitsToUint(abs(origin)), floatBitsToUint(abs(direction)));
   hit = Hit(uintBitsToFloat(0x7F800000u), -1, 0.0, 0.0);
   if (all(lessThan(exponents, uvec3(0x7F800000u))) && direction != vec3(0.0)) {

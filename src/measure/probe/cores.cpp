@@ -66,7 +66,7 @@ template <class Factor, class T = Factor>
 double flops_of_fragments(Session& session) {
   using Sum = typename FragmentC<Factor>::Sum;
   constexpr u32 area = fragment_size * fragment_size;
-  constexpr u32 sum_count = 4;
+  static constexpr u32 sum_count = 4;
   constexpr u32 count = 1024;
   static constexpr u32 sinks = 256;
   static const Kernel kernel{
