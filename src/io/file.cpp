@@ -64,6 +64,27 @@ std::optional<std::size_t> InputFile::remaining() const {
   return size - std::min<std::size_t>(size, std::ftell(file_.get()));
 }
 
+std::string read_whole(const fs::path& path) {
+  InputFile file(path);
+  const auto refuse_past = [&](std::size_t size) {
+    if (size > std::size_t{1} << 31) fail_on(path, "it is larger than 2 GiB");
+  };
+  refuse_past(file.remaining().value_or(0));
+  std::string bytes;
+  bytes.reserve(file.remaining().value_or(0) + 16);
+  std::array<char, 1 << 16> piece{};
+  while (const std::size_t count = file.read(std::as_writable_bytes(std::span(piece))))
+    refuse_past(bytes.append(piece.data(), count).size());
+  return bytes;
+}
+
+std::string read_text(const fs::path& path) {
+  std::string bytes = read_whole(path);
+  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) fail_on(path, "it is in UTF-16: save it as UTF-8");
+  if (bytes.starts_with("\xEF\xBB\xBF")) bytes.erase(0, 3);
+  return bytes;
+}
+
 void replace_file(const fs::path& path, std::initializer_list<std::span<const std::byte>> parts) {
   const fs::path target = follow_links(path);
   std::error_code error;

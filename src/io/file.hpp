@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 
 namespace anywarp::io {
@@ -32,6 +33,11 @@ class InputFile {
   std::filesystem::path path_;
   std::unique_ptr<std::FILE, CloseFile> file_;
 };
+
+/// All its bytes, which may be up to 2 GiB.
+std::string read_whole(const std::filesystem::path& path);
+/// Likewise, for a file that is or starts as text. It drops UTF-8's byte order mark, and refuses UTF-16.
+std::string read_text(const std::filesystem::path& path);
 
 /// Replaces a file as a whole or not at all. A link keeps pointing at it, and it keeps its permissions.
 /// A device or a pipe is written directly.

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <assimp/DefaultLogger.hpp>
 #include <assimp/Importer.hpp>
+#include <charconv>
 #include <mutex>
 
 #include "io/file.hpp"
@@ -19,26 +20,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::size_t most_bytes = std::size_t{1} << 31;
 /// Nodes may repeat a mesh, so a small file can stand for many.
 constexpr std::size_t most_triangles = 1 << 27;
-
-std::string read_all(const fs::path& path) {
-  InputFile file(path);
-  const auto refuse_past = [&](std::size_t size) {
-    if (size > most_bytes) fail_on(path, "it is larger than 2 GiB");
-  };
-  refuse_past(file.remaining().value_or(0));
-  std::string bytes;
-  bytes.reserve(file.remaining().value_or(0) + 16);
-  std::array<char, 1 << 16> piece{};
-  while (const std::size_t count = file.read(std::as_writable_bytes(std::span(piece))))
-    refuse_past(bytes.append(piece.data(), count).size());
-  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF"))
-    fail_on(path, "it is in UTF-16: save it as UTF-8");
-  if (bytes.starts_with("\xEF\xBB\xBF")) bytes.erase(0, 3);
-  return bytes;
-}
 
 /// Assimp drops a glTF face whose index is out of range, and tells only its log, which is global.
 class DroppedFaces : Assimp::LogStream {
@@ -72,12 +55,21 @@ class CheckedFile : public Assimp::DefaultIOSystem {
   CheckedFile(std::string path, std::string bytes) : path_(std::move(path)), bytes_(std::move(bytes)) {}
 
   Assimp::IOStream* Open(const char* path, const char* mode) override {
-    if (path != path_) return DefaultIOSystem::Open(path, mode);
+    if (path != path_) return DefaultIOSystem::Open(DefaultIOSystem::Exists(path) ? path : unescaped(path).c_str(), mode);
     return new Assimp::MemoryIOStream(reinterpret_cast<const std::uint8_t*>(bytes_.data()), bytes_.size());
   }
   bool Exists(const char* path) const override { return path == path_ || DefaultIOSystem::Exists(path); }
 
  private:
+  /// Their names are URIs.
+  static std::string unescaped(std::string name) {
+    for (std::size_t at = 0; (at = name.find('%', at)) != std::string::npos && at + 2 < name.size(); ++at) {
+      unsigned char byte = 0;
+      if (std::from_chars(&name[at + 1], &name[at + 3], byte, 16).ptr == &name[at + 3]) name.replace(at, 3, 1, static_cast<char>(byte));
+    }
+    return name;
+  }
+
   std::string path_;
   std::string bytes_;
 };
@@ -87,14 +79,12 @@ const aiScene& import(Assimp::Importer& importer, const fs::path& path) {
   std::ranges::transform(format, format.begin(), [](unsigned char c) { return std::tolower(c); });
   if (format != ".obj" && format != ".ply" && format != ".stl" && format != ".gltf" && format != ".glb")
     fail_on(path, "expected a name that ends in .obj, .ply, .stl, .gltf or .glb");
-  std::string bytes = read_all(path);
+  std::string bytes = read_text(path);
   if (bytes.empty()) fail_on(path, "it has no triangles: it is empty");
-  if (format == ".obj") check_obj(path, bytes);
-  if (format == ".ply") check_ply(path, bytes);
-  if (format == ".stl") check_stl(path, bytes);
+  bytes = format == ".obj" ? plain_obj(path, std::move(bytes)) : format == ".ply" ? plain_ply(path, bytes) : format == ".stl" ? plain_stl(path, std::move(bytes)) : checked_gltf(path, std::move(bytes));
 
   const DroppedFaces dropped;
-  const std::string name = path.parent_path() / ("mesh" + format);
+  const std::string name = fs::path(path).replace_extension(format);
   importer.SetIOHandler(new CheckedFile(name, std::move(bytes)));
   const aiScene* scene = importer.ReadFile(name, 0);
   if (dropped.any) fail_on(path, "a face has an index out of range");

@@ -1,205 +1,113 @@
 #include "io/mesh_checks.hpp"
 
-#include <fmt/core.h>
+#include <nlohmann/json.hpp>
 
-#include <algorithm>
-#include <charconv>
-#include <cstdint>
-#include <map>
-#include <sstream>
-#include <vector>
-
-#include "io/file.hpp"
+#include "io/lines.hpp"
 
 namespace anywarp::io {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view blanks = " \t\r\n";
+constexpr std::size_t stl_header_bytes = 84;
+constexpr std::size_t stl_triangle_bytes = 50;
 
-struct Property {
-  /// Zero unless it is a list.
-  std::size_t length_bytes;
-  std::size_t value_bytes;
-};
-
-struct Element {
-  std::string name;
-  std::uint64_t count;
-  std::vector<Property> properties{};
-};
-
-struct PlyHeader {
-  std::string format;
-  std::vector<Element> elements;
-};
-
-PlyHeader parse_header(const fs::path& path, const std::string& text) {
-  static const std::map<std::string, std::size_t> sizes{
-      {"char", 1},  {"uchar", 1},   {"int8", 1},   {"uint8", 1},  {"short", 2}, {"ushort", 2},
-      {"int16", 2}, {"uint16", 2},  {"int", 4},    {"uint", 4},   {"int32", 4}, {"uint32", 4},
-      {"float", 4}, {"float32", 4}, {"double", 8}, {"float64", 8}};
-  PlyHeader header;
-  std::istringstream lines(text);
-  for (std::string line; std::getline(lines, line);) {
-    std::istringstream words(line);
-    const auto word = [&] {
-      std::string next;
-      words >> next;
-      return next;
-    };
-    const auto require = [&](bool is_sound) {
-      if (!is_sound) fail_on(path, fmt::format("cannot read the header's line '{:.80}'", line));
-    };
-    const auto size_of = [&](const std::string& type) {
-      return require(sizes.contains(type)), sizes.at(type);
-    };
-    const std::string keyword = word();
-    if (keyword == "format") header.format = word();
-    if (keyword == "element") {
-      header.elements.push_back({word(), 0});
-      require(static_cast<bool>(words >> header.elements.back().count));
-    }
-    if (keyword == "property") {
-      require(!header.elements.empty());
-      const std::string type = word();
-      const std::size_t length_bytes = type == "list" ? size_of(word()) : 0;
-      header.elements.back().properties.push_back({length_bytes, size_of(type == "list" ? word() : type)});
-    }
-  }
-  return header;
+std::uint32_t word_at(const std::string& bytes, std::size_t place) {
+  std::uint32_t word = 0;
+  bytes.copy(reinterpret_cast<char*>(&word), sizeof word, place);
+  return word;
 }
 
-/// Steps over the numbers after a header.
-class PlyBody {
- public:
-  PlyBody(std::string_view bytes, std::string_view format)
-      : rest_(bytes), is_text_(format == "ascii"), is_big_endian_(format == "binary_big_endian") {}
+bool is_word(std::string_view word, std::string_view lower_case) {
+  return std::ranges::equal(word, lower_case, {}, [](unsigned char c) { return std::tolower(c); });
+}
 
-  /// False if the bytes end first.
-  bool skip(const Property& property) {
-    std::uint64_t length = 1;
-    if (property.length_bytes != 0) {
-      std::string_view number = next(property.length_bytes);
-      if (number.empty()) return false;
-      length = 0;
-      if (is_text_) std::from_chars(number.begin(), number.end(), length);
-      for (std::size_t i = 0; !is_text_ && i < number.size(); ++i)
-        length = length << 8 | static_cast<unsigned char>(number[is_big_endian_ ? i : number.size() - 1 - i]);
+/// A binary file may start with "solid" too, but its count has a byte that no text has.
+bool is_text_stl(const fs::path& path, std::string_view bytes) {
+  const std::string_view start = bytes.substr(0, std::min(4 * stl_header_bytes, bytes.find_last_not_of(std::string_view("\0\x1A", 2)) + 1));
+  Lines lines(path, start);
+  return lines.next() && is_word(lines.words[0].substr(0, 5), "solid") &&
+         std::ranges::all_of(start, [](unsigned char c) { return c >= ' ' || std::isspace(c) != 0; });
+}
+
+std::string binary_stl(const fs::path& path, const std::string& text) {
+  std::string bytes(stl_header_bytes, '\0');
+  std::vector<float> corners;
+  bool has_ended = false;
+  for (Lines line(path, text); line.next();) {
+    has_ended = is_word(line.words[0].substr(0, 8), "endsolid") || is_word(line.words[0], "end");
+    if (is_word(line.words[0], "vertex") && !line.is_unfinished()) {
+      for (std::size_t i = 1; i <= 3; ++i) corners.push_back(static_cast<float>(line.number<double>(i)));
     }
-    while (length > 0 && !next(property.value_bytes).empty()) --length;
-    return length == 0;
+    if (!is_word(line.words[0], "endfacet")) continue;
+    if (corners.size() != 9) line.fail(fmt::format("expected a facet of 3 vertices, but it has {}", corners.size() / 3));
+    bytes.append(12, '\0').append(reinterpret_cast<const char*>(corners.data()), 36).append(2, '\0');
+    corners.clear();
   }
-
- private:
-  std::string_view next(std::size_t bytes) {
-    if (is_text_) {
-      rest_.remove_prefix(std::min(rest_.find_first_not_of(blanks), rest_.size()));
-      bytes = std::min(rest_.find_first_of(blanks), rest_.size());
-    }
-    if (bytes > rest_.size()) return {};
-    const std::string_view number = rest_.substr(0, bytes);
-    rest_.remove_prefix(bytes);
-    return number;
-  }
-
-  std::string_view rest_;
-  bool is_text_;
-  bool is_big_endian_;
-};
-
-/// Ends each line with one line feed, and drops blank lines and the blanks around the others.
-void tidy_lines(std::string& text) {
-  std::size_t length = 0;
-  const auto end_line = [&] {
-    while (length > 0 && (text[length - 1] == ' ' || text[length - 1] == '\t')) --length;
-    if (length > 0 && text[length - 1] != '\n') text[length++] = '\n';
-  };
-  text += '\n';
-  for (const char next : std::string_view(text)) {
-    const bool is_indent = (next == ' ' || next == '\t') && (length == 0 || text[length - 1] == '\n');
-    if (next == '\r' || next == '\n') {
-      end_line();
-    } else if (!is_indent) {
-      text[length++] = next;
-    }
-  }
-  text.resize(length);
+  if (!has_ended) fail_on(path, "the file is cut short: it does not end with 'endsolid'");
+  const std::uint32_t count = (bytes.size() - stl_header_bytes) / stl_triangle_bytes;
+  return bytes.replace(stl_header_bytes - sizeof count, sizeof count, reinterpret_cast<const char*>(&count), sizeof count);
 }
 
 }  // namespace
 
-void check_obj(const fs::path& path, std::string& bytes) {
-  tidy_lines(bytes);
-  bool has_faces = false;
-  for (std::size_t line = 0; line < bytes.size(); line = bytes.find('\n', line) + 1) {
-    has_faces |= bytes[line] == 'f';
-    // Assimp would sort the faces by object and material, and look for the materials' file.
-    if (std::string_view("ogum").find(bytes[line]) != std::string_view::npos) bytes[line] = '#';
+std::string plain_obj(const fs::path& path, std::string bytes) {
+  // A backslash joins a line to the next.
+  for (std::size_t at = 0; (at = bytes.find('\\', at)) != std::string::npos; ++at) {
+    const std::size_t length = bytes.compare(at, 3, "\\\r\n") == 0 ? 3 : bytes.compare(at, 2, "\\\n") == 0 ? 2 : 0;
+    // A comment or a name may end in a folder's separator.
+    if (length != 0 && at != 0 && (bytes[at - 1] == ' ' || std::isdigit(static_cast<unsigned char>(bytes[at - 1])) != 0))
+      bytes.replace(at, length, length, ' ');
   }
-  if (!has_faces) fail_on(path, "it has no triangles");
-}
-
-void check_ply(const fs::path& path, std::string& bytes) {
-  if (!bytes.starts_with("ply")) fail_on(path, "it is no PLY file: those start with 'ply'");
-  const std::size_t last_line = std::min(bytes.find("\nend_header"), bytes.find("\rend_header"));
-  if (last_line == std::string::npos) fail_on(path, "the file is cut short: its header has no end");
-  std::string text = bytes.substr(0, last_line);
-  tidy_lines(text);
-  const PlyHeader header = parse_header(path, text);
-  const auto place_of = [&](std::string_view name) {
-    return std::ranges::find(header.elements, name, &Element::name);
-  };
-  if (place_of("face") < place_of("vertex"))
-    fail_on(path, "its faces come before its vertices, which Assimp cannot read");
-
-  const std::size_t line_end = bytes.find(header.format == "ascii" ? 'r' : '\n', last_line + 2);
-  const std::size_t start = line_end == std::string::npos ? bytes.size() : line_end + 1;
-  PlyBody body(std::string_view(bytes).substr(start), header.format);
-  for (const Element& element : header.elements) {
-    if (element.properties.empty() && element.count != 0)
-      fail_on(path, fmt::format("its element '{:.80}' has no properties", element.name));
-    for (std::uint64_t i = 0; i < element.count; ++i) {
-      if (!std::ranges::all_of(element.properties,
-                               [&](const Property& property) { return body.skip(property); }))
-        fail_on(path,
-                fmt::format(
-                    "the file is cut short: it holds {} of the {} elements '{:.80}' that its header claims",
-                    i, element.count, element.name));
+  std::string plain;
+  bool has_faces = false;
+  for (Lines line(path, bytes); line.next();) {
+    line.drop_comment();
+    if (line.is_unfinished() && (line.words[0] == "f" || line.words[0] == "v") && line.words.size() < 4) line.fail("the file is cut short");
+    if (line.words[0] == "v") {
+      const auto at = [&](std::size_t which) { return static_cast<float>(line.number<double>(which)); };
+      plain += fmt::format("v {} {} {}\n", at(1), at(2), at(3));
+    } else if (line.words[0] == "f" && line.words.size() >= 4) {
+      has_faces = true;
+      plain += 'f';
+      for (std::size_t i = 1; i < line.words.size(); ++i) {
+        line.words[i] = line.words[i].substr(0, line.words[i].find('/'));
+        plain += fmt::format(" {}", line.number<std::int32_t>(i));
+      }
+      plain += '\n';
     }
   }
-  if (header.format == "ascii") return tidy_lines(bytes);
-  // After a bare line feed, Assimp would take a first byte of 10 for a part of the header.
-  bytes.replace(0, start, text + "end_header\r\n");
+  if (!has_faces) fail_on(path, "it has no triangles");
+  return plain;
 }
 
-void check_stl(const fs::path& path, std::string& bytes) {
-  constexpr std::size_t header_bytes = 84;
-  constexpr std::size_t triangle_bytes = 50;
-  // A binary file may start with "solid" too, but its count has a byte that no text has.
-  const auto is_text = [](unsigned char c) {
-    return c >= ' ' || blanks.find(static_cast<char>(c)) != std::string_view::npos;
-  };
-  const std::size_t first_word = std::min(bytes.find_first_not_of(blanks), bytes.size());
-  if (bytes.compare(first_word, 5, "solid") == 0 &&
-      std::ranges::all_of(std::string_view(bytes).substr(0, 4 * header_bytes), is_text)) {
-    tidy_lines(bytes);
-    if (bytes.compare(bytes.rfind('\n', bytes.size() - 2) + 1, 8, "endsolid") != 0)
-      fail_on(path, "the file is cut short: it does not end with 'endsolid'");
-    return;
-  }
-  if (bytes.size() < header_bytes) fail_on(path, "the file is cut short: its header has no end");
-  std::uint32_t count = 0;
-  bytes.copy(reinterpret_cast<char*>(&count), sizeof count, header_bytes - sizeof count);
-  const std::size_t whole = (bytes.size() - header_bytes) / triangle_bytes;
+std::string plain_stl(const fs::path& path, std::string bytes) {
+  if (is_text_stl(path, bytes)) bytes = binary_stl(path, bytes);
+  if (bytes.size() < stl_header_bytes) fail_on(path, "the file is cut short: its header has no end");
+  const std::uint32_t count = word_at(bytes, stl_header_bytes - 4);
+  const std::size_t whole = (bytes.size() - stl_header_bytes) / stl_triangle_bytes;
   if (whole < count)
-    fail_on(path, fmt::format("the file is cut short: it holds {} of the {} triangles that its header claims",
-                              whole, count));
-  if (whole > count)
-    fail_on(path, fmt::format("it holds {} triangles, but its header claims {}", whole, count));
+    fail_on(path, fmt::format("the file is cut short: it holds {} of the {} triangles that its header claims", whole, count));
+  if (whole > count) fail_on(path, fmt::format("it holds {} triangles, but its header claims {}", whole, count));
   if (count == 0) fail_on(path, "it has no triangles");
-  bytes.resize(header_bytes + count * triangle_bytes);
+  bytes.resize(stl_header_bytes + count * stl_triangle_bytes);
+  return bytes;
+}
+
+std::string checked_gltf(const fs::path& path, std::string bytes) {
+  constexpr std::size_t glb_header_bytes = 20;
+  const bool is_binary = bytes.starts_with("glTF");
+  if (is_binary && (bytes.size() < glb_header_bytes || bytes.size() < word_at(bytes, 8))) fail_on(path, "the file is cut short");
+  const std::string_view text = is_binary ? std::string_view(bytes).substr(glb_header_bytes, word_at(bytes, 12)) : bytes;
+  const auto document = nlohmann::json::parse(text, nullptr, false);
+  if (!document.is_object()) fail_on(path, "its JSON is cut short or damaged");
+  for (const char* list : {"extensionsUsed", "extensionsRequired"}) {
+    for (const auto& name : document.contains(list) ? document[list] : nlohmann::json::array()) {
+      if (name == "KHR_mesh_quantization" || name == "EXT_meshopt_compression" || name == "EXT_mesh_gpu_instancing")
+        fail_on(path, fmt::format("it uses {}, which Assimp cannot read: export it without", name.get<std::string>()));
+    }
+  }
+  return bytes;
 }
 
 }  // namespace anywarp::io

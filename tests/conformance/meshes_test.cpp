@@ -82,11 +82,6 @@ TEST(MeshFiles, EachGivesItsCountAndBounds) {
     std::istringstream row(line);
     row >> name >> triangles >> closed;
     SCOPED_TRACE(name);
-    if (name.ends_with("platonic_shelf.ply")) {
-      EXPECT_TRUE(
-          fails(aw::ErrorCode::io, {name, "faces come before"}, [&] { aw::io::read_mesh(folder / name); }));
-      continue;
-    }
     const Mesh mesh = aw::io::read_mesh(folder / name);
     EXPECT_EQ(mesh.triangles.size(), triangles);
     for (const float end : std::bit_cast<std::array<float, 6>>(bounds_of(mesh))) {

@@ -94,6 +94,28 @@ TEST_P(Rays, ASliverIsHitAtHalfADegree) {
   });
 }
 
+TEST_P(Rays, OneInATrianglesPlaneHitsWhereItCrossesOrNotAtAll) {
+  Mesh mesh;
+  add_triangle(mesh, {9, 0, 0}, {0, 9, 0}, {0, 0, 9});
+  std::vector<Ray> rays{{{9, 2, -2}, {-1, -4, 5}}};
+  const auto whole = [&] { return static_cast<float>(bits() % 31) - 15; };
+  while (rays.size() < 5000) {
+    const auto [x, y, across, up] = std::array{whole(), whole(), whole(), whole()};
+    rays.push_back({{x, y, 9 - x - y}, {across, up, -across - up}});
+  }
+  const std::vector<Hit> hits = closest(build(mesh), rays);
+  for (std::size_t i = 0; i < rays.size(); ++i) {
+    const Point at = rays[i].origin + rays[i].direction * hits[i].distance;
+    ASSERT_TRUE(hits[i].primitive < 0 || std::min({at.x, at.y, at.z}) > -1e-3F) << i;
+  }
+}
+
+TEST_P(Rays, AHitAtTheLeastDistanceCounts) {
+  for_each_way(true, [&] {
+    EXPECT_EQ(closest(build(grid_cube(2)), {{{0.7F, 0.6F, 1}, {0, 0, -1}}}, {.min_distance = 1})[0].distance, 1);
+  });
+}
+
 TEST_P(Rays, UnsoundTrianglesAreNeverHitAndHideNothing) {
   Mesh mesh = random_triangles(900, bits);
   for (std::size_t i = 0; i + 3 < mesh.triangles.size(); i += 5) {

@@ -109,6 +109,44 @@ def test_text_as_editors_save_it(hits, cast, name):
     assert "UTF-16" in cast(name, text.decode().encode("utf-16")).stderr
 
 
+FACE_HEADER = b"element face 2\nproperty list uchar int vertex_indices\n"
+PLY_START = ply("ascii").split(b"3 0 1 2")[0]
+
+
+@pytest.mark.parametrize(
+    "name, content",
+    [
+        ("a.ply", PLY_START.replace(FACE_HEADER, b"element camera 1\nproperty float a\n" + FACE_HEADER)
+         + b"3\n3 0 1 2\n3 0 2 3\n"),
+        ("a.ply", ply("ascii").replace(b"property float y", b"comment here\nproperty float y")),
+        ("a.ply", PLY_START + b"3 0\n1 2 3 0 2 3"),
+        ("a.ply", PLY_START.replace(b"face 2", b"tristrips 1") + b"4 1 2 0 3\n"),
+        ("a.obj", obj().replace(b" 0.0", b" .0").replace(b" 1.0", b" +1.")),
+        ("a.obj", obj().replace(b"1.0\n", b"1.0 0.5 0.5 0.5 1\n").replace(b"3\n", b"3 # one\n")),
+        ("a.obj", obj().replace(b"f 1 3", b"f 1/9/9 \\\n 3//7")),
+        ("a.stl", text_stl().upper() + b"\x1a"),
+        ("a.stl", text_stl().replace(b"normal 0 0 1", b"normal -nan(ind) -1.#IND00 1")),
+    ],
+    ids=range(9),
+)
+def test_what_other_programs_write(hits, name, content):
+    assert hits(name, content) == (DISTANCES, [0, 1, -1])
+
+
+def test_a_gltf_buffer_with_a_space_in_its_name(hits, tmp_path):
+    document = json.loads(gltf())
+    (tmp_path / "my part.bin").write_bytes(base64.b64decode(document["buffers"][0]["uri"].split(",")[1]))
+    document["buffers"][0]["uri"] = "my%20part.bin"
+    assert hits("a.gltf", json.dumps(document).encode()) == (DISTANCES, [0, 1, -1])
+
+
+def test_the_mesh_is_never_overwritten(anywarp, tmp_path):
+    (tmp_path / "a.obj").write_bytes(obj())
+    assert "it writes PNG" in anywarp("render", "a.obj", "-o", "a.obj").stderr
+    assert "replace the mesh" in anywarp("cast", "a.obj", "--rays", "rays.npy", "-o", "./a.obj").stderr
+    assert (tmp_path / "a.obj").read_bytes() == obj()
+
+
 def test_binary_data_that_starts_with_a_line_feed(hits):
     vertices = VERTICES.copy()
     vertices.view(np.uint32)[0, 0] = 10
@@ -156,8 +194,12 @@ def test_a_file_that_is_cut_short(cast, tmp_path, name):
         ("a.stl", b"solid nothing\nendsolid nothing\n", "no triangles"),
         ("a.ply", ply("ascii").replace(b"face 2", b"face 4000000000"), "cut short"),
         ("a.fbx", obj(), ".obj, .ply"),
+        ("a.obj", obj()[:-3], "line 6: the file is cut short"),
+        ("a.obj", obj().replace(b"1.0", b"1,0"), "line 1: expected a number"),
+        ("a.gltf", gltf()[:-9], "cut short"),
+        ("a.gltf", b'{"extensionsRequired": ["KHR_mesh_quantization"],' + gltf()[1:], "KHR_mesh_quantization"),
     ],
-    ids=range(15),
+    ids=range(19),
 )
 def test_bad_meshes_are_named_with_the_cause(cast, name, content, cause):
     result = cast(name, content)

@@ -1,5 +1,7 @@
 #include "backends/vulkan/ray_pipeline.hpp"
 
+#include <cmath>
+
 #include "backends/vulkan/spirv.hpp"
 #include "base/fail.hpp"
 
@@ -16,11 +18,11 @@ constexpr std::string_view ray_generation = R"(
 struct Ray { float x, y, z, dx, dy, dz; };
 layout(buffer_reference, std430, buffer_reference_align = 4) readonly buffer Rays { Ray at[]; };
 layout(buffer_reference, std430, buffer_reference_align = 4) writeonly buffer Hits { Hit at[]; };
-layout(push_constant) uniform Arguments { uvec2 scene; Rays rays; Hits hits; float near, far; uint first_will_do, first; };
+layout(push_constant) uniform Arguments { uvec2 scene; Rays rays; Hits hits; float near, far; uint first_will_do; };
 layout(location = 0) rayPayloadEXT Hit hit;
 
 void main() {
-  const uint i = first + gl_LaunchIDEXT.y * gl_LaunchSizeEXT.x + gl_LaunchIDEXT.x;
+  const uint i = gl_LaunchIDEXT.y * gl_LaunchSizeEXT.x + gl_LaunchIDEXT.x;
   const Ray ray = rays.at[i];
   const vec3 origin = vec3(ray.x, ray.y, ray.z), direction = vec3(ray.dx, ray.dy, ray.dz);
   const uvec3 exponents = max(floatBitsToUint(abs(origin)), floatBitsToUint(abs(direction)));
@@ -40,10 +42,13 @@ hitAttributeEXT vec2 weights;
 
 void main() { hit = Hit(gl_HitTEXT, gl_PrimitiveID, weights.x, weights.y); })";
 
+constexpr u64 ray_bytes = 24;
+constexpr u64 hit_bytes = 16;
+
 struct Arguments {
   u64 scene, rays, hits;
   float near, far;
-  u32 first_will_do, first;
+  u32 first_will_do;
 };
 
 struct Shader {
@@ -136,17 +141,15 @@ void RayPipeline::trace(Queue& queue, u64 scene, const driver::Rays& rays) const
     return u64{limits.maxComputeWorkGroupCount[axis]} * limits.maxComputeWorkGroupSize[axis];
   };
   const u64 count = u64{rays.width} * rays.height;
-  const u64 most = limits_.maxRayDispatchInvocationCount;
+  // A driver may compute the offset of a ray in 32 bits.
+  const u64 most = std::min(limits_.maxRayDispatchInvocationCount, 1U << 26);
   const bool at_once = count <= most && rays.width <= most_along(0) && rays.height <= most_along(1);
   const u64 piece = at_once ? count : std::min(most, most_along(0));
   for (u64 first = 0; first < count; first += piece) {
     const Arguments arguments{scene,
-                              address_of(rays.rays),
-                              address_of(rays.hits),
-                              rays.min_distance,
-                              rays.max_distance,
-                              rays.first_will_do ? 1U : 0U,
-                              static_cast<u32>(first)};
+                              address_of(rays.rays) + first * ray_bytes, address_of(rays.hits) + first * hit_bytes,
+std::nextafter(rays.min_distance, 0.0F),  // Vulkan leaves out both ends.
+rays.max_distance, rays.first_will_do ? 1U : 0U};
     VkCommandBuffer commands = queue.next_command();
     context_.api.vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_RAY_TRACING_KHR, pipeline_.get());
     context_.api.vkCmdPushConstants(commands, layout_.get(), VK_SHADER_STAGE_RAYGEN_BIT_KHR, 0,

@@ -49,16 +49,33 @@ class Intersector<Side, Kind::triangles> {
     const Vec3<F> b = corner(1);
     const Vec3<F> c = corner(2);
     const auto edge = [](const Vec3<F>& from, const Vec3<F>& to) { return from.x * to.y - from.y * to.x; };
-    const Vec3<F> weights{edge(b, c), edge(c, a), edge(a, b)};
-    const F least = lesser(lesser(weights.x, weights.y), weights.z);
-    const F most = greater(greater(weights.x, weights.y), weights.z);
-    when((least >= 0) != (most <= 0), [&] {
+    const Vec3<F> rounded{edge(b, c), edge(c, a), edge(a, b)};
+    when(have_one_sign(rounded), [&] {
+      // Seen edge on, a triangle's weights are all rounding, and would put the hit anywhere.
+      MutStruct<Side, Vec3<float>> exact(rounded);
+      const F size = greater(magnitude(Vec3{a.x, b.x, c.x}), magnitude(Vec3{a.y, b.y, c.y}));
+      when(magnitude(rounded) < 0x1p-8F * size * size, [&] {
+        const auto lost = [](const Vec3<F>& from, const Vec3<F>& to) { return lost_in_product(from.x, to.y) - lost_in_product(from.y, to.x); };
+        exact.set(rounded + Vec3{lost(b, c), lost(c, a), lost(a, b)});
+      });
+      const Vec3<F> weights = exact.get();
       const Vec3<F> shares = weights * (1 / (weights.x + weights.y + weights.z));
-      found(dot(shares, Vec3{a.z, b.z, c.z}) * shear_.z, shares.y, shares.z);
+      when(have_one_sign(weights), [&] { found(dot(shares, Vec3{a.z, b.z, c.z}) * shear_.z, shares.y, shares.z); });
     });
   }
 
  private:
+  static auto have_one_sign(const Vec3<F>& v) {
+    return (lesser(lesser(v.x, v.y), v.z) >= 0) != (greater(greater(v.x, v.y), v.z) <= 0);
+  }
+
+  /// What `a * b` rounds away, by Dekker's method, since not every device has doubles or a true fma.
+  static F lost_in_product(const F& a, const F& b) {
+    const F a_high = bit_cast<float>(bit_cast<u32>(a) & 0xFFFFF000U);
+    const F b_high = bit_cast<float>(bit_cast<u32>(b) & 0xFFFFF000U);
+    return a_high * b_high - a * b + a_high * (b - b_high) + (a - a_high) * b_high + (a - a_high) * (b - b_high);
+  }
+
   Vec3<U> axes_;
   Vec3<F> origin_;
   Vec3<F> shear_;
