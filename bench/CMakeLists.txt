@@ -11,7 +11,7 @@ target_link_libraries(anywarp-embree PUBLIC anywarp::io PRIVATE embree)
 
 add_executable(anywarp-bench main.cpp measure.cpp overhead.cpp host_side.cpp simulator.cpp
   array_cases.cpp select_cases.cpp sort_cases.cpp segment_cases.cpp product_cases.cpp cpu_cases.cpp ray_cases.cpp
-  peers/clblast.cpp)
+  stereo_cases.cpp peers/clblast.cpp)
 anywarp_configure(anywarp-bench)
 target_link_libraries(anywarp-bench PRIVATE anywarp::io anywarp-embree fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json
   PkgConfig::CLBlast OpenCL::OpenCL)

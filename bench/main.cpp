@@ -18,6 +18,7 @@ struct Options {
   std::vector<std::string> tunings{""};
   std::string json;
   std::string meshes;
+  std::string fountain;
   /// In place of the cases.
   void (*report)(const aw::Device&) = nullptr;
   bool simulator = false;
@@ -76,6 +77,7 @@ int run(const Options& options) {
                          add_product_cases, add_cpu_cases})
     add(cases);
   if (!options.meshes.empty()) add_ray_cases(cases, options.meshes);
+  if (!options.fountain.empty()) add_stereo_cases(cases, options.fountain);
   Json results = Json::array();
   int failures = 0;
   for (const Case& which : cases) {
@@ -96,8 +98,7 @@ int run(const Options& options) {
     }
   }
   if (results.empty() && failures == 0)
-    throw std::runtime_error("no case for these devices matches '" + options.filter + "'" +
-                             (options.meshes.empty() ? "; those of trees and rays need --meshes" : ""));
+    throw std::runtime_error("no case for these devices matches '" + options.filter + "'; those of trees and rays need --meshes, and those of stereo --fountain");
   if (!options.json.empty() &&
       !(std::ofstream(options.json) << Json{{"format", 1}, {"results", results}}.dump(1) << '\n'
                                     << std::flush)) {
@@ -121,6 +122,7 @@ int main(int argc, char** argv) try {
   app.add_option("--meshes", options.meshes,
                  "A folder with sponza_dabrovic.obj and bun_zipper.ply, for the cases of trees and rays")
       ->check(CLI::ExistingDirectory);
+  app.add_option("--fountain", options.fountain, "A folder with those photographs, for the cases of stereo")->check(CLI::ExistingDirectory);
   app.add_option("--runs", options.method.runs, "Timed runs of each case")->check(CLI::PositiveNumber);
   app.add_option("--warm-up", options.method.warm_up_seconds, "Seconds of untimed runs");
   const auto add_report = [&](const char* flag, auto report, const char* help) {

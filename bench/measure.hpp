@@ -44,6 +44,7 @@ void add_segment_cases(std::vector<Case>& cases);
 void add_product_cases(std::vector<Case>& cases);
 void add_cpu_cases(std::vector<Case>& cases);
 void add_ray_cases(std::vector<Case>& cases, const std::filesystem::path& meshes);
+void add_stereo_cases(std::vector<Case>& cases, const std::filesystem::path& fountain);
 
 /// For f32 factors that are dense along K. It has no `run` unless the device is OpenCL's.
 Peer make_clblast_peer(const PeerProduct& product, const aw::Device& device);

@@ -7,6 +7,7 @@
 #include "commands.hpp"
 #include "inspect_flags.hpp"
 #include "meshes.hpp"
+#include "stereo.hpp"
 
 namespace {
 
@@ -40,6 +41,7 @@ class Commands {
     add_output(add_on_file("transpose", "Swap the last two axes; any before them are a batch",
                            "matrix.npy -o transposed.npy", cli::transpose));
     cli::add_mesh_commands(app, mesh_arguments_);
+    cli::add_stereo_command(app, stereo_arguments_);
     cli::add_inspect_commands(app, inspection, status);
     for (CLI::App* command : app.get_subcommands({})) {
       for (CLI::Option* option : command->get_options()) {
@@ -199,6 +201,7 @@ class Commands {
 
   cli::Arguments arguments_;
   cli::MeshArguments mesh_arguments_;
+  cli::StereoArguments stereo_arguments_;
 };
 
 }  // namespace

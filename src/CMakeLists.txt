@@ -19,13 +19,13 @@ target_link_libraries(anywarp_backends PRIVATE glslang::glslang glslang::SPIRV g
 target_link_libraries(anywarp_runtime PRIVATE nlohmann_json::nlohmann_json)
 target_link_libraries(anywarp_measure PRIVATE nlohmann_json::nlohmann_json)
 target_link_libraries(anywarp_sim PRIVATE nlohmann_json::nlohmann_json)
-target_link_libraries(anywarp_io PRIVATE fmt::fmt assimp::assimp PNG::PNG)
+target_link_libraries(anywarp_io PRIVATE fmt::fmt assimp::assimp PNG::PNG PkgConfig::turbojpeg nlohmann_json::nlohmann_json)
 
 anywarp_embed(ops hopper_source ops/gemm/hopper job.hpp ptx.cuh pipeline.cuh producers.cuh arithmetic.cuh output.cuh kernel.cu)
 anywarp_embed(inspect stand_in_source sim/stand_in card.hpp errors.cu device.cu memory.cu kernels.cu)
 
 # The loops over threads and lanes, and the native CPU paths, must be vectorised.
-file(GLOB vectorised CONFIGURE_DEPENDS ir/lane_loop.cpp backends/cpu/evaluator*.cpp ops/*/cpu*.cpp
+file(GLOB vectorised CONFIGURE_DEPENDS ir/lane_loop.cpp backends/cpu/evaluator*.cpp ops/*/cpu*.cpp ops/stereo/*.cpp
   sim/instructions/*.cpp sim/machine/*.cpp sim/observers/*.cpp)
 set_source_files_properties(${vectorised} PROPERTIES
   COMPILE_OPTIONS "$<$<NOT:$<CONFIG:Debug>>:-O3>;-fno-math-errno;-fno-trapping-math")

@@ -12,7 +12,7 @@ anywarp_test_program(anywarp-tests ${suite})
 target_include_directories(anywarp-tests PRIVATE .)
 target_include_directories(anywarp-tests SYSTEM PRIVATE ${ANYWARP_OPENCL_INCLUDE_DIR} ${ANYWARP_VULKAN_INCLUDE_DIR})
 target_link_libraries(anywarp-tests PRIVATE GTest::gtest anywarp-embree)
-set_source_files_properties(support/matrices.cpp support/geometry.cpp PROPERTIES COMPILE_OPTIONS -O2)  # The slow references.
+set_source_files_properties(support/matrices.cpp support/geometry.cpp support/photos.cpp PROPERTIES COMPILE_OPTIONS -O2)  # The slow references.
 
 anywarp_test_program(anywarp-cache-user cache_user.cpp)
 anywarp_test_program(anywarp-compile-hopper cuda/compile_hopper.cpp)

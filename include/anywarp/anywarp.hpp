@@ -27,6 +27,7 @@
 #include "anywarp/scan.hpp"
 #include "anywarp/segmented.hpp"
 #include "anywarp/sort.hpp"
+#include "anywarp/stereo.hpp"
 #include "anywarp/stream.hpp"
 #include "anywarp/top_k.hpp"
 #include "anywarp/transfer.hpp"

@@ -2,7 +2,6 @@
 
 #include "anywarp/bvh.hpp"
 #include "ops/common/dual.hpp"
-#include "ops/elementwise/transform.hpp"
 
 // How a tree lies in memory. It is binary, with one primitive in each leaf, and node 0 is the root. A node
 // holds the boxes of its two children, so a step of a search reads 64 bytes in one place:
@@ -163,22 +162,6 @@ template <class Work>
 auto visit_kind(const detail::RawBvh& tree, Work work) {
   return tree.of_triangles ? work.template operator()<Kind::triangles>()
                            : work.template operator()<Kind::boxes>();
-}
-
-/// The view, or a contiguous copy.
-template <class T>
-View<const T> contiguous(const Call& call, const View<const T>& view) {
-  return View<const T>(make_contiguous(call, view.raw()));
-}
-
-template <class T>
-View<const T> read_only(const View<T>& view) {
-  return view;
-}
-
-template <class T>
-View<T> scratch(const Call& call, const Shape& shape) {
-  return Array<T>(call.stream, shape);
 }
 
 }  // namespace anywarp::ops::bvh

@@ -4,8 +4,10 @@
 #include <bit>
 #include <cmath>
 
+#include "anywarp/array.hpp"
 #include "base/parallel.hpp"
 #include "ops/common/host.hpp"
+#include "ops/elementwise/transform.hpp"
 
 // Work on one item, written once: as a template over a side, it is traced into a kernel or compiled for the
 // host. The functions here are the kernel language's for plain values. Argument-dependent lookup finds the
@@ -107,6 +109,16 @@ template <class Test, class Body>
   }
 }
 
+/// Calls `body` with each number from 0 up to `count`.
+template <class Count, class Body>
+[[gnu::always_inline]] inline void repeat(const Count& count, Body body) {
+  if constexpr (Plain<Count>) {
+    for (Count i = 0; i < count; ++i) body(i);
+  } else {
+    for_range(Count(0), count, body);
+  }
+}
+
 template <class T>
 T select(std::same_as<bool> auto condition, const T& if_true, const std::type_identity_t<T>& if_false) {
   return condition ? if_true : if_false;
@@ -162,6 +174,22 @@ Passed<T> for_kernel(T number) {
   return {number};
 }
 
+
+/// A struct of 32-bit numbers that is compiled in, and so is plain on both sides.
+template <class T>
+struct Settings : Fixed<T> {
+  void key(Hash& hash) const { hash.add(std::bit_cast<std::array<u32, sizeof(T) / 4>>(this->value)); }
+};
+
+template <class T>
+Settings<T> for_kernel(const Settings<T>& settings) {
+  return settings;
+}
+
+template <class T>
+T for_host(const Call& /*call*/, const Settings<T>& settings) {
+  return settings.value;
+}
 template <class T>
 HostSpan<T> for_host(const Call& call, const View<T>& view) {
   return {host_data<T>(call, view.raw()), view.size()};
@@ -201,20 +229,41 @@ void launch_items(const Call& call, const Items& items, const Arguments&... argu
          Passed<u32>{static_cast<u32>(items.count)}, for_kernel(arguments)...);
 }
 
-/// Calls `Work::run<Side>(item, arguments...)` for up to 2^32 - 2^16 items. An argument is a contiguous view
-/// or a number.
-template <class Work, class... Arguments>
-void for_each_item(const Call& call, const Items& items, const Arguments&... arguments) {
+/// On the host, `run(begin, end, arguments...)` takes a piece of the items.
+template <class Work, class Run, class... Arguments>
+void share_items(const Call& call, const Items& items, Run run, const Arguments&... arguments) {
   const auto count = static_cast<u32>(items.count);
   if (count == 0) return;
   if (!takes_host_side(call)) return launch_items<Work>(call, items, arguments...);
   call.on_host([=, piece = items.piece](const Call& running) {
     const auto share_out = [&](const auto&... plain) {
-      parallel_for(ceil_div(count, piece),
-                   [&](u32 i) { run_items<Work>(i * piece, std::min(count, (i + 1) * piece), plain...); });
+      parallel_for(ceil_div(count, piece), [&](u32 i) { run(i * piece, std::min(count, (i + 1) * piece), plain...); });
     };
     share_out(for_host(running, arguments)...);
   });
+}
+
+/// Calls `Work::run<Side>(item, arguments...)` for up to 2^32 - 2^16 items. An argument is a contiguous view,
+/// a number or `Settings`.
+template <class Work, class... Arguments>
+void for_each_item(const Call& call, const Items& items, const Arguments&... arguments) {
+  share_items<Work>(call, items, [](auto... all) { run_items<Work>(all...); }, arguments...);
+}
+
+template <class T>
+View<const T> read_only(const View<T>& view) {
+  return view;
+}
+
+template <class T>
+View<T> scratch(const Call& call, const Shape& shape) {
+  return Array<T>(call.stream, shape);
+}
+
+/// The view, or a contiguous copy.
+template <class T>
+View<const T> contiguous(const Call& call, const View<const T>& view) {
+  return View<const T>(make_contiguous(call, view.raw()));
 }
 
 }  // namespace anywarp::ops::dual

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace CLI {
+class App;
+}
+
+namespace cli {
+
+/// What the flags of `stereo` set.
+struct StereoArguments {
+  std::string device = "auto";
+  std::string output;
+  std::string quality = "balanced";
+  std::uint64_t seed = 0;
+
+  std::string scene;
+  std::size_t max_size = 16384;
+  std::size_t views = 10;
+  float min_contrast = 1.5F;
+  bool colmap = false;
+
+  std::string left;
+  std::string right;
+  double max_disparity = 0;
+};
+
+void add_stereo_command(CLI::App& app, StereoArguments& arguments);
+void reconstruct_scene(const StereoArguments& arguments);
+void match_pair(const StereoArguments& arguments);
+
+}  // namespace cli
