@@ -19,7 +19,7 @@ struct StereoArguments {
   std::string scene;
   std::size_t max_size = 16384;
   std::size_t views = 10;
-  float min_contrast = 1.5F;
+  float min_contrast = 0.9F;
   bool colmap = false;
 
   std::string left;

@@ -8,8 +8,8 @@
 
 // Depth from photographs, by PatchMatch. docs/stereo.md is the guide.
 //
-// A photograph has 2 to 16,384 pixels a side. A call takes up to 32 sources, and 2 billion pixels in all. One seed
-// gives one result on one device. No call waits.
+// A photograph has 2 to 16,384 pixels a side. A call takes up to 32 sources, and 2 billion pixels in all. One
+// seed gives one result on one device. No call waits.
 
 namespace anywarp {
 
@@ -63,8 +63,8 @@ struct StereoOptions {
   StereoQuality quality = StereoQuality::balanced;
   std::uint64_t seed = 0;
   /// For `refine_depth`: the least standard deviation of grey around a pixel that is kept, at a mean of 128.
-  /// At half that mean it takes twice as much, which leaves out a dark backdrop.
-  float min_contrast = 1.5F;
+  /// At half that mean it takes four times as much, which leaves out a dark backdrop.
+  float min_contrast = 0.9F;
 };
 
 /// Gives each pixel of the reference the plane that matches the sources best, however poor that is.

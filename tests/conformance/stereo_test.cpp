@@ -108,7 +108,7 @@ TEST_P(Stereo, FusionKeepsWhatAgreesOnce) {
   for (const aw::CloudPoint& point : get(points.slice(0, count))) {
     ASSERT_LT(distance_to_scene(point.position), 0.003);
     const bool is_on_ball = point.position.z < 4.3 && std::abs(point.position.x) < 0.7;
-    ASSERT_EQ(point.colour[0] > point.colour[2], is_on_ball);
+    ASSERT_GE(point.colour[is_on_ball ? 0 : 2], point.colour[is_on_ball ? 2 : 0]);
     ASSERT_NEAR(is_on_ball ? dot(point.normal, point.position - aw::Vec3{0.0F, 0.0F, 4.0F}) / 0.6
                            : point.normal.z / -0.9129,
                 1, 0.01);

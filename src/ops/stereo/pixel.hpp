@@ -2,9 +2,8 @@
 
 #include "ops/stereo/sweep.hpp"
 
-// PatchMatch on a checkerboard, after Galliani, Lasinger and Schindler. A pixel reads only pixels of the other
-// colour, so the result does not depend on the order of the threads.
-
+// PatchMatch on a checkerboard, after Galliani, Lasinger and Schindler. A pixel reads only pixels of the
+// other colour, so the result does not depend on the order of the threads.
 
 namespace anywarp::ops::stereo {
 
@@ -12,8 +11,8 @@ inline constexpr i32 most_kept = 4;
 /// The tangent of the steepest slant.
 inline constexpr float steepest = 8;
 
-/// Steps outward and sideways. Each of the four directions offers the cheapest plane of a wedge near the pixel
-/// and of a strip far from it (after Xu and Tao).
+/// Steps outward and sideways. Each of the four directions offers the cheapest plane of a wedge near the
+/// pixel and of a strip far from it (after Xu and Tao).
 inline constexpr std::array<std::array<i32, 2>, 5> wedge{{{1, 0}, {2, -1}, {2, 1}, {3, -2}, {3, 2}}};
 inline constexpr std::array<i32, 5> strip{3, 7, 11, 17, 25};
 
@@ -36,12 +35,16 @@ class Pixel {
 
   /// Past the image's edge it works on a pixel inside, reads only the other colour, and stores nothing.
   Pixel(const Method& method, const Scene& scene, const std::array<I, 2>& wanted)
-      : method_(method), scene_(scene), reference_(scene.reference),
-        x_(inside(wanted[0], reference_.width)), y_(inside(wanted[1], reference_.height)),
+      : method_(method),
+        scene_(scene),
+        reference_(scene.reference),
+        x_(inside(wanted[0], reference_.width)),
+        y_(inside(wanted[1], reference_.height)),
         is_inside_(x_ == wanted[0] && y_ == wanted[1]),
         matcher_(method.window, reference_, scene.colours, x_, y_) {}
 
-  void improve(const Val<Side, u32>& seed, const Count& regions, const Count& refinements, Val<Side, float> first_step, const Val<Side, float>& shrinkage) const {
+  void improve(const Val<Side, u32>& seed, const Count& regions, const Count& refinements,
+               Val<Side, float> first_step, const Val<Side, float>& shrinkage) const {
     const std::array neighbours{neighbour(1, 0), neighbour(-1, 0), neighbour(0, 1), neighbour(0, -1)};
     Choice best(plane_at(select(is_inside_, x_, inside(x_ + 1, reference_.width)), y_));
     EachMut<Side, float> best_cost = 0.0F;
@@ -64,17 +67,20 @@ class Pixel {
       best_total = select(wins, total, F(best_total));
     });
     const Plane<F> plane = best.get();
-    store_if(is_inside_, scene_.states, state_of(x_, y_), std::array{plane.nearness, plane.across, plane.down, F(best_cost)});
+    store_if(is_inside_, scene_.states, state_of(x_, y_),
+             std::array{plane.nearness, plane.across, plane.down, F(best_cost)});
   }
 
   void count_confirmations(const Val<Side, float>& min_contrast) const {
     const Plane<F> plane = plane_at(x_, y_);
-    const auto has_texture = sqrt(matcher_.variance()) * matcher_.mean() >= min_contrast * 128;
+    const F brightness = matcher_.mean() * (1.0F / 128);
+    const auto has_texture = sqrt(matcher_.variance()) * brightness * brightness >= min_contrast;
     EachMut<Side, float> count = 0.0F;
     repeat(cast<i32>(scene_.sources.size()), [&](const Count& i) {
       const auto source = scene_.sources[i];
       const auto match = matcher_.match(source, scene_.quads, plane);
-      const auto confirms = match.cost < method_.confirming_cost && error_of(source, match) < method_.confirming_error && has_texture;
+      const auto confirms = match.cost < method_.confirming_cost &&
+                            error_of(source, match) < method_.confirming_error && has_texture;
       count = select(confirms, count + 1.0F, F(count));
     });
     store_if(is_inside_, scene_.states, state_of(x_, y_) + 3, std::array{F(count)});
@@ -83,7 +89,8 @@ class Pixel {
  private:
   class Choice {
    public:
-    explicit Choice(const Plane<F>& first) : nearness_(first.nearness), across_(first.across), down_(first.down) {}
+    explicit Choice(const Plane<F>& first)
+        : nearness_(first.nearness), across_(first.across), down_(first.down) {}
     Plane<F> get() const { return {nearness_, across_, down_}; }
     void set(const Plane<F>& plane) {
       nearness_ = plane.nearness;
@@ -92,7 +99,8 @@ class Pixel {
     }
     void set_if(const Each<Side, bool>& condition, const Plane<F>& plane) {
       const Plane<F> old = get();
-      set({select(condition, plane.nearness, old.nearness), select(condition, plane.across, old.across), select(condition, plane.down, old.down)});
+      set({select(condition, plane.nearness, old.nearness), select(condition, plane.across, old.across),
+           select(condition, plane.down, old.down)});
     }
 
    private:
@@ -121,8 +129,11 @@ class Pixel {
   Neighbour neighbour(i32 right, i32 below) const {
     const I x = inside(x_ + right, reference_.width);
     const I y = inside(y_ + below, reference_.height);
-    const auto colour = [&](const I& at_x, const I& at_y) { return fetch(scene_.colours, at_y * reference_.width + at_x); };
-    return {plane_at(x, y), (likeness(colour(x, y), colour(x_, y_), method_.window.colour_reach) + 0.05F) * (method_.smoothness / 4)};
+    const auto colour = [&](const I& at_x, const I& at_y) {
+      return fetch(scene_.colours, at_y * reference_.width + at_x);
+    };
+    return {plane_at(x, y), (likeness(colour(x, y), colour(x_, y_), method_.window.colour_reach) + 0.05F) *
+                                (method_.smoothness / 4)};
   }
 
   Plane<F> cheapest_in(const Count& region) const {
@@ -147,12 +158,16 @@ class Pixel {
 
   /// By up to `step` pixels of parallax, and turned by an angle that goes with it. Some pixels do only one.
   Plane<F> perturbed(const Plane<F>& plane, const Val<Side, float>& step, const Val<Side, u32>& seed) const {
-    const auto draw = [&](u32 which) { return noise_at(cast<u32>(state_of(x_, y_)), U(seed + which * next_draw)); };
+    const auto draw = [&](u32 which) {
+      return noise_at(cast<u32>(state_of(x_, y_)), U(seed + which * next_draw));
+    };
     const F kind = draw(0);
     const F shift = select(kind < 0.5F, draw(1) * (step / reference_.parallax), 0.0F);
     const F turn = select(kind > -0.5F, F(lesser(sqrt(step) * 0.5F, 1.0F)), 0.0F);
     const F level = plane.nearness / reference_.lens.fx;
-    const auto turned = [&](const F& slope, u32 which) { return slope + (level + abs(slope)) * turn * draw(which); };
+    const auto turned = [&](const F& slope, u32 which) {
+      return slope + (level + abs(slope)) * turn * draw(which);
+    };
     return {plane.nearness + shift, turned(plane.across, 2), turned(plane.down, 3)};
   }
 
@@ -176,7 +191,9 @@ class Pixel {
       const auto match = matcher_.match(source, scene_.quads, plane);
       F cost = match.cost;
       if (method_.consistency > 0)
-        cost = cost + select(match.cost < worst_cost, lesser(error_of(source, match), worst_error), worst_error) * (method_.consistency / worst_error);
+        cost = cost +
+               select(match.cost < worst_cost, lesser(error_of(source, match), worst_error), worst_error) *
+                   (method_.consistency / worst_error);
       for (i32 k = 0; k < method_.kept_sources; ++k) {
         const F held = lowest[k];
         lowest[k] = lesser(held, cost);
@@ -192,7 +209,8 @@ class Pixel {
   F roughness(const Plane<F>& plane, const std::array<Neighbour, 4>& neighbours) const {
     F sum = 0.0F;
     for (const Neighbour& other : neighbours) {
-      const F apart = abs(plane.nearness - other.plane.nearness) + (abs(plane.across - other.plane.across) + abs(plane.down - other.plane.down)) * 2.0F;
+      const F apart = abs(plane.nearness - other.plane.nearness) +
+                      (abs(plane.across - other.plane.across) + abs(plane.down - other.plane.down)) * 2.0F;
       sum = fma(other.weight, lesser(apart * reference_.parallax, 1.0F), sum);
     }
     return sum;
