@@ -1,5 +1,5 @@
-// `anywarp stereo`. A scene takes two passes over its views and then fusion. Between them the maps lie on disk,
-// so the device holds only the views that are in use.
+// `anywarp stereo`. A scene takes two passes over its views and then fusion. Between them the maps lie on
+// disk, so the device holds only the views that are in use.
 
 #include <fmt/core.h>
 #define XXH_INLINE_ALL
@@ -8,6 +8,7 @@
 #include <chrono>
 #include <cmath>
 #include <map>
+#include <ranges>
 
 #include "files.hpp"
 #include "stereo_folder.hpp"
@@ -27,8 +28,10 @@ class Progress {
   void show(const std::string& step, double work) {
     left_ -= work;
     done_ += work;
-    const auto seconds = std::lround(std::chrono::duration<double>(Clock::now() - start_).count() * std::max(left_, 0.0) / done_);
-    fmt::print(stderr, "{}; about {} left\n", step, seconds < 120 ? fmt::format("{} s", seconds) : fmt::format("{} min", (seconds + 30) / 60));
+    const auto seconds = std::lround(std::chrono::duration<double>(Clock::now() - start_).count() *
+                                     std::max(left_, 0.0) / done_);
+    fmt::print(stderr, "{}; about {} left\n", step,
+               seconds < 120 ? fmt::format("{} s", seconds) : fmt::format("{} min", (seconds + 30) / 60));
   }
 
  private:
@@ -38,26 +41,46 @@ class Progress {
   double done_ = 0;
 };
 
+bool is_far_out(const aw::Camera& camera, const aw::StereoPlan& plan) {
+  return !plan.sources.empty() &&
+         std::sqrt(dot(camera.translation, camera.translation)) * 0x1p-24 > plan.range.nearest / camera.fx;
+}
+
 /// The scene, checked and planned.
 struct Input {
   explicit Input(const StereoArguments& arguments) : set(aw::io::read_photo_set(arguments.scene)) {
-    const auto refuse = [&](const std::string& cause) { throw std::runtime_error(set.list.string() + ": " + cause); };
-    if (set.photos.size() < 2) refuse(fmt::format("expected at least two views, but it has {}", set.photos.size()));
+    const auto refuse = [&](const std::string& cause) {
+      throw std::runtime_error(set.list.string() + ": " + cause);
+    };
+    if (set.photos.size() < 2)
+      refuse(fmt::format("expected at least two views, but it has {}", set.photos.size()));
     if (arguments.colmap) StereoFolder::require_colmap(set);
     for (const aw::io::PhotoFile& photo : set.photos) cameras.push_back(photo.camera);
     plans = aw::plan_stereo(cameras, set.points, {arguments.views - 1});
     if (std::ranges::all_of(plans, [](const aw::StereoPlan& plan) { return plan.sources.empty(); }))
       refuse("there is no baseline: no two views see the same thing from different places");
 
+    if (std::ranges::any_of(std::views::iota(0UL, plans.size()),
+                            [&](std::size_t i) { return is_far_out(cameras[i], plans[i]); }))
+      fmt::print(stderr,
+                 "warning: the scene is so far from its origin that the floats of points.ply will be coarser "
+                 "than its pixels\n");
+
     std::string summary = fmt::format("{} {} {}", arguments.quality, arguments.seed, arguments.min_contrast);
     for (std::size_t i = 0; i < cameras.size(); ++i) {
       const aw::io::Image image = set.photos[i].read();
-      if (std::min(image.width, image.height) < 2) throw std::runtime_error(set.photos[i].path.string() + ": it is only one pixel wide or high");
+      if (std::min(image.width, image.height) < 2)
+        throw std::runtime_error(set.photos[i].path.string() + ": it is only one pixel wide or high");
       const std::size_t longer = std::max(image.width, image.height);
-      const auto shrunk = [&](std::size_t side) { return std::max<std::size_t>((side * arguments.max_size + longer / 2) / longer, 2); };
-      if (longer > arguments.max_size) cameras[i] = cameras[i].resized(shrunk(image.width), shrunk(image.height));
-      summary += fmt::format("\n{} {} {} {} {:.6g} {:.6g}", set.photos[i].name, XXH3_64bits(image.pixels.data(), 3 * image.pixels.size()),
-                             XXH3_64bits(&cameras[i], sizeof(aw::Camera)), XXH3_64bits(plans[i].sources.data(), 4 * plans[i].sources.size()),
+      const auto shrunk = [&](std::size_t side) {
+        return std::max<std::size_t>((side * arguments.max_size + longer / 2) / longer, 2);
+      };
+      if (longer > arguments.max_size)
+        cameras[i] = cameras[i].resized(shrunk(image.width), shrunk(image.height));
+      summary += fmt::format("\n{} {} {} {} {:.6g} {:.6g}", set.photos[i].name,
+                             XXH3_64bits(image.pixels.data(), 3 * image.pixels.size()),
+                             XXH3_64bits(&cameras[i], sizeof(aw::Camera)),
+                             XXH3_64bits(plans[i].sources.data(), 4 * plans[i].sources.size()),
                              plans[i].range.nearest, plans[i].range.farthest);
     }
     job = fmt::format("{:016x}", XXH3_64bits(summary.data(), summary.size()));
@@ -73,7 +96,10 @@ struct Input {
 class Reconstruction {
  public:
   explicit Reconstruction(const StereoArguments& arguments)
-      : arguments_(arguments), stream_(aw::Device::open(arguments.device)), input_(arguments), folder_(arguments.output, input_.set, input_.job) {
+      : arguments_(arguments),
+        stream_(aw::Device::open(arguments.device)),
+        input_(arguments),
+        folder_(arguments.output, input_.set, input_.job, arguments.colmap) {
     if (arguments.colmap) folder_.prepare_colmap(arguments.scene);
   }
 
@@ -92,7 +118,9 @@ class Reconstruction {
       if (is_needed[view] && !folder_.has(Pass::first, view)) unstarted.push_back(view);
     }
     fmt::print(stderr, "{} views on {}\n", count, stream_.device().info().name);
-    if (unstarted.size() < count) fmt::print(stderr, "resuming: {} views are finished, and {} need their first pass\n", count - unfinished.size(), unstarted.size());
+    if (unstarted.size() < count)
+      fmt::print(stderr, "resuming: {} views are finished, and {} need their first pass\n",
+                 count - unfinished.size(), unstarted.size());
 
     for (const std::size_t view : unstarted) progress_.expect(work_of(Pass::first, view));
     for (const std::size_t view : unfinished) progress_.expect(work_of(Pass::last, view));
@@ -107,7 +135,8 @@ class Reconstruction {
  private:
   double work_of(Pass pass, std::size_t view) const {
     const aw::Camera& camera = input_.cameras[view];
-    return static_cast<double>(camera.width * camera.height * (input_.plans[view].sources.size() + 1)) * (pass == Pass::first ? 1 : 0.5);
+    return static_cast<double>(camera.width * camera.height * (input_.plans[view].sources.size() + 1)) *
+           (pass == Pass::first ? 1 : 0.5);
   }
 
   aw::Photo load(std::size_t view, std::optional<Pass> pass) {
@@ -117,7 +146,8 @@ class Reconstruction {
     aw::Photo photo{camera, upload(stream_, fits ? image : image.resized(camera.width, camera.height))};
     if (!pass) return photo;
     const HostMap map = folder_.load(*pass, view, camera);
-    photo.map = {aw::upload(stream_, map.depths).reshape(photo.pixels.shape()), aw::upload(stream_, map.normals).reshape(photo.pixels.shape())};
+    photo.map = {aw::upload(stream_, map.depths).reshape(photo.pixels.shape()),
+                 aw::upload(stream_, map.normals).reshape(photo.pixels.shape())};
     return photo;
   }
 
@@ -143,18 +173,27 @@ class Reconstruction {
     const aw::Camera& camera = input_.cameras[view];
     const aw::StereoPlan& plan = input_.plans[view];
     const aw::Shape shape{camera.height, camera.width};
-    HostMap map{camera.width, camera.height, std::vector<float>(shape.size()), std::vector<aw::Vec3<float>>(shape.size())};
+    HostMap map{camera.width, camera.height, std::vector<float>(shape.size()),
+                std::vector<aw::Vec3<float>>(shape.size())};
     if (!plan.sources.empty()) {
-      const std::vector<aw::Photo> photos = hold(views_for(view), pass == Pass::last ? std::optional(Pass::first) : std::nullopt);
+      const std::vector<aw::Photo> photos =
+          hold(views_for(view), pass == Pass::last ? std::optional(Pass::first) : std::nullopt);
       const aw::DepthMap out{aw::Array<float>(stream_, shape), aw::Array<aw::Vec3<float>>(stream_, shape)};
-      (pass == Pass::first ? aw::estimate_depth : aw::refine_depth)(stream_, photos.back(), std::span(photos).first(plan.sources.size()), plan.range, out, options_of(arguments_));
+      (pass == Pass::first ? aw::estimate_depth : aw::refine_depth)(
+          stream_, photos.back(), std::span(photos).first(plan.sources.size()), plan.range, out,
+          options_of(arguments_));
       map.depths = aw::download(stream_, out.depths);
       map.normals = aw::download(stream_, out.normals);
     }
     folder_.save(pass, view, map);
     const auto known = static_cast<double>(shape.size() - std::ranges::count(map.depths, 0.0F));
-    const std::string outcome = plan.sources.empty() ? "no other view overlaps it" : pass == Pass::first ? fmt::format("{} sources", plan.sources.size()) : fmt::format("{:.0f}% known", 100 * known / static_cast<double>(shape.size()));
-    progress_.show(fmt::format("pass {} of 2, view {} of {}, {}: {}", pass == Pass::first ? 1 : 2, view + 1, input_.cameras.size(), input_.set.photos[view].name, outcome), work_of(pass, view));
+    const std::string outcome =
+        plan.sources.empty()  ? "no other view overlaps it"
+        : pass == Pass::first ? fmt::format("{} sources", plan.sources.size())
+                              : fmt::format("{:.0f}% known", 100 * known / static_cast<double>(shape.size()));
+    progress_.show(fmt::format("pass {} of 2, view {} of {}, {}: {}", pass == Pass::first ? 1 : 2, view + 1,
+                               input_.cameras.size(), input_.set.photos[view].name, outcome),
+                   work_of(pass, view));
   }
 
   void fuse() {
@@ -165,16 +204,24 @@ class Reconstruction {
       std::vector<std::uint32_t> views = views_for(view);
       const std::size_t sources = views.size() - 1;
       if (sources == 0) continue;
-      const auto later = std::stable_partition(views.begin(), views.end(), [&](std::size_t other) { return other < view; });
+      const auto later =
+          std::stable_partition(views.begin(), views.end(), [&](std::size_t other) { return other < view; });
       const std::vector<aw::Photo> photos = hold(views, Pass::last);
       const aw::Array<aw::CloudPoint> points(stream_, photos.back().pixels.size());
-      const aw::FusionOptions options{.fused_sources = static_cast<std::size_t>(later - views.begin()), .min_views = sources > 2 ? 3U : 2U};
-      const std::int64_t count = aw::fuse_depth(stream_, photos.back(), std::span(photos).first(sources), points, options).read(stream_);
+      const aw::FusionOptions options{.fused_sources = static_cast<std::size_t>(later - views.begin()),
+                                      .min_views = sources > 2 ? 3U : 2U};
+      const std::int64_t count =
+          aw::fuse_depth(stream_, photos.back(), std::span(photos).first(sources), points, options)
+              .read(stream_);
       std::ranges::copy(aw::download(stream_, points.slice(0, count)), std::back_inserter(cloud));
     }
     const fs::path path = fs::path(arguments_.output) / "points.ply";
     aw::io::write_ply(path, cloud);
     fmt::print(stderr, "{} has {} points\n", path.string(), cloud.size());
+    if (cloud.empty())
+      fmt::print(stderr,
+                 "warning: the views agree on nothing. If they are dim, lower --min-contrast; else check the "
+                 "cameras.\n");
   }
 
   const StereoArguments& arguments_;
@@ -193,15 +240,20 @@ void match_pair(const StereoArguments& arguments) {
   const aw::io::Image left = aw::io::read_image(arguments.left);
   const aw::io::Image right = aw::io::read_image(arguments.right);
   if (left.width != right.width || left.height != right.height) {
-    throw std::runtime_error(fmt::format("{}: its size of {} x {} disagrees with the {} x {} of {}", arguments.right, right.width, right.height, left.width, left.height, arguments.left));
+    throw std::runtime_error(fmt::format("{}: its size of {} x {} disagrees with the {} x {} of {}",
+                                         arguments.right, right.width, right.height, left.width, left.height,
+                                         arguments.left));
   }
-  if (left.pixels == right.pixels) throw std::runtime_error(fmt::format("{}: there is no baseline: it is the same picture as {}", arguments.right, arguments.left));
+  if (left.pixels == right.pixels)
+    throw std::runtime_error(fmt::format("{}: there is no baseline: it is the same picture as {}",
+                                         arguments.right, arguments.left));
   aw::Stream stream(aw::Device::open(arguments.device));
   const fs::path folder = arguments.output;
   make_folder(folder);
   fmt::print(stderr, "matching {} x {} pixels on {}\n", left.width, left.height, stream.device().info().name);
   const aw::Array<float> disparities(stream, {left.height, left.width});
-  aw::estimate_disparity(stream, upload(stream, left), upload(stream, right), arguments.max_disparity, disparities, options_of(arguments));
+  aw::estimate_disparity(stream, upload(stream, left), upload(stream, right), arguments.max_disparity,
+                         disparities, options_of(arguments));
   write_preview(folder / "disparity.png", left.width, aw::download(stream, disparities));
   save(stream, disparities, folder / "disparity.npy");
 }

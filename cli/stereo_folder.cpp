@@ -28,15 +28,18 @@ std::vector<std::string> stems_of(const aw::io::PhotoSet& set) {
     }
     if (std::set(stems.begin(), stems.end()).size() == stems.size()) return stems;
   }
-  throw std::runtime_error(set.list.string() + ": two images would get the same files: their names differ only in '/' and '_'");
+  throw std::runtime_error(set.list.string() +
+                           ": two images would get the same files: their names differ only in '/' and '_'");
 }
 
 /// The job that the folder was last given, or nothing.
 std::string recorded_job(const fs::path& record) {
   if (!fs::exists(record)) return {};
   const auto json = nlohmann::json::parse(std::ifstream(record), nullptr, false);
-  if (!json.is_object() || json.value("format", nlohmann::json()) != folder_format || !json.value("job", nlohmann::json()).is_string())
-    throw std::runtime_error(record.string() + ": it is damaged or from a later version: remove it, or choose another folder");
+  if (!json.is_object() || json.value("format", nlohmann::json()) != folder_format ||
+      !json.value("job", nlohmann::json()).is_string())
+    throw std::runtime_error(record.string() +
+                             ": it is damaged or from a later version: remove it, or choose another folder");
   return json["job"];
 }
 
@@ -44,7 +47,8 @@ template <class T>
 std::vector<T> read_floats(const fs::path& path, const aw::Shape& shape) {
   const aw::io::NpyArray file = aw::io::read_npy(path);
   if (file.dtype != aw::DType::f32 || file.shape != shape)
-    throw std::runtime_error(fmt::format("{}: expected float32 of shape {}: remove it to have it made again", path.string(), to_string(shape)));
+    throw std::runtime_error(fmt::format("{}: expected float32 of shape {}: remove it to have it made again",
+                                         path.string(), to_string(shape)));
   std::vector<T> values(file.bytes.size() / sizeof(T));
   std::memcpy(values.data(), file.bytes.data(), file.bytes.size());
   return values;
@@ -56,13 +60,18 @@ std::uint8_t byte_of(float share) { return std::lround(255 * std::clamp(share, 0
 
 aw::StereoOptions options_of(const StereoArguments& arguments) {
   using enum aw::StereoQuality;
-  return {arguments.quality == "fast" ? fast : arguments.quality == "best" ? best : balanced, arguments.seed, arguments.min_contrast};
+  return {arguments.quality == "fast"   ? fast
+          : arguments.quality == "best" ? best
+                                        : balanced,
+          arguments.seed, arguments.min_contrast};
 }
 
 void make_folder(const fs::path& folder) {
   std::error_code error;
   fs::create_directories(folder, error);
-  if (error) throw std::runtime_error(fmt::format("{}: cannot make this folder: {}", folder.string(), error.message()));
+  if (error)
+    throw std::runtime_error(
+        fmt::format("{}: cannot make this folder: {}", folder.string(), error.message()));
   require_writable(folder / "stereo.json");
 }
 
@@ -83,15 +92,26 @@ void write_preview(const fs::path& path, std::size_t width, const std::vector<fl
   aw::io::write_png(path, width, values.size() / width, pixels);
 }
 
-StereoFolder::StereoFolder(fs::path folder, const aw::io::PhotoSet& set, const std::string& job) : folder_(std::move(folder)), set_(set), stems_(stems_of(set)) {
+StereoFolder::StereoFolder(fs::path folder, const aw::io::PhotoSet& set, const std::string& job,
+                           bool with_colmap)
+    : folder_(std::move(folder)), set_(set), stems_(stems_of(set)) {
   make_folder(folder_);
-  if (recorded_job(folder_ / "stereo.json") == job) return;
-  if (fs::exists(folder_ / "stereo.json")) fmt::print(stderr, "{} holds the result of other images or settings, which this replaces\n", folder_.string());
+  const std::string earlier = recorded_job(folder_ / "stereo.json");
+  if (earlier == job) return;
+  if (with_colmap && earlier.empty() && fs::exists(colmap_file("depth_maps", 0)))
+    throw std::runtime_error(colmap_file("depth_maps", 0).string() +
+                             ": COLMAP's own maps would be replaced: choose another folder");
   remove_first_pass();
   for (std::size_t view = 0; view < stems_.size(); ++view) {
     for (const char* ending : endings) fs::remove(file(Pass::last, view, ending));
   }
-  fs::remove(folder_ / "points.ply");
+  if (!earlier.empty()) {
+    fmt::print(stderr, "{} holds the result of other images or settings, which this replaces\n",
+               folder_.string());
+    fs::remove(folder_ / "points.ply");
+    if (!with_colmap && fs::exists(folder_ / "stereo" / "fusion.cfg"))
+      fmt::print(stderr, "its maps for COLMAP stay as they were, without --colmap\n");
+  }
   save_text(folder_ / "stereo.json", nlohmann::json{{"format", folder_format}, {"job", job}}.dump() + '\n');
 }
 
@@ -99,12 +119,17 @@ fs::path StereoFolder::file(Pass pass, std::size_t view, const char* ending) con
   return (pass == Pass::first ? folder_ / "first-pass" : folder_) / (stems_[view] + ending);
 }
 
+fs::path StereoFolder::colmap_file(const char* kind, std::size_t view) const {
+  return folder_ / "stereo" / kind / (set_.photos[view].name + ".geometric.bin");
+}
+
 bool StereoFolder::has(Pass pass, std::size_t view) const {
   return fs::exists(file(pass, view, endings[0])) && fs::exists(file(pass, view, endings[1]));
 }
 
 HostMap StereoFolder::load(Pass pass, std::size_t view, const aw::Camera& camera) const {
-  return {camera.width, camera.height, read_floats<float>(file(pass, view, endings[0]), {camera.height, camera.width}),
+  return {camera.width, camera.height,
+          read_floats<float>(file(pass, view, endings[0]), {camera.height, camera.width}),
           read_floats<aw::Vec3<float>>(file(pass, view, endings[1]), {camera.height, camera.width, 3})};
 }
 
@@ -117,12 +142,15 @@ void StereoFolder::save(Pass pass, std::size_t view, const HostMap& map) const {
     write_preview(file(pass, view, endings[2]), map.width, nearness);
     std::vector<std::uint8_t> pixels;
     for (const aw::Vec3<float>& normal : map.normals) {
-      for (const float part : {normal.x, -normal.y, -normal.z}) pixels.push_back(dot(normal, normal) > 0 ? byte_of(part / 2 + 0.5F) : 0);
+      for (const float part : {normal.x, -normal.y, -normal.z})
+        pixels.push_back(dot(normal, normal) > 0 ? byte_of(part / 2 + 0.5F) : 0);
     }
     aw::io::write_png(file(pass, view, endings[3]), map.width, map.height, pixels);
   }
-  aw::io::write_npy(file(pass, view, endings[1]), aw::DType::f32, {map.height, map.width, 3}, std::as_bytes(std::span(map.normals)));
-  aw::io::write_npy(file(pass, view, endings[0]), aw::DType::f32, {map.height, map.width}, std::as_bytes(std::span(map.depths)));
+  aw::io::write_npy(file(pass, view, endings[1]), aw::DType::f32, {map.height, map.width, 3},
+                    std::as_bytes(std::span(map.normals)));
+  aw::io::write_npy(file(pass, view, endings[0]), aw::DType::f32, {map.height, map.width},
+                    std::as_bytes(std::span(map.depths)));
 }
 
 void StereoFolder::remove_first_pass() const {
@@ -138,15 +166,19 @@ void StereoFolder::require_colmap(const aw::io::PhotoSet& set) {
   for (const aw::io::PhotoFile& photo : set.photos) {
     const fs::path name = photo.name;
     if (name.is_absolute() || std::find(name.begin(), name.end(), "..") != name.end())
-      throw std::runtime_error(fmt::format("{}: COLMAP's maps for {} would lie outside the output's folder", set.list.string(), photo.name));
+      throw std::runtime_error(fmt::format("{}: COLMAP's maps for {} would lie outside the output's folder",
+                                           set.list.string(), photo.name));
   }
 }
 
 void StereoFolder::prepare_colmap(const fs::path& workspace) const {
-  for (const auto& [name, target] : {std::pair("images", workspace / "images"), {"sparse", set_.list.parent_path()}}) {
-    if (!fs::exists(fs::symlink_status(folder_ / name))) fs::create_directory_symlink(fs::canonical(target), folder_ / name);
+  for (const auto& [name, target] :
+       {std::pair("images", workspace / "images"), {"sparse", set_.list.parent_path()}}) {
+    if (!fs::exists(fs::symlink_status(folder_ / name)))
+      fs::create_directory_symlink(fs::canonical(target), folder_ / name);
     if (std::error_code error; !fs::equivalent(folder_ / name, target, error))
-      throw std::runtime_error(fmt::format("{}: it is in the way of a link to {}", (folder_ / name).string(), target.string()));
+      throw std::runtime_error(fmt::format("{}: COLMAP needs this to lead to {}: choose another folder",
+                                           (folder_ / name).string(), target.string()));
   }
   std::string names;
   for (const aw::io::PhotoFile& photo : set_.photos) names += photo.name + '\n';
@@ -156,7 +188,7 @@ void StereoFolder::prepare_colmap(const fs::path& workspace) const {
 
 void StereoFolder::save_colmap(std::size_t view, const HostMap& map) const {
   const auto write = [&](const char* kind, const std::vector<float>& planes) {
-    const fs::path path = folder_ / "stereo" / kind / (set_.photos[view].name + ".geometric.bin");
+    const fs::path path = colmap_file(kind, view);
     fs::create_directories(path.parent_path());
     save_text(path, fmt::format("{}&{}&{}&", map.width, map.height, planes.size() / map.depths.size())
                         .append(reinterpret_cast<const char*>(planes.data()), planes.size() * sizeof(float)));

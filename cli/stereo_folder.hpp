@@ -31,7 +31,7 @@ enum class Pass : std::uint8_t { first, last };
 class StereoFolder {
  public:
   /// `job` stands for all that decides the result. The views of another job are removed.
-  StereoFolder(fs::path folder, const aw::io::PhotoSet& set, const std::string& job);
+  StereoFolder(fs::path folder, const aw::io::PhotoSet& set, const std::string& job, bool with_colmap);
 
   bool has(Pass pass, std::size_t view) const;
   HostMap load(Pass pass, std::size_t view, const aw::Camera& camera) const;
@@ -46,6 +46,7 @@ class StereoFolder {
 
  private:
   fs::path file(Pass pass, std::size_t view, const char* ending) const;
+  fs::path colmap_file(const char* kind, std::size_t view) const;
 
   fs::path folder_;
   const aw::io::PhotoSet& set_;

@@ -173,4 +173,14 @@ TEST(StereoPlans, NeighboursComeFirstAndTheRangeHoldsTheScene) {
   EXPECT_TRUE(aw::plan_stereo(std::array{cameras[10], cameras[36]})[0].sources.empty());
 }
 
+TEST(StereoPlans, ARowTakesItsNeighboursAndNotShotsFromItsOwnSpot) {
+  std::vector<aw::Camera> cameras(60, {640, 480, 800, 800, 320, 240});
+  for (std::size_t i = 0; i < cameras.size(); ++i)
+    cameras[i].translation.x = 0.4 * static_cast<double>(i % 20) + 1e-4 * static_cast<double>(i);
+  const aw::StereoPlan plan = aw::plan_stereo(cameras, {}, {.max_sources = 6})[0];
+  EXPECT_EQ(plan.sources.size(), 6U);
+  for (const u32 source : plan.sources) EXPECT_TRUE(source % 20 == 1 || source % 20 == 2) << source;
+  EXPECT_TRUE(plan.range.nearest < 2 && plan.range.farthest > 50);
+}
+
 }  // namespace

@@ -124,6 +124,19 @@ def test_colmap_models_agree_and_its_maps_are_written(stereo, tmp_path):
     assert (out / "stereo/fusion.cfg").read_text().splitlines() == NAMES and (out / "sparse/images.bin").exists()
 
 
+def test_maps_of_colmaps_own_are_kept(anywarp, tmp_path):
+    own = colmap(tmp_path / "dense", True) / "stereo/depth_maps/a.png.geometric.bin"
+    own.parent.mkdir(parents=True)
+    own.write_bytes(b"its own")
+    assert "would be replaced" in anywarp("stereo", "dense", "-o", "dense", "--colmap").stderr
+    assert own.read_bytes() == b"its own"
+
+
+def test_an_empty_cloud_has_a_warning(stereo, tmp_path):
+    stereo(middlebury(tmp_path / "scene"), "--max-size", "24", "--min-contrast", "255")
+    assert "has 0 points" in stereo.stderr and "lower --min-contrast" in stereo.stderr
+
+
 def test_size_views_and_quality(stereo, tmp_path):
     scene = middlebury(tmp_path / "scene")
     fast = stereo(scene, "--max-size", "40", "--views", "2", "--quality", "fast")
@@ -192,6 +205,14 @@ def test_bad_scenes(refusal, tmp_path):
     assert "no COLMAP model" in refusal(tmp_path)
     assert "wall_par.txt: expected at least two views" in refusal(middlebury(tmp_path / "one", NAMES[:1]))
     assert "wall_par.txt: there is no baseline" in refusal(middlebury(tmp_path / "still", centres=CENTRES[[1] * 4]))
+    turns = [rotation([angle]) for angle in [0.1, 0.3, 0.5, 0.7]]
+    rows = [" ".join(f"{x:.6f}" for x in [*K.flat, *turn.flat, *(turn @ [1, 2, 3])]) for turn in turns]
+    (tmp_path / "still/wall_par.txt").write_text("4\n" + "\n".join(map(" ".join, zip(NAMES, rows))))
+    assert "there is no baseline" in refusal("still")
+    for size in [(48, 36), (160, 120), (60, 80)]:
+        for name in NAMES:
+            Image.new("L", size).save(tmp_path / "still" / name)
+        assert "a.png: its size" in refusal("still")
     path = middlebury(tmp_path / "scene") / "wall_par.txt"
     text = path.read_text()
     for changed, cause in [("5" + text[1:], "claims 5"), (text.replace("39.5", "39,5"), "line 2: expected a number"),

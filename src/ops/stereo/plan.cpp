@@ -15,7 +15,8 @@ using Scores = std::map<u32, double>;
 
 class Planner {
  public:
-  Planner(std::span<const Camera> cameras, std::size_t max_sources) : cameras_(cameras), max_sources_(max_sources) {
+  Planner(std::span<const Camera> cameras, std::size_t max_sources)
+      : cameras_(cameras), max_sources_(max_sources) {
     for (const Camera& camera : cameras) centres_.push_back(camera.centre());
   }
 
@@ -35,12 +36,15 @@ class Planner {
     return {best_of(own, scores), {0.7 * depths[outliers], 1.5 * depths[depths.size() - 1 - outliers]}};
   }
 
-  /// The scene is taken to lie at the depth where the others would serve best, as it does among cameras that
-  /// stand around it. The range is all the depths at which they see a part of the image.
+  /// The scene is taken to start at the nearest depth at which two others serve well. Views that suit a
+  /// farther one may not see it at all. The range is all the depths at which the sources see a part of the
+  /// image.
   StereoPlan from_overlap(u32 own) const {
+    constexpr std::size_t slices_in_scene = 8;  // They double the depth.
     const std::vector<u32> others = nearest_to(own);
     if (others.empty()) return {};
-    const double spacing = length(centres_[others[std::min<std::size_t>(others.size(), 3) - 1]] - centres_[own]);
+    const double spacing =
+        length(centres_[others[std::min<std::size_t>(others.size(), 3) - 1]] - centres_[own]);
     std::vector<std::pair<double, Scores>> slices;
     for (int step = -22; step < 60; ++step) {
       const double depth = spacing * std::pow(1.1, step);
@@ -51,17 +55,31 @@ class Planner {
       for (const u32 source : sources) sum += scores.at(source);
       return sum;
     };
-    const auto best = std::ranges::max_element(slices, {}, [&](const auto& slice) { return total(slice.second, best_of(own, slice.second)); });
-    StereoPlan plan{best_of(own, best->second), {INFINITY, 0}};
+    std::vector<double> merits;
+    for (const auto& slice : slices) {
+      std::vector<u32> two = best_of(own, slice.second);
+      two.resize(std::min<std::size_t>(two.size(), 2));
+      merits.push_back(total(slice.second, two));
+    }
+    const double enough = 0.7 * std::ranges::max(merits);
+    const std::size_t first =
+        std::ranges::find_if(merits, [&](double merit) { return merit >= enough; }) - merits.begin();
+    Scores sums;
+    for (std::size_t i = first; i < std::min(first + slices_in_scene, slices.size()); ++i) {
+      for (const auto& [other, score] : slices[i].second) sums[other] += score;
+    }
+    StereoPlan plan{best_of(own, sums), {INFINITY, 0}};
     for (const auto& [depth, scores] : slices) {
       if (total(scores, plan.sources) == 0) continue;
-      plan.range = {std::min(plan.range.nearest, depth / 1.1), depth == slices.back().first ? INFINITY : depth * 1.1};
+      plan.range = {std::min(plan.range.nearest, depth / 1.1),
+                    depth == slices.back().first ? INFINITY : depth * 1.1};
     }
     return plan.sources.empty() ? StereoPlan{} : plan;
   }
 
  private:
-  /// From 0 to 1. A narrow angle at the point measures poorly, and a wide one or another scale matches poorly.
+  /// From 0 to 1. A narrow angle at the point measures poorly, and a wide one or another scale matches
+  /// poorly.
   double worth(u32 own, u32 other, const Point& point) const {
     constexpr double degree = std::numbers::pi / 180;
     constexpr double ideal = 8 * degree;
@@ -70,7 +88,8 @@ class Planner {
     const double angle = std::atan2(length(cross(first, second)), dot(first, second));
     const double scale = length(first) / cameras_[own].fx / (length(second) / cameras_[other].fx);
     if (!(angle < 65 * degree && scale > 0)) return 0;
-    return (angle < ideal ? angle / ideal : std::exp(-std::pow((angle - ideal) / (25 * degree), 2))) * std::min(scale, 1 / scale);
+    return (angle < ideal ? angle / ideal : std::exp(-std::pow((angle - ideal) / (25 * degree), 2))) *
+           std::min(scale, 1 / scale);
   }
 
   std::vector<u32> best_of(u32 own, const Scores& scores) const {
@@ -89,22 +108,36 @@ class Planner {
     std::iota(others.begin(), others.end(), 0U);
     std::erase_if(others, [&](u32 other) { return !has_baseline(cameras_[own], cameras_[other]); });
     const std::size_t kept = std::min<std::size_t>(others.size(), 64);
-    std::ranges::partial_sort(others, others.begin() + static_cast<std::ptrdiff_t>(kept), {}, [&](u32 other) { return std::pair(length(centres_[other] - centres_[own]), other); });
+    std::ranges::partial_sort(others, others.begin() + static_cast<std::ptrdiff_t>(kept), {}, [&](u32 other) {
+      return std::pair(length(centres_[other] - centres_[own]), other);
+    });
     others.resize(kept);
+    if (kept == 0) return others;
+    // Shots from one spot differ by jitter.
+    const auto distance = [&](u32 other) { return length(centres_[other] - centres_[own]); };
+    std::erase_if(others, [&, least = distance(others[kept * 3 / 4]) / 100](u32 other) {
+      return distance(other) < least;
+    });
     return others;
   }
 
   Scores scores_at(u32 own, const std::vector<u32>& others, double depth) const {
     constexpr std::array shares{0.05, 0.275, 0.5, 0.725, 0.95};
-    const auto is_within = [](double at, std::size_t size) { return at >= 0 && at < static_cast<double>(size); };
+    const auto is_within = [](double at, std::size_t size) {
+      return at >= 0 && at < static_cast<double>(size);
+    };
     const Camera& camera = cameras_[own];
     Scores scores;
     for (const u32 other : others) {
       double& score = scores[other];
       for (std::size_t i = 0; i < shares.size() * shares.size(); ++i) {
-        const Point point = camera.unproject(shares[i % shares.size()] * static_cast<double>(camera.width), shares[i / shares.size()] * static_cast<double>(camera.height), depth);
+        const Point point =
+            camera.unproject(shares[i % shares.size()] * static_cast<double>(camera.width),
+                             shares[i / shares.size()] * static_cast<double>(camera.height), depth);
         const Point seen = cameras_[other].project(point);
-        if (seen.z > 0 && is_within(seen.x, cameras_[other].width) && is_within(seen.y, cameras_[other].height)) score += worth(own, other, point);
+        if (seen.z > 0 && is_within(seen.x, cameras_[other].width) &&
+            is_within(seen.y, cameras_[other].height))
+          score += worth(own, other, point);
       }
     }
     return scores;
@@ -118,16 +151,20 @@ class Planner {
 }  // namespace
 }  // namespace ops::stereo
 
-std::vector<StereoPlan> plan_stereo(std::span<const Camera> cameras, std::span<const SparsePoint> points, const PlanOptions& options) {
+std::vector<StereoPlan> plan_stereo(std::span<const Camera> cameras, std::span<const SparsePoint> points,
+                                    const PlanOptions& options) {
   if (options.max_sources - 1 >= ops::stereo::most_sources)
-    reject("plan_stereo: expected a max_sources from 1 to {}, but got {}", ops::stereo::most_sources, options.max_sources);
+    reject("plan_stereo: expected a max_sources from 1 to {}, but got {}", ops::stereo::most_sources,
+           options.max_sources);
   for (std::size_t i = 0; i < cameras.size(); ++i) {
-    if (const char* fault = cameras[i].fault(); fault != nullptr) reject("plan_stereo: camera {} is unsound: {}", i, fault);
+    if (const char* fault = cameras[i].fault(); fault != nullptr)
+      reject("plan_stereo: camera {} is unsound: {}", i, fault);
   }
   std::vector<std::vector<const SparsePoint*>> seen(cameras.size());
   for (const SparsePoint& point : points) {
     for (const u32 camera : point.cameras) {
-      if (camera >= cameras.size()) reject("plan_stereo: a point names camera {}, but there are {}", camera, cameras.size());
+      if (camera >= cameras.size())
+        reject("plan_stereo: a point names camera {}, but there are {}", camera, cameras.size());
       seen[camera].push_back(&point);
     }
   }
