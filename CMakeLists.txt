@@ -3,6 +3,7 @@ project(anywarp VERSION 0.1.0 DESCRIPTION "GPU kernels written once, for CUDA, O
 
 option(ANYWARP_BUILD_CLI "Build the anywarp command" ${PROJECT_IS_TOP_LEVEL})
 option(ANYWARP_BUILD_TESTS "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(ANYWARP_BUILD_PYTHON "Build the Python module. It needs a Python with nanobind." OFF)
 option(ANYWARP_WARNINGS_AS_ERRORS "Fail on compiler warnings" OFF)
 
 include(GNUInstallDirs)
@@ -17,6 +18,9 @@ endif()
 add_subdirectory(src)
 if(ANYWARP_BUILD_CLI)
   add_subdirectory(cli)
+endif()
+if(ANYWARP_BUILD_PYTHON)
+  add_subdirectory(python)
 endif()
 if(ANYWARP_BUILD_TESTS)
   enable_testing()

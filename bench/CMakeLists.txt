@@ -11,8 +11,9 @@ target_link_libraries(anywarp-embree PUBLIC anywarp::io PRIVATE embree)
 
 add_executable(anywarp-bench main.cpp measure.cpp overhead.cpp host_side.cpp simulator.cpp
   array_cases.cpp select_cases.cpp sort_cases.cpp segment_cases.cpp product_cases.cpp cpu_cases.cpp ray_cases.cpp
-  stereo_cases.cpp peers/clblast.cpp)
+  fft_cases.cpp science_cases.cpp stereo_cases.cpp peers/clblast.cpp)
 anywarp_configure(anywarp-bench)
+target_include_directories(anywarp-bench PRIVATE ../examples)
 target_link_libraries(anywarp-bench PRIVATE anywarp::io anywarp-embree fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json
   PkgConfig::CLBlast OpenCL::OpenCL)
 target_compile_definitions(anywarp-bench PRIVATE ANYWARP_CLBLAST_VERSION="${CLBlast_VERSION}")
@@ -27,7 +28,7 @@ if(CMAKE_CUDA_COMPILER)
   enable_language(CUDA)
   find_package(CUDAToolkit REQUIRED)
   target_sources(anywarp-bench PRIVATE peers/card.cu peers/streaming.cu peers/sorting.cu peers/products.cu)
-  target_link_libraries(anywarp-bench PRIVATE CUDA::cublas CUDA::cublasLt)
+  target_link_libraries(anywarp-bench PRIVATE CUDA::cublas CUDA::cublasLt CUDA::cufft)
   set_target_properties(anywarp-bench PROPERTIES CUDA_STANDARD 17 CUDA_ARCHITECTURES "${ANYWARP_PEER_ARCHITECTURES}")
 else()
   target_sources(anywarp-bench PRIVATE peers/none.cpp)

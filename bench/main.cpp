@@ -74,7 +74,7 @@ int run(const Options& options) {
 
   std::vector<Case> cases;
   for (const auto add : {add_array_cases, add_select_cases, add_sort_cases, add_segment_cases,
-                         add_product_cases, add_cpu_cases})
+                         add_product_cases, add_fft_cases, add_science_cases, add_cpu_cases})
     add(cases);
   if (!options.meshes.empty()) add_ray_cases(cases, options.meshes);
   if (!options.fountain.empty()) add_stereo_cases(cases, options.fountain);
@@ -98,7 +98,8 @@ int run(const Options& options) {
     }
   }
   if (results.empty() && failures == 0)
-    throw std::runtime_error("no case for these devices matches '" + options.filter + "'; those of trees and rays need --meshes, and those of stereo --fountain");
+    throw std::runtime_error("no case for these devices matches '" + options.filter +
+                             "'; those of trees and rays need --meshes, and those of stereo --fountain");
   if (!options.json.empty() &&
       !(std::ofstream(options.json) << Json{{"format", 1}, {"results", results}}.dump(1) << '\n'
                                     << std::flush)) {
@@ -122,7 +123,8 @@ int main(int argc, char** argv) try {
   app.add_option("--meshes", options.meshes,
                  "A folder with sponza_dabrovic.obj and bun_zipper.ply, for the cases of trees and rays")
       ->check(CLI::ExistingDirectory);
-  app.add_option("--fountain", options.fountain, "A folder with those photographs, for the cases of stereo")->check(CLI::ExistingDirectory);
+  app.add_option("--fountain", options.fountain, "A folder with those photographs, for the cases of stereo")
+      ->check(CLI::ExistingDirectory);
   app.add_option("--runs", options.method.runs, "Timed runs of each case")->check(CLI::PositiveNumber);
   app.add_option("--warm-up", options.method.warm_up_seconds, "Seconds of untimed runs");
   const auto add_report = [&](const char* flag, auto report, const char* help) {

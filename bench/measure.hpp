@@ -42,6 +42,8 @@ void add_select_cases(std::vector<Case>& cases);
 void add_sort_cases(std::vector<Case>& cases);
 void add_segment_cases(std::vector<Case>& cases);
 void add_product_cases(std::vector<Case>& cases);
+void add_fft_cases(std::vector<Case>& cases);
+void add_science_cases(std::vector<Case>& cases);
 void add_cpu_cases(std::vector<Case>& cases);
 void add_ray_cases(std::vector<Case>& cases, const std::filesystem::path& meshes);
 void add_stereo_cases(std::vector<Case>& cases, const std::filesystem::path& fountain);

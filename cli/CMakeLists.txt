@@ -1,6 +1,6 @@
 find_package(CLI11 CONFIG REQUIRED)
 
-add_executable(anywarp-cli main.cpp devices.cpp arrays.cpp histogram.cpp matmul.cpp tune.cpp measure.cpp text_files.cpp
+add_executable(anywarp-cli main.cpp devices.cpp arrays.cpp histogram.cpp matmul.cpp fft.cpp tune.cpp measure.cpp text_files.cpp
   camera.cpp cast.cpp render.cpp mesh_flags.cpp stereo.cpp stereo_flags.cpp stereo_folder.cpp
   inspect.cpp inspect_flags.cpp kernel_argument.cpp occupancy.cpp)
 anywarp_configure(anywarp-cli)

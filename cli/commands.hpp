@@ -22,6 +22,7 @@ struct Arguments {
   bool indices = false;
   bool exclusive = false;
   bool smallest = false;
+  bool inverse = false;
   std::int64_t k = 0;
   std::int64_t bins = 10;
   std::optional<std::pair<double, double>> range;
@@ -69,5 +70,6 @@ void histogram(const Arguments& arguments);
 void transpose(const Arguments& arguments);
 void sat(const Arguments& arguments);
 void matmul(const Arguments& arguments);
+void fft(const Arguments& arguments);
 
 }  // namespace cli

@@ -38,6 +38,7 @@ class Commands {
     add_order_commands();
     add_sum_commands();
     add_matmul_command();
+    add_fft_command();
     add_output(add_on_file("transpose", "Swap the last two axes; any before them are a batch",
                            "matrix.npy -o transposed.npy", cli::transpose));
     cli::add_mesh_commands(app, mesh_arguments_);
@@ -179,6 +180,14 @@ class Commands {
                      "What the inputs are rounded to; the default is their own. The output is float32, or "
                      "float64 for f64")
         ->check(CLI::IsMember({"f64", "f32", "tf32", "f16", "bf16", "fp8"}));
+  }
+
+  void add_fft_command() {
+    CLI::App* fft = add_on_file("fft", "The Fourier transform of the last axis, as numpy.fft.fft gives it",
+                                "signal.npy -o spectrum.npy", cli::fft);
+    add_output(fft);
+    fft->add_flag("--inverse", arguments_.inverse, "As numpy.fft.ifft");
+    fft->add_option("--axis", arguments_.axis, "The default is the last");
   }
 
   CLI::App* add(const std::string& name, const std::string& summary, const std::string& example) {

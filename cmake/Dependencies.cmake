@@ -12,3 +12,7 @@ find_path(ANYWARP_OPENCL_INCLUDE_DIR CL/cl.h REQUIRED)
 find_path(ANYWARP_VULKAN_INCLUDE_DIR vulkan/vulkan_core.h REQUIRED)
 find_package(SPIRV-Tools-opt CONFIG REQUIRED)
 find_package(glslang CONFIG REQUIRED)
+
+# With it, anywarp::mpi is built too.
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI QUIET COMPONENTS CXX)

@@ -14,3 +14,5 @@ anywarp_configure(anywarp-demo)
 target_link_libraries(anywarp-demo PRIVATE anywarp)
 add_test(NAME example/demo COMMAND anywarp-demo)
 set_tests_properties(example/demo PROPERTIES ENVIRONMENT ANYWARP_CACHE_DIR=off)
+
+add_subdirectory(science)

@@ -40,3 +40,6 @@ anywarp_library(anywarp anywarp base ir lang codegen driver backends runtime col
 target_link_libraries(anywarp PUBLIC anywarp-sim)
 anywarp_library(anywarp-io io io)
 target_link_libraries(anywarp-io PUBLIC anywarp)
+if(MPI_FOUND)
+  add_subdirectory(mpi)
+endif()

@@ -9,10 +9,16 @@ endfunction()
 
 file(GLOB suite CONFIGURE_DEPENDS support/*.cpp conformance/*.cpp unit/*.cpp)
 anywarp_test_program(anywarp-tests ${suite})
-target_include_directories(anywarp-tests PRIVATE .)
+target_include_directories(anywarp-tests PRIVATE . ../examples)
 target_include_directories(anywarp-tests SYSTEM PRIVATE ${ANYWARP_OPENCL_INCLUDE_DIR} ${ANYWARP_VULKAN_INCLUDE_DIR})
 target_link_libraries(anywarp-tests PRIVATE GTest::gtest anywarp-embree)
-set_source_files_properties(support/matrices.cpp support/geometry.cpp support/photos.cpp PROPERTIES COMPILE_OPTIONS -O2)  # The slow references.
+set_source_files_properties(support/matrices.cpp support/geometry.cpp support/photos.cpp support/fourier.cpp
+  PROPERTIES COMPILE_OPTIONS -O2)  # The slow references.
+
+if(TARGET anywarp::mpi)
+  anywarp_test_program(anywarp-mpi-tests mpi/ranks_test.cpp)
+  target_link_libraries(anywarp-mpi-tests PRIVATE anywarp::mpi GTest::gtest)
+endif()
 
 anywarp_test_program(anywarp-cache-user cache_user.cpp)
 anywarp_test_program(anywarp-compile-hopper cuda/compile_hopper.cpp)
@@ -56,6 +62,10 @@ anywarp_suite(gpus gpus ${on_device})
 anywarp_suite(large/gpus gpus "Large.*")
 anywarp_suite(large/cpu cpu "Large.*")
 set_tests_properties(large/gpus large/cpu PROPERTIES LABELS large RUN_SERIAL ON)
+if(TARGET anywarp::mpi)
+  add_test(NAME large/mpi COMMAND mpirun --allow-run-as-root --oversubscribe -n 2 $<TARGET_FILE:anywarp-mpi-tests> --gtest_filter=Large.*)
+  set_tests_properties(large/mpi PROPERTIES LABELS large RUN_SERIAL ON ENVIRONMENT "${caches}")
+endif()
 
 add_test(NAME cuda/clear-dump COMMAND ${CMAKE_COMMAND} -E rm -rf ${scratch}/cuda)
 add_test(NAME cuda/compile COMMAND anywarp-compile-cuda ${scratch}/cuda)

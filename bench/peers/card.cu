@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include <cufft.h>
+
 #include "card.cuh"
 
 namespace bench {
@@ -29,6 +31,17 @@ Peer transpose(const PeerInputs& inputs) {
 Peer device_copy(const PeerInputs& inputs) {
   const OnCard<float> from(inputs[0]), to(from.count);
   return timed("device copy", [=] { copy(from, to); });
+}
+
+/// The second input's count is the length of a line.
+Peer fft(const PeerInputs& inputs) {
+  const OnCard<cufftComplex> in(inputs[0]), out(inputs[0].count);
+  const int length = static_cast<int>(inputs[1].count);
+  const std::shared_ptr<cufftHandle> plan(new cufftHandle,
+                                          [](cufftHandle* own) { cufftDestroy(*own), delete own; });
+  check(cufftPlan1d(plan.get(), length, CUFFT_C2C, in.count / length));
+  return timed("cuFFT " + std::to_string(CUFFT_VER_MAJOR) + "." + std::to_string(CUFFT_VER_MINOR),
+               [=] { check(cufftExecC2C(*plan, in.get(), out.get(), CUFFT_FORWARD)); });
 }
 
 }  // namespace
@@ -77,7 +90,8 @@ Peer timed(std::string name, std::function<void()> call, std::function<void()> p
 
 Peer make_peer(const std::string& call, const std::string& card, const PeerInputs& inputs) {
   if (!select_card(card)) return {};
-  PeerTable peers{{"axpy/f32", axpy}, {"transpose/f32", transpose}, {"copy/f32", device_copy}};
+  PeerTable peers{
+      {"axpy/f32", axpy}, {"transpose/f32", transpose}, {"copy/f32", device_copy}, {"fft/c64", fft}};
   peers.merge(streaming_peers());
   peers.merge(sorting_peers());
   return peers.at(call)(inputs);

@@ -31,6 +31,8 @@ struct DeviceInfo {
   std::string architecture{};  ///< Such as "sm_90", or empty where the API does not say.
   std::string driver{};
   Capabilities capabilities{};
+  /// CUDA's own number for the card. The id's is lower if it passes over cards that are too old.
+  int cuda_ordinal = -1;
 };
 
 /// An API that offers no usable device here.

@@ -38,6 +38,19 @@ auto operator*(const Scale& scale, const Vec3<T>& v) {
   return v * scale;
 }
 
+/// In a kernel's loop, these change a `Vec3<Var<float>>`.
+template <class A, class B>
+Vec3<A>& operator+=(Vec3<A>& a, const Vec3<B>& b) {
+  std::tie(a.x, a.y, a.z) = std::tuple(a.x + b.x, a.y + b.y, a.z + b.z);
+  return a;
+}
+
+template <class A, class B>
+Vec3<A>& operator-=(Vec3<A>& a, const Vec3<B>& b) {
+  std::tie(a.x, a.y, a.z) = std::tuple(a.x - b.x, a.y - b.y, a.z - b.z);
+  return a;
+}
+
 template <class A, class B>
 auto dot(const Vec3<A>& a, const Vec3<B>& b) {
   return a.x * b.x + a.y * b.y + a.z * b.z;

@@ -20,11 +20,11 @@ class Event {
   /// Device time between two events of one device. Waits for both.
   double seconds_since(const Event& start) const;
 
- private:
-  friend class Stream;
   explicit Event(std::shared_ptr<const runtime::EventState> state) : state_(std::move(state)) {}
+  /// Internal, like the constructor above.
   const runtime::EventState& state() const;
 
+ private:
   std::shared_ptr<const runtime::EventState> state_;
 };
 

@@ -8,13 +8,24 @@
 #include <exception>
 #include <mutex>
 #include <thread>
+#include <utility>
 #include <vector>
 
+#include "anywarp/interrupt.hpp"
 #include "base/fail.hpp"
 #include "base/system.hpp"
 
 namespace anywarp {
 namespace {
+
+constexpr std::chrono::duration<double> between_checks{0.05};
+
+struct Job;
+thread_local const Job* running_job = nullptr;
+thread_local InterruptCheck* interrupt_check = nullptr;
+
+/// Ends a task of a job that has already failed.
+struct Abandoned {};
 
 struct Job {
   const std::function<void(std::size_t)>& task;
@@ -25,13 +36,23 @@ struct Job {
   unsigned helpers = 0;  // Guarded by the pool's mutex.
 
   void work() {
-    for (std::size_t index = next++; index < count; index = next++) {
-      try {
+    attempt([&] {
+      for (std::size_t index = next++; index < count; index = next++) {
         task(index);
-      } catch (...) {
-        if (!failed.test_and_set()) failure = std::current_exception();
+        interruption_point();
       }
+    });
+  }
+
+  template <class Work>
+  void attempt(Work part) {
+    const Job* outer = std::exchange(running_job, this);
+    try {
+      part();
+    } catch (...) {
+      if (!failed.test_and_set()) failure = std::current_exception();
     }
+    running_job = outer;
   }
 };
 
@@ -49,7 +70,11 @@ class ThreadPool {
     job.work();
     lock.lock();
     std::erase(jobs_, &job);
-    helper_left_.wait(lock, [&] { return job.helpers == 0; });
+    while (!helper_left_.wait_for(lock, between_checks, [&] { return job.helpers == 0; })) {
+      lock.unlock();
+      job.attempt(interruption_point);
+      lock.lock();
+    }
   }
 
  private:
@@ -86,6 +111,24 @@ unsigned configured_workers() {
 }
 
 }  // namespace
+
+InterruptCheck::InterruptCheck(std::function<void()> check)
+    : check_(std::move(check)),
+      outer_(std::exchange(interrupt_check, this)),
+      due_(steady_seconds() + between_checks.count()) {}
+
+InterruptCheck::~InterruptCheck() { interrupt_check = outer_; }
+
+void InterruptCheck::poll() {
+  if (steady_seconds() < due_) return;
+  check_();
+  due_ = steady_seconds() + between_checks.count();
+}
+
+void interruption_point() {
+  if (running_job != nullptr && running_job->failed.test()) throw Abandoned();
+  if (interrupt_check != nullptr) interrupt_check->poll();
+}
 
 unsigned worker_count() {
   static const unsigned count = configured_workers();

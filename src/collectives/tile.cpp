@@ -20,7 +20,7 @@ std::vector<detail::Field> fields_like(const Pack& model) {
 /// A span in a user's kernel, whose accesses count as the line of the collective's call.
 class RegionSequence : public Sequence {
  public:
-  RegionSequence(const detail::Region& region, std::source_location where) : region_(region), where_(where) {}
+  RegionSequence(const detail::Region& region, detail::Origin where) : region_(region), where_(where) {}
 
   Pack load(const Value<u64>& index) const override { return region_.load({index, where_}); }
   void store(const Value<u64>& index, const Pack& element) const override {
@@ -53,7 +53,7 @@ class RegionSequence : public Sequence {
 
  private:
   const detail::Region& region_;
-  std::source_location where_;
+  detail::Origin where_;
 };
 
 }  // namespace

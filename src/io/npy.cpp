@@ -13,7 +13,7 @@ namespace anywarp::io {
 namespace {
 
 std::vector<std::byte> read_data(InputFile& file, const NpyHeader& header) {
-  const std::size_t claimed = header.shape.size() * size_of(header.dtype);
+  const std::size_t claimed = header.shape.size() * header.element_bytes();
   const auto truncated = [&](std::size_t present) {
     fail_on(file.path(),
             fmt::format(
@@ -60,32 +60,35 @@ std::vector<std::byte> to_row_major(const std::vector<std::byte>& fortran, const
 
 }  // namespace
 
-NpyArray read_npy(const std::filesystem::path& path) {
+NpyArray read_npy(const std::filesystem::path& path, const NpyOptions& options) {
   InputFile file(path);
   const NpyHeader header = read_npy_header(file);
-  NpyArray array{header.dtype, header.shape, read_data(file, header)};
+  if (header.is_complex && !options.complex)
+    fail_on(path, "it holds complex numbers, but real ones are needed");
+  NpyArray array{header.dtype, header.shape, read_data(file, header), header.is_complex};
   const std::size_t width = size_of(header.dtype);
   if (header.big_endian) {
     for (std::size_t i = 0; i < array.bytes.size(); i += width)
       std::ranges::reverse(std::span(array.bytes).subspan(i, width));
   }
   if (header.fortran_order && header.shape.rank() > 1)
-    array.bytes = to_row_major(array.bytes, header.shape, width);
+    array.bytes = to_row_major(array.bytes, header.shape, header.element_bytes());
   return array;
 }
 
 void write_npy(const std::filesystem::path& path, DType dtype, const Shape& shape,
-               std::span<const std::byte> bytes) {
-  if (bytes.size() != shape.size() * size_of(dtype)) {
+               std::span<const std::byte> bytes, const NpyOptions& options) {
+  const NpyHeader described{.dtype = dtype, .shape = shape, .is_complex = options.complex};
+  if (bytes.size() != shape.size() * described.element_bytes()) {
     throw Error(ErrorCode::invalid_argument,
                 fmt::format("write_npy: {} of shape {} takes {} bytes, but got {}", name_of(dtype),
-                            to_string(shape), shape.size() * size_of(dtype), bytes.size()));
+                            to_string(shape), shape.size() * described.element_bytes(), bytes.size()));
   }
-  if (dtype > DType::f16) {
+  if (dtype > DType::f16 || (options.complex && dtype != DType::f32 && dtype != DType::f64)) {
     throw Error(ErrorCode::invalid_argument,
                 fmt::format("write_npy: an .npy file cannot hold {}: convert it to float32", name_of(dtype)));
   }
-  const std::string header = format_npy_header(dtype, shape);
+  const std::string header = format_npy_header(described);
   replace_file(path, {std::as_bytes(std::span(header)), bytes});
 }
 

@@ -16,7 +16,9 @@ constexpr std::string_view magic = "\x93NUMPY";
 constexpr std::size_t longest_header = 64 << 10;
 
 /// Such as "f4".
-std::string type_code(DType dtype) {
+std::string type_code(const NpyHeader& header) {
+  const DType dtype = header.dtype;
+  if (header.is_complex) return fmt::format("c{}", header.element_bytes());
   const char integer_kind = is_signed_integer(dtype) ? 'i' : 'u';
   return fmt::format("{}{}", is_float(dtype) ? 'f' : integer_kind, size_of(dtype));
 }
@@ -106,9 +108,12 @@ class HeaderParser {
     const std::string_view descr = quoted();
     const std::string_view code = descr.substr(descr.find_first_of("<>|=") == 0 ? 1 : 0);
     header_.big_endian = descr.starts_with('>');
+    header_.is_complex = code == "c8" || code == "c16";
+    if (header_.is_complex) header_.dtype = code == "c8" ? DType::f32 : DType::f64;
+    if (header_.is_complex) return;
     for (auto type = static_cast<int>(DType::i8); type <= static_cast<int>(DType::f16); ++type) {
       header_.dtype = static_cast<DType>(type);
-      if (code == type_code(header_.dtype)) return;
+      if (code == type_code(header_)) return;
     }
     unsupported(fmt::format("{} (dtype '{}')", describe_kind(code), descr));
   }
@@ -169,12 +174,13 @@ NpyHeader read_npy_header(InputFile& file) {
   return HeaderParser(file.path(), read_exactly(length)).parse();
 }
 
-std::string format_npy_header(DType dtype, const Shape& shape) {
+std::string format_npy_header(const NpyHeader& header) {
+  const Shape& shape = header.shape;
   constexpr std::size_t prefix_bytes = 10;
   constexpr std::size_t alignment = 64;
   std::string text = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
-                                 size_of(dtype) == 1 ? '|' : '<', type_code(dtype), fmt::join(shape, ", "),
-                                 shape.rank() == 1 ? "," : "");
+                                 header.element_bytes() == 1 ? '|' : '<', type_code(header),
+                                 fmt::join(shape, ", "), shape.rank() == 1 ? "," : "");
   text.append(alignment - 1 - (prefix_bytes + text.size()) % alignment, ' ').push_back('\n');
   return std::string(magic) + '\1' + '\0' + static_cast<char>(text.size() % 256) +
          static_cast<char>(text.size() / 256) + text;

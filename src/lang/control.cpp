@@ -43,7 +43,7 @@ u32 end_if() { return Trace::current().emit({.op = Op::end_if}); }
 
 void begin_else(u32 branch) { Trace::current().builder().reopen_as_else(branch); }
 
-void begin_loop(LoopOptions options, std::source_location where) {
+void begin_loop(LoopOptions options, Origin where) {
   ir::Instruction loop = lang::located(Op::begin_loop, where);
   loop.immediate = options.unroll ? 1 : 0;
   Trace::current().emit(loop);

@@ -102,7 +102,7 @@ void Fragment::require_memory(const Region& memory, const Subscript& pitch) cons
   const bool reachable = memory.space() == Space::global || memory.space() == Space::shared;
   if (memory.dtype() != type || !memory.is_dense() || !reachable) {
     fail(ErrorCode::invalid_kernel, "{}:{}: this fragment takes {} in global or shared memory",
-         pitch.where.file_name(), pitch.where.line(), name_of(type));
+         pitch.where.file, pitch.where.line, name_of(type));
   }
   const Value<bool> start_aligned(memory.is_aligned({0, pitch.where}, 16));
   check({start_aligned && Any(pitch.index) % (16 / size_of(type)) == 0, pitch.where},

@@ -80,11 +80,11 @@ void store(const Place& place, Node value) {
 Node atomic(Op op, const Place& place, std::initializer_list<Node> operands, AtomicOptions options) {
   if (size_of(place.type) < 4 || space_of(place) == Space::local) {
     fail(ErrorCode::invalid_kernel, "{}:{}: atomics take 32- or 64-bit elements of global or shared memory",
-         place.where.file_name(), place.where.line());
+         place.where.file, place.where.line);
   }
   if (is_float(place.type) && op >= Op::atomic_and && op <= Op::atomic_xor) {
-    fail(ErrorCode::invalid_kernel, "{}:{}: atomic bit operations take integers", place.where.file_name(),
-         place.where.line());
+    fail(ErrorCode::invalid_kernel, "{}:{}: atomic bit operations take integers", place.where.file,
+         place.where.line);
   }
   const bool both = options.order == MemoryOrder::acquire_release;
   if (both || options.order == MemoryOrder::release) fence(options.scope);
@@ -150,8 +150,8 @@ Node Region::size() const { return (Value<u64>(end_) - Value<u64>(first_)).node(
 
 Any Region::element_index(const Subscript& at) const {
   if (is_float(at.index.type)) {
-    fail(ErrorCode::invalid_kernel, "{}:{}: an index must be an integer, but is {}", at.where.file_name(),
-         at.where.line(), name_of(at.index.type));
+    fail(ErrorCode::invalid_kernel, "{}:{}: an index must be an integer, but is {}", at.where.file,
+         at.where.line, name_of(at.index.type));
   }
   const DType type = space_ == Space::global ? DType::u64 : DType::u32;
   const Any first = cast(Any(first_), type);

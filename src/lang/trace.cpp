@@ -64,8 +64,8 @@ Any raw(Op op, DType type, std::initializer_list<Node> operands) {
   return Any(Trace::current().emit({.op = op}, type, operands));
 }
 
-ir::Instruction located(Op op, const std::source_location& where) {
-  return {.op = op, .line = where.line(), .file = where.file_name()};
+ir::Instruction located(Op op, const detail::Origin& where) {
+  return {.op = op, .line = where.line, .file = where.file};
 }
 
 Value<u32> low_word(const Any& wide) { return bit_cast<u64>(wide); }

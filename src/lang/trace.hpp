@@ -61,7 +61,7 @@ class Trace {
 Any raw(Op op, DType type, std::initializer_list<Node> operands = {});
 
 /// An instruction that carries a source line.
-ir::Instruction located(Op op, const std::source_location& where);
+ir::Instruction located(Op op, const detail::Origin& where);
 
 Value<u32> low_word(const Any& wide);
 Value<u32> high_word(const Any& wide);

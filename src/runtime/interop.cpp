@@ -57,6 +57,10 @@ RawView borrow(Api api, const Device& device, NativeMemory memory, const Shape& 
   return view;
 }
 
+void make_wait(Api api, void* queue, const Event& event) {
+  driver_of(api, event.state().device).adopt_queue(queue)->wait_for(event.state().flushed());
+}
+
 NativeDevice native_device(Api api, const Device& device) { return driver_of(api, device).native; }
 
 void* native_queue(Api api, const Stream& stream) {

@@ -12,6 +12,8 @@ Stream adopt_stream(Api api, const Device& device, void* queue);
 RawView borrow(Api api, const Device& device, NativeMemory memory, const Shape& shape, std::size_t width,
                std::span<const Field> fields);
 
+void make_wait(Api api, void* queue, const Event& event);
+
 NativeDevice native_device(Api api, const Device& device);
 void* native_queue(Api api, const Stream& stream);
 NativeMemory native_memory(Api api, const RawView& view);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <source_location>
 
 #include "anywarp/detail/opcode.hpp"
 #include "anywarp/dtype.hpp"
@@ -13,6 +14,15 @@ struct Node {
   std::uint32_t trace = 0;  ///< Zero for a handle that was never given a value.
   DType type = DType::boolean;
   bool plain = false;  ///< Written as a C++ number.
+};
+
+/// A line of a kernel's source, in C++ or another language. The file's name lives as long as the process.
+struct Origin {
+  Origin(const std::source_location& location = {}) : file(location.file_name()), line(location.line()) {}
+  Origin(const char* file_name, std::uint32_t number) : file(file_name), line(number) {}
+
+  const char* file;
+  std::uint32_t line;
 };
 
 /// C++'s integer promotion. A kernel holds a small float's bits in that type too.

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <source_location>
 #include <span>
 #include <vector>
 
@@ -12,11 +11,11 @@ namespace anywarp::detail {
 /// An index, with the line that uses it.
 struct Subscript {
   template <Operand X>
-  Subscript(const X& x, std::source_location location = std::source_location::current())
+  Subscript(const X& x, Origin location = std::source_location::current())
       : index(node_of(x)), where(location) {}
 
   Node index;
-  std::source_location where;
+  Origin where;
 };
 
 /// One scalar in memory.
@@ -24,7 +23,7 @@ struct Place {
   std::uint32_t storage = 0;
   DType type = DType::u32;
   Node index;
-  std::source_location where;
+  Origin where;
 };
 
 Node load(const Place& place);

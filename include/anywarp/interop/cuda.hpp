@@ -23,6 +23,11 @@ inline Stream adopt_stream(const Device& device, CUstream_st* stream) {
   return detail::adopt_stream(Api::cuda, device, stream);
 }
 
+/// Later work on a stream of the caller's waits for the event. That stream need not outlive the call.
+inline void make_wait(CUstream_st* stream, const Event& event) {
+  detail::make_wait(Api::cuda, stream, event);
+}
+
 template <class T>
 View<T> borrow(const Device& device, DevicePointer pointer, const Shape& shape) {
   return detail::borrow_as<T>(Api::cuda, device, {pointer}, shape);

@@ -12,11 +12,11 @@ namespace anywarp {
 /// A truth value, with the line that tests it.
 struct Condition {
   template <Operand X>
-  Condition(const X& x, std::source_location location = std::source_location::current())
+  Condition(const X& x, detail::Origin location = std::source_location::current())
       : value(x), where(location) {}
 
   Value<bool> value;
-  std::source_location where;
+  detail::Origin where;
 };
 
 struct LoopOptions {
@@ -29,7 +29,7 @@ void begin_if(const Condition& condition);
 /// Returns a token for `begin_else`.
 std::uint32_t end_if();
 void begin_else(std::uint32_t branch);
-void begin_loop(LoopOptions options, std::source_location where);
+void begin_loop(LoopOptions options, Origin where);
 void end_loop();
 void require_positive_step(Node step);
 }  // namespace detail

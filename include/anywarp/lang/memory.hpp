@@ -70,6 +70,13 @@ class Span {
   {
     region_.store(index, detail::pack(element));
   }
+  /// The same struct with other members, such as `Var`s.
+  template <class E>
+    requires(writable && !scalar && std::is_aggregate_v<E> && !std::is_convertible_v<E, Element<T>> &&
+             std::is_same_v<Element<E>, Element<T>>)
+  void store(const detail::Subscript& index, const E& element) const {
+    region_.store(index, detail::pack(element));
+  }
 
   /// A hint that the cache line of an element will be read soon, by any block. A device may ignore it.
   void prefetch(const detail::Subscript& index) const { region_.prefetch(index); }

@@ -1,5 +1,7 @@
 #include "backends/cpu/evaluator.hpp"
 
+#include "base/parallel.hpp"
+
 #include <cstring>
 
 namespace anywarp::backends::cpu {
@@ -64,6 +66,7 @@ ir::Id Evaluator::control(ir::Id id) {
       mask_.resume(midway);
       break;
     case Op::end_loop:
+      if (++rounds_ % 256 == 0) interruption_point();
       mask_.resume(midway);
       if (!mask_.empty()) return step.partner + 1;
       mask_.resume(past);

@@ -82,6 +82,7 @@ class Evaluator {
   std::vector<ir::Id> block_indices_;
   Mask mask_;
   unsigned polls_ = 0;
+  unsigned rounds_ = 0;
 };
 
 /// Calls `visit` with a zero of the unsigned type in which a row holds `type`.

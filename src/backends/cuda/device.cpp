@@ -58,6 +58,7 @@ DeviceInfo describe(int card) {
                        .narrow_integers = true,
                        .forward_progress = true,
                        .matrices = codegen::ptx_matrix_types(architecture_of(card))},
+      .cuda_ordinal = card,
   };
 }
 

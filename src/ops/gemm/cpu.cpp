@@ -137,6 +137,7 @@ void multiply(const Call& call, const Problem& problem) {
   call.state.use(*whole.c.buffer, true);
 
   const auto multiply_part = [&](const Part& part) {
+    interruption_point();
     const auto cut = [&](const RawView& stack) {
       return stack.slice(0, part.matrix, part.end_matrix).slice(1, part.row, part.end_row);
     };
@@ -150,10 +151,14 @@ void multiply(const Call& call, const Problem& problem) {
     finish_sums(call, sums, to);
   };
 
-  // What BLAS cannot finish by itself goes through scratch, a panel at a time.
+  // What BLAS cannot finish by itself goes through scratch, a panel at a time. Other panels are long, and
+  // only let the call be interrupted.
+  constexpr std::size_t panel_products = std::size_t{1} << 36;
   constexpr std::size_t panel_elements = 1 << 22;
   constexpr std::size_t least_panel_rows = 512;
-  const std::size_t rows = direct ? problem.m() : std::max(panel_elements / problem.n(), least_panel_rows);
+  const std::size_t rows = std::max(
+      (direct ? panel_products / std::max<std::size_t>(a.shape[2], 1) : panel_elements) / problem.n(),
+      least_panel_rows);
   const std::size_t matrices = ceil_div(panel_elements, problem.m() * problem.n());
   for (const Part& part : parts_of(call, problem)) {
     for (std::size_t matrix = part.matrix; matrix < part.end_matrix; matrix += matrices) {

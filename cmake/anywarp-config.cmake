@@ -1,0 +1,13 @@
+include(${CMAKE_CURRENT_LIST_DIR}/anywarp-targets.cmake)
+
+if("mpi" IN_LIST anywarp_FIND_COMPONENTS)
+  set(MPI_CXX_SKIP_MPICXX ON)
+  find_package(MPI QUIET COMPONENTS CXX)
+  if(MPI_FOUND AND EXISTS ${CMAKE_CURRENT_LIST_DIR}/anywarp-mpi-targets.cmake)
+    include(${CMAKE_CURRENT_LIST_DIR}/anywarp-mpi-targets.cmake)
+    set(anywarp_mpi_FOUND TRUE)
+  elseif(anywarp_FIND_REQUIRED_mpi)
+    set(anywarp_FOUND FALSE)
+    set(anywarp_NOT_FOUND_MESSAGE "anywarp::mpi needs Open MPI (libopenmpi-dev), both here and where anywarp was built")
+  endif()
+endif()
