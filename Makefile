@@ -1,12 +1,16 @@
 # Thin wrappers over the CMake presets. Each installs missing packages first, and says so.
 JOBS ?= $(shell nproc)
 
-.PHONY: build demo test test-large lint package
+.PHONY: build configure demo test test-large lint package
 
-build:
-	@scripts/install-packages build test
-	cmake --preset default $(CMAKE_FLAGS)
+build: configure
 	cmake --build --preset default --parallel $(JOBS)
+
+configure:
+	@scripts/install-packages build test
+	test -x build/venv/bin/pip || /usr/bin/python3 -m venv build/venv
+	build/venv/bin/pip install --quiet --requirement python/requirements.txt
+	cmake --preset default -DANYWARP_BUILD_PYTHON=ON -DPython_EXECUTABLE=$(CURDIR)/build/venv/bin/python $(CMAKE_FLAGS)
 
 demo:
 	@scripts/install-packages build
@@ -22,9 +26,9 @@ test: build
 test-large: build
 	ctest --preset large
 
-lint:
-	@scripts/install-packages build lint
-	cmake --preset default $(CMAKE_FLAGS)
+lint: configure
+	@scripts/install-packages lint
+	cmake --build --preset default --parallel $(JOBS) --target anywarp-python-stub
 	scripts/lint
 
 package: build

@@ -76,6 +76,12 @@ add_test(NAME cuda/compile-hopper COMMAND anywarp-compile-hopper ${scratch}/hopp
 set_tests_properties(cuda/compile-hopper PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT "ANYWARP_CACHE_DIR=off;ANYWARP_TUNING_DIR=off"
   ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:$<TARGET_FILE_DIR:anywarp-stand-in-driver>)
 
+if(TARGET anywarp-python)
+  add_test(NAME python COMMAND ${Python_EXECUTABLE} -B -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/python)
+  set_tests_properties(python PROPERTIES ENVIRONMENT
+    "${caches};PYTHONPATH=${PROJECT_BINARY_DIR}/python;ANYWARP_STAND_IN=$<TARGET_FILE_DIR:anywarp-stand-in-driver>")
+endif()
+
 if(TARGET anywarp-cli)
   set(ANYWARP_TEST_PYTHON /usr/bin/python3 CACHE FILEPATH "A Python with NumPy and pytest")
   add_test(NAME programs COMMAND ${ANYWARP_TEST_PYTHON} -B -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/programs)

@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <span>
+#include <utility>
 
 namespace {
 
@@ -26,6 +27,8 @@ void* some_handle() {
   static int object = 0;
   return &object;
 }
+
+u64 last_waiting_stream = 0;
 
 int allocate(void** memory, std::size_t bytes) {
   return give(memory, std::aligned_alloc(256, bytes / 256 * 256 + 256));
@@ -48,7 +51,6 @@ ANYWARP_DOES_NOTHING(cuDevicePrimaryCtxRelease_v2)
 ANYWARP_DOES_NOTHING(cuCtxSetCurrent)
 ANYWARP_DOES_NOTHING(cuModuleUnload)
 ANYWARP_DOES_NOTHING(cuStreamDestroy_v2)
-ANYWARP_DOES_NOTHING(cuStreamWaitEvent)
 ANYWARP_DOES_NOTHING(cuEventDestroy_v2)
 ANYWARP_DOES_NOTHING(cuEventRecord)
 ANYWARP_DOES_NOTHING(cuStreamBeginCapture_v2)
@@ -70,6 +72,10 @@ ANYWARP_GIVES_A_HANDLE(cuModuleGetFunction)
 ANYWARP_GIVES_A_HANDLE(cuStreamCreate)
 ANYWARP_GIVES_A_HANDLE(cuEventCreate)
 #undef ANYWARP_GIVES_A_HANDLE
+
+int cuStreamWaitEvent(u64 stream) { return give(&last_waiting_stream, stream); }
+/// For tests. It is 0 if none has waited since the last call.
+u64 takeLastWaitingStream() { return std::exchange(last_waiting_stream, 0); }
 
 int cuGetExportTable() { return invalid_value; }  // NVRTC asks, for a cache of its own.
 int cuDriverGetVersion(int* version) { return give(version, 20'000); }

@@ -39,13 +39,15 @@ def test_every_api_exchanges_halos(mpirun, devices):
 def test_ranks_take_a_machines_devices_in_turn(mpirun, devices):
     if [device["kind"] for device in devices if device["api"] == "opencl"] != ["software"]:
         pytest.skip("PoCL is not the only OpenCL device")
-    result = mpirun(3, "anywarp-mpi-tests", "--gtest_filter=*ItsDevice", device="opencl", POCL_DEVICES="pthread pthread")
-    assert dict(re.findall(r"rank (\d) has (\S+)", result.stdout)) == {"0": "opencl:0", "1": "opencl:1", "2": "opencl:0"}
+    result = mpirun(3, "anywarp-mpi-tests", "--gtest_filter=*ItsDevice", device="opencl",
+                    POCL_DEVICES="pthread pthread")
+    taken = dict(re.findall(r"rank (\d) has (\S+)", result.stdout))
+    assert taken == {"0": "opencl:0", "1": "opencl:1", "2": "opencl:0"}
 
 
 @pytest.mark.parametrize("test, message", [
     ("ABadArgumentOnOneRank", "mpi::sorted: expected keys of one axis, but their shape is (2, 3)"),
-    ("DifferentTypes", "it came to mpi::reduce by plus of f32, but rank 0 to mpi::reduce by plus of u32"),
+    ("DifferentTypes", "it came to mpi::reduce by plus of float32, but rank 0 to mpi::reduce by plus of uint32"),
     ("ARankThatLeavesEarly", "it came to the end of the job, but rank 0 to mpi::exchange_halos"),
     ("AnExceptionOfTheProgram", "no such survey"),
 ])

@@ -33,6 +33,21 @@ TEST(Devices, BadIdsAndOptionsAreNamed) {
   EXPECT_TRUE(rejects({"transform.block", "32 to 1024"}, [&] { fill_with("transform.block", 0); }));
 }
 
+TEST(Devices, ACheckThatThrowsEndsAnEndlessKernelOnTheCpu) {
+  aw::Stream stream{aw::Device::open("cpu")};
+  const aw::Array<int> flag = aw::upload(stream, std::vector{0});
+  const aw::Kernel wait_for_flag{{.block = 1}, [](aw::Out<int> raised) {
+                                   aw::while_loop([&] { return atomic_load(raised[0]) == 0; }, [] {});
+                                 }};
+  {
+    const aw::InterruptCheck check([] { throw std::range_error("enough"); });
+    EXPECT_THROW(wait_for_flag(stream, {.blocks = 8}, flag), std::range_error);
+  }
+  aw::fill(stream, flag, 1);
+  wait_for_flag(stream, {.blocks = 8}, flag);
+  EXPECT_EQ(aw::download(stream, flag), std::vector{1});
+}
+
 TEST(Devices, ACallInAForkedChildIsAnErrorAndNotAHang) {
   std::optional<aw::Stream> stream(std::in_place, aw::Device::open("auto"));
   aw::Array<i32> keys = aw::upload(*stream, counting<i32>(1 << 20));

@@ -20,10 +20,12 @@ Nvrtc Nvrtc::find(int newest_major) {
     throw driver::Absence{fmt::format("ANYWARP_NVRTC names '{}', which does not load", path),
                           "point it at libnvrtc.so, or unset it"};
   }
+  std::vector<std::string> folders;
   // In a Python environment, NVIDIA's packages lie beside the one that holds this library.
-  const std::string packages =
-      library_of(reinterpret_cast<const void*>(&Nvrtc::find)).parent_path() / "../..";
-  std::vector<std::string> folders{"", packages + "/nvidia/cu13/lib/", packages + "/nvidia/cuda_nvrtc/lib/"};
+  const std::string package = library_of(reinterpret_cast<const void*>(&Nvrtc::find)).parent_path() / "..";
+  if (std::error_code unreadable; std::filesystem::exists(package + "/__init__.py", unreadable))
+    folders = {package + "/../nvidia/cu13/lib/", package + "/../nvidia/cuda_nvrtc/lib/"};
+  folders.emplace_back();
   for (const std::string& root : {environment("CUDA_HOME"), environment("CUDA_PATH"),
                                   environment("CONDA_PREFIX"), std::string("/usr/local/cuda")}) {
     if (!root.empty()) folders.insert(folders.end(), {root + "/lib64/", root + "/lib/"});
@@ -38,8 +40,7 @@ Nvrtc Nvrtc::find(int newest_major) {
   throw driver::Absence{
       fmt::format("no NVRTC (libnvrtc.so) of version {} to {} was found", oldest_major, newest_major),
       "install the CUDA toolkit or, in Python, anywarp[cuda], or set ANYWARP_NVRTC to the library; Vulkan "
-      "and OpenCL "
-      "reach the card without it"};
+      "and OpenCL reach the card without it"};
 }
 
 Nvrtc::Nvrtc(const SharedLibrary& library) {

@@ -1,0 +1,27 @@
+# A wheel holds the module, the command, and every library that they need apart from the C++ runtime and drivers.
+set(libraries anywarp anywarp-io anywarp-sim)
+foreach(library ${libraries})
+  # It has no links, so each library is one file. An RPATH, unlike a RUNPATH, also serves what those load in turn.
+  set_property(TARGET ${library} PROPERTY VERSION)
+  set_property(TARGET ${library} PROPERTY SOVERSION)
+  target_link_options(${library} PRIVATE LINKER:--disable-new-dtags)
+endforeach()
+set_target_properties(anywarp-cli PROPERTIES INSTALL_RPATH $ORIGIN/../lib)
+
+install(TARGETS anywarp-python DESTINATION anywarp COMPONENT wheel)
+install(FILES ${package}/_core.pyi DESTINATION anywarp COMPONENT wheel)
+install(TARGETS ${libraries} DESTINATION anywarp/lib COMPONENT wheel)
+install(TARGETS anywarp-cli DESTINATION anywarp/bin COMPONENT wheel)
+
+find_library(ANYWARP_OPENBLAS libopenblas.so.0 REQUIRED)
+install(CODE "set(blas \"${ANYWARP_OPENBLAS}\")" COMPONENT wheel)
+install(CODE [[
+  file(GET_RUNTIME_DEPENDENCIES EXECUTABLES $<TARGET_FILE:anywarp-cli> LIBRARIES ${blas} RESOLVED_DEPENDENCIES_VAR needed
+    PRE_EXCLUDE_REGEXES "^(ld-linux.*|lib(c|m|dl|rt|pthread|gcc_s|stdc[+][+]|z)[.]so.*)$")
+  list(FILTER needed EXCLUDE REGEX "/libanywarp[^/]*$")
+  foreach(library ${needed} ${blas})
+    cmake_path(GET library FILENAME name)
+    file(REAL_PATH ${library} contents)
+    file(INSTALL ${contents} DESTINATION ${CMAKE_INSTALL_PREFIX}/anywarp/lib RENAME ${name})
+  endforeach()
+]] COMPONENT wheel)

@@ -1,0 +1,66 @@
+"""GPU arrays and kernels for CUDA, OpenCL, Vulkan and the CPU, under NumPy's names.
+
+A call takes NumPy arrays, Arrays, or PyTorch's and CuPy's tensors, and gives the same kind. It runs where its operands
+lie. If they are all on the host, it runs on `device=`, or in the innermost `with`, or on the best device there is.
+"""
+
+from . import _core, fft, inspect, lang, random, stereo
+from ._array import Array
+from ._bvh import Bvh, Hits, Nearest, read_mesh
+from ._core import Capabilities, DeviceInfo, Event, FileError, OpSummary, Profile, ProfiledOp
+from ._creation import arange, asarray, ascontiguousarray, empty, empty_like, full, ones, zeros, zeros_like
+from ._device import Device, Stream, current_stream, devices, synchronize
+from ._dlpack import from_dlpack
+from ._dtypes import bfloat16, float8_e4m3fn, float8_e5m2
+from ._elementwise import astype, clip, copyto, elementwise, transform, where
+from ._folds import (
+    all,
+    any,
+    argmax,
+    argmin,
+    count_nonzero,
+    cumprod,
+    cumsum,
+    max,
+    mean,
+    min,
+    prod,
+    reduce,
+    scan,
+    sum,
+    transform_reduce,
+    vdot,
+)
+from ._histogram import histogram
+from ._images import resample, summed_area_table, transpose
+from ._kernel import Kernel, kernel
+from ._ordering import argsort, lexsort, merge, searchsorted, sort, sort_pairs, top_k
+from ._products import Scaled, dequantise, dot, grouped_matmul, matmul, quantise
+from ._profiling import Profiler, probe
+from ._segments import segmented_reduce, segmented_scan, segmented_sort
+from ._selection import (
+    compress,
+    copy_if,
+    flatnonzero,
+    nonzero,
+    put,
+    reduce_by_key,
+    run_length_encode,
+    stable_partition,
+    take,
+    unique,
+)
+
+__version__: str = _core.version
+__all__ = [
+    "Array", "Bvh", "Capabilities", "Device", "DeviceInfo", "Event", "FileError", "Hits", "Kernel", "Nearest",
+    "OpSummary", "Profile", "ProfiledOp", "Profiler", "Scaled", "Stream", "all", "any", "arange", "argmax", "argmin",
+    "argsort", "asarray", "ascontiguousarray", "astype", "bfloat16", "clip", "compress", "copy_if", "copyto",
+    "count_nonzero", "cumprod", "cumsum", "current_stream", "dequantise", "devices", "dot", "elementwise", "empty",
+    "empty_like", "fft", "flatnonzero", "float8_e4m3fn", "float8_e5m2", "from_dlpack", "full", "grouped_matmul",
+    "histogram", "inspect", "kernel", "lang", "lexsort", "matmul", "max", "mean", "merge", "min", "nonzero", "ones",
+    "probe", "prod", "put", "quantise", "random", "read_mesh", "reduce", "reduce_by_key", "resample",
+    "run_length_encode", "scan", "searchsorted", "segmented_reduce", "segmented_scan", "segmented_sort", "sort",
+    "sort_pairs", "stable_partition", "stereo", "sum", "summed_area_table", "synchronize", "take", "top_k", "transform",
+    "transform_reduce", "transpose", "unique", "vdot", "where", "zeros", "zeros_like",
+]  # fmt: skip

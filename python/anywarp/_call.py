@@ -1,0 +1,168 @@
+"""What every op does first and last: it finds its stream, takes its operands there, and gives back their kind."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+import anywarp
+
+from . import _core, _dlpack
+from ._array import AnyArray, Array, Shape, allocate, from_host, over_host
+from ._device import DeviceLike, entered_on, stream_for
+from ._dtypes import STORED, DType, as_dtype
+
+
+def to_numpy(operand: Any) -> np.ndarray:
+    """With a type and a layout that the library can read."""
+    if type(operand) is not np.ndarray:
+        if hasattr(operand, "_mask"):
+            raise TypeError("expected an array with no mask: call its filled() or compressed() first")
+        operand = np.asarray(operand)
+    if operand.dtype not in STORED or not operand.flags.aligned:
+        return operand.astype(as_dtype(operand.dtype.newbyteorder("=")))
+    return operand
+
+
+def is_zip(operand: Any) -> bool:
+    """A tuple of arrays stands for an array of tuples."""
+    return type(operand) is tuple and len(operand) > 0 and all(getattr(part, "ndim", 0) > 0 for part in operand)
+
+
+def columns_of(arrays: Sequence[Array]) -> list[_core.View]:
+    return [column for array in arrays for column in array._columns]
+
+
+class Call:
+    """It runs where its first operand on a device lies, and its results are of that one's kind.
+
+    With none, it runs on `device`, and its results go back to the host.
+    """
+
+    __slots__ = ("stream", "queue", "_library", "_on_host")
+
+    def __init__(self, device: DeviceLike, *operands: Any) -> None:
+        self._library = None
+        self._on_host = True
+        stream = None
+        for operand in operands:
+            if type(operand) is np.ndarray:
+                continue
+            if type(operand) is tuple and is_zip(operand):
+                zipped = Call(device, *operand)
+                self._library = zipped._library or self._library
+                stream = None if zipped._on_host else zipped.stream
+            elif isinstance(operand, Array):
+                self._library = None
+                stream = entered_on(operand.device) or operand.device.default_stream
+            elif library := _dlpack.library_of(type(operand)):  # type: ignore[arg-type]
+                self._library = library
+                stream = library.stream_for(operand)
+            if stream is not None:
+                self._on_host = False
+                break
+        if stream is None:
+            stream = stream_for(device)
+        elif device is not None and stream_for(device).device is not stream.device:
+            raise ValueError(f"an operand is on {stream.device!r}, not on {device!r}: asarray(x, device=...) moves it")
+        self.stream = stream
+        self.queue = stream._queue
+
+    def take(self, operand: AnyArray, dtype: DType | None = None) -> Array:
+        """An operand on the call's device, converted if a type is given."""
+        stream = self.stream
+        if isinstance(operand, Array):
+            if operand.device is not stream.device:
+                raise ValueError(
+                    f"the operands are on {stream.device!r} and {operand.device!r}: asarray(x, device=...) moves one"
+                )
+            operand._memory.move_to(stream)
+            array = operand
+        elif library := _dlpack.library_of(type(operand)):  # type: ignore[arg-type]
+            array = _dlpack.onto(stream, library, operand)
+        else:
+            host = to_numpy(operand)
+            if dtype is not None and host.dtype != dtype:
+                host = host.astype(dtype)  # The device may lack the type that it has.
+            array = over_host(stream, host) if stream.device._is_cpu else from_host(stream, host)
+        if dtype is None or array._dtype == dtype:
+            return array
+        with stream:
+            return anywarp.astype(array, dtype)
+
+    def take_parts(self, operand: AnyArray) -> list[Array]:
+        """Of an array, or of a tuple of them."""
+        return [self.take(part) for part in operand] if is_zip(operand) else [self.take(operand)]
+
+    def contiguous(self, array: Array) -> Array:
+        return array if array._view.is_contiguous else array._copy_on(self.stream)
+
+    def flat(self, array: Array) -> Array:
+        return array if len(array._shape) == 1 else self.contiguous(array).reshape(-1)
+
+    def empty(self, shape: Shape, dtype: DType) -> Array:
+        """For a result. One that goes to NumPy from the cpu device is made in place."""
+        if self._on_host and self.stream.device._is_cpu:
+            return over_host(self.stream, np.empty(shape, dtype))
+        return allocate(self.stream, shape, dtype)
+
+    def empty_like(self, arrays: Sequence[Array], shape: Shape | None = None) -> list[Array]:
+        return [self.empty(array._shape if shape is None else shape, array._dtype) for array in arrays]
+
+    def read(self, count: _core.View) -> int:
+        """Waits for a count."""
+        host = np.empty((), np.int64)
+        self.stream.synchronize()
+        _core.download(self.queue, count, host)
+        return int(host)
+
+    def give(self, result: Array) -> AnyArray:
+        library = self._library
+        if not self._on_host:
+            return result if library is None else library.give(result)
+        if library is not None and library.namespace is not None:
+            return library.give_on_host(result)
+        host = result._memory.owner
+        if isinstance(host, np.ndarray) and result._dtype == host.dtype and _is_whole(result, host):
+            self.queue.sync()
+            host = host if host.shape == result._shape else host.reshape(result._shape)
+        else:
+            host = result._download(self.stream)
+        return host if host.ndim else host[()]
+
+    def give_parts(self, like: AnyArray, results: Sequence[Array]) -> AnyArray:
+        return tuple(map(self.give, results)) if is_zip(like) else self.give(results[0])
+
+    def target(self, name: str, operand: AnyArray) -> Array:
+        """An operand that is written to. `write_back` must follow."""
+        array = self.take(operand)
+        self.require_writable(name, operand, array)
+        return array
+
+    def require_writable(self, name: str, operand: AnyArray, taken: Array) -> None:
+        if not hasattr(operand, "__dlpack__"):
+            raise TypeError(f"{name} is written to, so it must be an array, but it is a {type(operand).__name__}")
+        if not (operand.flags.writeable if isinstance(operand, np.ndarray) else taken._memory.writable):
+            raise ValueError(f"{name} is read-only")
+
+    def write_back(self, operand: AnyArray, written: Array) -> None:
+        """Brings the operand up to date, if `take` made a copy, and orders its library's work after ours."""
+        if isinstance(operand, np.ndarray):
+            if written._memory.owner is operand:
+                self.queue.sync()
+            else:
+                operand[...] = written._download(self.stream)
+        elif library := _dlpack.library_of(type(operand)):  # type: ignore[arg-type]
+            if library.stream_for(operand) is not None:
+                own = library.own_stream(self.stream.device)
+                own.wait(self.stream.record()) if own else self.stream.synchronize()
+            elif self.stream.device._is_cpu:
+                self.queue.sync()
+            else:
+                host = _dlpack.from_dlpack(operand)
+                _core.upload(host._memory.stream._queue, written._download(self.stream), host._view)
+
+
+def _is_whole(result: Array, host: np.ndarray) -> bool:
+    view = result._view
+    return view.is_contiguous and host.flags.c_contiguous and result.size == host.size

@@ -1,0 +1,60 @@
+"""NumPy's types, as the library and DLPack know them."""
+
+from typing import Any, TypeAlias
+
+import ml_dtypes
+import numpy as np
+
+from . import _core
+
+DType: TypeAlias = np.dtype[Any]
+
+bfloat16: DType = np.dtype(ml_dtypes.bfloat16)
+float8_e4m3fn: DType = np.dtype(ml_dtypes.float8_e4m3fn)
+float8_e5m2: DType = np.dtype(ml_dtypes.float8_e5m2)
+BOOL: DType = np.dtype(bool)
+INT64: DType = np.dtype(np.int64)
+FLOAT32: DType = np.dtype(np.float32)
+FLOAT64: DType = np.dtype(np.float64)
+
+#: The scalars of a traced value. A complex number has two.
+TRACED: dict[DType, list[_core.DType]] = {np.dtype(name): [core] for name, core in _core.DType.__members__.items()}
+TRACED |= {np.dtype(np.complex64): TRACED[FLOAT32] * 2, np.dtype(np.complex128): TRACED[FLOAT64] * 2}
+#: The scalars of an element in memory.
+STORED = TRACED | {BOOL: [_core.DType.uint8]}
+
+_CODES = {"i": 0, "u": 1, "f": 2, "bfloat16": 4, "c": 5, "b": 6, "float8_e4m3fn": 10, "float8_e5m2": 12}
+DLPACK_CODES = {dtype: _CODES[dtype.name if dtype.name in _CODES else dtype.kind] for dtype in STORED}
+#: By code, bits and lanes.
+DLPACK_TYPES = {(code, 8 * dtype.itemsize, 1): dtype for dtype, code in DLPACK_CODES.items()}
+
+
+def as_dtype(given: Any) -> DType:
+    """What `numpy.dtype` takes, or a type of PyTorch's."""
+    dtype = np.dtype(str(given).removeprefix("torch.") if type(given).__module__ == "torch" else given)
+    if dtype not in STORED:
+        raise TypeError(f"expected booleans, integers, floats or complex numbers, but got {dtype}")
+    return dtype
+
+
+def is_float(dtype: DType) -> bool:
+    """Of any width. NumPy does not know that those of ml_dtypes are floats."""
+    return dtype.kind not in "biuc"
+
+
+def bits_of(number: Any, dtype: DType) -> list[int]:
+    """A number's scalars, as kernels hold them: narrow integers are widened to 32 bits."""
+    scalar = np.asarray(number, dtype)
+    if dtype.kind in "biu":
+        return [int(scalar) & (1 << max(32, 8 * dtype.itemsize)) - 1]
+    return scalar.reshape(1).view(f"u{dtype.itemsize // len(STORED[dtype])}").tolist()
+
+
+def require_real(op: str, dtype: DType) -> None:
+    if dtype.kind == "c":
+        raise TypeError(f"{op}: expected real numbers, but got {dtype}")
+
+
+def require_integers(op: str, name: str, dtype: DType) -> None:
+    if dtype.kind not in "iu":
+        raise TypeError(f"{op}: expected integers as {name}, but got {dtype}")

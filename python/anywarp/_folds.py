@@ -1,0 +1,243 @@
+"""Reductions and scans."""
+
+import builtins
+import math
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+
+from . import _core
+from ._array import AnyArray, Array, Shape
+from ._call import Call, columns_of
+from ._device import DeviceLike
+from ._dtypes import BOOL, FLOAT32, FLOAT64, INT64, DType, as_dtype, is_float, require_real
+from ._elementwise import Elementwise, common_shape, convert
+from ._storage import Memory
+from ._tracing import Operator, dtypes_of, element_of, monoid
+
+Axes: TypeAlias = int | Sequence[int] | None
+
+_WIDENED = {"b": INT64, "i": INT64, "u": np.dtype(np.uint64)}
+_LOGICAL = (np.logical_and, np.logical_or, np.logical_xor)
+
+
+def fold_inputs(call: Call, op: Operator, a: AnyArray, dtype: Any) -> tuple[list[Array], list[DType]]:
+    """The arrays to fold, and the types of their totals. Sums and products of integers have 64 bits, as in NumPy."""
+    parts, totals = call.take_parts(a), []
+    for number, part in enumerate(parts):
+        total = part._dtype
+        if dtype is not None:
+            total = as_dtype(dtype)
+        elif op is np.add or op is np.multiply:
+            total = _WIDENED.get(total.kind, total)
+        elif op in _LOGICAL:
+            total = BOOL
+        if total != part._dtype and (total == BOOL or "c" in total.kind + part._dtype.kind):
+            parts[number] = convert(call, part, total)
+        totals.append(total)
+    return parts, totals
+
+
+def monoid_for(op: Operator, a: AnyArray, totals: Sequence[Array], identity: Any) -> _core.Monoid:
+    return monoid(op, element_of(a, totals), identity)
+
+
+def _kept(shape: Shape, axes: Sequence[int], keepdims: bool) -> Shape:
+    return tuple(1 if axis in axes else extent for axis, extent in enumerate(shape) if keepdims or axis not in axes)
+
+
+def _reduce(
+    call: Call, op: Operator, a: AnyArray, axis: Axes, dtype: Any, identity: Any, keepdims: bool
+) -> list[Array]:
+    parts, dtypes = fold_inputs(call, op, a, dtype)
+    shape = parts[0]._shape
+    axes = range(len(shape)) if axis is None else sorted(normalize_axis_tuple(axis, len(shape)))
+    if (op is np.minimum or op is np.maximum) and 0 in [shape[axis] for axis in axes]:
+        raise ValueError(f"there is no {op.__name__} of no elements")
+    rest = () if axis is None else _kept(shape, axes, False)
+    totals = [call.empty(rest, total) for total in dtypes]
+    operator = monoid_for(op, a, totals, identity)
+    if not rest:
+        _core.reduce(call.queue, columns_of(parts), None, operator, columns_of(totals))
+    elif len(axes) == 1:
+        _core.reduce_axis(call.queue, columns_of(parts), columns_of(totals), operator, axes[0])
+    else:
+        length = math.prod(shape[axis] for axis in axes)
+        lines = [call.contiguous(part._to_end(axes)).reshape(*rest, length) for part in parts]
+        _core.reduce_axis(call.queue, columns_of(lines), columns_of(totals), operator, -1)
+    return [total.reshape(_kept(shape, axes, True)) for total in totals] if keepdims else totals
+
+
+def reduce(
+    op: Operator,
+    a: AnyArray,
+    axis: Axes = None,
+    dtype: Any = None,
+    *,
+    identity: Any = None,
+    keepdims: bool = False,
+    device: DeviceLike = None,
+) -> AnyArray:
+    """Combines elements with a ufunc, or with an associative function and its identity. It need not commute.
+
+    `a` may be a tuple of arrays, and the function then takes and gives tuples.
+    """
+    call = Call(device, a)
+    return call.give_parts(a, _reduce(call, op, a, axis, dtype, identity, keepdims))
+
+
+def transform_reduce(
+    function: Operator, op: Operator, *inputs: AnyArray, identity: Any = None, device: DeviceLike = None
+) -> AnyArray:
+    """`reduce(op, transform(function, *inputs))`, with no array between. Sums count truth values."""
+    return _map_and_reduce(Elementwise(function), op, inputs, identity, device)
+
+
+def _map_and_reduce(
+    function: Elementwise, op: Operator, inputs: Sequence[AnyArray], identity: Any, device: DeviceLike
+) -> AnyArray:
+    call = Call(device, *inputs)
+    traced, element, arrays = function.bind(call, inputs, BOOL if op in _LOGICAL else None)
+    if not arrays:
+        raise ValueError("transform_reduce: expected an array among the inputs")
+    if op in (np.minimum, np.maximum) and 0 in common_shape(arrays):
+        raise ValueError(f"there is no {op.__name__} of no elements")
+    widens = op in (np.add, np.multiply)
+    totals = [call.empty((), _WIDENED.get(own.kind, own) if widens else own) for own in dtypes_of(element)]
+    is_tuple = isinstance(element, tuple)
+    operator = monoid(op, tuple(total.dtype for total in totals) if is_tuple else totals[0].dtype, identity)
+    _core.reduce(call.queue, columns_of(arrays), traced, operator, columns_of(totals))
+    return tuple(map(call.give, totals)) if is_tuple else call.give(totals[0])
+
+
+def sum(a: AnyArray, axis: Axes = None, dtype: Any = None, *, keepdims: bool = False, device: DeviceLike = None) -> Any:
+    """As `numpy.sum`. Floats give the same bits on every run on one device, and small ones are summed in float32."""
+    return reduce(np.add, a, axis, dtype, keepdims=keepdims, device=device)
+
+
+def prod(
+    a: AnyArray, axis: Axes = None, dtype: Any = None, *, keepdims: bool = False, device: DeviceLike = None
+) -> Any:
+    """As `numpy.prod`."""
+    return reduce(np.multiply, a, axis, dtype, keepdims=keepdims, device=device)
+
+
+def min(a: AnyArray, axis: Axes = None, *, keepdims: bool = False, device: DeviceLike = None) -> AnyArray:
+    """As `numpy.min`, of real numbers."""
+    return reduce(np.minimum, a, axis, keepdims=keepdims, device=device)
+
+
+def max(a: AnyArray, axis: Axes = None, *, keepdims: bool = False, device: DeviceLike = None) -> AnyArray:
+    """As `numpy.max`, of real numbers."""
+    return reduce(np.maximum, a, axis, keepdims=keepdims, device=device)
+
+
+def any(a: AnyArray, axis: Axes = None, *, keepdims: bool = False, device: DeviceLike = None) -> AnyArray:
+    """As `numpy.any`."""
+    return reduce(np.logical_or, a, axis, keepdims=keepdims, device=device)
+
+
+def all(a: AnyArray, axis: Axes = None, *, keepdims: bool = False, device: DeviceLike = None) -> AnyArray:
+    """As `numpy.all`."""
+    return reduce(np.logical_and, a, axis, keepdims=keepdims, device=device)
+
+
+def count_nonzero(a: AnyArray, axis: Axes = None, *, keepdims: bool = False, device: DeviceLike = None) -> AnyArray:
+    """As `numpy.count_nonzero`."""
+    call = Call(device, a)
+    return call.give(_reduce(call, np.add, call.take(a, BOOL), axis, None, None, keepdims)[0])
+
+
+_divided = Elementwise(np.divide)
+_product = Elementwise(lambda x, y: np.conjugate(x) * y if x.dtype.kind == "c" else x * y)
+
+
+def mean(
+    a: AnyArray, axis: Axes = None, dtype: Any = None, *, keepdims: bool = False, device: DeviceLike = None
+) -> Any:
+    """As `numpy.mean`."""
+    call = Call(device, a)
+    array = call.take(a)
+    result = as_dtype(dtype) if dtype is not None else FLOAT64 if array.dtype.kind in "biu" else array.dtype
+    summed = FLOAT32 if is_float(result) and result.itemsize < 4 else result
+    (total,) = _reduce(call, np.add, array, axis, summed, None, keepdims)
+    count = array.size // builtins.max(total.size, 1)
+    return call.give(_divided.run(call, [total, count], [call.empty(total.shape, result)])[0][0])
+
+
+def vdot(a: AnyArray, b: AnyArray, /, *, device: DeviceLike = None) -> AnyArray:
+    """As `numpy.vdot`: the sum of the products of all elements, with those of `a` conjugated."""
+    call = Call(device, a, b)
+    return call.give(inner(call, call.take(a), call.take(b), _product))
+
+
+def inner(call: Call, a: Array, b: Array, product: Elementwise) -> Array:
+    if a.size != b.size:
+        raise ValueError(f"expected as many elements in both, but got {a.size} and {b.size}")
+    total = call.empty((), np.result_type(a.dtype, b.dtype))
+    summed = FLOAT32 if is_float(total.dtype) and total.dtype.itemsize < 4 else total.dtype
+    factors = [call.flat(x if summed == total.dtype else call.take(x, summed)) for x in (a, b)]
+    traced, _, arrays = product.bind(call, factors, summed)
+    _core.reduce(call.queue, columns_of(arrays), traced, monoid(np.add, summed), total._columns)
+    return total
+
+
+def _find(which: _core.Builtin, a: AnyArray, axis: int | None, keepdims: bool, device: DeviceLike) -> AnyArray:
+    call = Call(device, a)
+    array = call.take(a)
+    require_real(which.name, array.dtype)
+    axes = range(array.ndim) if axis is None else [normalize_axis_index(axis, array.ndim)]
+    if 0 in [array.shape[axis] for axis in axes]:
+        raise ValueError(f"there is no {which.name} of no elements")
+    if len(axes) == array.ndim:
+        found = Array(_core.find_extreme(call.queue, array._view, which), Memory(call.stream), (), INT64)
+    else:
+        found = call.empty(_kept(array.shape, axes, False), INT64)
+        _core.find_extremes(call.queue, array._view, found._view, which, axes[0])
+    return call.give(found.reshape(_kept(array.shape, axes, keepdims)))
+
+
+def argmin(a: AnyArray, axis: int | None = None, *, keepdims: bool = False, device: DeviceLike = None) -> AnyArray:
+    """As `numpy.argmin`: the first of the least, or the first NaN."""
+    return _find(_core.Builtin.argmin, a, axis, keepdims, device)
+
+
+def argmax(a: AnyArray, axis: int | None = None, *, keepdims: bool = False, device: DeviceLike = None) -> AnyArray:
+    """As `numpy.argmax`: the first of the greatest, or the first NaN."""
+    return _find(_core.Builtin.argmax, a, axis, keepdims, device)
+
+
+def scan(
+    op: Operator,
+    a: AnyArray,
+    axis: int | None = None,
+    dtype: Any = None,
+    *,
+    identity: Any = None,
+    exclusive: bool = False,
+    device: DeviceLike = None,
+) -> AnyArray:
+    """The running totals of `reduce`, flat with no axis. An exclusive scan leaves each element out of its own."""
+    call = Call(device, a)
+    parts, dtypes = fold_inputs(call, op, a, dtype)
+    if axis is None:
+        parts = [call.flat(part) for part in parts]
+    else:
+        axis = normalize_axis_index(axis, parts[0].ndim)
+    totals = [call.empty(parts[0]._shape, total) for total in dtypes]
+    _core.scan(
+        call.queue, not exclusive, columns_of(parts), columns_of(totals), monoid_for(op, a, totals, identity), axis
+    )
+    return call.give_parts(a, totals)
+
+
+def cumsum(a: AnyArray, axis: int | None = None, dtype: Any = None, *, device: DeviceLike = None) -> AnyArray:
+    """As `numpy.cumsum`. Narrow integers are summed in 64 bits unless `dtype` says otherwise."""
+    return scan(np.add, a, axis, dtype, device=device)
+
+
+def cumprod(a: AnyArray, axis: int | None = None, dtype: Any = None, *, device: DeviceLike = None) -> AnyArray:
+    """As `numpy.cumprod`."""
+    return scan(np.multiply, a, axis, dtype, device=device)

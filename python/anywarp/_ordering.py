@@ -1,0 +1,167 @@
+"""Sorting, merging and searching. All are stable, and floats order as in NumPy, with NaNs last."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
+
+from . import _core
+from ._array import AnyArray, Array
+from ._call import Call, columns_of
+from ._device import DeviceLike
+from ._dtypes import INT64, require_real
+from ._tracing import Operator, element_of, trace_test
+
+
+def pairs_of(keys: Sequence[Array], values: Sequence[Array] = ()) -> _core.Pairs:
+    return _core.Pairs(columns_of(keys), columns_of(values))
+
+
+def ordering_of(operand: AnyArray, keys: Sequence[Array], descending: bool, less: Operator | None) -> _core.Ordering:
+    if less is not None and descending:
+        raise ValueError("give either less or descending")
+    element = element_of(operand, keys)
+    return _core.Ordering(descending, trace_test(less, element, element))
+
+
+def _lines(call: Call, operand: AnyArray, axis: int | None) -> tuple[list[Array], int]:
+    parts = call.take_parts(operand)
+    if axis is None:
+        return [call.flat(part) for part in parts], 0
+    return parts, normalize_axis_index(axis, len(parts[0]._shape))
+
+
+def _sort(
+    call: Call, keys: AnyArray, values: list[Array], axis: int | None, descending: bool, less: Operator | None
+) -> tuple[list[Array], list[Array]]:
+    parts, axis = _lines(call, keys, axis)
+    results = call.empty_like(parts), call.empty_like(values)
+    if less is None:
+        _core.sort(call.queue, columns_of(parts), columns_of(values), *map(columns_of, results), descending, axis)
+    else:
+        _core.merge_sort(
+            call.queue, pairs_of(parts, values), pairs_of(*results), ordering_of(keys, parts, descending, less)
+        )
+    return results
+
+
+def sort(
+    a: AnyArray,
+    axis: int | None = -1,
+    kind: str | None = None,
+    *,
+    stable: bool | None = None,
+    descending: bool = False,
+    less: Operator | None = None,
+    device: DeviceLike = None,
+) -> AnyArray:
+    """As `numpy.sort`. It is always stable, so `kind` and `stable` change nothing.
+
+    A tuple of arrays sorts by the first, then by the second, and so on. `less(x, y)` gives an order of your own, to
+    one axis.
+    """
+    call = Call(device, a)
+    return call.give_parts(a, _sort(call, a, [], axis, descending, less)[0])
+
+
+def sort_pairs(
+    keys: AnyArray,
+    values: AnyArray,
+    axis: int = -1,
+    *,
+    descending: bool = False,
+    less: Operator | None = None,
+    device: DeviceLike = None,
+) -> tuple[AnyArray, AnyArray]:
+    """As `sort`, and each value moves with its key. Either may be a tuple of arrays."""
+    call = Call(device, keys, values)
+    sorted_keys, sorted_values = _sort(call, keys, call.take_parts(values), axis, descending, less)
+    return call.give_parts(keys, sorted_keys), call.give_parts(values, sorted_values)
+
+
+def argsort(
+    a: AnyArray,
+    axis: int | None = -1,
+    kind: str | None = None,
+    *,
+    stable: bool | None = None,
+    descending: bool = False,
+    device: DeviceLike = None,
+) -> AnyArray:
+    """As a stable `numpy.argsort`."""
+    call = Call(device, a)
+    parts, axis = _lines(call, a, axis)
+    indices = call.empty(parts[0]._shape, INT64)
+    _core.argsort(call.queue, columns_of(parts), indices._view, descending, axis)
+    return call.give(indices)
+
+
+def lexsort(keys: Any, axis: int = -1, *, device: DeviceLike = None) -> AnyArray:
+    """As `numpy.lexsort`: the last key leads."""
+    parts = [key if hasattr(key, "ndim") else np.asarray(key) for key in keys]
+    if not parts or any(part.ndim == 0 for part in parts):
+        raise ValueError("lexsort: expected one or more arrays of keys")
+    return argsort(tuple(reversed(parts)), axis, device=device)
+
+
+def top_k(
+    a: AnyArray, k: int, axis: int = -1, *, largest: bool = True, device: DeviceLike = None
+) -> tuple[AnyArray, AnyArray]:
+    """The first `k` of a stable sort along an axis, and their positions. NaN counts as the largest."""
+    call = Call(device, a)
+    keys = call.take(a)
+    require_real("top_k", keys.dtype)
+    axis = normalize_axis_index(axis, keys.ndim)
+    if not 0 <= k <= keys.shape[axis]:
+        raise ValueError(f"top_k: expected k from 0 to {keys.shape[axis]}, but got {k}")
+    shape = (*keys.shape[:axis], k, *keys.shape[axis + 1 :])
+    best, indices = call.empty(shape, keys.dtype), call.empty(shape, INT64)
+    _core.top_k(call.queue, keys._view, best._view, indices._view, largest, axis)
+    return call.give(best), call.give(indices)
+
+
+def _alike(call: Call, first: AnyArray, second: AnyArray) -> tuple[list[Array], list[Array]]:
+    """Both in their common types."""
+    left, right = call.take_parts(first), call.take_parts(second)
+    if len(left) != len(right):
+        raise ValueError(f"expected tuples of one length, but got {len(left)} and {len(right)} arrays")
+    common = [np.result_type(x.dtype, y.dtype) for x, y in zip(left, right)]
+    return list(map(call.take, left, common)), list(map(call.take, right, common))
+
+
+def searchsorted(
+    a: AnyArray, v: AnyArray, side: Literal["left", "right"] = "left", *, device: DeviceLike = None
+) -> Any:
+    """As `numpy.searchsorted`."""
+    if side not in ("left", "right"):
+        raise ValueError(f"searchsorted: expected 'left' or 'right' as the side, but got {side!r}")
+    call = Call(device, a, v)
+    haystack, needles = _alike(call, a, v)
+    positions = call.empty(needles[0].shape, INT64)
+    _core.search(call.queue, side == "right", columns_of(haystack), columns_of(needles), positions._view)
+    return call.give(positions)
+
+
+def merge(
+    a: AnyArray,
+    b: AnyArray,
+    values: tuple[AnyArray, AnyArray] | None = None,
+    *,
+    descending: bool = False,
+    less: Operator | None = None,
+    device: DeviceLike = None,
+) -> AnyArray:
+    """Merges two sorted sequences. Of equal keys, those of `a` come first.
+
+    With `values`, which has those of `a` and of `b`, it gives the keys and the values.
+    """
+    call = Call(device, a, b, *(values or ()))
+    first, second = _alike(call, a, b)
+    first_values, second_values = ([], []) if values is None else _alike(call, *values)
+    shape = (first[0].size + second[0].size,)
+    keys, moved = call.empty_like(first, shape), call.empty_like(first_values, shape)
+    inputs = pairs_of(first, first_values), pairs_of(second, second_values)
+    _core.merge(call.queue, *inputs, pairs_of(keys, moved), ordering_of(a, first, descending, less))
+    merged = call.give_parts(a, keys)
+    return merged if values is None else (merged, call.give_parts(values[0], moved))

@@ -1,0 +1,185 @@
+"""Matrix products, and FP8 with a scale for each block."""
+
+from __future__ import annotations
+
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from . import _core, _folds
+from ._array import AnyArray, Array, Shape
+from ._call import Call
+from ._device import DeviceLike
+from ._dtypes import FLOAT32, FLOAT64, DType, as_dtype, bfloat16, float8_e4m3fn, float8_e5m2, is_float
+from ._elementwise import Elementwise, copyto
+from ._segments import take_offsets
+from ._storage import Memory
+from ._tracing import Operator, trace
+
+_FP8 = (float8_e4m3fn, float8_e5m2)
+
+
+class Scaled(NamedTuple):
+    """FP8 matrices. An element stands for its value times the float32 scale of its block."""
+
+    values: AnyArray
+    scales: AnyArray
+
+    @property
+    def mT(self) -> Scaled:
+        """With the last two axes swapped."""
+        return Scaled(self.values.mT, self.scales.mT)
+
+    T = mT
+
+    def __matmul__(self, other: Scaled) -> AnyArray:
+        return matmul(self, other)
+
+
+def quantise(
+    a: AnyArray,
+    block: Literal["row", "column", "square"] = "row",
+    dtype: Any = float8_e4m3fn,
+    *,
+    device: DeviceLike = None,
+) -> Scaled:
+    """To FP8, with a scale for each block of 1 x 128, 128 x 1 or 128 x 128: its largest magnitude over the type's."""
+    if block not in _core.ScaleBlock.__members__:
+        raise ValueError(f"quantise: expected 'row', 'column' or 'square' as the block, but got {block!r}")
+    call = Call(device, a)
+    floats = _floats("quantise", call.take(a))
+    values = _fp8("quantise", call.empty(floats.shape, as_dtype(dtype)))
+    scales = _core.quantise(call.queue, floats._view, values._view, _core.ScaleBlock[block])
+    return Scaled(call.give(values), call.give(Array(scales, Memory(call.stream), scales.shape, FLOAT32)))
+
+
+def dequantise(a: Scaled, dtype: Any = np.float32, *, device: DeviceLike = None) -> AnyArray:
+    """Each value times its scale."""
+    call = Call(device, *a)
+    values, scales = _factor(call, "dequantise", Scaled(*a))
+    result = _floats("dequantise", call.empty(values.shape, as_dtype(dtype)))
+    _core.dequantise(call.queue, _matrices(values, scales), result._view)
+    return call.give(result)
+
+
+def _floats(op: str, array: Array) -> Array:
+    if not is_float(array._dtype):
+        raise TypeError(f"{op}: expected floats, but got {array.dtype}")
+    return array
+
+
+def _fp8(op: str, array: Array) -> Array:
+    if array._dtype not in _FP8:
+        raise TypeError(f"{op}: expected float8_e4m3fn or float8_e5m2, but got {array.dtype}")
+    return array
+
+
+def _factor(call: Call, op: str, given: AnyArray) -> tuple[Array, Array | None]:
+    if isinstance(given, Scaled):
+        return _fp8(op, call.take(given.values)), call.take(given.scales, FLOAT32)
+    return call.take(given), None
+
+
+def _matrices(values: Array, scales: Array | None) -> _core.Matrices:
+    return _core.Matrices(values._view, None if scales is None else scales._view)
+
+
+class _Product:
+    """Two factors of types that the library multiplies."""
+
+    def __init__(self, op: str, a: AnyArray, b: AnyArray, device: DeviceLike, *others: AnyArray) -> None:
+        self.op = op
+        self.call = call = Call(device, *(x.values if isinstance(x, Scaled) else x for x in (a, b)), *others)
+        (self.a, self.a_scales), (self.b, self.b_scales) = _factor(call, op, a), _factor(call, op, b)
+        if (self.a_scales is None) != (self.b_scales is None):
+            raise TypeError(f"{op}: either both factors are Scaled, or neither is")
+        self.dtype: DType = bfloat16
+        if self.a._dtype not in _FP8 or self.b._dtype not in _FP8:
+            self.dtype = np.result_type(self.a._dtype, self.b._dtype)
+            self.a, self.b = (_floats(op, call.take(x, self.dtype)) for x in (self.a, self.b))
+
+    def result(self, shape: Shape, dtype: Any) -> Array:
+        return _floats(self.op, self.call.empty(shape, self.dtype if dtype is None else as_dtype(dtype)))
+
+    def run(self, c: Array, tf32: bool, offsets: Array | None, bias: AnyArray, epilogue: Operator | None) -> None:
+        traced, added = _core.Function(), None
+        if bias is not None or epilogue is not None:
+            summed = FLOAT64 if self.dtype == FLOAT64 else FLOAT32
+            added = None if bias is None else self.call.take(bias, summed)
+            traced = trace(epilogue or np.add, [summed] if added is None else [summed] * 2, summed)[0]
+        factors = _matrices(self.a, self.a_scales), _matrices(self.b, self.b_scales)
+        groups, biases = (None if x is None else x._view for x in (offsets, added))
+        _core.gemm(self.call.queue, *factors, c._view, tf32, groups, biases, traced)
+
+
+def matmul(
+    a: AnyArray,
+    b: AnyArray,
+    /,
+    *,
+    dtype: Any = None,
+    bias: AnyArray = None,
+    epilogue: Operator | None = None,
+    tf32: bool = False,
+    device: DeviceLike = None,
+) -> AnyArray:
+    """As `numpy.matmul`, on floats or on two `Scaled`. Doubles are summed in doubles, and all else in float32.
+
+    `dtype` is the result's alone, and is bfloat16 by default for FP8. A bias is added in the same kernel, or else
+    `epilogue(x)` or `epilogue(x, bias)` is stored for each sum. `tf32` lets tensor cores round float32 to 11 bits.
+    """
+    product = _Product("matmul", a, b, device, bias)
+    left, right = product.a._shape, product.b._shape
+    if not left or not right or left[-1] != right[-min(2, len(right))]:
+        raise ValueError(f"matmul: shapes {left} and {right} do not multiply")
+    batch = np.broadcast_shapes(left[:-2], right[:-2]) if left[:-2] != right[:-2] else left[:-2]
+    result = c = product.result((*batch, *left[-2:-1], *(right[-1:] if len(right) > 1 else ())), dtype)
+    if len(right) == 1:
+        product.b, c = product.b[:, None], c[..., None]
+        bias = None if bias is None else product.call.take(bias)[..., None]
+    if len(left) == 1:
+        product.a, c = product.a[None], c[..., None, :]
+        bias = bias if bias is None or np.ndim(bias) < 2 else product.call.take(bias)[..., None, :]
+    product.run(c, tf32, None, bias, epilogue)
+    return product.call.give(result)
+
+
+def grouped_matmul(
+    a: AnyArray,
+    b: AnyArray,
+    offsets: AnyArray,
+    *,
+    dtype: Any = None,
+    bias: AnyArray = None,
+    epilogue: Operator | None = None,
+    tf32: bool = False,
+    device: DeviceLike = None,
+) -> AnyArray:
+    """For a mixture of experts: `b[g]` multiplies the rows of `a` from `offsets[g]` up to `offsets[g + 1]`.
+
+    Other rows give zeros. A bias broadcasts to (G, M, N), and the rest is as for `matmul`.
+    """
+    product = _Product("grouped_matmul", a, b, device, offsets, bias)
+    if product.a.ndim != 2 or product.b.ndim != 3:
+        shapes = f"{product.a.shape} and {product.b.shape}"
+        raise ValueError(f"grouped_matmul: expected shapes (M, K) and (G, K, N), but got {shapes}")
+    result = product.result((product.a.shape[0], product.b.shape[2]), dtype)
+    with product.call.stream:
+        copyto(result, 0)
+    product.run(result, tf32, take_offsets(product.call, "grouped_matmul", offsets), bias, epilogue)
+    return product.call.give(result)
+
+
+_times = Elementwise(np.multiply)
+
+
+def dot(a: AnyArray, b: AnyArray, *, device: DeviceLike = None) -> AnyArray:
+    """As `numpy.dot`, where `b` has at most two axes. Two vectors may hold any numbers."""
+    if np.ndim(a) == 0 or np.ndim(b) == 0:
+        return _times(a, b, device=device)
+    if np.ndim(b) > 2:
+        raise ValueError(f"dot: expected a second factor of at most two axes, but got {np.ndim(b)}: use matmul")
+    if np.ndim(a) > 1 or np.ndim(b) > 1:
+        return matmul(a, b, device=device)
+    call = Call(device, a, b)
+    return call.give(_folds.inner(call, call.take(a), call.take(b), _times))

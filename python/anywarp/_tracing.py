@@ -1,0 +1,135 @@
+"""Python functions as operators of the built-in ops."""
+
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from . import _core
+from ._array import Array
+from ._call import is_zip
+from ._dtypes import BOOL, STORED, TRACED, DType, bits_of
+from ._value import Value, blocks, converted, value_of
+
+#: The type of an array's elements, or of a zip's.
+Element: TypeAlias = DType | tuple[DType, ...]
+Operator: TypeAlias = Callable[..., Any]
+
+
+class Argument(NamedTuple):
+    """The type of a number that is passed at each launch."""
+
+    dtype: DType
+    weak: bool
+
+
+@contextlib.contextmanager
+def fresh_trace() -> Iterator[None]:
+    outer, blocks.open = blocks.open, []
+    try:
+        yield
+        if blocks.open:
+            raise TypeError("a traced loop was left by `break` or `return`: use lang.break_loop() or lang.stop()")
+    finally:
+        blocks.open = outer
+
+
+def element_of(operand: Any, parts: Sequence[Array]) -> Element:
+    return tuple(part.dtype for part in parts) if is_zip(operand) else parts[0].dtype
+
+
+def dtypes_of(element: Element) -> tuple[DType, ...]:
+    return element if isinstance(element, tuple) else (element,)
+
+
+def scalars_of(element: Element) -> list[_core.DType]:
+    return [scalar for dtype in dtypes_of(element) for scalar in STORED[dtype]]
+
+
+def unpack(element: Element, nodes: Iterator[_core.Node]) -> Any:
+    if isinstance(element, tuple):
+        return tuple(unpack(dtype, nodes) for dtype in element)
+    return converted([next(nodes) for _ in STORED[element]], element)
+
+
+def values_of(result: Any, element: Element | None = None) -> list[Value]:
+    """What a function returned, converted if a type is given."""
+    parts = result if isinstance(result, tuple) else (result,)
+    if element is None:
+        return [value_of(part) for part in parts]
+    if len(parts) != len(dtypes_of(element)):
+        raise TypeError(f"expected a function that gives {len(dtypes_of(element))} values, but it gave {len(parts)}")
+    return [value_of(part, dtype) for part, dtype in zip(parts, dtypes_of(element))]
+
+
+def pack(values: Sequence[Value]) -> list[_core.Node]:
+    return [node for value in values for node in value._stored]
+
+
+def trace(
+    function: Operator, parameters: Sequence[Element | Argument], result: Element | None = None
+) -> tuple[_core.Function, Element]:
+    """Calls a function on an element of each type. It gives the trace, and the type of what the function returned."""
+    returned: list[Element] = []
+
+    def body(scalars: Sequence[_core.Node]) -> list[_core.Node]:
+        nodes = iter(scalars)
+        with fresh_trace():
+            output = function(*(_bind(p) if isinstance(p, Argument) else unpack(p, nodes) for p in parameters))
+        values = values_of(output, result)
+        returned.append(tuple(value.dtype for value in values) if isinstance(output, tuple) else values[0].dtype)
+        return pack(values)
+
+    inputs = [scalar for p in parameters if not isinstance(p, Argument) for scalar in scalars_of(p)]
+    return _core.trace(inputs, body), returned[0]
+
+
+def _bind(argument: Argument) -> Value:
+    return converted([_core.bind_argument(scalar, 0) for scalar in STORED[argument.dtype]], *argument)
+
+
+def trace_test(function: Operator | None, *parameters: Element) -> _core.Function:
+    """Of a predicate, if there is one."""
+    return _core.Function() if function is None else trace(function, parameters, BOOL)[0]
+
+
+_BUILTINS: dict[Any, _core.Builtin] = {
+    np.add: _core.Builtin.plus,
+    np.multiply: _core.Builtin.multiplies,
+    np.minimum: _core.Builtin.minimum,
+    np.maximum: _core.Builtin.maximum,
+}
+_known: dict[tuple[Operator, Element], _core.Monoid] = {}
+
+
+def monoid(op: Operator, element: Element, identity: Any = None) -> _core.Monoid:
+    """An associative operator. A ufunc works field by field, and knows its identity."""
+    if not isinstance(op, np.ufunc):
+        if identity is None:
+            raise TypeError("an operator that is no ufunc needs an identity")
+        return _traced_monoid(op, element, identity if isinstance(identity, tuple) else (identity,))
+    if (op, element) not in _known:
+        _known[op, element] = _ufunc_monoid(op, element)
+    return _known[op, element]
+
+
+def _traced_monoid(op: Operator, element: Element, identities: Sequence[Any]) -> _core.Monoid:
+    dtypes = dtypes_of(element)
+    if len(identities) != len(dtypes):
+        raise ValueError(f"expected an identity of {len(dtypes)} numbers, but got {len(identities)}")
+    bits = [word for identity, dtype in zip(identities, dtypes) for word in bits_of(identity, dtype)]
+    return _core.Monoid.traced(trace(op, [element, element], element)[0], scalars_of(element), bits)
+
+
+def _ufunc_monoid(op: np.ufunc, element: Element) -> _core.Monoid:
+    dtypes = dtypes_of(element)
+    unfit = "b" if op is np.add else "bc"
+    if op in _BUILTINS and not any(dtype.kind in unfit for dtype in dtypes):
+        return _core.Monoid.builtin(_BUILTINS[op], [scalar for dtype in dtypes for scalar in TRACED[dtype]])
+    identity = {np.minimum: True, np.maximum: False}.get(op) if set(dtypes) == {BOOL} else None
+    identity = op.identity if identity is None else identity
+    if identity is None:
+        raise TypeError(f"numpy.{op.__name__} is no associative operator with an identity on {element}")
+    fieldwise = (lambda x, y: tuple(map(op, x, y))) if isinstance(element, tuple) else op
+    return _traced_monoid(fieldwise, element, [np.asarray(identity).astype(dtype) for dtype in dtypes])

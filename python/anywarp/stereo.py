@@ -1,0 +1,223 @@
+"""Depth from photographs, by PatchMatch. An image is uint8 of shape (height, width, 3), in RGB."""
+
+import dataclasses
+import os
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from . import _core
+from ._array import AnyArray, Array
+from ._bvh import take_rows
+from ._call import Call
+from ._device import DeviceLike
+from ._dtypes import FLOAT32
+
+__all__ = [
+    "Camera", "Cloud", "DepthMap", "Photo", "Plan", "SparsePoint", "depth_maps", "disparity", "fuse", "plan",
+    "read_image", "read_scene",
+]  # fmt: skip
+
+Quality: TypeAlias = Literal["fast", "balanced", "best"]
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Camera:
+    """A pinhole that looks along z, with x to the right and y down. The top left pixel's centre is at (0, 0)."""
+
+    #: [[fx, skew, cx], [0, fy, cy], [0, 0, 1]]
+    intrinsics: Any
+    #: From the world to the camera. The translation follows the rotation.
+    rotation: Any = ((1, 0, 0), (0, 1, 0), (0, 0, 1))
+    translation: Any = (0, 0, 0)
+
+
+class Photo(NamedTuple):
+    camera: Camera
+    image: AnyArray
+
+
+class SparsePoint(NamedTuple):
+    position: Sequence[float]
+    #: The numbers of the photographs that show it.
+    seen_by: Sequence[int]
+
+
+class Plan(NamedTuple):
+    """What a photograph is matched with, the best first, and between which depths."""
+
+    sources: Sequence[int]
+    nearest: float
+    farthest: float
+
+
+class DepthMap(NamedTuple):
+    #: Along the camera's z axis, or 0 where it is unknown.
+    depths: AnyArray
+    #: Unit vectors in the camera's frame, or 0.
+    normals: AnyArray
+
+
+class Cloud(NamedTuple):
+    """In the world's frame. Each has the shape (N, 3)."""
+
+    positions: np.ndarray
+    normals: np.ndarray
+    colours: np.ndarray
+
+
+def read_image(path: str | os.PathLike[str]) -> np.ndarray:
+    """A PNG or a JPEG file."""
+    height, width, pixels = _core.read_image(path)
+    return np.frombuffer(pixels, np.uint8).reshape(height, width, 3)
+
+
+def read_scene(folder: str | os.PathLike[str]) -> tuple[list[Photo], list[SparsePoint]]:
+    """An undistorted COLMAP workspace, or a folder with a Middlebury *_par.txt."""
+    files, points = _core.read_photo_set(folder)
+    photos = []
+    for path, (width, height, numbers) in files:
+        fx, fy, cx, cy, skew = numbers[:5]
+        image = read_image(path)
+        if (width, height) != image.shape[1::-1]:
+            raise ValueError(f"{path} is {image.shape[1]} x {image.shape[0]}, but its camera is {width} x {height}")
+        intrinsics = np.array([[fx, skew, cx], [0, fy, cy], [0, 0, 1]])
+        photos.append(Photo(Camera(intrinsics, np.reshape(numbers[5:14], (3, 3)), np.array(numbers[14:])), image))
+    return photos, [SparsePoint(*point) for point in points]
+
+
+def _flat(photo: Photo) -> Any:
+    camera, image = photo
+    matrix, rotation = np.asarray(camera.intrinsics, float), np.asarray(camera.rotation, float)
+    translation = np.ravel(camera.translation)
+    if (matrix.shape, rotation.shape, translation.shape) != ((3, 3), (3, 3), (3,)):
+        raise ValueError("a camera has 3 x 3 intrinsics, a 3 x 3 rotation, and a translation of 3 numbers")
+    if matrix[1, 0] != 0 or list(matrix[2]) != [0, 0, 1]:
+        raise ValueError(f"expected intrinsics [[fx, skew, cx], [0, fy, cy], [0, 0, 1]], but got {matrix.tolist()}")
+    if np.ndim(image) != 3:
+        raise ValueError(f"expected an image of shape (H, W, 3), but got {tuple(np.shape(image))}")
+    (fx, skew, cx), (_, fy, cy), _ = matrix
+    return image.shape[1], image.shape[0], [fx, fy, cx, cy, skew, *rotation.flat, *map(float, translation)]
+
+
+def _quality(name: Quality) -> _core.Quality:
+    if name not in _core.Quality.__members__:
+        raise ValueError(f"expected 'fast', 'balanced' or 'best' as the quality, but got {name!r}")
+    return _core.Quality[name]
+
+
+def _pixels(call: Call, image: AnyArray) -> Array:
+    pixels = take_rows(call, "an image", image, 3, 3)
+    if pixels.dtype != np.uint8:
+        raise TypeError(f"expected an image of uint8, but got {pixels.dtype}")
+    return pixels
+
+
+def plan(photos: Sequence[Photo], points: Sequence[SparsePoint] = (), *, views: int = 9) -> list[Plan]:
+    """Chooses up to `views` sources for each photograph, and its depths. Sparse points make that surer."""
+    sightings = [([*map(float, position)], [*map(int, seen_by)]) for position, seen_by in points]
+    return [Plan(*found) for found in _core.plan_stereo([_flat(photo) for photo in photos], sightings, views)]
+
+
+def _in_use(
+    call: Call, photos: Sequence[Photo], maps: Sequence[DepthMap] | None, numbers: Sequence[int], kept: list[Array]
+) -> Iterator[_core.Photo]:
+    """Only these are on the device at once. `kept` holds on to memory that they borrow."""
+    for number in numbers:
+        kept.append(_pixels(call, photos[number].image))
+        pixels, found = kept[-1]._view, _core.DepthMap()
+        if maps is not None:
+            kept.append(call.contiguous(call.take(maps[number].depths, FLOAT32)))
+            kept.append(take_rows(call, "normals", call.take(maps[number].normals, FLOAT32), 3, 3))
+            found = _core.DepthMap(kept[-2]._view, kept[-1]._view)
+        yield _core.Photo(_flat(photos[number]), pixels, found)
+
+
+def _require_one_each(name: str, items: Sequence[Any], photos: Sequence[Photo]) -> None:
+    if len(items) != len(photos):
+        raise ValueError(f"expected {name} for each of {len(photos)} photographs, but got {len(items)}")
+
+
+def depth_maps(
+    photos: Sequence[Photo],
+    plans: Sequence[Plan] | None = None,
+    *,
+    quality: Quality = "balanced",
+    seed: int = 0,
+    min_contrast: float = 0.9,
+    progress: Callable[[int, int], object] | None = None,
+    device: DeviceLike = None,
+) -> list[DepthMap]:
+    """A map for each photograph, with what its sources confirm. One with no sources gets zeros.
+
+    `min_contrast` is the least deviation of grey around a pixel that is kept. `progress(done, total)` is called after
+    each step.
+    """
+    chosen, effort = plan(photos) if plans is None else plans, _quality(quality)
+    _require_one_each("a plan", chosen, photos)
+    maps: list[DepthMap] | None = None
+    for refine in (False, True):
+        found = []
+        for number, (sources, nearest, farthest) in enumerate(chosen):
+            call, kept = Call(device, photos[number].image), list[Array]()
+            reference, *others = _in_use(call, photos, maps, [number, *sources], kept)
+            depths, normals = call.empty(kept[0].shape[:2], FLOAT32), call.empty(kept[0].shape, FLOAT32)
+            if others:
+                out = _core.DepthMap(depths._view, normals._view)
+                _core.find_depth(
+                    call.queue, refine, reference, others, nearest, farthest, out, effort, seed, min_contrast
+                )
+            else:
+                with call.stream:
+                    depths[...] = normals[...] = 0
+            found.append(DepthMap(call.give(depths), call.give(normals)))
+            if progress:
+                progress(refine * len(photos) + number + 1, 2 * len(photos))
+        maps = found
+    return found
+
+
+def fuse(
+    photos: Sequence[Photo],
+    maps: Sequence[DepthMap],
+    plans: Sequence[Plan] | None = None,
+    *,
+    min_views: int | None = None,
+    device: DeviceLike = None,
+) -> Cloud:
+    """The points on which `min_views` maps agree, on the host. That is 3, or 2 for a photograph with few sources."""
+    chosen = plan(photos) if plans is None else plans
+    _require_one_each("a plan", chosen, photos)
+    _require_one_each("a map", maps, photos)
+    pieces = [np.empty((0, 7), np.float32)]
+    for number, (sources, _, _) in enumerate(chosen):
+        if not sources:
+            continue
+        call, kept = Call(device, photos[number].image), list[Array]()
+        fused_first = sorted(sources, key=lambda source: source > number)  # noqa: B023
+        reference, *others = _in_use(call, photos, maps, [number, *fused_first], kept)
+        points = call.empty((kept[0].size // 3, 7), FLOAT32)
+        fused, agreeing = sum(source < number for source in sources), min_views or (3 if len(sources) > 2 else 2)
+        count = call.read(_core.fuse_depth(call.queue, reference, others, points._view, fused, agreeing))
+        pieces.append(points[:count]._download(call.stream))
+    rows = np.concatenate(pieces)
+    return Cloud(rows[:, :3].copy(), rows[:, 3:6].copy(), rows.view(np.uint8)[:, 24:27].copy())
+
+
+def disparity(
+    left: AnyArray,
+    right: AnyArray,
+    max_disparity: float,
+    *,
+    quality: Quality = "balanced",
+    seed: int = 0,
+    device: DeviceLike = None,
+) -> AnyArray:
+    """For a rectified pair: left (x, y) matches right (x - d, y). Every pixel gets a value."""
+    call = Call(device, left, right)
+    images = _pixels(call, left), _pixels(call, right)
+    result = call.empty(images[0].shape[:2], FLOAT32)
+    views = images[0]._view, images[1]._view
+    _core.estimate_disparity(call.queue, *views, max_disparity, result._view, _quality(quality), seed)
+    return call.give(result)

@@ -1,0 +1,155 @@
+// The kernel language on untyped values.
+
+#include <nanobind/stl/array.h>
+#include <nanobind/stl/function.h>
+#include <nanobind/stl/pair.h>
+
+#include <set>
+
+#include "binding.hpp"
+
+namespace binding {
+namespace {
+
+using Nodes = std::vector<Node>;
+using Any = aw::Value<aw::Dynamic>;
+using Extent = std::array<std::uint64_t, 3>;
+using Pairwise = std::function<Nodes(Nodes, Nodes)>;
+
+Pack pack_of(const Nodes& nodes) { return {nodes.begin(), nodes.end()}; }
+
+Nodes nodes_of(const Pack& values) {
+  Nodes nodes;
+  for (const Any& value : values) nodes.push_back(value.node());
+  return nodes;
+}
+
+Subscript subscript(Node index, const Origin& where) { return {Any(index), where}; }
+
+Combine combine_by(const Pairwise& op) {
+  return [&](const Pack& left, const Pack& right) { return pack_of(op(nodes_of(left), nodes_of(right))); };
+}
+
+/// A kernel is traced inside a launch, which lends it the function. So it holds no Python object itself.
+thread_local const nb::callable* launched_body = nullptr;
+
+struct Kernel {
+  Kernel(const Extent& block, const std::string& name, bool fuse_multiply_add)
+      : state(make_kernel({{block[0], block[1], block[2]}, name, fuse_multiply_add}, [] {
+          const nb::gil_scoped_acquire held;
+          (*launched_body)();
+        })) {}
+
+  /// Views come before numbers, which are given as their bits.
+  void launch(Queue& queue, const nb::callable& body, const Extent& blocks, const std::vector<std::pair<RawView, bool>>& views, const std::vector<std::uint64_t>& numbers) const {
+    std::vector<KernelArgument> arguments;
+    for (const auto& [view, writable] : views) arguments.push_back({.view = &view, .writable = writable});
+    for (const std::uint64_t bits : numbers) arguments.push_back({.bits = bits});
+    launched_body = &body;
+    run(queue, [&](aw::Stream& stream) { aw::detail::launch(state.get(), stream, {.blocks = {blocks[0], blocks[1], blocks[2]}}, arguments); });
+  }
+
+  std::shared_ptr<KernelState> state;
+};
+
+void bind_arithmetic(nb::module_& module) {
+  nb::enum_<Op> ops(module, "Op");
+#define ANYWARP_OP(name) {#name, Op::name}
+  for (const auto& [name, op] : std::initializer_list<std::pair<const char*, Op>>{
+           ANYWARP_OP(add), ANYWARP_OP(subtract), ANYWARP_OP(multiply), ANYWARP_OP(divide), ANYWARP_OP(remainder), ANYWARP_OP(minimum),
+           ANYWARP_OP(maximum), ANYWARP_OP(bit_and), ANYWARP_OP(bit_or), ANYWARP_OP(bit_xor), ANYWARP_OP(shift_left), ANYWARP_OP(shift_right),
+           ANYWARP_OP(equal), ANYWARP_OP(not_equal), ANYWARP_OP(less), ANYWARP_OP(less_equal), ANYWARP_OP(negate), ANYWARP_OP(bit_not),
+           ANYWARP_OP(abs), ANYWARP_OP(popcount), ANYWARP_OP(floor), ANYWARP_OP(ceil), ANYWARP_OP(trunc), ANYWARP_OP(rint), ANYWARP_OP(sqrt),
+           ANYWARP_OP(exp), ANYWARP_OP(exp2), ANYWARP_OP(log), ANYWARP_OP(log2), ANYWARP_OP(pow), ANYWARP_OP(sin), ANYWARP_OP(cos),
+           ANYWARP_OP(tan), ANYWARP_OP(asin), ANYWARP_OP(acos), ANYWARP_OP(atan2), ANYWARP_OP(tanh), ANYWARP_OP(atomic_add),
+           ANYWARP_OP(atomic_min), ANYWARP_OP(atomic_max), ANYWARP_OP(atomic_exchange), ANYWARP_OP(atomic_compare_exchange)})
+    ops.value(name, op);
+#undef ANYWARP_OP
+  const nb::class_<Node> node(module, "Node");
+  module.def("literal", [](DType type, std::uint64_t bits) { return convert(literal(type, bits), type); });
+  module.def("convert", convert);
+  module.def("reinterpret", reinterpret);
+  module.def("unary", nb::overload_cast<Op, Node>(aw::detail::apply));
+  module.def("binary", nb::overload_cast<Op, Node, Node>(aw::detail::apply));
+  module.def("logical_not", logical_not);
+  module.def("choose", nb::overload_cast<Node, Node, Node>(choose));
+  module.def("multiply_add", multiply_add);
+  nb::class_<aw::Random>(module, "Random")
+      .def("__init__", [](aw::Random* random, Node seed, Node sequence) { new (random) aw::Random(Any(seed), Any(sequence)); })
+      .def("draw", [](aw::Random& random, bool normal, DType type) { return nodes_of((normal ? normal_numbers : uniform_numbers)(random.bits(), type)); });
+}
+
+void bind_control(nb::module_& module) {
+  nb::class_<Origin>(module, "Origin").def("__init__", [](Origin* origin, const nb::bytes& file, std::uint32_t line) {
+    static auto& files = *new std::set<std::string>;
+    new (origin) Origin(files.emplace(file.c_str()).first->c_str(), line);
+  });
+  module.def("declare_variable", declare_variable);
+  module.def("read_variable", read_variable);
+  module.def("assign_variable", assign_variable);
+  module.def("begin_if", [](Node condition, const Origin& where) { begin_if({Any(condition), where}); });
+  module.def("end_if", end_if);
+  module.def("begin_else", begin_else);
+  module.def("begin_loop", [](const Origin& where) { begin_loop({}, where); });
+  module.def("end_loop", end_loop);
+  module.def("break_loop", aw::break_loop);
+  module.def("continue_loop", aw::continue_loop);
+  module.def("stop", aw::stop);
+  module.def("check", [](Node condition, const std::string& message, const Origin& where) { aw::check({Any(condition), where}, message); });
+  module.def("printf", [](const std::string& format, const Nodes& values) { print(format, pack_of(values)); });
+}
+
+void bind_threads(nb::module_& module) {
+  nb::enum_<aw::Axis>(module, "Axis").value("x", aw::Axis::x).value("y", aw::Axis::y).value("z", aw::Axis::z);
+  module.def("thread_id", [](aw::Axis axis) { return aw::thread_id(axis).node(); });
+  module.def("block_id", [](aw::Axis axis) { return aw::block_id(axis).node(); });
+  module.def("block_count", [](aw::Axis axis) { return aw::block_count(axis).node(); });
+  module.def("lane_id", [] { return aw::lane_id().node(); });
+  module.def("block_size", aw::block_size);
+  module.def("warp_size", aw::warp_size);
+  module.def("sync_block", aw::sync_block);
+  module.def("shuffle", [](const Nodes& item, Node lane) { return nodes_of(shuffle(pack_of(item), Any(lane))); });
+  module.def("ballot", [](Node vote) { return aw::ballot(Any(vote)).node(); });
+  module.def("warp_reduce", [](const Nodes& item, const Pairwise& op) { return nodes_of(warp_reduce(pack_of(item), combine_by(op))); });
+  module.def("block_reduce", [](const Nodes& item, const Pairwise& op) { return nodes_of(block_reduce(single_item(pack_of(item)), combine_by(op))); });
+  module.def("block_scan", [](const Nodes& item, const Pairwise& op, const Nodes& identity) {
+    return nodes_of(block_scan(single_item(pack_of(item)), combine_by(op), identity.empty() ? std::nullopt : std::optional(pack_of(identity))).items[0]);
+  });
+}
+
+void bind_regions(nb::module_& module) {
+  const auto fields_of = [](const Types& types) {
+    std::vector<Field> fields;
+    for (const DType type : types) fields.push_back({type, static_cast<std::uint32_t>(fields.size() * size_of(type))});
+    return fields;
+  };
+  nb::class_<Region>(module, "Region")
+      .def_static("parameter", [=](const Types& types, bool writable) { return Region::parameter(fields_of(types), types.size() * size_of(types.at(0)), writable); })
+      .def_static("array", [=](bool shared, const Types& types, std::size_t count) { return Region::array(shared ? Space::shared : Space::local, fields_of(types), count); })
+      .def("load", [](const Region& region, Node index, const Origin& where) { return nodes_of(region.load(subscript(index, where))); })
+      .def("store", [](const Region& region, Node index, const Nodes& element, const Origin& where) { region.store(subscript(index, where), pack_of(element)); })
+      .def("atomic", [](const Region& region, Op op, Node index, const Nodes& operands, const Origin& where) {
+        const Place place = region.place(subscript(index, where));
+        return operands.size() == 2 ? atomic(op, place, {operands[0], operands[1]}, {}) : atomic(op, place, {operands.at(0)}, {});
+      });
+}
+
+}  // namespace
+
+void bind_language(nb::module_& module) {
+  for (const auto bind : {bind_arithmetic, bind_control, bind_threads, bind_regions}) bind(module);
+  module.def("declare_parameter", declare_parameter);
+  module.def("bind_argument", bind_argument);
+  nb::class_<Function>(module, "Function")
+      .def(nb::init<>())
+      .def("with_arguments", [](Function function, std::vector<std::uint64_t> bits) {
+        function.arguments = std::move(bits);
+        return function;
+      });
+  module.def("trace", [](const Types& inputs, const std::function<Nodes(Nodes)>& body) {
+    return trace_function(inputs, [&](const Pack& scalars) { return pack_of(body(nodes_of(scalars))); });
+  });
+  nb::class_<Kernel>(module, "Kernel").def(nb::init<const Extent&, const std::string&, bool>()).def("launch", &Kernel::launch);
+}
+
+}  // namespace binding

@@ -1,0 +1,38 @@
+#include "binding.hpp"
+
+namespace binding {
+namespace {
+
+void translate(const std::exception_ptr& thrown, void* file_error) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const aw::Error& error) {
+    using enum aw::ErrorCode;
+    PyObject* type = PyExc_ValueError;
+    if (error.code() == invalid_kernel) type = PyExc_TypeError;
+    if (error.code() == out_of_memory) type = PyExc_MemoryError;
+    if (error.code() == driver) type = PyExc_RuntimeError;
+    if (error.code() == io) type = static_cast<PyObject*>(file_error);
+    PyErr_SetObject(type, nb::steal(PyUnicode_DecodeFSDefault(error.what())).ptr());  // It may hold a path.
+  }
+}
+
+}  // namespace
+
+void check_signals() {
+  const nb::gil_scoped_acquire held;
+  if (PyErr_CheckSignals() != 0) throw nb::python_error();
+}
+
+}  // namespace binding
+
+NB_MODULE(_core, module) {  // NOLINT(readability-identifier-naming)
+  using namespace binding;
+  nb::set_leak_warnings(false);  // The package keeps its devices until the process ends.
+  const nb::tuple bases = nb::make_tuple(nb::handle(PyExc_OSError), nb::handle(PyExc_ValueError));
+  PyObject* file_error = PyErr_NewExceptionWithDoc("anywarp._core.FileError", "A file is missing, unreadable or damaged.", bases.ptr(), nullptr);
+  module.attr("FileError") = nb::handle(file_error);
+  module.attr("version") = ANYWARP_VERSION;
+  nb::register_exception_translator(translate, file_error);
+  for (const auto bind : {bind_runtime, bind_memory, bind_language, bind_ops, bind_geometry, bind_tools}) bind(module);
+}

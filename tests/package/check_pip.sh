@@ -1,0 +1,17 @@
+#!/usr/bin/env bash
+# Installs the last commit with pip into a new environment, and uses it from another folder.
+set -euo pipefail
+here=$(cd "$(dirname "$0")" && pwd)
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+
+git init -q -b main "$scratch/anywarp.git"
+git -C "$scratch/anywarp.git" fetch -q --update-shallow --update-head-ok "$here/../.." HEAD:main
+/usr/bin/python3 -m venv "$scratch/venv"
+SKBUILD_CMAKE_ARGS=-DCMAKE_CXX_FLAGS_DEBUG=-O0 SKBUILD_CMAKE_BUILD_TYPE=Debug \
+  "$scratch/venv/bin/pip" install --quiet "anywarp[cuda] @ git+file://$scratch/anywarp.git"
+rm -rf "$scratch/anywarp.git"
+
+cd "$scratch"
+venv/bin/anywarp devices --device cpu
+venv/bin/python "$here/installed_package.py"

@@ -1,0 +1,44 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, Phase, settings
+
+import anywarp as aw
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+    phases=[Phase.explicit, Phase.generate, Phase.shrink],
+)
+settings.load_profile("seeded")
+
+
+def find(target):
+    """A target is "pocl", "lavapipe", or a device's id."""
+    mark = {"pocl": "pocl", "lavapipe": "llvmpipe"}.get(target)
+    if mark is None:
+        return aw.Device(target)
+    for info in aw.devices():
+        if mark in f"{info.name} {info.driver}".lower():
+            return aw.Device(info.id)
+    return (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{target} is not installed")
+
+
+@pytest.fixture(scope="session", params=os.environ.get("ANYWARP_TEST_TARGET", "cpu,pocl,lavapipe").split(","))
+def target(request):
+    return find(request.param)
+
+
+@pytest.fixture
+def device(target):
+    with target:
+        yield target
+
+
+@pytest.fixture
+def cpu():
+    with aw.Device("cpu") as device:
+        yield device
