@@ -11,7 +11,8 @@ void cast(const MeshArguments& arguments) {
                                           fs::weakly_canonical(fs::absolute(arguments.output)))
     throw std::runtime_error("--triangles and --output name the same file");
   for (const std::string& path : {arguments.output, arguments.triangles}) {
-    if (std::error_code error; fs::equivalent(path, arguments.mesh, error)) throw std::runtime_error(path + ": the output would replace the mesh");
+    if (std::error_code error; fs::equivalent(path, arguments.mesh, error))
+      throw std::runtime_error(path + ": the output would replace the mesh");
     require_writable(path);
   }
   const aw::io::NpyArray file = aw::io::read_npy(arguments.rays);

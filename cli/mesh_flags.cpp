@@ -46,10 +46,12 @@ void add_mesh_commands(CLI::App& app, MeshArguments& arguments) {
 
   CLI::App* rendering =
       add_command(app, arguments, "render", "Draw a mesh", "part.stl -o part.png --up 0 0 1");
-  rendering->add_option("-o,--output", arguments.output, "The PNG file to write")->required()->check([](const std::string& name) {
-    const std::string ending = CLI::detail::to_lower(std::filesystem::path(name).extension());
-    return ending.empty() || ending == ".png" ? "" : "it writes PNG, but the name ends in " + ending;
-  });
+  rendering->add_option("-o,--output", arguments.output, "The PNG file to write")
+      ->required()
+      ->check([](const std::string& name) {
+        const std::string ending = CLI::detail::to_lower(std::filesystem::path(name).extension());
+        return ending.empty() || ending == ".png" ? "" : "it writes PNG, but the name ends in " + ending;
+      });
   rendering
       ->add_option("--mode", arguments.mode,
                    "Ambient occlusion, normals, depth, or the nodes that each ray visits")

@@ -19,13 +19,15 @@ int main() {
   }
   const aw::Bvh room{stream, aw::upload(stream, corners), aw::upload(stream, triangles)};
 
-  const aw::Kernel sweep{{.block = 128}, [](aw::InBvh walls, aw::Value<float> x, aw::Value<float> y, aw::Out<float> ranges) {
-    const auto beam = aw::global_id();
-    aw::when(beam < ranges.size(), [&] {
-      const auto angle = aw::cast<float>(beam) * 2 * std::numbers::pi / ranges.size();
-      ranges[beam] = walls.closest_hit({{x, y, 1}, {cos(angle), sin(angle), 0}}, {.max_distance = 30}).distance;
-    });
-  }};
+  const aw::Kernel sweep{
+      {.block = 128}, [](aw::InBvh walls, aw::Value<float> x, aw::Value<float> y, aw::Out<float> ranges) {
+        const auto beam = aw::global_id();
+        aw::when(beam < ranges.size(), [&] {
+          const auto angle = aw::cast<float>(beam) * 2 * std::numbers::pi / ranges.size();
+          ranges[beam] =
+              walls.closest_hit({{x, y, 1}, {cos(angle), sin(angle), 0}}, {.max_distance = 30}).distance;
+        });
+      }};
   const aw::Array<float> ranges{stream, 3600};
   sweep(stream, {.threads = ranges.size()}, room, 1.5F, 2.0F, ranges);
 

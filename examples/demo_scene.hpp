@@ -26,7 +26,9 @@ inline Point knot(float t) {
 inline void add_surface(anywarp::io::Mesh& mesh, std::uint32_t rows, std::uint32_t columns,
                         const std::function<Point(float, float)>& surface) {
   const auto first = static_cast<std::uint32_t>(mesh.vertices.size());
-  const auto at = [&](std::uint32_t row, std::uint32_t column) { return first + row % rows * columns + column % columns; };
+  const auto at = [&](std::uint32_t row, std::uint32_t column) {
+    return first + row % rows * columns + column % columns;
+  };
   for (std::uint32_t row = 0; row < rows; ++row) {
     for (std::uint32_t column = 0; column < columns; ++column) {
       mesh.vertices.push_back(surface(static_cast<float>(row) / rows, static_cast<float>(column) / columns));
@@ -37,10 +39,12 @@ inline void add_surface(anywarp::io::Mesh& mesh, std::uint32_t rows, std::uint32
 }
 
 /// Turns an outline of radii and heights around an upright axis.
-inline void add_lathe(anywarp::io::Mesh& mesh, const Point& foot, const std::vector<std::array<float, 2>>& outline, float flutes) {
+inline void add_lathe(anywarp::io::Mesh& mesh, const Point& foot,
+                      const std::vector<std::array<float, 2>>& outline, float flutes) {
   add_surface(mesh, outline.size(), 144, [&](float along, float around) {
     const auto [radius, height] = outline[std::lround(along * static_cast<float>(outline.size()))];
-    const float fluted = radius < 0.3F ? radius * (1 - 0.12F * std::abs(std::sin(flutes * turn * around / 2))) : radius;
+    const float fluted =
+        radius < 0.3F ? radius * (1 - 0.12F * std::abs(std::sin(flutes * turn * around / 2))) : radius;
     return foot + Point{fluted * std::cos(turn * around), height, fluted * std::sin(turn * around)};
   });
 }
@@ -51,13 +55,24 @@ inline anywarp::io::Mesh make_scene() {
     const Point ahead = unit(knot(along + 1e-3F) - knot(along - 1e-3F));
     const Point side = unit(cross(ahead, Point{0, 0, 1}));
     const float radius = rope_radius * (0.72F + 0.28F * std::abs(std::sin(turn * (2 * around + 20 * along))));
-    return knot(along) + (side * std::cos(turn * around) + cross(ahead, side) * std::sin(turn * around)) * radius;
+    return knot(along) +
+           (side * std::cos(turn * around) + cross(ahead, side) * std::sin(turn * around)) * radius;
   });
-  add_lathe(mesh, {0, 0, 0}, {{0, 0}, {6, 0}, {6, 0.25F}, {5.4F, 0.25F}, {5.4F, 0.5F}, {2.4F, 0.5F}, {2.4F, 0.9F}, {0, 0.9F}}, 0);
+  add_lathe(mesh, {0, 0, 0},
+            {{0, 0}, {6, 0}, {6, 0.25F}, {5.4F, 0.25F}, {5.4F, 0.5F}, {2.4F, 0.5F}, {2.4F, 0.9F}, {0, 0.9F}},
+            0);
   for (int i = 0; i < 8; ++i) {
     const float angle = turn * (0.47F + 0.08F * static_cast<float>(i));
     add_lathe(mesh, {4.6F * std::cos(angle), 0.5F, 4.6F * std::sin(angle)},
-              {{0, 0}, {0.42F, 0}, {0.42F, 0.2F}, {0.29F, 0.26F}, {0.24F, 3.2F}, {0.38F, 3.3F}, {0.38F, 3.45F}, {0, 3.45F}}, 18);
+              {{0, 0},
+               {0.42F, 0},
+               {0.42F, 0.2F},
+               {0.29F, 0.26F},
+               {0.24F, 3.2F},
+               {0.38F, 3.3F},
+               {0.38F, 3.45F},
+               {0, 3.45F}},
+              18);
   }
   return mesh;
 }

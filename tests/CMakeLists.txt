@@ -44,7 +44,7 @@ endfunction()
 
 # Tests that take a device end in /N. The unit tests do not, and run once.
 set(on_device "*/*-Large.*")
-set(width_matters "*/*-Large.*:Math.*:Arithmetic.*")
+set(width_matters "*/*-Large.*:Math.*:Arithmetic.*:Waves.ASource*")
 set(validation VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation)
 
 anywarp_suite(pocl pocl ${on_device})

@@ -6,7 +6,7 @@
 
 #include "program.hpp"
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only a misdeclared flag throws
   using namespace science;
   constexpr int first_power = 12;
   int last_power = 26;

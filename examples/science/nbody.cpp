@@ -46,7 +46,7 @@ Picture draw(const std::vector<Body<float>>& bodies) {
 }  // namespace
 }  // namespace science
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only a misdeclared flag throws
   using namespace science;
   std::size_t count = 4096;
   int steps = 600;

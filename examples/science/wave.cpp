@@ -2,7 +2,7 @@
 
 #include "shot.hpp"
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only a misdeclared flag throws
   using namespace science;
   Program program{"A seismic shot.", "wave.png"};
   Shot shot{program};

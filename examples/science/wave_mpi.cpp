@@ -4,7 +4,7 @@
 
 #include "shot.hpp"
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only a misdeclared flag throws
   using namespace science;
   Program program{"A seismic shot, over the ranks of an MPI job.", "wave.png"};
   Shot shot{program};

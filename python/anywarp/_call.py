@@ -9,7 +9,7 @@ import anywarp
 
 from . import _core, _dlpack
 from ._array import AnyArray, Array, Shape, allocate, from_host, over_host
-from ._device import DeviceLike, entered_on, stream_for
+from ._device import DeviceLike, Stream, entered_on, stream_for
 from ._dtypes import STORED, DType, as_dtype
 
 
@@ -39,11 +39,13 @@ class Call:
     With none, it runs on `device`, and its results go back to the host.
     """
 
-    __slots__ = ("stream", "queue", "_library", "_on_host")
+    __slots__ = ("stream", "queue", "_library", "_on_host", "_borrowed")
+    stream: Stream
 
     def __init__(self, device: DeviceLike, *operands: Any) -> None:
         self._library = None
         self._on_host = True
+        self._borrowed: list[Array] = []  # A bare view does not keep another library's memory alive.
         stream = None
         for operand in operands:
             if type(operand) is np.ndarray:
@@ -55,7 +57,7 @@ class Call:
             elif isinstance(operand, Array):
                 self._library = None
                 stream = entered_on(operand.device) or operand.device.default_stream
-            elif library := _dlpack.library_of(type(operand)):  # type: ignore[arg-type]
+            elif library := _dlpack.library_of(operand):
                 self._library = library
                 stream = library.stream_for(operand)
             if stream is not None:
@@ -78,13 +80,14 @@ class Call:
                 )
             operand._memory.move_to(stream)
             array = operand
-        elif library := _dlpack.library_of(type(operand)):  # type: ignore[arg-type]
+        elif library := _dlpack.library_of(operand):
             array = _dlpack.onto(stream, library, operand)
         else:
             host = to_numpy(operand)
             if dtype is not None and host.dtype != dtype:
                 host = host.astype(dtype)  # The device may lack the type that it has.
             array = over_host(stream, host) if stream.device._is_cpu else from_host(stream, host)
+        self._borrowed.append(array)
         if dtype is None or array._dtype == dtype:
             return array
         with stream:
@@ -103,7 +106,8 @@ class Call:
     def empty(self, shape: Shape, dtype: DType) -> Array:
         """For a result. One that goes to NumPy from the cpu device is made in place."""
         if self._on_host and self.stream.device._is_cpu:
-            return over_host(self.stream, np.empty(shape, dtype))
+            self._borrowed.append(over_host(self.stream, np.empty(shape, dtype)))
+            return self._borrowed[-1]
         return allocate(self.stream, shape, dtype)
 
     def empty_like(self, arrays: Sequence[Array], shape: Shape | None = None) -> list[Array]:
@@ -152,7 +156,7 @@ class Call:
                 self.queue.sync()
             else:
                 operand[...] = written._download(self.stream)
-        elif library := _dlpack.library_of(type(operand)):  # type: ignore[arg-type]
+        elif library := _dlpack.library_of(operand):
             if library.stream_for(operand) is not None:
                 own = library.own_stream(self.stream.device)
                 own.wait(self.stream.record()) if own else self.stream.synchronize()

@@ -18,7 +18,7 @@ from ._storage import Memory
 def asarray(a: AnyArray, dtype: Any = None, *, device: DeviceLike = None, copy: bool | None = None) -> Array:
     """An Array of anything. One that is on the device already is shared, as is a CUDA tensor. Host data is copied."""
     wanted = None if dtype is None else as_dtype(dtype)
-    library = _dlpack.library_of(type(a))  # type: ignore[arg-type]
+    library = _dlpack.library_of(a)
     on_device = isinstance(a, Array) or (library is not None and library.stream_for(a) is not None)
     source = _dlpack.from_dlpack(a) if library or on_device else a
     shared = on_device and (device is None or stream_for(device).device is source.device)

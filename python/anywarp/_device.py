@@ -85,6 +85,7 @@ class Stream:
     """
 
     __slots__ = ("device", "_queue", "_handle")
+    device: Device
 
     def __init__(self, device: DeviceLike = None) -> None:
         self.device = stream_for(device).device if not isinstance(device, Device) else device

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import sys
 from typing import Any
 
@@ -17,6 +16,7 @@ from ._storage import Loan, Memory
 CPU, CUDA, PINNED, MANAGED = 1, 2, 3, 13
 _OTHERS = {"opencl": 4, "vulkan": 7, "sim": 12}
 _NO_HANDSHAKE = -1
+_libraries: dict[type, Library | None] = {}
 
 
 def location_of(device: Device) -> tuple[int, int]:
@@ -116,9 +116,15 @@ class _CuPy(Library):
         return adopted(stream.ptr, device, stream)
 
 
-@functools.cache
-def library_of(kind: type) -> Library | None:
-    """None for what NumPy should convert."""
+def library_of(operand: Any) -> Library | None:
+    """None for an Array, and for what NumPy should convert."""
+    kind = type(operand)
+    if kind not in _libraries:
+        _libraries[kind] = _library_for(kind)
+    return _libraries[kind]
+
+
+def _library_for(kind: type) -> Library | None:
     if issubclass(kind, np.ndarray | np.generic | Array) or not hasattr(kind, "__dlpack__"):
         return None
     homes = [base.__module__.partition(".")[0] for base in kind.__mro__]
@@ -142,6 +148,6 @@ def from_dlpack(x: Any, /) -> Array:
     """An Array that shares the memory of a tensor on the host or on CUDA."""
     if isinstance(x, Array):
         return x
-    library = library_of(type(x)) or Library()
+    library = library_of(x) or Library()
     stream = library.stream_for(x)
     return library.borrow(x, stream_for(stream.device if stream else "cpu"))

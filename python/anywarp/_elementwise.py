@@ -125,7 +125,8 @@ def _ufunc(ufunc: np.ufunc, loop: tuple[DType, ...]) -> Elementwise:
 def call_ufunc(ufunc: np.ufunc, method: str, inputs: Sequence[Any], options: dict[str, Any]) -> Any:
     """`Array.__array_ufunc__`."""
     if method in ("reduce", "accumulate"):
-        return (anywarp.reduce if method == "reduce" else anywarp.scan)(ufunc, *inputs, **{"axis": 0} | options)
+        options.setdefault("axis", 0)
+        return (anywarp.reduce if method == "reduce" else anywarp.scan)(ufunc, *inputs, **options)
     (out,) = options.pop("out", (None,))
     if method != "__call__" or options or any(isinstance(operand, Value) for operand in inputs):
         return NotImplemented
@@ -134,7 +135,7 @@ def call_ufunc(ufunc: np.ufunc, method: str, inputs: Sequence[Any], options: dic
         return product if out is None else _copied(product, out=out)
 
     call = Call(None, *inputs, out)
-    operands = [operand if isinstance(operand, NUMBERS) else call.take(operand) for operand in inputs]
+    operands: list[Any] = [operand if isinstance(operand, NUMBERS) else call.take(operand) for operand in inputs]
     kinds = [type(x) if is_weak(x) else x.dtype if isinstance(x, Array) else dtype_of(x) for x in operands]
     loop = _ufuncs.loop_for(ufunc, kinds, operands)
     _ufuncs.require_exponent(ufunc, operands, loop)

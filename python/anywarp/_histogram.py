@@ -45,8 +45,8 @@ def histogram(
         even = np.histogram_bin_edges(np.array([x.item() for x in extremes], samples.dtype), bins, range)
     counts, edges = call.empty((bins,), INT64), call.take(even)
     low, high = map(float, range or even[[0, -1]])
-    # Which type NumPy spaces the edges in depends on the range's own.
-    if low < high and np.array_equal(even, np.linspace(low, high, bins + 1).astype(even.dtype)):
+    # NumPy may space the edges in floats, and it rounds large integers to doubles, which even bins never do.
+    if -(2**53) < low < high < 2**53 and np.array_equal(even, np.linspace(low, high, bins + 1).astype(even.dtype)):
         _core.histogram_even(call.queue, samples._view, low, high, counts._view)
     else:
         _core.histogram(call.queue, samples._view, edges._view, counts._view)

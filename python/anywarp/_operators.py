@@ -9,7 +9,7 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 class Operators(NDArrayOperatorsMixin):
     __slots__ = ()
 
-    def __pow__(self, exponent: Any) -> Any:
+    def __pow__(self: Any, exponent: Any) -> Any:
         # As in NumPy, these are exact.
         if type(exponent) is int and exponent == 2:
             return np.square(self)
@@ -17,5 +17,5 @@ class Operators(NDArrayOperatorsMixin):
             return np.sqrt(self)
         return np.power(self, exponent)
 
-    def conj(self) -> Any:
+    def conj(self: Any) -> Any:
         return np.conjugate(self)

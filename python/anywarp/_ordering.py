@@ -38,7 +38,8 @@ def _sort(
     parts, axis = _lines(call, keys, axis)
     results = call.empty_like(parts), call.empty_like(values)
     if less is None:
-        _core.sort(call.queue, columns_of(parts), columns_of(values), *map(columns_of, results), descending, axis)
+        outputs = columns_of(results[0]), columns_of(results[1])
+        _core.sort(call.queue, columns_of(parts), columns_of(values), *outputs, descending, axis)
     else:
         _core.merge_sort(
             call.queue, pairs_of(parts, values), pairs_of(*results), ordering_of(keys, parts, descending, less)

@@ -30,7 +30,10 @@ class Scaled(NamedTuple):
         """With the last two axes swapped."""
         return Scaled(self.values.mT, self.scales.mT)
 
-    T = mT
+    @property
+    def T(self) -> Scaled:
+        """With all axes reversed."""
+        return Scaled(self.values.T, self.scales.T)
 
     def __matmul__(self, other: Scaled) -> AnyArray:
         return matmul(self, other)

@@ -125,7 +125,8 @@ def reduce_by_key(
     firsts = call.empty_like(parts, (parts[0].size,))
     totals = [call.empty((parts[0].size,), total) for total in dtypes]
     monoid = _folds.monoid_for(op, values, totals, identity)
-    count = call.read(_core.reduce_by_key(call.queue, *map(columns_of, (parts, terms, firsts, totals)), monoid))
+    views = columns_of(parts), columns_of(terms), columns_of(firsts), columns_of(totals)
+    count = call.read(_core.reduce_by_key(call.queue, *views, monoid))
     return call.give_parts(keys, _first(count, firsts)), call.give_parts(values, _first(count, totals))
 
 

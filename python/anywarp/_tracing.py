@@ -26,7 +26,7 @@ class Argument(NamedTuple):
 
 @contextlib.contextmanager
 def fresh_trace() -> Iterator[None]:
-    outer, blocks.open = blocks.open, []
+    outer, blocks.open, blocks.last_branch = blocks.open, [], None
     try:
         yield
         if blocks.open:
@@ -127,8 +127,7 @@ def _ufunc_monoid(op: np.ufunc, element: Element) -> _core.Monoid:
     unfit = "b" if op is np.add else "bc"
     if op in _BUILTINS and not any(dtype.kind in unfit for dtype in dtypes):
         return _core.Monoid.builtin(_BUILTINS[op], [scalar for dtype in dtypes for scalar in TRACED[dtype]])
-    identity = {np.minimum: True, np.maximum: False}.get(op) if set(dtypes) == {BOOL} else None
-    identity = op.identity if identity is None else identity
+    identity = op is np.minimum if op in (np.minimum, np.maximum) and set(dtypes) == {BOOL} else op.identity
     if identity is None:
         raise TypeError(f"numpy.{op.__name__} is no associative operator with an identity on {element}")
     fieldwise = (lambda x, y: tuple(map(op, x, y))) if isinstance(element, tuple) else op

@@ -50,7 +50,7 @@ def _truncated(x: Value, y: Value) -> tuple[Value, Value]:
     """A quotient, and its remainder. For floats, the quotient may be one too far from zero."""
     if not is_float(x.dtype):
         return _binary(Op.divide)(x, y), _binary(Op.remainder)(x, y)
-    quotient = np.trunc(x / y)
+    quotient = where(np.isinf(x) & (y != 0), math.nan, np.trunc(x / y))
     rest = where(quotient == 0, x, fma(-quotient, y, x))
     too_far = (rest != 0) & ((rest < 0) != (x < 0)) & (y != 0)
     return where(too_far, quotient - np.sign(quotient), quotient), where(too_far, rest + np.copysign(y, x), rest)
@@ -121,7 +121,7 @@ _REAL: dict[np.ufunc, Callable[..., Any]] = {
     np.invert: lambda x: np.logical_not(x) if x.dtype == BOOL else _unary(Op.bit_not)(x),
     np.left_shift: _shift(Op.shift_left),
     np.right_shift: _shift(Op.shift_right),
-    np.bitwise_count: lambda x: _unary(Op.popcount)(abs(x)),
+    np.bitwise_count: lambda x: _unary(Op.popcount)(_bits(abs(x))),
     np.equal: _binary(Op.equal, BOOL),
     np.not_equal: _binary(Op.not_equal, BOOL),
     np.less: _binary(Op.less, BOOL),

@@ -121,17 +121,15 @@ def plan(photos: Sequence[Photo], points: Sequence[SparsePoint] = (), *, views: 
 
 
 def _in_use(
-    call: Call, photos: Sequence[Photo], maps: Sequence[DepthMap] | None, numbers: Sequence[int], kept: list[Array]
+    call: Call, photos: Sequence[Photo], maps: Sequence[DepthMap] | None, numbers: Sequence[int]
 ) -> Iterator[_core.Photo]:
-    """Only these are on the device at once. `kept` holds on to memory that they borrow."""
+    """Only these are on the device at once."""
     for number in numbers:
-        kept.append(_pixels(call, photos[number].image))
-        pixels, found = kept[-1]._view, _core.DepthMap()
+        found = _core.DepthMap()
         if maps is not None:
-            kept.append(call.contiguous(call.take(maps[number].depths, FLOAT32)))
-            kept.append(take_rows(call, "normals", call.take(maps[number].normals, FLOAT32), 3, 3))
-            found = _core.DepthMap(kept[-2]._view, kept[-1]._view)
-        yield _core.Photo(_flat(photos[number]), pixels, found)
+            depths, normals = (call.take(part, FLOAT32) for part in maps[number])
+            found = _core.DepthMap(call.contiguous(depths)._view, take_rows(call, "normals", normals, 3, 3)._view)
+        yield _core.Photo(_flat(photos[number]), _pixels(call, photos[number].image)._view, found)
 
 
 def _require_one_each(name: str, items: Sequence[Any], photos: Sequence[Photo]) -> None:
@@ -160,9 +158,9 @@ def depth_maps(
     for refine in (False, True):
         found = []
         for number, (sources, nearest, farthest) in enumerate(chosen):
-            call, kept = Call(device, photos[number].image), list[Array]()
-            reference, *others = _in_use(call, photos, maps, [number, *sources], kept)
-            depths, normals = call.empty(kept[0].shape[:2], FLOAT32), call.empty(kept[0].shape, FLOAT32)
+            call, size = Call(device, photos[number].image), tuple(photos[number].image.shape[:2])
+            reference, *others = _in_use(call, photos, maps, [number, *sources])
+            depths, normals = call.empty(size, FLOAT32), call.empty((*size, 3), FLOAT32)
             if others:
                 out = _core.DepthMap(depths._view, normals._view)
                 _core.find_depth(
@@ -194,10 +192,10 @@ def fuse(
     for number, (sources, _, _) in enumerate(chosen):
         if not sources:
             continue
-        call, kept = Call(device, photos[number].image), list[Array]()
-        fused_first = sorted(sources, key=lambda source: source > number)  # noqa: B023
-        reference, *others = _in_use(call, photos, maps, [number, *fused_first], kept)
-        points = call.empty((kept[0].size // 3, 7), FLOAT32)
+        call, size = Call(device, photos[number].image), tuple(photos[number].image.shape[:2])
+        fused_first = sorted(sources, key=number.__lt__)
+        reference, *others = _in_use(call, photos, maps, [number, *fused_first])
+        points = call.empty((size[0] * size[1], 7), FLOAT32)
         fused, agreeing = sum(source < number for source in sources), min_views or (3 if len(sources) > 2 else 2)
         count = call.read(_core.fuse_depth(call.queue, reference, others, points._view, fused, agreeing))
         pieces.append(points[:count]._download(call.stream))

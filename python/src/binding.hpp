@@ -1,6 +1,7 @@
 #pragma once
 
-// The module `anywarp._core`: the library's untyped calls, one for one. NumPy's conventions are in the Python files.
+// The module `anywarp._core`: the library's untyped calls, one for one. NumPy's conventions are in the Python
+// files.
 
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/optional.h>
@@ -52,7 +53,8 @@ template <class T>
 aw::View<T> rows(const RawView& numbers) {
   const std::vector<Field> fields = [&] {
     std::vector<Field> all;
-    for (std::uint32_t offset = 0; offset < sizeof(T); offset += numbers.width) all.push_back({numbers.dtype, offset});
+    for (std::uint32_t offset = 0; offset < sizeof(T); offset += numbers.width)
+      all.push_back({numbers.dtype, offset});
     return all;
   }();
   return aw::View<T>(numbers.rows_as(fields, sizeof(T)));
@@ -66,4 +68,3 @@ void bind_geometry(nb::module_& module);
 void bind_tools(nb::module_& module);
 
 }  // namespace binding
-

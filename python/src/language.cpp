@@ -41,12 +41,16 @@ struct Kernel {
         })) {}
 
   /// Views come before numbers, which are given as their bits.
-  void launch(Queue& queue, const nb::callable& body, const Extent& blocks, const std::vector<std::pair<RawView, bool>>& views, const std::vector<std::uint64_t>& numbers) const {
+  void launch(Queue& queue, const nb::callable& body, const Extent& blocks,
+              const std::vector<std::pair<RawView, bool>>& views,
+              const std::vector<std::uint64_t>& numbers) const {
     std::vector<KernelArgument> arguments;
     for (const auto& [view, writable] : views) arguments.push_back({.view = &view, .writable = writable});
     for (const std::uint64_t bits : numbers) arguments.push_back({.bits = bits});
     launched_body = &body;
-    run(queue, [&](aw::Stream& stream) { aw::detail::launch(state.get(), stream, {.blocks = {blocks[0], blocks[1], blocks[2]}}, arguments); });
+    run(queue, [&](aw::Stream& stream) {
+      aw::detail::launch(state.get(), stream, {.blocks = {blocks[0], blocks[1], blocks[2]}}, arguments);
+    });
   }
 
   std::shared_ptr<KernelState> state;
@@ -55,14 +59,49 @@ struct Kernel {
 void bind_arithmetic(nb::module_& module) {
   nb::enum_<Op> ops(module, "Op");
 #define ANYWARP_OP(name) {#name, Op::name}
-  for (const auto& [name, op] : std::initializer_list<std::pair<const char*, Op>>{
-           ANYWARP_OP(add), ANYWARP_OP(subtract), ANYWARP_OP(multiply), ANYWARP_OP(divide), ANYWARP_OP(remainder), ANYWARP_OP(minimum),
-           ANYWARP_OP(maximum), ANYWARP_OP(bit_and), ANYWARP_OP(bit_or), ANYWARP_OP(bit_xor), ANYWARP_OP(shift_left), ANYWARP_OP(shift_right),
-           ANYWARP_OP(equal), ANYWARP_OP(not_equal), ANYWARP_OP(less), ANYWARP_OP(less_equal), ANYWARP_OP(negate), ANYWARP_OP(bit_not),
-           ANYWARP_OP(abs), ANYWARP_OP(popcount), ANYWARP_OP(floor), ANYWARP_OP(ceil), ANYWARP_OP(trunc), ANYWARP_OP(rint), ANYWARP_OP(sqrt),
-           ANYWARP_OP(exp), ANYWARP_OP(exp2), ANYWARP_OP(log), ANYWARP_OP(log2), ANYWARP_OP(pow), ANYWARP_OP(sin), ANYWARP_OP(cos),
-           ANYWARP_OP(tan), ANYWARP_OP(asin), ANYWARP_OP(acos), ANYWARP_OP(atan2), ANYWARP_OP(tanh), ANYWARP_OP(atomic_add),
-           ANYWARP_OP(atomic_min), ANYWARP_OP(atomic_max), ANYWARP_OP(atomic_exchange), ANYWARP_OP(atomic_compare_exchange)})
+  for (const auto& [name, op] :
+       std::initializer_list<std::pair<const char*, Op>>{ANYWARP_OP(add),
+                                                         ANYWARP_OP(subtract),
+                                                         ANYWARP_OP(multiply),
+                                                         ANYWARP_OP(divide),
+                                                         ANYWARP_OP(remainder),
+                                                         ANYWARP_OP(minimum),
+                                                         ANYWARP_OP(maximum),
+                                                         ANYWARP_OP(bit_and),
+                                                         ANYWARP_OP(bit_or),
+                                                         ANYWARP_OP(bit_xor),
+                                                         ANYWARP_OP(shift_left),
+                                                         ANYWARP_OP(shift_right),
+                                                         ANYWARP_OP(equal),
+                                                         ANYWARP_OP(not_equal),
+                                                         ANYWARP_OP(less),
+                                                         ANYWARP_OP(less_equal),
+                                                         ANYWARP_OP(negate),
+                                                         ANYWARP_OP(bit_not),
+                                                         ANYWARP_OP(abs),
+                                                         ANYWARP_OP(popcount),
+                                                         ANYWARP_OP(floor),
+                                                         ANYWARP_OP(ceil),
+                                                         ANYWARP_OP(trunc),
+                                                         ANYWARP_OP(rint),
+                                                         ANYWARP_OP(sqrt),
+                                                         ANYWARP_OP(exp),
+                                                         ANYWARP_OP(exp2),
+                                                         ANYWARP_OP(log),
+                                                         ANYWARP_OP(log2),
+                                                         ANYWARP_OP(pow),
+                                                         ANYWARP_OP(sin),
+                                                         ANYWARP_OP(cos),
+                                                         ANYWARP_OP(tan),
+                                                         ANYWARP_OP(asin),
+                                                         ANYWARP_OP(acos),
+                                                         ANYWARP_OP(atan2),
+                                                         ANYWARP_OP(tanh),
+                                                         ANYWARP_OP(atomic_add),
+                                                         ANYWARP_OP(atomic_min),
+                                                         ANYWARP_OP(atomic_max),
+                                                         ANYWARP_OP(atomic_exchange),
+                                                         ANYWARP_OP(atomic_compare_exchange)})
     ops.value(name, op);
 #undef ANYWARP_OP
   const nb::class_<Node> node(module, "Node");
@@ -75,15 +114,19 @@ void bind_arithmetic(nb::module_& module) {
   module.def("choose", nb::overload_cast<Node, Node, Node>(choose));
   module.def("multiply_add", multiply_add);
   nb::class_<aw::Random>(module, "Random")
-      .def("__init__", [](aw::Random* random, Node seed, Node sequence) { new (random) aw::Random(Any(seed), Any(sequence)); })
-      .def("draw", [](aw::Random& random, bool normal, DType type) { return nodes_of((normal ? normal_numbers : uniform_numbers)(random.bits(), type)); });
+      .def("__init__", [](aw::Random* random, Node seed,
+                          Node sequence) { new (random) aw::Random(Any(seed), Any(sequence)); })
+      .def("draw", [](aw::Random& random, bool normal, DType type) {
+        return nodes_of((normal ? normal_numbers : uniform_numbers)(random.bits(), type));
+      });
 }
 
 void bind_control(nb::module_& module) {
-  nb::class_<Origin>(module, "Origin").def("__init__", [](Origin* origin, const nb::bytes& file, std::uint32_t line) {
-    static auto& files = *new std::set<std::string>;
-    new (origin) Origin(files.emplace(file.c_str()).first->c_str(), line);
-  });
+  nb::class_<Origin>(module, "Origin")
+      .def("__init__", [](Origin* origin, const nb::bytes& file, std::uint32_t line) {
+        static auto& files = *new std::set<std::string>;
+        new (origin) Origin(files.emplace(file.c_str()).first->c_str(), line);
+      });
   module.def("declare_variable", declare_variable);
   module.def("read_variable", read_variable);
   module.def("assign_variable", assign_variable);
@@ -95,8 +138,11 @@ void bind_control(nb::module_& module) {
   module.def("break_loop", aw::break_loop);
   module.def("continue_loop", aw::continue_loop);
   module.def("stop", aw::stop);
-  module.def("check", [](Node condition, const std::string& message, const Origin& where) { aw::check({Any(condition), where}, message); });
-  module.def("printf", [](const std::string& format, const Nodes& values) { print(format, pack_of(values)); });
+  module.def("check", [](Node condition, const std::string& message, const Origin& where) {
+    aw::check({Any(condition), where}, message);
+  });
+  module.def("printf",
+             [](const std::string& format, const Nodes& values) { print(format, pack_of(values)); });
 }
 
 void bind_threads(nb::module_& module) {
@@ -108,29 +154,46 @@ void bind_threads(nb::module_& module) {
   module.def("block_size", aw::block_size);
   module.def("warp_size", aw::warp_size);
   module.def("sync_block", aw::sync_block);
-  module.def("shuffle", [](const Nodes& item, Node lane) { return nodes_of(shuffle(pack_of(item), Any(lane))); });
+  module.def("shuffle",
+             [](const Nodes& item, Node lane) { return nodes_of(shuffle(pack_of(item), Any(lane))); });
   module.def("ballot", [](Node vote) { return aw::ballot(Any(vote)).node(); });
-  module.def("warp_reduce", [](const Nodes& item, const Pairwise& op) { return nodes_of(warp_reduce(pack_of(item), combine_by(op))); });
-  module.def("block_reduce", [](const Nodes& item, const Pairwise& op) { return nodes_of(block_reduce(single_item(pack_of(item)), combine_by(op))); });
+  module.def("warp_reduce", [](const Nodes& item, const Pairwise& op) {
+    return nodes_of(warp_reduce(pack_of(item), combine_by(op)));
+  });
+  module.def("block_reduce", [](const Nodes& item, const Pairwise& op) {
+    return nodes_of(block_reduce(single_item(pack_of(item)), combine_by(op)));
+  });
   module.def("block_scan", [](const Nodes& item, const Pairwise& op, const Nodes& identity) {
-    return nodes_of(block_scan(single_item(pack_of(item)), combine_by(op), identity.empty() ? std::nullopt : std::optional(pack_of(identity))).items[0]);
+    return nodes_of(block_scan(single_item(pack_of(item)), combine_by(op),
+                               identity.empty() ? std::nullopt : std::optional(pack_of(identity)))
+                        .items[0]);
   });
 }
 
 void bind_regions(nb::module_& module) {
   const auto fields_of = [](const Types& types) {
     std::vector<Field> fields;
-    for (const DType type : types) fields.push_back({type, static_cast<std::uint32_t>(fields.size() * size_of(type))});
+    for (const DType type : types)
+      fields.push_back({type, static_cast<std::uint32_t>(fields.size() * size_of(type))});
     return fields;
   };
   nb::class_<Region>(module, "Region")
-      .def_static("parameter", [=](const Types& types, bool writable) { return Region::parameter(fields_of(types), types.size() * size_of(types.at(0)), writable); })
-      .def_static("array", [=](bool shared, const Types& types, std::size_t count) { return Region::array(shared ? Space::shared : Space::local, fields_of(types), count); })
-      .def("load", [](const Region& region, Node index, const Origin& where) { return nodes_of(region.load(subscript(index, where))); })
-      .def("store", [](const Region& region, Node index, const Nodes& element, const Origin& where) { region.store(subscript(index, where), pack_of(element)); })
+      .def_static("parameter",
+                  [=](const Types& types, bool writable) {
+                    return Region::parameter(fields_of(types), types.size() * size_of(types.at(0)), writable);
+                  })
+      .def_static("array",
+                  [=](bool shared, const Types& types, std::size_t count) {
+                    return Region::array(shared ? Space::shared : Space::local, fields_of(types), count);
+                  })
+      .def("load", [](const Region& region, Node index,
+                      const Origin& where) { return nodes_of(region.load(subscript(index, where))); })
+      .def("store", [](const Region& region, Node index, const Nodes& element,
+                       const Origin& where) { region.store(subscript(index, where), pack_of(element)); })
       .def("atomic", [](const Region& region, Op op, Node index, const Nodes& operands, const Origin& where) {
         const Place place = region.place(subscript(index, where));
-        return operands.size() == 2 ? atomic(op, place, {operands[0], operands[1]}, {}) : atomic(op, place, {operands.at(0)}, {});
+        return operands.size() == 2 ? atomic(op, place, {operands[0], operands[1]}, {})
+                                    : atomic(op, place, {operands.at(0)}, {});
       });
 }
 
@@ -149,7 +212,9 @@ void bind_language(nb::module_& module) {
   module.def("trace", [](const Types& inputs, const std::function<Nodes(Nodes)>& body) {
     return trace_function(inputs, [&](const Pack& scalars) { return pack_of(body(nodes_of(scalars))); });
   });
-  nb::class_<Kernel>(module, "Kernel").def(nb::init<const Extent&, const std::string&, bool>()).def("launch", &Kernel::launch);
+  nb::class_<Kernel>(module, "Kernel")
+      .def(nb::init<const Extent&, const std::string&, bool>())
+      .def("launch", &Kernel::launch);
 }
 
 }  // namespace binding

@@ -30,9 +30,12 @@ NB_MODULE(_core, module) {  // NOLINT(readability-identifier-naming)
   using namespace binding;
   nb::set_leak_warnings(false);  // The package keeps its devices until the process ends.
   const nb::tuple bases = nb::make_tuple(nb::handle(PyExc_OSError), nb::handle(PyExc_ValueError));
-  PyObject* file_error = PyErr_NewExceptionWithDoc("anywarp._core.FileError", "A file is missing, unreadable or damaged.", bases.ptr(), nullptr);
+  const std::string error_name = nb::cast<std::string>(module.attr("__name__")) + ".FileError";
+  PyObject* file_error = PyErr_NewExceptionWithDoc(
+      error_name.c_str(), "A file is missing, unreadable or damaged.", bases.ptr(), nullptr);
   module.attr("FileError") = nb::handle(file_error);
   module.attr("version") = ANYWARP_VERSION;
   nb::register_exception_translator(translate, file_error);
-  for (const auto bind : {bind_runtime, bind_memory, bind_language, bind_ops, bind_geometry, bind_tools}) bind(module);
+  for (const auto bind : {bind_runtime, bind_memory, bind_language, bind_ops, bind_geometry, bind_tools})
+    bind(module);
 }

@@ -28,7 +28,9 @@ void bind_profiler(nb::module_& module) {
   nb::class_<Summary>(module, "OpSummary", "All calls of one name, on one device, with one limit.")
       .def_ro("name", &Summary::name)
       .def_ro("device", &Summary::device)
-      .def_prop_ro("limit", [](const Summary& summary) { return name_of(summary.limit); }, "What it would wait for if it were perfect.")
+      .def_prop_ro(
+          "limit", [](const Summary& summary) { return name_of(summary.limit); },
+          "What it would wait for if it were perfect.")
       .def_ro("calls", &Summary::calls)
       .def_ro("seconds", &Summary::seconds)
       .def_ro("least_seconds", &Summary::least_seconds, "At the rates of the device's probe.")
@@ -40,42 +42,62 @@ void bind_profiler(nb::module_& module) {
       .def("__str__", &aw::Profile::text)
       .def("trace", &aw::Profile::trace, "The JSON that Perfetto opens.")
       .def("html", &aw::Profile::html, "One page, with the roofline and the timeline.");
-  nb::class_<aw::Profiler>(module, "Profiler").def(nb::init<>()).def("report", &aw::Profiler::report, unlocked);
-  module.def("probe", [](const aw::Device& device, bool save) {
-    const aw::Probe probe = aw::probe(device, {.on_step = [](auto... /*step*/) { check_signals(); }});
-    if (save) aw::save_probe(probe);
-    return probe.json();
-  }, unlocked);
+  nb::class_<aw::Profiler>(module, "Profiler")
+      .def(nb::init<>())
+      .def("report", &aw::Profiler::report, unlocked);
+  module.def(
+      "probe",
+      [](const aw::Device& device, bool save) {
+        const aw::Probe probe = aw::probe(device, {.on_step = [](auto... /*step*/) { check_signals(); }});
+        if (save) aw::save_probe(probe);
+        return probe.json();
+      },
+      unlocked);
 }
 
 void bind_inspector(nb::module_& module) {
   using namespace aw::inspect;
   using Words = std::vector<std::string>;
   using Extent = std::array<std::uint64_t, 3>;
-  nb::class_<Options>(module, "InspectOptions").def("__init__", [](Options* options, const Words& kernels, std::uint64_t sample_blocks) {
-    new (options) Options{.kernels = kernels, .sample_blocks = sample_blocks};
-  });
-  nb::class_<Report>(module, "Report").def("json", &Report::json).def("text", &Report::text).def("html", &Report::html);
-  nb::class_<Inspection>(module, "Inspection").def(nb::init<const Options&>()).def("report", &Inspection::report, unlocked);
-  module.def("inspect_program", [](const Words& build, const std::string& gpu, const Words& arguments, const Options& options) {
-    ProgramRun result = run_cuda_program({build, gpu}, arguments, options);
-    if (!result.unsupported.empty()) throw aw::Error(aw::ErrorCode::unsupported, result.unsupported);
-    return std::pair(std::move(result.report), result.status);
-  }, unlocked);
+  nb::class_<Options>(module, "InspectOptions")
+      .def("__init__", [](Options* options, const Words& kernels, std::uint64_t sample_blocks) {
+        new (options) Options{.kernels = kernels, .sample_blocks = sample_blocks};
+      });
+  nb::class_<Report>(module, "Report")
+      .def("json", &Report::json)
+      .def("text", &Report::text)
+      .def("html", &Report::html);
+  nb::class_<Inspection>(module, "Inspection")
+      .def(nb::init<const Options&>())
+      .def("report", &Inspection::report, unlocked);
+  module.def(
+      "inspect_program",
+      [](const Words& build, const std::string& gpu, const Words& arguments, const Options& options) {
+        ProgramRun result = run_cuda_program({build, gpu}, arguments, options);
+        if (!result.unsupported.empty()) throw aw::Error(aw::ErrorCode::unsupported, result.unsupported);
+        return std::pair(std::move(result.report), result.status);
+      },
+      unlocked);
   // Buffers are changed in place.
-  module.def("inspect_kernel", [](const Words& build, const std::string& gpu, const std::string& name, const Extent& grid, const Extent& block, std::size_t shared_bytes, std::vector<std::variant<std::string, nb::bytearray>> arguments, const Options& options) {
+  module.def("inspect_kernel", [](const Words& build, const std::string& gpu, const std::string& name,
+                                  const Extent& grid, const Extent& block, std::size_t shared_bytes,
+                                  std::vector<std::variant<std::string, nb::bytearray>> arguments,
+                                  const Options& options) {
     KernelCall call{name, {grid[0], grid[1], grid[2]}, {block[0], block[1], block[2]}, shared_bytes};
     for (auto& argument : arguments) {
       auto* buffer = std::get_if<nb::bytearray>(&argument);
       const auto* first = buffer != nullptr ? static_cast<const std::byte*>(buffer->data()) : nullptr;
-      call.arguments.push_back(buffer != nullptr ? KernelCall::Argument(std::vector(first, first + buffer->size())) : std::get<std::string>(argument));
+      call.arguments.push_back(buffer != nullptr
+                                   ? KernelCall::Argument(std::vector(first, first + buffer->size()))
+                                   : std::get<std::string>(argument));
     }
     Report report = [&] {
       const nb::gil_scoped_release released;
       return run_kernel({build, gpu}, call, options);
     }();
     for (std::size_t i = 0; i < arguments.size(); ++i) {
-      if (auto* buffer = std::get_if<nb::bytearray>(&arguments[i])) std::ranges::copy(std::get<1>(call.arguments[i]), static_cast<std::byte*>(buffer->data()));
+      if (auto* buffer = std::get_if<nb::bytearray>(&arguments[i]))
+        std::ranges::copy(std::get<1>(call.arguments[i]), static_cast<std::byte*>(buffer->data()));
     }
     return report;
   });

@@ -18,12 +18,22 @@ struct LensModel {
   std::size_t focal_lengths;
   std::size_t parameters;
 };
-constexpr std::array<LensModel, 12> lens_models{{{"SIMPLE_PINHOLE", 1, 3}, {"PINHOLE", 2, 4}, {"SIMPLE_RADIAL", 1, 4}, {"RADIAL", 1, 5}, {"OPENCV", 2, 8},
-    {"OPENCV_FISHEYE", 2, 8}, {"FULL_OPENCV", 2, 12}, {"FOV", 2, 5}, {"SIMPLE_RADIAL_FISHEYE", 1, 4}, {"RADIAL_FISHEYE", 1, 5},
-    {"THIN_PRISM_FISHEYE", 2, 12}, {"RAD_TAN_THIN_PRISM_FISHEYE", 2, 16}}};
+constexpr std::array<LensModel, 12> lens_models{{{"SIMPLE_PINHOLE", 1, 3},
+                                                 {"PINHOLE", 2, 4},
+                                                 {"SIMPLE_RADIAL", 1, 4},
+                                                 {"RADIAL", 1, 5},
+                                                 {"OPENCV", 2, 8},
+                                                 {"OPENCV_FISHEYE", 2, 8},
+                                                 {"FULL_OPENCV", 2, 12},
+                                                 {"FOV", 2, 5},
+                                                 {"SIMPLE_RADIAL_FISHEYE", 1, 4},
+                                                 {"RADIAL_FISHEYE", 1, 5},
+                                                 {"THIN_PRISM_FISHEYE", 2, 12},
+                                                 {"RAD_TAN_THIN_PRISM_FISHEYE", 2, 16}}};
 
 constexpr std::string_view how_to_undistort =
-    "undistort it with `colmap image_undistorter --image_path IMAGES --input_path MODEL --output_path dense`, and give the folder dense";
+    "undistort it with `colmap image_undistorter --image_path IMAGES --input_path MODEL --output_path "
+    "dense`, and give the folder dense";
 
 class Bytes {
  public:
@@ -71,7 +81,9 @@ class Model {
   PhotoSet take() { return std::move(set_); }
 
  private:
-  fs::path file(const char* stem) const { return (set_.list.parent_path() / stem).replace_extension(set_.list.extension()); }
+  fs::path file(const char* stem) const {
+    return (set_.list.parent_path() / stem).replace_extension(set_.list.extension());
+  }
 
   void for_each_line(const char* stem, void (Model::*read)(Lines&)) {
     const std::string text = read_text(file(stem));
@@ -84,19 +96,29 @@ class Model {
     std::vector<double> numbers(model.parameters);
     std::ranges::generate(numbers, next);
     const std::size_t centre = model.focal_lengths;
-    const bool is_distorted = model.name.ends_with("FISHEYE") || std::ranges::any_of(std::span(numbers).subspan(centre + 2), [](double k) { return k != 0; });
-    const Camera camera{width, height, numbers[0], numbers[centre - 1], numbers[centre] - 0.5, numbers[centre + 1] - 0.5};
-    const auto refuse = [&](std::string_view cause) { fail_on(file("cameras"), fmt::format("camera {}: {}", id, cause)); };
+    const bool is_distorted =
+        model.name.ends_with("FISHEYE") ||
+        std::ranges::any_of(std::span(numbers).subspan(centre + 2), [](double k) { return k != 0; });
+    const Camera camera{
+        width, height, numbers[0], numbers[centre - 1], numbers[centre] - 0.5, numbers[centre + 1] - 0.5};
+    const auto refuse = [&](std::string_view cause) {
+      fail_on(file("cameras"), fmt::format("camera {}: {}", id, cause));
+    };
     if (is_distorted) refuse(fmt::format("its model {} has distortion: {}", model.name, how_to_undistort));
     if (camera.fault() != nullptr) refuse(camera.fault());
     if (!cameras_.emplace(id, camera).second) refuse("it is listed twice");
   }
 
   /// The pose is a quaternion, with its real part first, and a translation.
-  void add_image(uint32_t id, const std::array<double, 7>& pose, uint32_t camera_id, const std::string& name) {
-    const auto refuse = [&](std::string_view cause) { fail_on(set_.list, fmt::format("{}: {}", name, cause)); };
-    if (!cameras_.contains(camera_id)) refuse(fmt::format("its camera {} is not in {}", camera_id, file("cameras").filename().string()));
-    if (!ids_.emplace(name, id).second || !places_.emplace(id, 0).second) refuse("it or its number is listed twice");
+  void add_image(uint32_t id, const std::array<double, 7>& pose, uint32_t camera_id,
+                 const std::string& name) {
+    const auto refuse = [&](std::string_view cause) {
+      fail_on(set_.list, fmt::format("{}: {}", name, cause));
+    };
+    if (!cameras_.contains(camera_id))
+      refuse(fmt::format("its camera {} is not in {}", camera_id, file("cameras").filename().string()));
+    if (!ids_.emplace(name, id).second || !places_.emplace(id, 0).second)
+      refuse("it or its number is listed twice");
     Camera camera = cameras_.at(camera_id);
     const auto [w, x, y, z, right, down, ahead] = pose;
     const double two = 2 / (w * w + x * x + y * y + z * z);
@@ -110,16 +132,20 @@ class Model {
 
   /// An image that was taken out of the list is passed over.
   void add_sighting(uint32_t image) {
-    if (const auto found = places_.find(image); found != places_.end()) set_.points.back().cameras.push_back(found->second);
+    if (const auto found = places_.find(image); found != places_.end())
+      set_.points.back().cameras.push_back(found->second);
   }
 
   void read_camera(Lines& line) {
     line.drop_comment();
     const auto width = line.number<uint64_t>(2);
     const auto* model = std::ranges::find(lens_models, line.words[1], &LensModel::name);
-    if (model == lens_models.end()) line.fail(fmt::format("the camera model {:.40} is unknown: {}", line.words[1], how_to_undistort));
-    if (line.words.size() != 4 + model->parameters) line.fail(fmt::format("expected a size and {} parameters for {}", model->parameters, model->name));
-    add_camera(line.number<uint32_t>(0), *model, width, line.number<uint64_t>(3), [&, next = 4]() mutable { return line.number<double>(next++); });
+    if (model == lens_models.end())
+      line.fail(fmt::format("the camera model {:.40} is unknown: {}", line.words[1], how_to_undistort));
+    if (line.words.size() != 4 + model->parameters)
+      line.fail(fmt::format("expected a size and {} parameters for {}", model->parameters, model->name));
+    add_camera(line.number<uint32_t>(0), *model, width, line.number<uint64_t>(3),
+               [&, next = 4]() mutable { return line.number<double>(next++); });
   }
 
   /// Each image has a second line, of its features. That may be blank, so it is told by its numbers.
@@ -127,12 +153,15 @@ class Model {
     const auto is_number = [](std::string_view word) { return parse_number<double>(word).has_value(); };
     const auto first_other = std::ranges::find_if_not(line.words, is_number);
     const bool has_only_numbers = first_other == line.words.end() || *first_other == "#";
-    if (std::exchange(features_may_follow_, false) && has_only_numbers && (first_other - line.words.begin()) % 3 == 0) return;
+    if (std::exchange(features_may_follow_, false) && has_only_numbers &&
+        (first_other - line.words.begin()) % 3 == 0)
+      return;
     features_may_follow_ = true;
     std::array<double, 7> pose{};
     for (std::size_t i = 0; i < pose.size(); ++i) pose[i] = line.number<double>(1 + i);
     if (line.words.size() < 10) line.fail("expected a number, a pose, a camera and a name");
-    if (std::error_code ignored; !fs::exists(images_ / line.text_of(9, line.words.size()), ignored)) line.drop_comment(10);
+    if (std::error_code ignored; !fs::exists(images_ / line.text_of(9, line.words.size()), ignored))
+      line.drop_comment(10);
     add_image(line.number<uint32_t>(0), pose, line.number<uint32_t>(8), line.text_of(9, line.words.size()));
   }
 
@@ -146,7 +175,8 @@ class Model {
     for (auto left = bytes.take<uint64_t>(); left > 0; --left) {
       const auto [id, model] = bytes.take<std::array<uint32_t, 2>>();
       const auto [width, height] = bytes.take<std::array<uint64_t, 2>>();
-      if (model >= lens_models.size()) fail_on(file("cameras"), fmt::format("the camera model {} is unknown: {}", model, how_to_undistort));
+      if (model >= lens_models.size())
+        fail_on(file("cameras"), fmt::format("the camera model {} is unknown: {}", model, how_to_undistort));
       add_camera(id, lens_models[model], width, height, [&] { return bytes.take<double>(); });
     }
   }
@@ -166,7 +196,8 @@ class Model {
       bytes.skip(1, 8);
       set_.points.push_back({bytes.take<Vec3<double>>(), {}});
       bytes.skip(1, 3 + 8);  // Its colour and error.
-      for (auto track = bytes.take<uint64_t>(); track > 0; --track) add_sighting(bytes.take<std::array<uint32_t, 2>>()[0]);
+      for (auto track = bytes.take<uint64_t>(); track > 0; --track)
+        add_sighting(bytes.take<std::array<uint32_t, 2>>()[0]);
     }
   }
 

@@ -80,7 +80,8 @@ std::string read_whole(const fs::path& path) {
 
 std::string read_text(const fs::path& path) {
   std::string bytes = read_whole(path);
-  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) fail_on(path, "it is in UTF-16: save it as UTF-8");
+  if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF"))
+    fail_on(path, "it is in UTF-16: save it as UTF-8");
   if (bytes.starts_with("\xEF\xBB\xBF")) bytes.erase(0, 3);
   return bytes;
 }

@@ -18,7 +18,8 @@ namespace fs = std::filesystem;
 Image blank(const fs::path& path, std::size_t width, std::size_t height) {
   constexpr std::size_t longest_side = 16384;
   if (width - 1 >= longest_side || height - 1 >= longest_side)
-    fail_on(path, fmt::format("expected 1 to {} pixels a side, but it has {} x {}", longest_side, width, height));
+    fail_on(path,
+            fmt::format("expected 1 to {} pixels a side, but it has {} x {}", longest_side, width, height));
   return {width, height, decltype(Image::pixels)(width * height)};
 }
 
@@ -28,7 +29,8 @@ Image decode_jpeg(const fs::path& path, const std::string& bytes) {
   const auto require = [&](int status) {
     // Cameras leave spare bytes between segments, which do no harm.
     const std::string_view cause = status != 0 ? tjGetErrorStr2(decoder.get()) : "";
-    if (status != 0 && (tjGetErrorCode(decoder.get()) == TJERR_FATAL || cause.find("extraneous bytes") == std::string_view::npos))
+    if (status != 0 && (tjGetErrorCode(decoder.get()) == TJERR_FATAL ||
+                        cause.find("extraneous bytes") == std::string_view::npos))
       fail_on(path, fmt::format("cannot read it as JPEG: {}", cause));
   };
   int width = 0;
@@ -37,7 +39,8 @@ Image decode_jpeg(const fs::path& path, const std::string& bytes) {
   int colours = 0;
   require(tjDecompressHeader3(decoder.get(), data, bytes.size(), &width, &height, &sampling, &colours));
   Image image = blank(path, width, height);
-  require(tjDecompress2(decoder.get(), data, bytes.size(), image.pixels[0].data(), width, 0, height, TJPF_RGB, TJFLAG_LIMITSCANS));
+  require(tjDecompress2(decoder.get(), data, bytes.size(), image.pixels[0].data(), width, 0, height, TJPF_RGB,
+                        TJFLAG_LIMITSCANS));
   return image;
 }
 
@@ -68,11 +71,13 @@ Image decode_netpbm(const fs::path& path, const std::string& bytes) {
   const std::size_t channels = bytes[1] == '6' ? 3 : 1;
   const std::size_t sample_bytes = most > 255 ? 2 : 1;
   const std::string_view data = std::string_view(bytes).substr(static_cast<std::size_t>(header.tellg()) + 3);
-  if (width != 0 && data.size() / channels / sample_bytes / width < height) fail_on(path, "the file is cut short");
+  if (width != 0 && data.size() / channels / sample_bytes / width < height)
+    fail_on(path, "the file is cut short");
   Image image = blank(path, width, height);
   for (std::size_t i = 0; i < 3 * width * height; ++i) {
     std::size_t sample = 0;
-    for (const unsigned char byte : data.substr((channels == 3 ? i : i / 3) * sample_bytes, sample_bytes)) sample = sample << 8 | byte;
+    for (const unsigned char byte : data.substr((channels == 3 ? i : i / 3) * sample_bytes, sample_bytes))
+      sample = sample << 8 | byte;
     image.pixels[i / 3][i % 3] = (std::min(sample, most) * 255 + most / 2) / most;
   }
   return image;
@@ -83,7 +88,8 @@ template <class Add>
 void for_each_covered(std::size_t at, std::size_t old_size, std::size_t new_size, Add add) {
   const std::size_t begin = at * old_size;
   for (std::size_t old = begin / new_size; old * new_size < begin + old_size; ++old) {
-    const std::size_t covered = std::min((old + 1) * new_size, begin + old_size) - std::max(old * new_size, begin);
+    const std::size_t covered =
+        std::min((old + 1) * new_size, begin + old_size) - std::max(old * new_size, begin);
     add(old, static_cast<float>(covered) / static_cast<float>(old_size));
   }
 }
@@ -100,17 +106,21 @@ Image read_image(const fs::path& path) {
 
 Image Image::resized(std::size_t new_width, std::size_t new_height) const {
   if (pixels.size() != width * height || pixels.empty())
-    throw Error(ErrorCode::invalid_argument, fmt::format("resized: expected {} x {} pixels, and some, but got {}", width, height, pixels.size()));
+    throw Error(
+        ErrorCode::invalid_argument,
+        fmt::format("resized: expected {} x {} pixels, and some, but got {}", width, height, pixels.size()));
   Image result{new_width, new_height, decltype(pixels)(new_width * new_height)};
   std::vector<float> row(3 * width);
   for (std::size_t y = 0; y < new_height; ++y) {
     std::ranges::fill(row, 0);
     for_each_covered(y, height, new_height, [&](std::size_t old, float share) {
-      for (std::size_t i = 0; i < row.size(); ++i) row[i] += share * static_cast<float>(pixels[old * width + i / 3][i % 3]);
+      for (std::size_t i = 0; i < row.size(); ++i)
+        row[i] += share * static_cast<float>(pixels[old * width + i / 3][i % 3]);
     });
     for (std::size_t i = 0; i < 3 * new_width; ++i) {
       float sum = 0;
-      for_each_covered(i / 3, width, new_width, [&](std::size_t old, float share) { sum += share * row[3 * old + i % 3]; });
+      for_each_covered(i / 3, width, new_width,
+                       [&](std::size_t old, float share) { sum += share * row[3 * old + i % 3]; });
       result.pixels[y * new_width + i / 3][i % 3] = std::lround(sum);
     }
   }

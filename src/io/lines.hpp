@@ -33,7 +33,8 @@ class Lines {
       rest_.remove_prefix(line.size());
       is_unfinished_ = rest_.empty();
       rest_.remove_prefix(rest_.starts_with("\r\n") ? 2 : std::min<std::size_t>(rest_.size(), 1));
-      for (const char* at = line.begin(); (at = std::find_if_not(at, line.end(), is_blank)) != line.end(); at = words.back().end())
+      for (const char* at = line.begin(); (at = std::find_if_not(at, line.end(), is_blank)) != line.end();
+           at = words.back().end())
         words.emplace_back(at, std::find_if(at, line.end(), is_blank));
       if (!words.empty() && words[0].starts_with('#')) words.clear();
     }
@@ -50,17 +51,23 @@ class Lines {
   }
 
   /// The words from `first` up to `end`, with the blanks between them.
-  std::string text_of(std::size_t first, std::size_t end) const { return {words[first].begin(), words[end - 1].end()}; }
+  std::string text_of(std::size_t first, std::size_t end) const {
+    return {words[first].begin(), words[end - 1].end()};
+  }
 
   template <class T>
   T number(std::size_t which) const {
     if (which >= words.size()) fail("it ends too soon");
     const std::optional<T> value = parse_number<T>(words[which]);
-    if (!value) fail(fmt::format("expected a {}number, but got '{:.40}'", std::is_integral_v<T> ? "whole " : "", words[which]));
+    if (!value)
+      fail(fmt::format("expected a {}number, but got '{:.40}'", std::is_integral_v<T> ? "whole " : "",
+                       words[which]));
     return *value;
   }
 
-  [[noreturn]] void fail(std::string_view cause) const { fail_on(path_, fmt::format("line {}: {}", number_, cause)); }
+  [[noreturn]] void fail(std::string_view cause) const {
+    fail_on(path_, fmt::format("line {}: {}", number_, cause));
+  }
 
   std::vector<std::string_view> words;
 

@@ -55,7 +55,8 @@ class CheckedFile : public Assimp::DefaultIOSystem {
   CheckedFile(std::string path, std::string bytes) : path_(std::move(path)), bytes_(std::move(bytes)) {}
 
   Assimp::IOStream* Open(const char* path, const char* mode) override {
-    if (path != path_) return DefaultIOSystem::Open(DefaultIOSystem::Exists(path) ? path : unescaped(path).c_str(), mode);
+    if (path != path_)
+      return DefaultIOSystem::Open(DefaultIOSystem::Exists(path) ? path : unescaped(path).c_str(), mode);
     return new Assimp::MemoryIOStream(reinterpret_cast<const std::uint8_t*>(bytes_.data()), bytes_.size());
   }
   bool Exists(const char* path) const override { return path == path_ || DefaultIOSystem::Exists(path); }
@@ -65,7 +66,8 @@ class CheckedFile : public Assimp::DefaultIOSystem {
   static std::string unescaped(std::string name) {
     for (std::size_t at = 0; (at = name.find('%', at)) != std::string::npos && at + 2 < name.size(); ++at) {
       unsigned char byte = 0;
-      if (std::from_chars(&name[at + 1], &name[at + 3], byte, 16).ptr == &name[at + 3]) name.replace(at, 3, 1, static_cast<char>(byte));
+      if (std::from_chars(&name[at + 1], &name[at + 3], byte, 16).ptr == &name[at + 3])
+        name.replace(at, 3, 1, static_cast<char>(byte));
     }
     return name;
   }
@@ -81,7 +83,10 @@ const aiScene& import(Assimp::Importer& importer, const fs::path& path) {
     fail_on(path, "expected a name that ends in .obj, .ply, .stl, .gltf or .glb");
   std::string bytes = read_text(path);
   if (bytes.empty()) fail_on(path, "it has no triangles: it is empty");
-  bytes = format == ".obj" ? plain_obj(path, std::move(bytes)) : format == ".ply" ? plain_ply(path, bytes) : format == ".stl" ? plain_stl(path, std::move(bytes)) : checked_gltf(path, std::move(bytes));
+  bytes = format == ".obj"   ? plain_obj(path, std::move(bytes))
+          : format == ".ply" ? plain_ply(path, bytes)
+          : format == ".stl" ? plain_stl(path, std::move(bytes))
+                             : checked_gltf(path, std::move(bytes));
 
   const DroppedFaces dropped;
   const std::string name = fs::path(path).replace_extension(format);

@@ -29,9 +29,10 @@ struct Header {
 
 Header parse_header(const fs::path& path, std::string_view text) {
   using enum DType;
-  static const std::map<std::string_view, DType> types{{"char", i8}, {"uchar", u8}, {"int8", i8}, {"uint8", u8}, {"short", i16}, {"ushort", u16},
-      {"int16", i16}, {"uint16", u16}, {"int", i32}, {"uint", u32}, {"int32", i32}, {"uint32", u32}, {"int64", i64}, {"uint64", u64},
-      {"float", f32}, {"float32", f32}, {"double", f64}, {"float64", f64}};
+  static const std::map<std::string_view, DType> types{
+      {"char", i8},   {"uchar", u8},   {"int8", i8},   {"uint8", u8},    {"short", i16},  {"ushort", u16},
+      {"int16", i16}, {"uint16", u16}, {"int", i32},   {"uint", u32},    {"int32", i32},  {"uint32", u32},
+      {"int64", i64}, {"uint64", u64}, {"float", f32}, {"float32", f32}, {"double", f64}, {"float64", f64}};
   Header header;
   for (Lines line(path, text); line.next();) {
     const auto word = [&](std::size_t which) { return which < line.words.size() ? line.words[which] : ""; };
@@ -40,12 +41,16 @@ Header parse_header(const fs::path& path, std::string_view text) {
       return types.at(word(which));
     };
     if (word(0) == "format") header.format = word(1);
-    if (word(0) == "element") header.elements.push_back({std::string(word(1)), line.number<std::uint64_t>(2)});
+    if (word(0) == "element")
+      header.elements.push_back({std::string(word(1)), line.number<std::uint64_t>(2)});
     if (word(0) != "property") continue;
     if (header.elements.empty()) line.fail("this property belongs to no element");
-    header.elements.back().properties.push_back(word(1) == "list" ? Property{std::string(word(4)), type(2), type(3)} : Property{std::string(word(2)), std::nullopt, type(1)});
+    header.elements.back().properties.push_back(word(1) == "list"
+                                                    ? Property{std::string(word(4)), type(2), type(3)}
+                                                    : Property{std::string(word(2)), std::nullopt, type(1)});
   }
-  if (header.format != "ascii" && header.format != "binary_little_endian" && header.format != "binary_big_endian")
+  if (header.format != "ascii" && header.format != "binary_little_endian" &&
+      header.format != "binary_big_endian")
     fail_on(path, fmt::format("its format '{:.40}' is unknown", header.format));
   return header;
 }
@@ -54,7 +59,10 @@ Header parse_header(const fs::path& path, std::string_view text) {
 class Body {
  public:
   Body(const fs::path& path, std::string_view bytes, std::string_view format)
-      : path_(path), rest_(bytes), is_text_(format == "ascii"), is_big_endian_(format == "binary_big_endian") {}
+      : path_(path),
+        rest_(bytes),
+        is_text_(format == "ascii"),
+        is_big_endian_(format == "binary_big_endian") {}
 
   /// False if the bytes end first.
   bool read(const Property& property, std::vector<double>& values) {
@@ -99,7 +107,8 @@ class PlainFile {
  public:
   void take(const Element& element, const Property& property, const std::vector<double>& values) {
     if (element.name == "vertex" && !property.length_type) {
-      if (property.name == "x" || property.name == "y" || property.name == "z") position_[property.name[0] - 'x'] = static_cast<float>(values[0]);
+      if (property.name == "x" || property.name == "y" || property.name == "z")
+        position_[property.name[0] - 'x'] = static_cast<float>(values[0]);
     } else if (property.name.starts_with("vertex_ind") && element.name == "face") {
       add_face(values);
     } else if (property.name.starts_with("vertex_ind") && element.name == "tristrips") {
@@ -113,10 +122,15 @@ class PlainFile {
   void end_vertex() { append_bytes(vertices_, position_); }
   bool has_faces() const { return face_count_ != 0; }
 
-  // The carriage return is for Assimp, which after a bare line feed takes a first byte of 10 for the header's.
+  // The carriage return is for Assimp, which after a bare line feed takes a first byte of 10 for the
+  // header's.
   std::string bytes() const {
-    return fmt::format("ply\nformat binary_little_endian 1.0\nelement vertex {}\nproperty float x\nproperty float y\nproperty float z\n"
-                       "element face {}\nproperty list int int vertex_indices\nend_header\r\n", vertices_.size() / sizeof position_, face_count_) + vertices_ + faces_;
+    return fmt::format(
+               "ply\nformat binary_little_endian 1.0\nelement vertex {}\nproperty float x\nproperty float "
+               "y\nproperty float z\n"
+               "element face {}\nproperty list int int vertex_indices\nend_header\r\n",
+               vertices_.size() / sizeof position_, face_count_) +
+           vertices_ + faces_;
   }
 
  private:
@@ -124,7 +138,8 @@ class PlainFile {
     if (corners.size() < 3) return;
     ++face_count_;
     append_bytes(faces_, static_cast<std::int32_t>(corners.size()));
-    for (const double corner : corners) append_bytes(faces_, corner > -0x1p31 && corner < 0x1p31 ? static_cast<std::int32_t>(corner) : -1);
+    for (const double corner : corners)
+      append_bytes(faces_, corner > -0x1p31 && corner < 0x1p31 ? static_cast<std::int32_t>(corner) : -1);
   }
 
   std::array<float, 3> position_{};
@@ -150,7 +165,10 @@ std::string plain_ply(const fs::path& path, const std::string& bytes) {
     for (std::uint64_t i = 0; i < element.count && !element.properties.empty(); ++i) {
       for (const Property& property : element.properties) {
         if (!body.read(property, values))
-          fail_on(path, fmt::format("the file is cut short: it holds {} of the {} elements '{:.80}' that its header claims", i, element.count, element.name));
+          fail_on(path,
+                  fmt::format(
+                      "the file is cut short: it holds {} of the {} elements '{:.80}' that its header claims",
+                      i, element.count, element.name));
         plain.take(element, property, values);
       }
       if (element.name == "vertex") plain.end_vertex();

@@ -112,7 +112,8 @@ TEST_P(Rays, OneInATrianglesPlaneHitsWhereItCrossesOrNotAtAll) {
 
 TEST_P(Rays, AHitAtTheLeastDistanceCounts) {
   for_each_way(true, [&] {
-    EXPECT_EQ(closest(build(grid_cube(2)), {{{0.7F, 0.6F, 1}, {0, 0, -1}}}, {.min_distance = 1})[0].distance, 1);
+    EXPECT_EQ(closest(build(grid_cube(2)), {{{0.7F, 0.6F, 1}, {0, 0, -1}}}, {.min_distance = 1})[0].distance,
+              1);
   });
 }
 

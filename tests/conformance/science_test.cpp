@@ -53,14 +53,19 @@ TEST_P(Bodies, PullAsNewtonSays) {
 }
 
 TEST_P(Bodies, KeepEnergyAndMomentum) {
-  const auto [bodies, velocities] = cloud(random<float>(7 * 200));
-  Gravity gravity{stream, bodies, velocities, 0.1F};
-  const float energy = gravity.energy();
-  const Vector momentum = gravity.momentum();
-  for (int step = 0; step < 150; ++step) gravity.step(0.01F);
-  EXPECT_NEAR(gravity.energy() / energy, 1, 2e-4);
-  EXPECT_LT(length(gravity.momentum() - momentum), 1e-6);
-  EXPECT_GT(length(get(gravity.bodies())[0].position - bodies[0].position), 0.1);
+  const auto start = cloud(random<float>(7 * 200));
+  const auto energy_error = [&](int steps) {
+    Gravity gravity{stream, start.first, start.second, 0.1F};
+    const float energy = gravity.energy();
+    const Vector momentum = gravity.momentum();
+    for (int step = 0; step < steps; ++step) gravity.step(1.5F / static_cast<float>(steps));
+    EXPECT_LT(length(gravity.momentum() - momentum), 1e-6);
+    EXPECT_GT(length(get(gravity.bodies())[0].position - start.first[0].position), 0.1);
+    return std::abs(gravity.energy() / energy - 1);
+  };
+  const double error = energy_error(150);
+  EXPECT_LT(error, 3e-4);
+  EXPECT_NEAR(energy_error(75) / error, 4, 1);  // Leapfrog is of second order.
 }
 
 TEST_P(Bodies, TwoOrbitWithKeplersPeriod) {

@@ -15,7 +15,7 @@ def mpirun(programs, tmp_path):
 
     def run(ranks, program, *arguments, device="cpu", **env):
         command = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-n", str(ranks)]
-        env = {**os.environ, "ANYWARP_DEVICE": device, "OMPI_MCA_mpi_yield_when_idle": "1", **env}
+        env = {**os.environ, "ANYWARP_DEVICE": device, "GTEST_COLOR": "no", "OMPI_MCA_mpi_yield_when_idle": "1", **env}
         return subprocess.run([*command, programs / program, *arguments], cwd=tmp_path, env=env, capture_output=True,
                               text=True, timeout=300, check=False)
 

@@ -145,7 +145,7 @@ def test_size_views_and_quality(stereo, tmp_path):
     assert "replaces" in stereo.stderr and fast["a.depth.npy"] != best["a.depth.npy"]
     truth = draw(CENTRES[0], rotation(CENTRES[0]))[1].reshape(30, 2, 40, 2).mean((1, 3))
     depths = np.load(tmp_path / "out/a.depth.npy")
-    assert (depths > 0).mean() > 0.7 and np.median(abs(depths / truth - 1)[depths > 0]) < 0.008
+    assert (depths > 0).mean() > 0.7 and np.median(abs(depths / truth - 1)[depths > 0]) < 0.012  # 1/15 of a pixel.
 
 
 @pytest.mark.parametrize("kind", ["middlebury", "colmap"])

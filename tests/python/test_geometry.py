@@ -53,7 +53,7 @@ def test_meshes_and_bad_input(cpu, tmp_path):
     (tmp_path / "é.obj").write_text("v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n")
     vertices, triangles = aw.read_mesh(tmp_path / "é.obj")
     down = [[0.2, 0.2, 3, 0, 0, -1]]
-    assert aw.Bvh(vertices, triangles).closest_hit(down).distance.tolist() == [3]
+    assert aw.Bvh(vertices, triangles).closest_hit(down).distance == pytest.approx(3)
     assert not aw.Bvh(vertices, triangles.astype(int) + 2**32).any_hit(down)
     with pytest.raises(ValueError, match=r"rays of shape \(..., 6\)"):
         aw.Bvh(vertices, triangles).any_hit(np.zeros((6, 2)))

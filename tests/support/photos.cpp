@@ -17,7 +17,8 @@ double grey_at(const Point& point, double pixel_size) {
   const auto draw = [&] { return static_cast<double>(bits()) / 0x1p31 - 1; };
   double sum = 120;
   for (int wave = 0; wave < 24; ++wave)
-    sum += 11 * std::sin(dot(unit({draw(), draw(), draw()}), point) / pixel_size * (0.15 + 0.05 * wave) + wave);
+    sum +=
+        11 * std::sin(dot(unit({draw(), draw(), draw()}), point) / pixel_size * (0.15 + 0.05 * wave) + wave);
   return sum;
 }
 
@@ -28,7 +29,14 @@ aw::Camera camera_at(const Point& centre, std::size_t width, std::size_t height)
   const Point right = unit(cross(Point{0, 1, 0}, ahead));
   const Point down = cross(ahead, right);
   const auto across = static_cast<double>(width);
-  return {width, height, 1.4 * across, 1.45 * across, 0.48 * across, 0.52 * static_cast<double>(height), 0.3, {right, down, ahead},
+  return {width,
+          height,
+          1.4 * across,
+          1.45 * across,
+          0.48 * across,
+          0.52 * static_cast<double>(height),
+          0.3,
+          {right, down, ahead},
           {-dot(right, centre), -dot(down, centre), -dot(ahead, centre)}};
 }
 
@@ -37,11 +45,13 @@ Drawing draw(const aw::Camera& camera, double exposure) {
   const Point eye = camera.centre();
   for (std::size_t i = 0; i < camera.width * camera.height; ++i) {
     const std::size_t row = i / camera.width;
-    const Point ray = camera.unproject(static_cast<double>(i % camera.width), static_cast<double>(row), 1) - eye;
+    const Point ray =
+        camera.unproject(static_cast<double>(i % camera.width), static_cast<double>(row), 1) - eye;
     const double middle = dot(ball - eye, ray) / dot(ray, ray);
     const Point aside = eye + ray * middle - ball;
     const double inside = (radius * radius - dot(aside, aside)) / dot(ray, ray);
-    const double depth = inside > 0 ? middle - std::sqrt(inside) : dot(wall_point - eye, wall_normal) / dot(ray, wall_normal);
+    const double depth =
+        inside > 0 ? middle - std::sqrt(inside) : dot(wall_point - eye, wall_normal) / dot(ray, wall_normal);
     const Point normal = inside > 0 ? unit(eye + ray * depth - ball) : wall_normal;
     const double grey = exposure * grey_at(eye + ray * depth, 5 / camera.fy);
     const auto byte = [&](double share) { return static_cast<u8>(std::clamp(grey * share, 0.0, 255.0)); };
@@ -55,5 +65,6 @@ Drawing draw(const aw::Camera& camera, double exposure) {
 
 double distance_to_scene(const aw::Vec3<float>& point) {
   const Point at{point.x, point.y, point.z};
-  return std::min(std::abs(dot(at - wall_point, wall_normal)), std::abs(std::sqrt(dot(at - ball, at - ball)) - radius));
+  return std::min(std::abs(dot(at - wall_point, wall_normal)),
+                  std::abs(std::sqrt(dot(at - ball, at - ball)) - radius));
 }

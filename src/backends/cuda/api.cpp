@@ -45,6 +45,7 @@ void check(Result result, std::string_view action) {
 }
 
 // A failure here shows in the call that follows.
+// NOLINTBEGIN(bugprone-exception-escape): a context exists, so the driver has loaded
 ContextScope::ContextScope(Handle context) noexcept {
   Handle current = nullptr;
   api().current_context(&current);
@@ -56,5 +57,6 @@ ContextScope::ContextScope(Handle context) noexcept {
 ContextScope::~ContextScope() {
   if (displaced_ != nullptr) api().set_context(displaced_);
 }
+// NOLINTEND(bugprone-exception-escape)
 
 }  // namespace anywarp::backends::cuda

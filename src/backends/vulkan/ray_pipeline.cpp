@@ -147,9 +147,11 @@ void RayPipeline::trace(Queue& queue, u64 scene, const driver::Rays& rays) const
   const u64 piece = at_once ? count : std::min(most, most_along(0));
   for (u64 first = 0; first < count; first += piece) {
     const Arguments arguments{scene,
-                              address_of(rays.rays) + first * ray_bytes, address_of(rays.hits) + first * hit_bytes,
-std::nextafter(rays.min_distance, 0.0F),  // Vulkan leaves out both ends.
-rays.max_distance, rays.first_will_do ? 1U : 0U};
+                              address_of(rays.rays) + first * ray_bytes,
+                              address_of(rays.hits) + first * hit_bytes,
+                              std::nextafter(rays.min_distance, 0.0F),  // Vulkan leaves out both ends.
+                              rays.max_distance,
+                              rays.first_will_do ? 1U : 0U};
     VkCommandBuffer commands = queue.next_command();
     context_.api.vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_RAY_TRACING_KHR, pipeline_.get());
     context_.api.vkCmdPushConstants(commands, layout_.get(), VK_SHADER_STAGE_RAYGEN_BIT_KHR, 0,

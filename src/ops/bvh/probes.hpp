@@ -55,12 +55,15 @@ class Intersector<Side, Kind::triangles> {
       MutStruct<Side, Vec3<float>> exact(rounded);
       const F size = greater(magnitude(Vec3{a.x, b.x, c.x}), magnitude(Vec3{a.y, b.y, c.y}));
       when(magnitude(rounded) < 0x1p-8F * size * size, [&] {
-        const auto lost = [](const Vec3<F>& from, const Vec3<F>& to) { return lost_in_product(from.x, to.y) - lost_in_product(from.y, to.x); };
+        const auto lost = [](const Vec3<F>& from, const Vec3<F>& to) {
+          return lost_in_product(from.x, to.y) - lost_in_product(from.y, to.x);
+        };
         exact.set(rounded + Vec3{lost(b, c), lost(c, a), lost(a, b)});
       });
       const Vec3<F> weights = exact.get();
       const Vec3<F> shares = weights * (1 / (weights.x + weights.y + weights.z));
-      when(have_one_sign(weights), [&] { found(dot(shares, Vec3{a.z, b.z, c.z}) * shear_.z, shares.y, shares.z); });
+      when(have_one_sign(weights),
+           [&] { found(dot(shares, Vec3{a.z, b.z, c.z}) * shear_.z, shares.y, shares.z); });
     });
   }
 
@@ -73,7 +76,8 @@ class Intersector<Side, Kind::triangles> {
   static F lost_in_product(const F& a, const F& b) {
     const F a_high = bit_cast<float>(bit_cast<u32>(a) & 0xFFFFF000U);
     const F b_high = bit_cast<float>(bit_cast<u32>(b) & 0xFFFFF000U);
-    return a_high * b_high - a * b + a_high * (b - b_high) + (a - a_high) * b_high + (a - a_high) * (b - b_high);
+    return a_high * b_high - a * b + a_high * (b - b_high) + (a - a_high) * b_high +
+           (a - a_high) * (b - b_high);
   }
 
   Vec3<U> axes_;

@@ -174,7 +174,6 @@ Passed<T> for_kernel(T number) {
   return {number};
 }
 
-
 /// A struct of 32-bit numbers that is compiled in, and so is plain on both sides.
 template <class T>
 struct Settings : Fixed<T> {
@@ -237,7 +236,8 @@ void share_items(const Call& call, const Items& items, Run run, const Arguments&
   if (!takes_host_side(call)) return launch_items<Work>(call, items, arguments...);
   call.on_host([=, piece = items.piece](const Call& running) {
     const auto share_out = [&](const auto&... plain) {
-      parallel_for(ceil_div(count, piece), [&](u32 i) { run(i * piece, std::min(count, (i + 1) * piece), plain...); });
+      parallel_for(ceil_div(count, piece),
+                   [&](u32 i) { run(i * piece, std::min(count, (i + 1) * piece), plain...); });
     };
     share_out(for_host(running, arguments)...);
   });

@@ -20,7 +20,9 @@ struct Lanes {
   using Mask = Lanes<bool>;
 
   Lanes() = default;
-  Lanes(std::convertible_to<Word> auto all) requires Plain<decltype(all)>  {
+  Lanes(std::convertible_to<Word> auto all)
+    requires Plain<decltype(all)>
+  {
     const Vector first{static_cast<Word>(all)};
     v = __builtin_shufflevector(first, first, 0, 0, 0, 0, 0, 0, 0, 0);
   }
@@ -62,7 +64,8 @@ struct Lanes {
 };
 
 template <class T>
-Lanes<T> select(const Lanes<bool>& condition, const Lanes<T>& if_true, const std::type_identity_t<Lanes<T>>& if_false) {
+Lanes<T> select(const Lanes<bool>& condition, const Lanes<T>& if_true,
+                const std::type_identity_t<Lanes<T>>& if_false) {
   return Lanes<T>(condition.v < 0 ? if_true.v : if_false.v);
 }
 
@@ -91,14 +94,16 @@ auto fetch(const Span<T>& memory, const Value<i32>& index) {
 
 /// Stores neighbouring numbers, from `index` on.
 template <class T, std::size_t N>
-void store_if(const Lanes<bool>& condition, const HostSpan<T>& memory, const Lanes<i32>& index, const std::array<Lanes<T>, N>& values) {
+void store_if(const Lanes<bool>& condition, const HostSpan<T>& memory, const Lanes<i32>& index,
+              const std::array<Lanes<T>, N>& values) {
   for (u32 lane = 0; lane < lane_count; ++lane) {
     for (u32 i = 0; i < N && condition.v[lane] != 0; ++i) memory[index.v[lane] + i] = values[i].v[lane];
   }
 }
 
 template <class T, std::size_t N>
-void store_if(const Value<bool>& condition, const Span<T>& memory, const Value<i32>& index, const std::array<Value<T>, N>& values) {
+void store_if(const Value<bool>& condition, const Span<T>& memory, const Value<i32>& index,
+              const std::array<Value<T>, N>& values) {
   anywarp::when(condition, [&] {
     for (u32 i = 0; i < N; ++i) memory[cast<u32>(index) + i] = values[i];
   });
@@ -107,7 +112,8 @@ void store_if(const Value<bool>& condition, const Span<T>& memory, const Value<i
 template <class Work, class... Arguments>
 ANYWARP_VECTORISED [[gnu::flatten]] void run_lanes(u32 begin, u32 end, Arguments... arguments) {
   const Lanes<u32> lanes(Lanes<u32>::Vector{0, 1, 2, 3, 4, 5, 6, 7});
-  for (u32 first = begin; first < end; first += lane_count) Work::template run<Host>(lanes + first, arguments...);
+  for (u32 first = begin; first < end; first += lane_count)
+    Work::template run<Host>(lanes + first, arguments...);
 }
 
 /// As `for_each_item`, with an `Each<Side, u32>` for the item. The count and the piece are multiples of 8.

@@ -34,7 +34,7 @@ View<const Complex<T>> table_of(const Call& call, std::string_view name, const H
   using Table = std::vector<Complex<T>>;
   return upload(call.stream,
                 call.device().remember<Table>(Hash(key).add_text(name).add(sizeof(T)).value(), [&] {
-                  const auto table = std::make_shared<Table>();
+                  auto table = std::make_shared<Table>();
                   make([&](u64 step, u64 steps) {
                     const Complex<double> root = root_of_unity(step, steps);
                     table->push_back({static_cast<T>(root.real), static_cast<T>(root.imag)});

@@ -6,7 +6,8 @@
 namespace anywarp {
 
 Vec3<double> Camera::project(const Vec3<double>& point) const {
-  const Vec3<double> own = Vec3{dot(rotation[0], point), dot(rotation[1], point), dot(rotation[2], point)} + translation;
+  const Vec3<double> own =
+      Vec3{dot(rotation[0], point), dot(rotation[1], point), dot(rotation[2], point)} + translation;
   return {(fx * own.x + skew * own.y) / own.z + cx, fy * own.y / own.z + cy, own.z};
 }
 
@@ -19,7 +20,9 @@ Vec3<double> Camera::unproject(double x, double y, double depth) const {
 Camera Camera::resized(std::size_t new_width, std::size_t new_height) const {
   const double across = static_cast<double>(new_width) / static_cast<double>(width);
   const double down = static_cast<double>(new_height) / static_cast<double>(height);
-  return {new_width, new_height, fx * across, fy * down, (cx + 0.5) * across - 0.5, (cy + 0.5) * down - 0.5, skew * across, rotation, translation};
+  return {
+      new_width,     new_height, fx * across, fy * down, (cx + 0.5) * across - 0.5, (cy + 0.5) * down - 0.5,
+      skew * across, rotation,   translation};
 }
 
 const char* Camera::fault() const {
@@ -29,7 +32,8 @@ const char* Camera::fault() const {
     return "one of its numbers is not finite";
   if (fx <= 0 || fy <= 0) return "its focal length is not positive";
   const auto is_near = [](const Vec3<double>& a, const Vec3<double>& b) { return dot(a - b, a - b) < 1e-6; };
-  const bool is_rotation = is_near(cross(right, down), ahead) && is_near(cross(down, ahead), right) && std::abs(dot(ahead, ahead) - 1) < 1e-3 && is_near(cross(ahead, right), down);
+  const bool is_rotation = is_near(cross(right, down), ahead) && is_near(cross(down, ahead), right) &&
+                           std::abs(dot(ahead, ahead) - 1) < 1e-3 && is_near(cross(ahead, right), down);
   return is_rotation ? nullptr : "its rotation is no rotation matrix";
 }
 

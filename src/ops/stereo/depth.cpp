@@ -11,14 +11,16 @@ constexpr std::size_t longest_first_side = 256;
 constexpr i32 first_sweeps = 5;
 
 template <class Side, class F>
-void store_state(Memory<Side, float> states, const Val<Side, u32>& pixel, const Plane<F>& plane, const F& cost) {
+void store_state(Memory<Side, float> states, const Val<Side, u32>& pixel, const Plane<F>& plane,
+                 const F& cost) {
   states.store_vector(pixel * u32{state_words}, std::array{plane.nearness, plane.across, plane.down, cost});
 }
 
 /// Each pixel takes its plane from a map, or a random one where that is unknown or there is no map.
 struct Start {
   template <class Side, class U = Val<Side, u32>, class F = Val<Side, float>>
-  static void run(const U& i, Memory<Side, const PlainReference> references, Memory<Side, const float> depths, Memory<Side, const Vec3<float>> normals, const U& seed, Memory<Side, float> states) {
+  static void run(const U& i, Memory<Side, const PlainReference> references, Memory<Side, const float> depths,
+                  Memory<Side, const Vec3<float>> normals, const U& seed, Memory<Side, float> states) {
     const auto reference = references[0];
     const auto draw = [&](u32 which) { return noise_at(i, seed + which * next_draw); };
     const F nearness = reference.least + (reference.most - reference.least) * (draw(0) + 1) / 2;
@@ -26,8 +28,10 @@ struct Start {
     MutStruct<Side, Plane<float>> plane({nearness, slope * draw(1), slope * draw(2)});
     when(depths.size() != 0, [&] {
       const U width = cast<u32>(reference.width);
-      const Plane<F> given = reference.lens.plane_of(depths[i], normals[i], cast<float>(i % width), cast<float>(i / width));
-      when(given.nearness > 0 && isfinite(given.nearness + given.across + given.down), [&] { plane.set(given); });
+      const Plane<F> given =
+          reference.lens.plane_of(depths[i], normals[i], cast<float>(i % width), cast<float>(i / width));
+      when(given.nearness > 0 && isfinite(given.nearness + given.across + given.down),
+           [&] { plane.set(given); });
     });
     store_state<Side>(states, i, plane.get(), F(worst_cost));
   }
@@ -39,7 +43,8 @@ struct Enlarge {
   static void run(const U& i, const U& width, Memory<Side, const float> coarse, Memory<Side, float> states) {
     const U x = i % width;
     const U y = i / width;
-    const auto state = coarse.template load_vector<state_words>((y / 2 * ((width + 1) / 2) + x / 2) * u32{state_words});
+    const auto state =
+        coarse.template load_vector<state_words>((y / 2 * ((width + 1) / 2) + x / 2) * u32{state_words});
     const Plane<F> plane{state[0], state[1] / 2, state[2] / 2};
     store_state<Side>(states, i, plane.moved(cast<float>(x % 2) - 0.5F, cast<float>(y % 2) - 0.5F), state[3]);
   }
@@ -48,11 +53,13 @@ struct Enlarge {
 /// It clears the pixels whose last word is below `least`.
 struct WriteMap {
   template <class Side, class U = Val<Side, u32>, class F = Val<Side, float>>
-  static void run(const U& i, Memory<Side, const PlainReference> references, Memory<Side, const float> states, const F& least, Memory<Side, float> depths, Memory<Side, Vec3<float>> normals) {
+  static void run(const U& i, Memory<Side, const PlainReference> references, Memory<Side, const float> states,
+                  const F& least, Memory<Side, float> depths, Memory<Side, Vec3<float>> normals) {
     const auto reference = references[0];
     const U width = cast<u32>(reference.width);
     const auto state = states.template load_vector<state_words>(i * u32{state_words});
-    const Vec3<F> normal = reference.lens.normal_of({state[0], state[1], state[2]}, cast<float>(i % width), cast<float>(i / width));
+    const Vec3<F> normal = reference.lens.normal_of({state[0], state[1], state[2]}, cast<float>(i % width),
+                                                    cast<float>(i / width));
     depths[i] = select(state[3] >= least, 1 / state[0], 0.0F);
     normals.store(i, select(state[3] >= least, normal, Vec3<F>{0.0F, 0.0F, 0.0F}));
   }
@@ -60,31 +67,39 @@ struct WriteMap {
 
 class Solver {
  public:
-  Solver(const Call& call, const Job& job, u32 pass) : call_(call), schedule_(job.schedule), seeds_(Hash().add(job.schedule.seed).add(pass)) {}
+  Solver(const Call& call, const Job& job, u32 pass)
+      : call_(call), schedule_(job.schedule), seeds_(Hash().add(job.schedule.seed).add(pass)) {}
 
   void start(const Level& level, const DepthMap& map) {
     states_ = scratch<float>(call_, state_words * level.pixels());
-    for_each_item<Start>(call_, {"stereo_start", level.pixels()}, level.reference, read_only(map.depths), read_only(map.normals), next_seed(), states_);
+    for_each_item<Start>(call_, {"stereo_start", level.pixels()}, level.reference, read_only(map.depths),
+                         read_only(map.normals), next_seed(), states_);
   }
 
   void enlarge(const Level& level) {
-    const View<const float> coarse = std::exchange(states_, scratch<float>(call_, state_words * level.pixels()));
-    for_each_item<Enlarge>(call_, {"stereo_enlarge", level.pixels()}, static_cast<u32>(level.host_reference.width), coarse, states_);
+    const View<const float> coarse =
+        std::exchange(states_, scratch<float>(call_, state_words * level.pixels()));
+    for_each_item<Enlarge>(call_, {"stereo_enlarge", level.pixels()},
+                           static_cast<u32>(level.host_reference.width), coarse, states_);
   }
 
-  /// The first sweeps of a search from nothing perturb over the whole range, and the others over a few pixels.
+  /// The first sweeps of a search from nothing perturb over the whole range, and the others over a few
+  /// pixels.
   void search(const Level& level, const Method& method, i32 sweeps, bool from_nothing) {
     const PlainReference& reference = level.host_reference;
     const float whole_range = (reference.most - reference.least) * reference.parallax;
     for (i32 i = 0; i < sweeps; ++i) {
-      const Pass pass = from_nothing ? Pass{next_seed(), std::max(whole_range / static_cast<float>(2 << i), 2.0F), 6, 8}
-                                     : Pass{next_seed(), i == 0 ? 4.0F : 1.0F, schedule_.effort.refinements, schedule_.effort.regions};
+      const Pass pass =
+          from_nothing ? Pass{next_seed(), std::max(whole_range / static_cast<float>(2 << i), 2.0F), 6, 8}
+                       : Pass{next_seed(), i == 0 ? 4.0F : 1.0F, schedule_.effort.refinements,
+                              schedule_.effort.regions};
       sweep(call_, level, method, pass, states_);
     }
   }
 
   void write(const Level& level, float least, const DepthMap& out) const {
-    for_each_item<WriteMap>(call_, {"stereo_map", level.pixels()}, level.reference, read_only(states_), least, out.depths, out.normals);
+    for_each_item<WriteMap>(call_, {"stereo_map", level.pixels()}, level.reference, read_only(states_), least,
+                            out.depths, out.normals);
   }
 
   const View<float>& states() const { return states_; }
@@ -102,19 +117,28 @@ Schedule schedule_for(const StereoOptions& options, std::size_t sources) {
   constexpr std::array<Effort, 3> efforts{{{1, 0, 4, 2}, {2, 1, 4, 4}, {4, 2, 8, 5}}};
   const auto count = static_cast<i32>(sources);
   return {.method = {.window = {.side = 5, .stride = 2, .colour_reach = 170, .noise = 0.5F},
-                     .kept_sources = std::min((count + 1) / 2, 3), .smoothness = 0.03F, .consistency = 0.2F,
-                     .confirming_cost = 0.5F, .confirming_error = 1},
+                     .kept_sources = std::min((count + 1) / 2, 3),
+                     .smoothness = 0.03F,
+                     .consistency = 0.2F,
+                     .confirming_cost = 0.5F,
+                     .confirming_error = 1},
           .effort = efforts.at(static_cast<std::size_t>(options.quality)),
-          .confirmations = count > 2 ? 2 : 1, .min_contrast = options.min_contrast, .seed = options.seed};
+          .confirmations = count > 2 ? 2 : 1,
+          .min_contrast = options.min_contrast,
+          .seed = options.seed};
 }
 
-Job checked_job(const Call& call, const Photo& reference, std::span<const Photo> sources, const DepthRange& range, const DepthMap& out, const StereoOptions& options, bool with_maps) {
+Job checked_job(const Call& call, const Photo& reference, std::span<const Photo> sources,
+                const DepthRange& range, const DepthMap& out, const StereoOptions& options, bool with_maps) {
   require_photos(call, reference, sources, with_maps);
   require_map(call, "the output", out, reference.camera);
-  require_apart(call, "the output's depths", {out.depths.raw()}, "its normals", {out.normals.raw()}, InPlace::never);
+  require_apart(call, "the output's depths", {out.depths.raw()}, "its normals", {out.normals.raw()},
+                InPlace::never);
   if (!(range.nearest > 1e-30 && range.nearest < 1e30 && range.nearest < range.farthest))
-    reject("{}: expected 0 < nearest < farthest, but they are {} and {}", call.op, range.nearest, range.farthest);
-  if (!(options.min_contrast >= 0)) reject("{}: expected a min_contrast of at least 0, but got {}", call.op, options.min_contrast);
+    reject("{}: expected 0 < nearest < farthest, but they are {} and {}", call.op, range.nearest,
+           range.farthest);
+  if (!(options.min_contrast >= 0))
+    reject("{}: expected a min_contrast of at least 0, but got {}", call.op, options.min_contrast);
   return {reference, sources, range, schedule_for(options, sources.size())};
 }
 
@@ -124,7 +148,9 @@ void estimate(const Call& call, const Job& job, const DepthMap& out) {
   const Camera& camera = job.reference.camera;
   const Schedule& schedule = job.schedule;
   u32 coarsest = 0;
-  while (std::max(camera.width, camera.height) >> coarsest > longest_first_side && std::min(camera.width, camera.height) >> coarsest >= 32) ++coarsest;
+  while (std::max(camera.width, camera.height) >> coarsest > longest_first_side &&
+         std::min(camera.width, camera.height) >> coarsest >= 32)
+    ++coarsest;
   Method method = schedule.method;
   method.consistency = 0;
 
@@ -132,7 +158,8 @@ void estimate(const Call& call, const Job& job, const DepthMap& out) {
   for (u32 halvings = coarsest + 1; halvings-- > 0;) {
     const Level level(call, job.reference, job.sources, job.range, halvings, false);
     const bool is_first = halvings == coarsest;
-    is_first ? solver.start(level, {scratch<float>(call, 0), scratch<Vec3<float>>(call, 0)}) : solver.enlarge(level);
+    is_first ? solver.start(level, {scratch<float>(call, 0), scratch<Vec3<float>>(call, 0)})
+             : solver.enlarge(level);
     solver.search(level, method, is_first ? first_sweeps : schedule.effort.sweeps, is_first);
     if (halvings == 0) solver.write(level, -worst_cost, out);
   }
@@ -150,14 +177,18 @@ void refine(const Call& call, const Job& job, const DepthMap& out) {
 
 }  // namespace ops::stereo
 
-void estimate_depth(Stream& stream, const Photo& reference, std::span<const Photo> sources, const DepthRange& range, const DepthMap& out, const StereoOptions& options) {
+void estimate_depth(Stream& stream, const Photo& reference, std::span<const Photo> sources,
+                    const DepthRange& range, const DepthMap& out, const StereoOptions& options) {
   const ops::Call call(stream, "estimate_depth");
-  ops::stereo::estimate(call, ops::stereo::checked_job(call, reference, sources, range, out, options, false), out);
+  ops::stereo::estimate(call, ops::stereo::checked_job(call, reference, sources, range, out, options, false),
+                        out);
 }
 
-void refine_depth(Stream& stream, const Photo& reference, std::span<const Photo> sources, const DepthRange& range, const DepthMap& out, const StereoOptions& options) {
+void refine_depth(Stream& stream, const Photo& reference, std::span<const Photo> sources,
+                  const DepthRange& range, const DepthMap& out, const StereoOptions& options) {
   const ops::Call call(stream, "refine_depth");
-  ops::stereo::refine(call, ops::stereo::checked_job(call, reference, sources, range, out, options, true), out);
+  ops::stereo::refine(call, ops::stereo::checked_job(call, reference, sources, range, out, options, true),
+                      out);
 }
 
 }  // namespace anywarp

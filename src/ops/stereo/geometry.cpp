@@ -36,7 +36,8 @@ bool has_baseline(const Camera& a, const Camera& b) {
   // A rotation that was printed with few digits shows it.
   const auto rounding = [](const Camera& camera) {
     const auto& [right, down, ahead] = camera.rotation;
-    return length(cross(right, down) - ahead) + length(cross(down, ahead) - right);
+    return length(cross(right, down) - ahead) + length(cross(down, ahead) - right) +
+           length(cross(ahead, right) - down);
   };
   return length(a.centre() - b.centre()) > (1e-11 + 10 * (rounding(a) + rounding(b))) * length(a.centre());
 }

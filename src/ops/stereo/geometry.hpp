@@ -3,8 +3,8 @@
 #include "anywarp/stereo.hpp"
 #include "ops/common/lanes.hpp"
 
-// Cameras and planes as the kernels see them. Over a plane of the scene, inverse depth is linear in the pixel.
-// So is the pixel's place in another view, up to one division, and that is the plane's homography.
+// Cameras and planes as the kernels see them. Over a plane of the scene, inverse depth is linear in the
+// pixel. So is the pixel's place in another view, up to one division, and that is the plane's homography.
 
 namespace anywarp::ops::stereo {
 
@@ -20,7 +20,9 @@ template <class F>
 struct Plane {
   F nearness, across, down;
 
-  Plane moved(const F& right, const F& below) const { return {nearness + across * right + down * below, across, down}; }
+  Plane moved(const F& right, const F& below) const {
+    return {nearness + across * right + down * below, across, down};
+  }
 };
 
 /// The second vector's parts may be of a type that all items share.
@@ -53,7 +55,8 @@ struct Lens {
 
   Vec3<T> normal_of(const Plane<T>& plane, const T& x, const T& y) const {
     const Plane<T> ahead = plane.moved(cx - x, cy - y);
-    const Vec3<T> away = Vec3<T>{ahead.across * fx, ahead.across * skew + ahead.down * fy, ahead.nearness} * (1 / plane.nearness);
+    const Vec3<T> away = Vec3<T>{ahead.across * fx, ahead.across * skew + ahead.down * fy, ahead.nearness} *
+                         (1 / plane.nearness);
     return away * (-1 / sqrt(dot(away, away)));
   }
 
@@ -64,7 +67,8 @@ struct Lens {
 };
 
 inline Lens<float> lens_of(const Camera& camera) {
-  return {static_cast<float>(camera.fx), static_cast<float>(camera.fy), static_cast<float>(camera.cx), static_cast<float>(camera.cy), static_cast<float>(camera.skew)};
+  return {static_cast<float>(camera.fx), static_cast<float>(camera.fy), static_cast<float>(camera.cx),
+          static_cast<float>(camera.cy), static_cast<float>(camera.skew)};
 }
 
 inline Vec3<float> narrowed(const Vec3<double>& v) {

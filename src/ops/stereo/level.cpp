@@ -8,14 +8,16 @@ namespace {
 /// The mean of a square of pixels. One that passes the edge repeats it.
 struct Shrink {
   template <class Side, class U = Val<Side, u32>>
-  static void run(const U& i, Memory<Side, const Rgb> pixels, const U& width, const U& height, const U& halvings, Memory<Side, u32> colours) {
+  static void run(const U& i, Memory<Side, const Rgb> pixels, const U& width, const U& height,
+                  const U& halvings, Memory<Side, u32> colours) {
     const U new_width = ((width - 1) >> halvings) + 1;
     const U side = 1U << halvings;
     const U left = i % new_width * side;
     const U top = i / new_width * side;
     std::array<Mut<Side, u32>, 3> sums{};
     repeat(side * side, [&](const U& k) {
-      const auto pixel = pixels[min(top + (k >> halvings), height - 1) * width + min(left + (k & (side - 1)), width - 1)];
+      const auto pixel =
+          pixels[min(top + (k >> halvings), height - 1) * width + min(left + (k & (side - 1)), width - 1)];
       for (u32 channel = 0; channel < 3; ++channel) sums[channel] += cast<u32>(pixel[channel]);
     });
     const auto mean = [&](const U& sum) { return (sum + side * side / 2) >> (2 * halvings); };
@@ -27,7 +29,8 @@ struct Shrink {
 /// `depths` and `nearnesses` may be empty.
 struct LayOut {
   template <class Side, class U = Val<Side, u32>, class I = Val<Side, i32>, class F = Val<Side, float>>
-  static void run(const U& i, Memory<Side, const u32> colours, Memory<Side, const float> depths, const I& width, const I& height, Memory<Side, u32> quads, Memory<Side, float> nearnesses) {
+  static void run(const U& i, Memory<Side, const u32> colours, Memory<Side, const float> depths,
+                  const I& width, const I& height, Memory<Side, u32> quads, Memory<Side, float> nearnesses) {
     const I x = cast<i32>(i) % (width + 2 * margin) - margin;
     const I y = cast<i32>(i) / (width + 2 * margin) - margin;
     const auto place = [&](i32 right, i32 below) {
@@ -54,19 +57,23 @@ Camera halved(Camera camera, u32 halvings) {
 View<u32> shrink(const Call& call, const View<const Rgb>& pixels, u32 halvings) {
   const auto height = static_cast<u32>(pixels.shape()[0]);
   const auto width = static_cast<u32>(pixels.shape()[1]);
-  const View<u32> colours = scratch<u32>(call, std::size_t{ceil_div(width, 1U << halvings)} * ceil_div(height, 1U << halvings));
-  for_each_item<Shrink>(call, {"stereo_shrink", colours.size()}, contiguous(call, pixels), width, height, halvings, colours);
+  const View<u32> colours =
+      scratch<u32>(call, std::size_t{ceil_div(width, 1U << halvings)} * ceil_div(height, 1U << halvings));
+  for_each_item<Shrink>(call, {"stereo_shrink", colours.size()}, contiguous(call, pixels), width, height,
+                        halvings, colours);
   return colours;
 }
 
-Level::Level(const Call& call, const Photo& photo, std::span<const Photo> others, const DepthRange& range, u32 halvings, bool with_maps) {
+Level::Level(const Call& call, const Photo& photo, std::span<const Photo> others, const DepthRange& range,
+             u32 halvings, bool with_maps) {
   const Camera camera = halved(photo.camera, halvings);
   std::vector<PlainSource> all;
   std::size_t total = 0;
   for (const Photo& other : others) {
     const Camera to = halved(other.camera, halvings);
     const auto parallax = static_cast<float>(length(to.centre() - camera.centre()) * to.fx);
-    all.push_back({warp_between(camera, to), parallax, static_cast<i32>(to.width), static_cast<i32>(to.height), static_cast<i32>(total)});
+    all.push_back({warp_between(camera, to), parallax, static_cast<i32>(to.width),
+                   static_cast<i32>(to.height), static_cast<i32>(total)});
     total += (to.width + 2 * margin) * (to.height + 2 * margin);
   }
   sources = upload(call.stream, all);
@@ -76,9 +83,10 @@ Level::Level(const Call& call, const Photo& photo, std::span<const Photo> others
   for (std::size_t i = 0; i < all.size(); ++i) {
     const std::size_t start = all[i].start;
     const std::size_t end = i + 1 < all.size() ? all[i + 1].start : total;
-    for_each_item<LayOut>(call, {"stereo_lay_out", end - start}, read_only(shrink(call, others[i].pixels, halvings)),
-                          read_only(with_maps ? others[i].map.depths : nearnesses), all[i].width, all[i].height,
-                          quads.slice(start, end), with_maps ? nearnesses.slice(start, end) : nearnesses);
+    for_each_item<LayOut>(
+        call, {"stereo_lay_out", end - start}, read_only(shrink(call, others[i].pixels, halvings)),
+        read_only(with_maps ? others[i].map.depths : nearnesses), all[i].width, all[i].height,
+        quads.slice(start, end), with_maps ? nearnesses.slice(start, end) : nearnesses);
   }
 
   std::ranges::sort(all, {}, &PlainSource::parallax);
@@ -86,7 +94,8 @@ Level::Level(const Call& call, const Photo& photo, std::span<const Photo> others
   const float typical = all[(all.size() - 1) / 2].parallax;
   const auto most = static_cast<float>(1 / range.nearest);
   const float least = std::max(static_cast<float>(1 / range.farthest), std::min(1e-3F / typical, most / 2));
-  host_reference = {lens_of(camera), static_cast<i32>(camera.width), static_cast<i32>(camera.height), least, most, typical};
+  host_reference = {
+      lens_of(camera), static_cast<i32>(camera.width), static_cast<i32>(camera.height), least, most, typical};
   reference = upload(call.stream, std::array{host_reference});
 }
 

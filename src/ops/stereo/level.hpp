@@ -36,7 +36,8 @@ using PlainReference = Reference<float, i32>;
 
 struct Level {
   /// It is `halvings` times halved. With `with_maps`, it takes the sources' depths, and is not halved.
-  Level(const Call& call, const Photo& photo, std::span<const Photo> others, const DepthRange& range, u32 halvings, bool with_maps);
+  Level(const Call& call, const Photo& photo, std::span<const Photo> others, const DepthRange& range,
+        u32 halvings, bool with_maps);
 
   std::size_t pixels() const { return colours.size(); }
 
@@ -45,7 +46,8 @@ struct Level {
   /// Red, green, blue and grey, from the lowest byte up.
   View<u32> colours;
   View<const PlainSource> sources;
-  /// For each pixel of the sources, the greys of the 2 x 2 from it on. One load then serves a bilinear sample.
+  /// For each pixel of the sources, the greys of the 2 x 2 from it on. One load then serves a bilinear
+  /// sample.
   View<u32> quads;
   /// Laid out likewise, or empty. Zero is unknown.
   View<float> nearnesses;

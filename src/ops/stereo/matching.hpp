@@ -30,7 +30,9 @@ auto grey_of(const U& colour) {
 /// From 1 for the same colour to 0, much as an exponential falls.
 template <class U>
 auto likeness(const U& a, const U& b, float reach) {
-  const auto apart = [&](int shift) { return abs(cast<i32>((a >> shift) & 255U) - cast<i32>((b >> shift) & 255U)); };
+  const auto apart = [&](int shift) {
+    return abs(cast<i32>((a >> shift) & 255U) - cast<i32>((b >> shift) & 255U));
+  };
   auto weight = greater(1.0F - cast<float>(apart(0) + apart(8) + apart(16)) * (1 / reach), 0.0F);
   weight = weight * weight;
   return weight * weight;
@@ -51,7 +53,8 @@ class Matcher {
     F nearness;
   };
 
-  Matcher(const Window& window, const Val<Side, PlainReference>& reference, Memory<Side, const u32> colours, const I& x, const I& y)
+  Matcher(const Window& window, const Val<Side, PlainReference>& reference, Memory<Side, const u32> colours,
+          const I& x, const I& y)
       : window_(window), x_(cast<float>(x)), y_(cast<float>(y)) {
     const U centre = fetch(colours, y * reference.width + x);
     F total = 0.0F;
@@ -82,7 +85,8 @@ class Matcher {
   /// The homography is taken to first order about the centre, which across a window errs by hundredths of
   /// a pixel. A sample then takes two additions, in fixed point with 16 bits of fraction.
   /// Out of line, the host would run it without AVX2.
-  [[gnu::always_inline]] Match match(const Val<Side, PlainSource>& source, Memory<Side, const u32> quads, const Plane<F>& plane) const {
+  [[gnu::always_inline]] Match match(const Val<Side, PlainSource>& source, Memory<Side, const u32> quads,
+                                     const Plane<F>& plane) const {
     const Vec3<F> there = source.warp.apply(x_, y_, plane.nearness);
     const F scale = 1.0F / there.z;
     const F u = there.x * scale;
@@ -97,18 +101,25 @@ class Matcher {
 
     const auto half = static_cast<float>(window_.side / 2);  // NOLINT(bugprone-integer-division)
     const auto fits = [&](int axis) { return (abs(across[axis]) + abs(down[axis])) * half < margin - 2.0F; };
-    const auto is_within = [](const F& at, const auto& size) { return at > -0.5F && at < cast<float>(size) - 0.5F; };
+    const auto is_within = [](const F& at, const auto& size) {
+      return at > -0.5F && at < cast<float>(size) - 0.5F;
+    };
     const auto faces_it = across[0] * down[1] > across[1] * down[0];
-    const auto is_seen = there.z > 0.0F && is_within(u, source.width) && is_within(v, source.height) && fits(0) && fits(1) && faces_it;
+    const auto is_seen = there.z > 0.0F && is_within(u, source.width) && is_within(v, source.height) &&
+                         fits(0) && fits(1) && faces_it;
     const auto fixed = [&](const F& pixels) { return cast<i32>(select(is_seen, pixels * 65536.0F, 0.0F)); };
     const std::array centre{fixed(u) + (margin << 16), fixed(v) + (margin << 16)};
     const I pitch = source.pitch();
     const I start = source.start;
-    const auto place_of = [&](const I& right, const I& below) { return (below >> 16) * pitch + (right >> 16) + start; };
+    const auto place_of = [&](const I& right, const I& below) {
+      return (below >> 16) * pitch + (right >> 16) + start;
+    };
 
     const std::array step{fixed(across[0]), fixed(across[1])};
     const std::array row_step{fixed(down[0]), fixed(down[1])};
-    const auto corner = [&](int axis) { return centre[axis] - (step[axis] + row_step[axis]) * (window_.side / 2); };
+    const auto corner = [&](int axis) {
+      return centre[axis] - (step[axis] + row_step[axis]) * (window_.side / 2);
+    };
     std::array row_start{corner(0), corner(1)};
     F mean = 0.0F;
     F square = 0.0F;
@@ -116,18 +127,20 @@ class Matcher {
     for (i32 row = 0, k = 0; row < window_.side; ++row) {
       std::array at = row_start;
       for (i32 column = 0; column < window_.side; ++column, ++k) {
-      const F grey = interpolate(fetch(quads, place_of(at[0], at[1])), at[0], at[1]);
-      const F weighted = weights_[k] * grey;
-      mean = mean + weighted;
-      square = fma(weighted, grey, square);
-      product = fma(patterns_[k], grey, product);
-      at = {at[0] + step[0], at[1] + step[1]};
+        const F grey = interpolate(fetch(quads, place_of(at[0], at[1])), at[0], at[1]);
+        const F weighted = weights_[k] * grey;
+        mean = mean + weighted;
+        square = fma(weighted, grey, square);
+        product = fma(patterns_[k], grey, product);
+        at = {at[0] + step[0], at[1] + step[1]};
       }
       row_start = {row_start[0] + row_step[0], row_start[1] + row_step[1]};
     }
     const F variance = greater(square - mean * mean, 0.0F) * 0x1p-32F;
-    const F correlation = (product * 0x1p-16F + window_.noise) / sqrt((variance + window_.noise) * (variance_ + window_.noise));
-    return {select(is_seen, lesser(1.0F - correlation, worst_cost), worst_cost), place_of(centre[0] + 0x8000, centre[1] + 0x8000), plane.nearness * scale};
+    const F correlation =
+        (product * 0x1p-16F + window_.noise) / sqrt((variance + window_.noise) * (variance_ + window_.noise));
+    return {select(is_seen, lesser(1.0F - correlation, worst_cost), worst_cost),
+            place_of(centre[0] + 0x8000, centre[1] + 0x8000), plane.nearness * scale};
   }
 
  private:

@@ -10,7 +10,8 @@ namespace {
 /// From depths to disparities. An unknown pixel takes the farther of the known ones on either side of it.
 struct FillRow {
   template <class Side, class U = Val<Side, u32>, class F = Val<Side, float>>
-  static void run(const U& row, const U& width, const F& most, Memory<Side, const float> depths, Memory<Side, float> filled) {
+  static void run(const U& row, const U& width, const F& most, Memory<Side, const float> depths,
+                  Memory<Side, float> filled) {
     Mut<Side, float> known = 0.0F;
     const auto pass = [&](const U& i) { known = select(depths[i] > 0, F(depths[i]), F(known)); };
     repeat(width, [&](const U& x) {
@@ -33,7 +34,9 @@ struct Median {
   static constexpr i32 side = 9;
 
   template <class Side, class I = Each<Side, i32>, class F = Each<Side, float>, class Count = Val<Side, i32>>
-  static void run(const Each<Side, u32>& item, const Count& first, const Count& width, const Count& height, Memory<Side, const u32> colours, Memory<Side, const float> filled, const Val<Side, float>& most, const Count& halvings, Memory<Side, float> disparities) {
+  static void run(const Each<Side, u32>& item, const Count& first, const Count& width, const Count& height,
+                  Memory<Side, const u32> colours, Memory<Side, const float> filled,
+                  const Val<Side, float>& most, const Count& halvings, Memory<Side, float> disparities) {
     const I i = min(cast<i32>(item) + first, I(width * height - 1));
     const I x = i % width;
     const I y = i / width;
@@ -43,7 +46,8 @@ struct Median {
     repeat(halvings, [&](const Count& /*round*/) {
       EachMut<Side, float> balance = 0.0F;
       repeat(Count(side * side), [&](const Count& k) {
-        const I other = min(max(y + (k / side - side / 2), I(0)), I(height - 1)) * width + min(max(x + (k % side - side / 2), I(0)), I(width - 1));
+        const I other = min(max(y + (k / side - side / 2), I(0)), I(height - 1)) * width +
+                        min(max(x + (k % side - side / 2), I(0)), I(width - 1));
         const F weight = likeness(fetch(colours, other), colour, 150);
         balance = balance + select(fetch(filled, other) > median, weight, -weight);
       });
@@ -51,7 +55,8 @@ struct Median {
       step /= 2;
     });
     const F own = fetch(filled, i);
-    store_if(cast<i32>(item) + first == i, disparities, i, std::array{select(abs(own - median) < 0.5F, own, F(median))});
+    store_if(cast<i32>(item) + first == i, disparities, i,
+             std::array{select(abs(own - median) < 0.5F, own, F(median))});
   }
 };
 
@@ -59,8 +64,15 @@ struct Median {
 Schedule schedule_for(const StereoOptions& options) {
   constexpr std::array<Effort, 3> efforts{{{2, 1, 4, 3}, {4, 2, 8, 3}, {8, 4, 8, 4}}};
   return {.method = {.window = {.side = 3, .stride = 1, .colour_reach = 80, .noise = 0.5F},
-                     .kept_sources = 1, .smoothness = 0.1F, .consistency = 0.2F, .confirming_cost = 0.9F, .confirming_error = 0.3F},
-          .effort = efforts.at(static_cast<std::size_t>(options.quality)), .confirmations = 1, .min_contrast = 0, .seed = options.seed};
+                     .kept_sources = 1,
+                     .smoothness = 0.1F,
+                     .consistency = 0.2F,
+                     .confirming_cost = 0.9F,
+                     .confirming_error = 0.3F},
+          .effort = efforts.at(static_cast<std::size_t>(options.quality)),
+          .confirmations = 1,
+          .min_contrast = 0,
+          .seed = options.seed};
 }
 
 /// Their inverse depth is the disparity plus `most`, which gives the slants of a usual scene.
@@ -68,7 +80,8 @@ std::array<Photo, 2> side_by_side(const View<const Rgb>& left, const View<const 
   const std::size_t height = left.shape()[0];
   const std::size_t width = left.shape()[1];
   const auto focal = static_cast<double>(std::max(width, height));
-  const Camera camera{width, height, focal, focal, static_cast<double>(width) / 2, static_cast<double>(height) / 2};
+  const Camera camera{
+      width, height, focal, focal, static_cast<double>(width) / 2, static_cast<double>(height) / 2};
   std::array photos{Photo{camera, left}, Photo{camera, right}};
   photos[1].camera.translation.x = -1 / focal;
   photos[1].camera.cx += most;
@@ -78,20 +91,25 @@ std::array<Photo, 2> side_by_side(const View<const Rgb>& left, const View<const 
 }  // namespace
 }  // namespace ops::stereo
 
-void estimate_disparity(Stream& stream, const View<const Rgb>& left, const View<const Rgb>& right, double max_disparity, const View<float>& disparities, const StereoOptions& options) {
+void estimate_disparity(Stream& stream, const View<const Rgb>& left, const View<const Rgb>& right,
+                        double max_disparity, const View<float>& disparities, const StereoOptions& options) {
   using namespace ops::stereo;
   const ops::Call call(stream, "estimate_disparity");
   const Shape shape = left.shape();
-  if (shape.rank() != 2) reject("estimate_disparity: expected images of two axes, but the left has {}", shape.rank());
+  if (shape.rank() != 2)
+    reject("estimate_disparity: expected images of two axes, but the left has {}", shape.rank());
   ops::require_inputs(call, "the right image", {right.raw()}, shape, "the left");
   ops::require_outputs(call, "the disparities", {disparities.raw()}, shape, "the left image");
   if (!disparities.is_contiguous()) reject("estimate_disparity: the disparities must be contiguous");
-  if (!(max_disparity >= 1)) reject("estimate_disparity: expected a max_disparity of at least 1, but got {}", max_disparity);
+  if (!(max_disparity >= 1))
+    reject("estimate_disparity: expected a max_disparity of at least 1, but got {}", max_disparity);
   const auto most = static_cast<float>(std::min(max_disparity, static_cast<double>(shape[1])));
   std::array photos = side_by_side(left, right, most);
   require_photos(call, photos[0], {&photos[1], 1}, false);
 
-  const auto job = [&](std::size_t side) { return Job{photos[side], {&photos[1 - side], 1}, {0.5 / most, 1.0 / most}, schedule_for(options)}; };
+  const auto job = [&](std::size_t side) {
+    return Job{photos[side], {&photos[1 - side], 1}, {0.5 / most, 1.0 / most}, schedule_for(options)};
+  };
   for (const std::size_t side : {0, 1}) {
     photos[side].map = {scratch<float>(call, shape), scratch<Vec3<float>>(call, shape)};
     estimate(call, job(side), photos[side].map);
@@ -99,11 +117,15 @@ void estimate_disparity(Stream& stream, const View<const Rgb>& left, const View<
   refine(call, job(0), photos[0].map);
 
   const View<float> filled = scratch<float>(call, shape);
-  for_each_item<FillRow>(call, {"stereo_fill", shape[0], 32, 8}, static_cast<u32>(shape[1]), most, read_only(photos[0].map.depths), filled);
+  for_each_item<FillRow>(call, {"stereo_fill", shape[0], 32, 8}, static_cast<u32>(shape[1]), most,
+                         read_only(photos[0].map.depths), filled);
   const View<const u32> colours = shrink(call, left, 0);
   const std::size_t band = 1 << 18;  // For the watchdog.
   for (std::size_t first = 0; first < shape.size(); first += band) {
-    for_each_in_lanes<Median>(call, {"stereo_median", round_up(std::min(band, shape.size() - first), std::size_t{lane_count})}, static_cast<i32>(first), static_cast<i32>(shape[1]), static_cast<i32>(shape[0]), colours, read_only(filled), most, static_cast<i32>(std::log2(most)) + 4, disparities);
+    for_each_in_lanes<Median>(
+        call, {"stereo_median", round_up(std::min(band, shape.size() - first), std::size_t{lane_count})},
+        static_cast<i32>(first), static_cast<i32>(shape[1]), static_cast<i32>(shape[0]), colours,
+        read_only(filled), most, static_cast<i32>(std::log2(most)) + 4, disparities);
     call.state.timeline()->flush();
   }
 }

@@ -15,7 +15,8 @@ struct Method {
   /// For a plane that disagrees with all its neighbours', and for one that disagrees with a source's map.
   float smoothness;
   float consistency;
-  /// A source confirms a plane that costs less than the first, and is off its map by fewer pixels than the second.
+  /// A source confirms a plane that costs less than the first, and is off its map by fewer pixels than the
+  /// second.
   float confirming_cost;
   float confirming_error;
 };
@@ -31,10 +32,12 @@ struct Pass {
 };
 
 /// Improves the red pixels' planes, and then the black ones'.
-void sweep(const Call& call, const Level& level, const Method& method, const Pass& pass, const View<float>& states);
+void sweep(const Call& call, const Level& level, const Method& method, const Pass& pass,
+           const View<float>& states);
 
 /// Sets each state's last word to the number of sources that confirm its plane.
-void count_confirmations(const Call& call, const Level& level, const Method& method, float min_contrast, const View<float>& states);
+void count_confirmations(const Call& call, const Level& level, const Method& method, float min_contrast,
+                         const View<float>& states);
 
 /// Numbers from -1 to 1 that depend on the seed and the pixel alone.
 template <class U>
