@@ -57,6 +57,11 @@ constexpr Spelling glsl_spellings[] = {
     {Op::add_product, any, "$0 = coopMatMulAddNV($1, $2, $0)"},
 };
 
+constexpr Spelling unsigned_orderings[] = {
+    {Op::less, int64, "(uint64_t($0) ^ (1ul << 63)) < (uint64_t($1) ^ (1ul << 63))"},
+    {Op::less_equal, int64, "(uint64_t($0) ^ (1ul << 63)) <= (uint64_t($1) ^ (1ul << 63))"},
+};
+
 /// Whether threads may pass data through a buffer within one launch, which GLSL must be told.
 bool is_coherent(const KernelText& text, u32 storage) {
   const ir::Usage::Accesses& accesses = text.usage.storages[storage];
@@ -82,6 +87,7 @@ class GlslDialect : public Dialect {
     const auto float_add = static_cast<Types>((features.atomic_add_float32 ? float32 : 0) |
                                               (features.atomic_add_float64 ? float64 : 0));
     spellings_.push_back({Op::atomic_add, float_add, "atomicAdd($M, $1)", {}, true});
+    if (features.order_wide_as_unsigned) add(unsigned_orderings);
     add(glsl_spellings);
   }
 

@@ -38,6 +38,8 @@ struct GlslFeatures {
   /// a fence. Warps that pass unequal numbers of them fall out of step. Its lanes are those of one vector,
   /// and a warp's fence is a fence of the processor, so that serves for both.
   bool only_warp_fences = false;
+  /// Mesa 22 loses the sign of an int that is widened and then ordered against a constant.
+  bool order_wide_as_unsigned = false;
 };
 std::unique_ptr<Dialect> make_glsl_dialect(const GlslFeatures& features);
 

@@ -244,6 +244,22 @@ TEST_P(Arithmetic, WideBitOperations) {
   EXPECT_TRUE(same<u64>(get(out[3]), {0, 8, 0, 15}));
 }
 
+TEST_P(Arithmetic, AWidenedIntegerKeepsItsSign) {
+  const auto describe = [](auto narrow) {
+    using std::max;
+    using std::min;
+    const auto wide = narrow + i64{0};
+    return (wide < 0) + 2 * (wide <= -5) + 4 * (wide > 1) + 8 * (wide < i64{1} << 31) +
+           16 * min(wide, i64{3}) + 1024 * max(wide, i64{-2});
+  };
+  const std::vector<i32> values{28, 0, 1, -1, -5, INT32_MAX, INT32_MIN};
+  std::vector<i64> expected;
+  std::ranges::transform(values, std::back_inserter(expected), describe);
+  const aw::Array<i64> found{stream, values.size()};
+  aw::transform(stream, put(values), found, describe);
+  EXPECT_TRUE(same(get(found), expected));
+}
+
 TEST_P(Arithmetic, ProductsAreRoundedBeforeTheyAreAdded) {
   const auto x = put<float>({1 + 0x1p-12F, 1 + 0x1p-12F});
   aw::transform(stream, x, x, [](auto v) { return v * v - 1; });

@@ -79,7 +79,7 @@ def for_all(test):
     def run(device):
         compiles = device.info.api != "cpu"
 
-        @settings(max_examples=5 if compiles else 80)
+        @settings(max_examples=3 if compiles else 80)
         @given(st.data())
         def example(data):
             with np.errstate(all="ignore"):

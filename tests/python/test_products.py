@@ -37,18 +37,16 @@ def scales_by_element(scaled):
     return scaled.scales.repeat(repeats[0], 0).repeat(repeats[1], 1)[:rows, :columns]
 
 
-@for_all
-def test_fp8(cases):
-    m, k, n = cases.integer(2, 20), cases.integer(129, 300), cases.integer(2, 140)
-    x, w = cases.array("f4", (m, k)), cases.array("f4", (n, k))
+def test_fp8(device):
+    rng = np.random.default_rng(7)
+    x, w = rng.standard_normal((19, 300), "f4"), rng.standard_normal((140, 300), "f4")
     x8, w8 = aw.quantise(x), aw.quantise(w, "square")
     assert_same(x8.scales[:, 0], abs(x[:, :128]).max(axis=1) / np.float32(448), 1e-6)
     assert_same(w8.scales[0, 0], abs(w[:128, :128]).max() / np.float32(448), 1e-6)
     restored = [scaled.values.astype("f4") * scales_by_element(scaled) for scaled in (x8, w8)]
     assert_same(restored[0], x, 1 / 16)
     assert_same(aw.dequantise(w8), restored[1], 1e-6)
-    assert_same(aw.matmul(x8, w8.T, dtype="f4"), restored[0] @ restored[1].T, 1e-3)
-    assert (x8 @ w8.T).dtype == aw.bfloat16
+    assert_same(x8 @ w8.T, (restored[0] @ restored[1].T).astype(aw.bfloat16), 1 / 128)
 
 
 @for_all

@@ -208,7 +208,8 @@ codegen::GlslFeatures Physical::glsl_features(const Features& enabled) const {
           .preserve_nan_float64 = all(properties12.shaderSignedZeroInfNanPreserveFloat64),
           .preserve_subnormal_float32 = all(per_width, properties12.shaderDenormPreserveFloat32),
           .preserve_subnormal_float64 = all(per_width, properties12.shaderDenormPreserveFloat64),
-          .only_warp_fences = properties12.driverID == VK_DRIVER_ID_MESA_LLVMPIPE};
+          .only_warp_fences = properties12.driverID == VK_DRIVER_ID_MESA_LLVMPIPE,
+          .order_wide_as_unsigned = std::string_view(properties12.driverInfo).starts_with("Mesa")};
 }
 
 VkDevice Physical::create_device(const Instance& instance, u32 queues, bool ray_tracing) const {

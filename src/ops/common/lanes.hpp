@@ -28,8 +28,10 @@ struct Lanes {
   }
   explicit Lanes(const Vector& each) : v(each) {}
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are a type and operators
 #define ANYWARP_OPERATOR(Result, symbol, on_vectors) \
   friend Result operator symbol(const Lanes& a, const Lanes& b) { return Result(a.v on_vectors b.v); }
+  // NOLINTEND(bugprone-macro-parentheses)
   ANYWARP_OPERATOR(Lanes, +, +)
   ANYWARP_OPERATOR(Lanes, -, -)
   ANYWARP_OPERATOR(Lanes, *, *)
