@@ -68,9 +68,12 @@ class Library:
         except TypeError:  # The protocol prescribes this for producers from before version 1.
             return tensor.__dlpack__(stream=stream)
 
+    def location(self, tensor: Any) -> tuple[int, int]:
+        return tensor.__dlpack_device__()
+
     def stream_for(self, tensor: Any) -> Stream | None:
         """Where a call on a CUDA tensor runs. None for one in host memory."""
-        kind, ordinal = tensor.__dlpack_device__()
+        kind, ordinal = self.location(tensor)
         if kind in (CPU, PINNED):
             return None
         if kind not in (CUDA, MANAGED):
@@ -100,12 +103,30 @@ class Library:
 
 
 class _Torch(Library):
+    """Its side of the protocol is in Python, and would double the cost of a call. Plain tensors go around that."""
+
     def own_stream(self, device: Device) -> Stream:
-        # torch.cuda.current_stream would double the cost of a call.
         return adopted(self.namespace._C._cuda_getCurrentRawStream(device.info.cuda_ordinal), device)
 
+    def location(self, tensor: Any) -> tuple[int, int]:
+        if tensor.is_cuda and self.namespace.version.cuda:  # ROCm's tensors claim to be CUDA's too.
+            return CUDA, tensor.get_device()
+        return (CPU, 0) if tensor.is_cpu else super().location(tensor)
+
+    def capsule(self, tensor: Any, stream: int | None) -> Any:
+        torch = self.namespace
+        if tensor.is_neg():  # PyTorch would export it with the wrong sign.
+            raise BufferError("expected a tensor with no pending negation: call its resolve_neg() first")
+        plain = type(tensor) is torch.Tensor and tensor.layout is torch.strided
+        if plain and stream in (None, _NO_HANDSHAKE) and not (tensor.requires_grad or tensor.is_conj()):
+            return torch.to_dlpack(tensor)
+        return super().capsule(tensor, stream)
+
     def give(self, array: Array) -> Any:
-        if array.device._is_cuda and array._memory.stream is self.own_stream(array.device):
+        stream = array._memory.stream
+        if stream.device._is_cpu:
+            return self.namespace.from_dlpack(export(array, None, None, None, None))
+        if stream is self.own_stream(stream.device):
             return self.namespace.from_dlpack(export(array, _NO_HANDSHAKE, None, None, None))
         return super().give(array)
 

@@ -52,10 +52,23 @@ with ours:
     aw.from_dlpack(producer)
 assert producer.streams == [1, OURS]
 
+
 # A call on PyTorch's tensors runs on its current stream, with no wait in either direction.
-Tensor = type("Tensor", (Producer,), {"__module__": "torch"})
-current = types.SimpleNamespace(_cuda_getCurrentRawStream=lambda ordinal: THEIRS)
-sys.modules["torch"] = types.SimpleNamespace(_C=current, from_dlpack=lambda given: given)
+class Tensor(Producer):
+    __module__ = "torch"
+    is_cuda, requires_grad, layout = True, False, "strided"
+    is_neg = is_conj = staticmethod(lambda: False)
+    get_device = staticmethod(lambda: 0)
+
+
+sys.modules["torch"] = types.SimpleNamespace(
+    _C=types.SimpleNamespace(_cuda_getCurrentRawStream=lambda ordinal: THEIRS),
+    version=types.SimpleNamespace(cuda="13.0"),
+    Tensor=Tensor,
+    strided=Tensor.layout,
+    to_dlpack=lambda given: given.__dlpack__(stream=-1, max_version=None),
+    from_dlpack=lambda given: given,
+)
 tensor, results = Tensor(x), []
 assert waiter(lambda: results.append(aw.transpose(tensor))) == 0
 assert tensor.streams == [-1] and type(results[0]).__name__ == "PyCapsule"

@@ -94,6 +94,15 @@ def test_torch_gradients_are_not_dropped_silently(torch):
         aw.sort(torch.ones(3, requires_grad=True))
 
 
+def test_torch_lazy_views_are_refused(torch):
+    conjugate = torch.tensor([1 + 2j]).conj()
+    with pytest.raises(BufferError, match="conjugate"):
+        aw.sum(conjugate)
+    with pytest.raises(BufferError, match="resolve_neg"):
+        aw.sum(conjugate.imag)
+    assert aw.sum(conjugate.imag.resolve_neg()) == -2
+
+
 def test_torch_on_the_host_uses_any_device(device):
     torch = pytest.importorskip("torch")
     x = torch.arange(5, dtype=torch.int32)
