@@ -6,6 +6,23 @@ function(anywarp_configure target)
     "$<$<AND:$<COMPILE_LANGUAGE:CXX>,$<BOOL:${ANYWARP_WARNINGS_AS_ERRORS}>>:-Werror>")
 endfunction()
 
+# Compiles the sources of each folder as one unit, since most of a file's time goes to its headers. A file with options
+# of its own stays apart, and -DCMAKE_UNITY_BUILD=OFF keeps them all apart.
+function(anywarp_unite target)
+  if(DEFINED CMAKE_UNITY_BUILD)
+    return()
+  endif()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source ${sources})
+    get_filename_component(path ${source} ABSOLUTE)
+    cmake_path(GET path PARENT_PATH folder)
+    cmake_path(GET folder FILENAME group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endfunction()
+
 # A layer is a folder of src/. It can include its own headers and those of the layers that it USES, and
 # no others: its include path is a folder that holds a link to it alone.
 function(anywarp_layer name)
@@ -17,6 +34,7 @@ function(anywarp_layer name)
 
   add_library(anywarp_${name} OBJECT ${sources})
   anywarp_configure(anywarp_${name})
+  anywarp_unite(anywarp_${name})
   set_target_properties(anywarp_${name} PROPERTIES POSITION_INDEPENDENT_CODE ON VISIBILITY_INLINES_HIDDEN ON)
   target_compile_options(anywarp_${name} PRIVATE -fno-semantic-interposition)
   target_include_directories(anywarp_${name} PUBLIC ${root} ${PROJECT_SOURCE_DIR}/include)

@@ -30,6 +30,11 @@ file(GLOB vectorised CONFIGURE_DEPENDS ir/lane_loop.cpp backends/cpu/evaluator*.
 set_source_files_properties(${vectorised} PROPERTIES
   COMPILE_OPTIONS "$<$<NOT:$<CONFIG:Debug>>:-O3>;-fno-math-errno;-fno-trapping-math")
 
+# Each of these has private names that a neighbour has too.
+set_source_files_properties(measure/probe/shared_memory.cpp measure/profile/trace.cpp measure/profile/verdict.cpp
+  ops/elementwise/transpose.cpp ops/gemm/fragment_arithmetic.cpp ops/gemm/quantise.cpp ops/sort/buckets.cpp
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
 # A load of 32 bytes would stall on the stores of 16 with which other instructions wrote a row.
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   target_compile_options(anywarp_sim PRIVATE -mprefer-vector-width=128)

@@ -18,6 +18,7 @@ namespace aw = anywarp;
 using namespace aw::detail;
 using namespace nb::literals;
 using aw::DType;
+using Extent = std::array<std::uint64_t, 3>;
 
 /// A stream that any Python thread may use.
 struct Queue {

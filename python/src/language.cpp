@@ -13,7 +13,6 @@ namespace {
 
 using Nodes = std::vector<Node>;
 using Any = aw::Value<aw::Dynamic>;
-using Extent = std::array<std::uint64_t, 3>;
 using Pairwise = std::function<Nodes(Nodes, Nodes)>;
 
 Pack pack_of(const Nodes& nodes) { return {nodes.begin(), nodes.end()}; }

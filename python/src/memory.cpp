@@ -97,8 +97,7 @@ void bind_memory(nb::module_& module) {
   nb::enum_<DType> types(module, "DType");
   for (auto type = DType::boolean; type <= DType::f8_e5m2;
        type = static_cast<DType>(static_cast<int>(type) + 1))
-    types.value(name_of(type).data(),
-                type);  // NOLINT(bugprone-suspicious-stringview-data-usage): they are literals
+    types.value(std::string{name_of(type)}.c_str(), type);
 
   nb::class_<RawView>(module, "View")
       .def_prop_ro("shape", [](const RawView& view) { return tuple_of(view.shape); })

@@ -58,7 +58,6 @@ void bind_profiler(nb::module_& module) {
 void bind_inspector(nb::module_& module) {
   using namespace aw::inspect;
   using Words = std::vector<std::string>;
-  using Extent = std::array<std::uint64_t, 3>;
   nb::class_<Options>(module, "InspectOptions")
       .def("__init__", [](Options* options, const Words& kernels, std::uint64_t sample_blocks) {
         new (options) Options{.kernels = kernels, .sample_blocks = sample_blocks};

@@ -25,7 +25,7 @@ using namespace types;
   R"(               : "=r"(r[0]), "=r"(r[1]), "=r"(r[2]), "=r"(r[3]) : "r"(row) : "memory");)" \
   "\n}"
 
-constexpr Spelling since_ampere[] = {
+constexpr Spelling ampere_matrices[] = {
     {Op::load_rows, any, "load_rows($1, SHARED_ADDRESS(&$M))", ANYWARP_LDMATRIX("load_rows", "x4")},
     {Op::load_rows_transposed, any, "load_columns($1, SHARED_ADDRESS(&$M))",
      ANYWARP_LDMATRIX("load_columns", "x4.trans")},
@@ -67,7 +67,7 @@ constexpr Spelling doubles_of_hopper{Op::add_product, float64,
 
 std::vector<Spelling> ptx_matrix_spellings(int architecture) {
   if (architecture < 80) return {};
-  std::vector<Spelling> spellings(std::begin(since_ampere), std::end(since_ampere));
+  std::vector<Spelling> spellings(std::begin(ampere_matrices), std::end(ampere_matrices));
   spellings.push_back(architecture >= 90 ? doubles_of_hopper : doubles_of_ampere);
   return spellings;
 }

@@ -141,7 +141,7 @@ class HeaderParser {
   NpyHeader header_;
 };
 
-std::string read_text(InputFile& file, std::size_t count) {
+std::string read_characters(InputFile& file, std::size_t count) {
   std::string text(count, '\0');
   text.resize(file.read(std::as_writable_bytes(std::span(text))));
   return text;
@@ -150,14 +150,14 @@ std::string read_text(InputFile& file, std::size_t count) {
 }  // namespace
 
 NpyHeader read_npy_header(InputFile& file) {
-  const std::string start = read_text(file, magic.size());
+  const std::string start = read_characters(file, magic.size());
   if (start.empty()) fail_on(file.path(), "the file is empty");
   if (start.starts_with("PK"))
     fail_on(file.path(), "this is an .npz archive: save one array with numpy.save");
   if (!magic.starts_with(start))
     fail_on(file.path(), "this is not an .npy file: save the array with numpy.save");
   const auto read_exactly = [&](std::size_t count) {
-    std::string text = read_text(file, count);
+    std::string text = read_characters(file, count);
     if (text.size() != count) fail_on(file.path(), "the file is truncated: it ends inside its header");
     return text;
   };
