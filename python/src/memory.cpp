@@ -19,7 +19,7 @@ aw::Shape shape_of(const Integer* extents, std::size_t rank) {
 
 template <class Range>
 nb::typed<nb::tuple, int, nb::ellipsis> tuple_of(const Range& numbers) {
-  const auto result = nb::steal<nb::tuple>(PyTuple_New(numbers.end() - numbers.begin()));
+  auto result = nb::steal<nb::tuple>(PyTuple_New(numbers.end() - numbers.begin()));
   Py_ssize_t at = 0;
   for (const auto number : numbers)
     PyTuple_SET_ITEM(result.ptr(), at++, PyLong_FromLongLong(static_cast<long long>(number)));

@@ -7,45 +7,41 @@
 namespace anywarp::backends::cuda {
 namespace {
 
-std::string describe(const DriverApi& driver, Result result) {
+std::string error_text(Result result) {
   const char* text = nullptr;
-  driver.error_string(result, &text);
+  api().error_string(result, &text);
   return fmt::format("{} (error {})", text != nullptr ? text : "unknown", result);
 }
 
-DriverApi load() {
+constinit DriverApi driver_api;
+
+}  // namespace
+
+void start_driver() {
   const auto library = SharedLibrary::open("libcuda.so.1");
   if (!library) {
     throw driver::Absence{"the NVIDIA driver (libcuda.so.1) was not found",
                           "on a machine with an NVIDIA GPU, install NVIDIA's driver"};
   }
-  DriverApi driver;
-#define ANYWARP_LOAD(name, symbol, ...) library->load(driver.name, #symbol);
+#define ANYWARP_LOAD(name, symbol, ...) library->load(driver_api.name, #symbol);
   ANYWARP_CUDA_FUNCTIONS(ANYWARP_LOAD)
 #undef ANYWARP_LOAD
-  if (const Result result = driver.init(0); result != 0) {
+  if (const Result result = driver_api.init(0); result != 0) {
     throw driver::Absence{
-        "the NVIDIA driver did not start: " + describe(driver, result),
+        "the NVIDIA driver did not start: " + error_text(result),
         "check that nvidia-smi lists a GPU, and that CUDA_VISIBLE_DEVICES does not hide it"};
   }
-  return driver;
 }
 
-}  // namespace
-
-const DriverApi& api() {
-  static const DriverApi driver = load();
-  return driver;
-}
+const DriverApi& api() noexcept { return driver_api; }
 
 void check(Result result, std::string_view action) {
   if (result == 0) return;
   fail(result == out_of_memory ? ErrorCode::out_of_memory : ErrorCode::driver, "CUDA could not {}: {}",
-       action, describe(api(), result));
+       action, error_text(result));
 }
 
 // A failure here shows in the call that follows.
-// NOLINTBEGIN(bugprone-exception-escape): a context exists, so the driver has loaded
 ContextScope::ContextScope(Handle context) noexcept {
   Handle current = nullptr;
   api().current_context(&current);
@@ -57,6 +53,5 @@ ContextScope::ContextScope(Handle context) noexcept {
 ContextScope::~ContextScope() {
   if (displaced_ != nullptr) api().set_context(displaced_);
 }
-// NOLINTEND(bugprone-exception-escape)
 
 }  // namespace anywarp::backends::cuda

@@ -90,8 +90,9 @@ struct DriverApi {
 #undef ANYWARP_DECLARE
 };
 
-/// The initialised driver. Throws `driver::Absence` if there is none.
-const DriverApi& api();
+/// Loads and initialises the driver, before all else here. Throws `driver::Absence` if there is none.
+void start_driver();
+const DriverApi& api() noexcept;
 
 void check(Result result, std::string_view action);
 

@@ -150,6 +150,7 @@ class Device : public DialectDevice {
 class Backend : public driver::Backend {
  public:
   Backend() {
+    start_driver();
     int count = 0;
     check(api().device_count(&count), "count its devices");
     for (int ordinal = 0; ordinal < count; ++ordinal) {

@@ -29,8 +29,9 @@ struct Loader {
 #undef ANYWARP_DECLARE
 };
 
-/// Throws `driver::Absence` if there is no loader.
-const Loader& api();
+/// Comes before all else here. Throws `driver::Absence` if there is no loader.
+void open_loader();
+const Loader& api() noexcept;
 
 bool is_out_of_memory(cl_int status);
 void check(cl_int status, std::string_view action);

@@ -129,6 +129,11 @@ class Device : public DialectDevice {
 
 class Backend : public driver::Backend {
  public:
+  Backend() {
+    open_loader();
+    devices_ = usable_devices();
+  }
+
   std::vector<DeviceInfo> list() override {
     std::vector<DeviceInfo> described(devices_.size());
     std::ranges::transform(devices_, described.begin(), describe);
@@ -148,7 +153,7 @@ class Backend : public driver::Backend {
   }
 
  private:
-  std::vector<cl_device_id> devices_ = usable_devices();
+  std::vector<cl_device_id> devices_;
 };
 
 }  // namespace

@@ -12,7 +12,7 @@ namespace {
 constexpr u32 block = 128;
 constexpr u32 chains = 8;
 constexpr u32 steps_of_a_round = 32;
-constexpr u32 rounds = 64;
+constexpr u32 rounds_of_a_thread = 64;
 
 /// Enough chains to hide the latency of each. They stay near 1, and the sum is never `unlikely`.
 template <class T>
@@ -38,9 +38,10 @@ double flops_of_kernel(Session& session) {
       {.block = block, .name = "probe_arithmetic"},
       [](Value<T> factor, Value<u32> count, Out<T> sink) { multiply_and_add(factor, count, sink); }};
   const Array<T> sink(session.stream, 1);
-  return 2.0 * block * rounds * steps_of_a_round * chains / session.seconds_per_size([&](std::size_t blocks) {
-    kernel(session.stream, {.blocks = blocks}, 0.999F, rounds, sink);
-  });
+  return 2.0 * block * rounds_of_a_thread * steps_of_a_round * chains /
+         session.seconds_per_size([&](std::size_t blocks) {
+           kernel(session.stream, {.blocks = blocks}, 0.999F, rounds_of_a_thread, sink);
+         });
 }
 
 /// Normal numbers, since a card runs faster on zeros.
