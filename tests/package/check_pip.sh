@@ -9,7 +9,7 @@ git init -q -b main "$scratch/anywarp.git"
 git -C "$scratch/anywarp.git" fetch -q --update-shallow --update-head-ok "$here/../.." HEAD:main
 /usr/bin/python3 -m venv "$scratch/venv"
 SKBUILD_CMAKE_ARGS=-DCMAKE_CXX_FLAGS_DEBUG=-O0 SKBUILD_CMAKE_BUILD_TYPE=Debug \
-  "$scratch/venv/bin/pip" install --quiet "anywarp[cuda] @ git+file://$scratch/anywarp.git"
+  "$scratch/venv/bin/pip" install --quiet "anywarp[cuda] @ git+file://localhost$scratch/anywarp.git"
 rm -rf "$scratch/anywarp.git"
 
 cd "$scratch"
