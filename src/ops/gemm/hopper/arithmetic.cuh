@@ -92,10 +92,7 @@ DEVICE void promote(float (&totals)[Count], float (&sums)[Part], const Consumer&
     float& total = totals[first_column / 2 + i];
     total = fmaf(sums[i], slice.of_rows[i / 2 % 2] * of_column, total);
   }
-  if (last && columns_of_a_scale == 1) {
-    __syncwarp();
-    consumer.release(slice.stage);
-  }
+  if (last && columns_of_a_scale == 1) consumer.release(slice.stage);
 }
 
 /// For wide tiles, with room for one set of sums. While a warpgroup promotes, the other has the tensor cores,

@@ -96,8 +96,8 @@ DEVICE void for_each_tile(const Job& job, Visit visit) {
 DEVICE void initialise_barriers(SharedMemory& shared) {
 #pragma unroll
   for (int stage = 0; stage < stage_count; ++stage) {
-    initialise(shared.full[stage], scaled ? 2 : 1);
-    initialise(shared.empty[stage], consumer_warps * cluster_size);
+    initialise(shared.full[stage], scaled ? 1 + 32 : 1);
+    initialise(shared.empty[stage], consumer_warps * cluster_size * (scaled ? 32 : 1));
   }
   publish_barriers();
 }
@@ -131,11 +131,15 @@ struct Consumer {
     return stage;
   }
 
-  /// Every block of the cluster writes to a stage, so each is told.
+  /// Every block of the cluster writes to a stage, so each is told. An arrival orders only its own lane's
+  /// accesses, so where all lanes read scales, all arrive.
   __device__ __forceinline__ void release(uint stage) const {
-    const uint lane = threadIdx.x % 32;
-    if (lane >= cluster_size) return;
-    cluster_size > 1 ? arrive_at(shared.empty[stage], lane) : arrive(shared.empty[stage]);
+    const auto tell = [&](uint rank) {
+      cluster_size > 1 ? arrive_at(shared.empty[stage], rank) : arrive(shared.empty[stage]);
+    };
+#pragma unroll
+    for (uint rank = 0; rank < cluster_size && scaled; ++rank) tell(rank);
+    if (!scaled && threadIdx.x % 32 < cluster_size) tell(threadIdx.x % 32);
   }
 };
 

@@ -75,7 +75,6 @@ struct ScaleReader {
 };
 
 /// Scales pass through registers, a batch of slices at a time, since a load takes longer than a slice.
-/// Asynchronous copies would need an arrival from each lane, and every arrival holds up the tensor cores.
 DEVICE void produce_scales(const Job& job, Producer producer) {
   for_each_tile(job, [&](const Tile& tile) {
     ScaleReader<tile_rows, 1, a_lines_per_scale> rows(job.a_scales, tile, tile.row, job.m);
@@ -98,8 +97,7 @@ DEVICE void produce_scales(const Job& job, Producer producer) {
         Scales& scales = producer.shared.scales[scaled ? stage : 0];
         rows.store(of_rows[i], scales.rows);
         columns.store(of_columns[i], scales.columns);
-        __syncwarp();
-        if (threadIdx.x % 32 == 0) arrive(producer.shared.full[stage]);
+        arrive(producer.shared.full[stage]);
       }
     }
   });
