@@ -6,8 +6,8 @@
 namespace anywarp::ops {
 namespace {
 
-/// Each is rounded down to a power of two. They describe the largest tile, which shrinks to suit the device
-/// and the product.
+/// The first five are rounded down to powers of two. They describe the largest tile, which shrinks to suit
+/// the device and the product.
 struct Knobs {
   /// Threads or warps of a block, down and across.
   int down;
@@ -33,7 +33,7 @@ struct FragmentKnobs : Knobs {
 
 const runtime::TuningTable<ThreadKnobs> thread_tuning{
     "gemm",
-    {"matmul"},
+    {"matmul", "grouped_gemm"},
     product_trial<float>,
     {{"down", &Knobs::down, 4, 32, {8, 16}},
      {"across", &Knobs::across, 8, 32, {8, 16}},
@@ -48,7 +48,7 @@ const runtime::TuningTable<ThreadKnobs> thread_tuning{
 
 const runtime::TuningTable<FragmentKnobs> fragment_tuning{
     "fragment_gemm",
-    {"gemm", "matmul"},
+    {"gemm", "matmul", "grouped_gemm"},
     product_trial<half>,
     {{"down", &Knobs::down, 1, 8, {2, 4}},
      {"across", &Knobs::across, 1, 8, {2, 4}},
@@ -82,10 +82,10 @@ class Planner {
     least_each_ = fragments ? fragment_size : static_cast<u32>(16 / size_of(staged));
     // A slice is at least one vector of the factors deep, and one fragment.
     least_depth_ = std::max<u32>(fragments ? fragment_size : 4, 16 / size_of(problem.type()));
+    const std::size_t number_bytes = fragments ? std::min<std::size_t>(size_of(staged), 4) : size_of(staged);
     plan = {.rows = {power(knobs.down), power(knobs.rows)},
             .columns = {power(knobs.across), std::max(power(knobs.columns), least_each_)},
-            .depth = std::clamp<u32>(power(knobs.bytes) / std::min<std::size_t>(size_of(staged), 4),
-                                     least_depth_, scale_block_size),
+            .depth = std::clamp<u32>(power(knobs.bytes) / number_bytes, least_depth_, scale_block_size),
             .ragged = 0,
             .fragments = fragments,
             .staged_type = static_cast<u32>(staged),
