@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 #include <fstream>
+#include <future>
 #include <nlohmann/json.hpp>
 #include <regex>
 
@@ -39,29 +40,58 @@ std::map<std::string, int> parse_tuning(const std::string& text) {
   return knobs;
 }
 
-Json run_once(const Case& which, const Workload& workload, const aw::Device& device,
-              const std::string& tuning, const Method& method) {
-  aw::Stream stream(device);
-  const Peer peer = workload.peer(device);
-  const Trial trial = workload.trial(stream);
-  const auto [ours, theirs] = measure(stream, trial, peer, method);
-  const aw::DeviceInfo& info = device.info();
-  fmt::print("{:26} {:9} {:10.1f} us ±{:4.1f}%", which.name, info.id, ours.median_us, 100 * ours.spread);
-  Json row{{"case", which.name},    {"api", aw::name_of(info.api)}, {"device", info.name},
+/// Prints a line, and gives it as a row of the report.
+Json take_figures(const std::string& name, Contest& contest, const std::string& tuning, int runs) {
+  const auto [ours, theirs] = contest.measure(runs);
+  const aw::DeviceInfo& info = contest.stream.device().info();
+  const Peer& peer = contest.peer;
+  fmt::print("{:26} {:9} {:10.1f} us ±{:4.1f}%", name, info.id, ours.median_us, 100 * ours.spread);
+  Json row{{"case", name},          {"api", aw::name_of(info.api)}, {"device", info.name},
            {"driver", info.driver}, {"us", ours.median_us},         {"spread", ours.spread}};
   if (peer.run) {
     fmt::print("  {:6.3f}x {} ({:.1f} us)", theirs.median_us / ours.median_us, peer.name, theirs.median_us);
     row.update({{"peer", peer.name}, {"peer_us", theirs.median_us}, {"peer_spread", theirs.spread}});
   }
   if (!tuning.empty()) row["tuning"] = tuning;
-  fmt::print("  {} {}\n", tuning, trial.remark);
+  if (!contest.trial.remark.empty()) row["remark"] = contest.trial.remark;
+  fmt::print("  {} {}\n", tuning, contest.trial.remark);
   std::fflush(stdout);
   return row;
 }
 
-void write_report(const std::string& path, const Json& results) {
-  if (!(std::ofstream(path) << Json{{"format", 1}, {"results", results}}.dump(1) << '\n' << std::flush))
-    throw std::runtime_error("cannot write " + path);
+/// Adds a row for each device on which the case works, and gives the number of the others. The devices take
+/// turns in one warm-up, since they are mostly one card's APIs.
+int run_case(const std::string& name, const Workload& workload, const std::vector<std::string>& devices,
+             const std::string& tuning, const Method& method, Json& results) {
+  // Most of a case's time goes to compiling and checking, on the host.
+  std::vector<std::future<std::unique_ptr<Contest>>> checked;
+  for (const std::string& id : devices) {
+    checked.push_back(std::async(std::launch::async, [&] {
+      return std::make_unique<Contest>(aw::Device::open(id, {.tuning = parse_tuning(tuning)}), workload);
+    }));
+  }
+  std::vector<std::unique_ptr<Contest>> contests;
+  for (std::size_t i = 0; i < devices.size(); ++i) {
+    try {
+      contests.push_back(checked[i].get());
+    } catch (const std::exception& error) {
+      fmt::print(stderr, "{} on {} {}: {}\n", name, devices[i], tuning, error.what());
+    }
+  }
+  for (double warm = 0; warm < method.warm_up_seconds && !contests.empty();) {
+    for (const auto& contest : contests) warm += host_seconds([&] { contest->measure(1); });
+  }
+  for (const auto& contest : contests) results.push_back(take_figures(name, *contest, tuning, method.runs));
+  return static_cast<int>(devices.size() - contests.size());
+}
+
+/// A row to a line, so that two reports can be compared.
+void write_report(const std::string& path, const Method& method, const Json& results) {
+  std::ofstream file(path);
+  file << fmt::format(R"({{"format": 1, "runs": {}, "warm_up_seconds": {}, "results": [)", method.runs,
+                      method.warm_up_seconds);
+  for (const Json& row : results) file << (&row == &results.front() ? "\n" : ",\n") << row;
+  if (!(file << "\n]}\n" << std::flush)) throw std::runtime_error("cannot write " + path);
 }
 
 int run(const Options& options) {
@@ -87,22 +117,16 @@ int run(const Options& options) {
   int failures = 0;
   for (const Case& which : cases) {
     if (!std::regex_search(which.name, std::regex(options.filter))) continue;
-    std::optional<Workload> workload;
+    std::vector<std::string> suited;
     for (const aw::Device& device : devices) {
-      if ((device.info().api == aw::Api::cpu) != which.for_cpu) continue;
-      if (!workload) workload = which.make();
-      for (const std::string& tuning : options.tunings) {
-        try {
-          const aw::Device tuned = aw::Device::open(device.info().id, {.tuning = parse_tuning(tuning)});
-          results.push_back(run_once(which, *workload, tuned, tuning, options.method));
-        } catch (const std::exception& error) {
-          fmt::print(stderr, "{} on {} {}: {}\n", which.name, device.info().id, tuning, error.what());
-          ++failures;
-        }
-      }
+      if ((device.info().api == aw::Api::cpu) == which.for_cpu) suited.push_back(device.info().id);
     }
-    // After each case that ran, so that a run that is cut short keeps its figures.
-    if (workload && !options.json.empty()) write_report(options.json, results);
+    if (suited.empty()) continue;
+    const Workload workload = which.make();
+    for (const std::string& tuning : options.tunings)
+      failures += run_case(which.name, workload, suited, tuning, options.method, results);
+    // After each case, so that a run that is cut short keeps its figures.
+    if (!results.empty() && !options.json.empty()) write_report(options.json, options.method, results);
   }
   if (results.empty() && failures == 0)
     throw std::runtime_error("no case for these devices matches '" + options.filter +

@@ -24,29 +24,24 @@ double seconds_after_flush(aw::Stream& stream, const std::function<void()>& work
   return stream.record().seconds_since(start);
 }
 
-Measurement measure(aw::Stream& stream, const Trial& trial, const Peer& peer, const Method& method) {
+Contest::Contest(const aw::Device& device, const Workload& workload)
+    : stream(device), peer(workload.peer(device)), trial(workload.trial(stream)) {
   trial.prepare();
   trial.run();
   if (!trial.check()) throw std::runtime_error("the result is wrong");
-  if (peer.download) {
-    peer.run();
-    if (!trial.agrees_with(peer)) throw std::runtime_error("the result differs from that of " + peer.name);
-  }
+  if (!peer.download) return;
+  peer.run();
+  if (!trial.agrees_with(peer)) throw std::runtime_error("the result differs from that of " + peer.name);
+}
 
-  const auto ours = [&] {
-    trial.prepare();
-    return seconds_after_flush(stream, trial.run);
-  };
+Measurement Contest::measure(int runs) {
   std::vector<double> our_seconds;
   std::vector<double> peer_seconds;
-  const auto round = [&] {
-    our_seconds.push_back(ours());
+  for (int run = 0; run < runs; ++run) {
+    trial.prepare();
+    our_seconds.push_back(seconds_after_flush(stream, trial.run));
     if (peer.run) peer_seconds.push_back(peer.run());
-  };
-  for (double warm = 0; warm < method.warm_up_seconds;) warm += host_seconds(round);
-  our_seconds.clear();
-  peer_seconds.clear();
-  for (int run = 0; run < method.runs; ++run) round();
+  }
   return {summarise(our_seconds), summarise(peer_seconds)};
 }
 

@@ -70,8 +70,21 @@ struct Method {
 /// The device's time for `work`, with nothing of its own in a GPU's cache.
 double seconds_after_flush(aw::Stream& stream, const std::function<void()>& work);
 
-/// Checks the trial, and then alternates it with the peer. Throws if its result is wrong.
-Measurement measure(aw::Stream& stream, const Trial& trial, const Peer& peer, const Method& method);
+/// Our call on one device, beside its peer.
+class Contest {
+ public:
+  /// Runs the call once, and throws if its result is wrong.
+  Contest(const aw::Device& device, const Workload& workload);
+  Contest(const Contest&) = delete;
+  Contest& operator=(const Contest&) = delete;
+
+  /// Alternates it with the peer.
+  Measurement measure(int runs);
+
+  aw::Stream stream;
+  const Peer peer;
+  const Trial trial;
+};
 
 /// Prints what a warm call costs the host, what a first call costs, and how much scratch a sort takes.
 void report_overheads(const aw::Device& device);

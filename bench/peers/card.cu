@@ -75,7 +75,10 @@ Peer timed(std::string name, std::function<void()> call, std::function<void()> p
     check(cudaEventCreate(&made));
     return std::shared_ptr<CUevent_st>(made, cudaEventDestroy);
   };
+  int card = 0;
+  check(cudaGetDevice(&card));
   return {std::move(name), [=, flush = OnCard<char>(256 << 20), start = event(), end = event()] {
+            check(cudaSetDevice(card));
             prepare();
             check(cudaMemsetAsync(flush.get(), 0, flush.count));
             check(cudaEventRecord(start.get()));
