@@ -96,6 +96,7 @@ bool passes_a_threshold(const InspectArguments& arguments, const std::vector<Lau
 }  // namespace
 
 int inspect(const InspectArguments& arguments) {
+  for (const std::string& path : {arguments.json, arguments.html}) require_writable(path);
   const ProgramRun result = run(arguments);
   const std::vector<Launch>& launches = result.report.launches;
   std::fflush(stdout);
@@ -118,7 +119,7 @@ int inspect(const InspectArguments& arguments) {
                                    : fmt::format("exited with {}", result.status);
     return complain("the program " + ending, program_failed);
   }
-  if (!launches.empty()) return too_slow ? found_something : 0;
+  if (std::ranges::any_of(launches, &Launch::inspected)) return too_slow ? found_something : 0;
   // A misspelt name must not pass for a clean run.
   if (!arguments.options.kernels.empty()) return complain("no launch matched --kernel");
   return complain("the program launched no kernel to inspect", 0);

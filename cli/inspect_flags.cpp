@@ -1,5 +1,7 @@
 #include "inspect_flags.hpp"
 
+#include <regex>
+
 namespace cli {
 namespace {
 
@@ -56,7 +58,7 @@ void add_inspect_commands(CLI::App& app, InspectArguments& arguments, int& statu
       "2.5");
   command->allow_extras();
   const auto no_source = [](const std::string& file) {
-    const bool is_source = file.ends_with(".cu") || file.ends_with(".ptx") || file.ends_with(".cpp");
+    const bool is_source = std::regex_search(file, std::regex(R"(\.(cu|cuh|ptx|c|cc|cpp|cxx|h|hpp)$)"));
     return is_source ? "expected a file to write, but " + file + " is source code" : "";
   };
   command->add_option("--json", arguments.json, "Write the report as JSON too")->check(no_source);

@@ -19,11 +19,12 @@ namespace aw = anywarp;
 template <class T>
 void fill_randomly(std::vector<std::byte>& bytes, std::uint64_t seed) {
   std::mt19937_64 bits(seed);
+  constexpr int digits = std::numeric_limits<T>::digits;
+  const std::size_t limit = std::min(bytes.size() / sizeof(T), std::size_t{1} << std::min(digits, 63));
   for (std::size_t at = 0; at < bytes.size(); at += sizeof(T)) {
-    constexpr int digits = std::numeric_limits<T>::digits;
     const T value = aw::Float<T>
                         ? static_cast<T>(std::ldexp(static_cast<double>(bits() >> (64 - digits)), -digits))
-                        : static_cast<T>(bits() % (bytes.size() / sizeof(T)));
+                        : static_cast<T>(bits() % limit);
     std::memcpy(&bytes[at], &value, sizeof value);
   }
 }

@@ -16,6 +16,14 @@
 namespace cli {
 namespace {
 
+aw::StereoOptions options_of(const StereoArguments& arguments) {
+  using enum aw::StereoQuality;
+  return {arguments.quality == "fast"   ? fast
+          : arguments.quality == "best" ? best
+                                        : balanced,
+          arguments.seed, arguments.min_contrast};
+}
+
 aw::View<aw::Rgb> upload(aw::Stream& stream, const aw::io::Image& image) {
   return aw::upload(stream, image.pixels).reshape({image.height, image.width});
 }

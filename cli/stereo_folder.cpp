@@ -32,15 +32,21 @@ std::vector<std::string> stems_of(const aw::io::PhotoSet& set) {
                            ": two images would get the same files: their names differ only in '/' and '_'");
 }
 
-/// The job that the folder was last given, or nothing.
-std::string recorded_job(const fs::path& record) {
+struct Record {
+  /// The job that the folder was last given, or nothing.
+  std::string job{};
+  /// Whether any maps for COLMAP in it are ours.
+  bool colmap = false;
+};
+
+Record read_record(const fs::path& record) {
   if (!fs::exists(record)) return {};
   const auto json = nlohmann::json::parse(std::ifstream(record), nullptr, false);
   if (!json.is_object() || json.value("format", nlohmann::json()) != folder_format ||
       !json.value("job", nlohmann::json()).is_string())
     throw std::runtime_error(record.string() +
                              ": it is damaged or from a later version: remove it, or choose another folder");
-  return json["job"];
+  return {json["job"], json.value("colmap", nlohmann::json()) == true};
 }
 
 template <class T>
@@ -57,14 +63,6 @@ std::vector<T> read_floats(const fs::path& path, const aw::Shape& shape) {
 std::uint8_t byte_of(float share) { return std::lround(255 * std::clamp(share, 0.0F, 1.0F)); }
 
 }  // namespace
-
-aw::StereoOptions options_of(const StereoArguments& arguments) {
-  using enum aw::StereoQuality;
-  return {arguments.quality == "fast"   ? fast
-          : arguments.quality == "best" ? best
-                                        : balanced,
-          arguments.seed, arguments.min_contrast};
-}
 
 void make_folder(const fs::path& folder) {
   std::error_code error;
@@ -96,23 +94,30 @@ StereoFolder::StereoFolder(fs::path folder, const aw::io::PhotoSet& set, const s
                            bool with_colmap)
     : folder_(std::move(folder)), set_(set), stems_(stems_of(set)) {
   make_folder(folder_);
-  const std::string earlier = recorded_job(folder_ / "stereo.json");
-  if (earlier == job) return;
-  if (with_colmap && earlier.empty() && fs::exists(colmap_file("depth_maps", 0)))
-    throw std::runtime_error(colmap_file("depth_maps", 0).string() +
-                             ": COLMAP's own maps would be replaced: choose another folder");
+  const Record earlier = read_record(folder_ / "stereo.json");
+  for (std::size_t view = 0; with_colmap && !earlier.colmap && view < stems_.size(); ++view) {
+    if (fs::exists(colmap_file("depth_maps", view)))
+      throw std::runtime_error(colmap_file("depth_maps", view).string() +
+                               ": COLMAP's own maps would be replaced: choose another folder");
+  }
+  if (earlier.job != job) remove_views();
+  if (earlier.job != job && !earlier.job.empty()) {
+    fmt::print(stderr, "{} holds the result of other images or settings, which this replaces\n",
+               folder_.string());
+    fs::remove(folder_ / "points.ply");
+    if (!with_colmap && earlier.colmap)
+      fmt::print(stderr, "its maps for COLMAP stay as they were, without --colmap\n");
+  }
+  const nlohmann::json record{
+      {"format", folder_format}, {"job", job}, {"colmap", with_colmap || earlier.colmap}};
+  save_text(folder_ / "stereo.json", record.dump() + '\n');
+}
+
+void StereoFolder::remove_views() const {
   remove_first_pass();
   for (std::size_t view = 0; view < stems_.size(); ++view) {
     for (const char* ending : endings) fs::remove(file(Pass::last, view, ending));
   }
-  if (!earlier.empty()) {
-    fmt::print(stderr, "{} holds the result of other images or settings, which this replaces\n",
-               folder_.string());
-    fs::remove(folder_ / "points.ply");
-    if (!with_colmap && fs::exists(folder_ / "stereo" / "fusion.cfg"))
-      fmt::print(stderr, "its maps for COLMAP stay as they were, without --colmap\n");
-  }
-  save_text(folder_ / "stereo.json", nlohmann::json{{"format", folder_format}, {"job", job}}.dump() + '\n');
 }
 
 fs::path StereoFolder::file(Pass pass, std::size_t view, const char* ending) const {

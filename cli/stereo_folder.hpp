@@ -11,8 +11,6 @@ namespace cli {
 namespace aw = anywarp;
 namespace fs = std::filesystem;
 
-aw::StereoOptions options_of(const StereoArguments& arguments);
-
 /// Makes the folder, and throws unless it can be written to.
 void make_folder(const fs::path& folder);
 
@@ -45,6 +43,7 @@ class StereoFolder {
   void save_colmap(std::size_t view, const HostMap& map) const;
 
  private:
+  void remove_views() const;
   fs::path file(Pass pass, std::size_t view, const char* ending) const;
   fs::path colmap_file(const char* kind, std::size_t view) const;
 

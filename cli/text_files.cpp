@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <anywarp/io/file.hpp>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
@@ -7,25 +8,19 @@
 #include "commands.hpp"
 
 namespace cli {
-namespace {
-
-[[noreturn]] void cannot_write(const std::string& path) {
-  throw std::runtime_error(fmt::format("cannot write {}: {}", path, std::strerror(errno)));
-}
-
-}  // namespace
 
 void require_writable(const std::string& path) {
   namespace fs = std::filesystem;
   const fs::file_status before = fs::symlink_status(path);
   if (path.empty() || fs::is_fifo(path)) return;  // Its reader would take an opening for the whole.
-  if (!std::ofstream(path, std::ios::app)) cannot_write(path);
+  if (!std::ofstream(path, std::ios::app))
+    throw std::runtime_error(fmt::format("{}: cannot write: {}", path, std::strerror(errno)));
   if (!fs::exists(before)) fs::remove(path);
 }
 
 void save_text(const std::string& path, const std::string& text) {
   std::fflush(stdout);
-  if (!(std::ofstream(path) << text << std::flush)) cannot_write(path);
+  anywarp::io::write_file(path, text);
 }
 
 }  // namespace cli

@@ -31,7 +31,7 @@ set_source_files_properties(${vectorised} PROPERTIES
   COMPILE_OPTIONS "$<$<NOT:$<CONFIG:Debug>>:-O3>;-fno-math-errno;-fno-trapping-math")
 
 # Each of these has private names that a neighbour has too.
-set_source_files_properties(measure/probe/shared_memory.cpp measure/profile/trace.cpp measure/profile/verdict.cpp
+set_source_files_properties(measure/probe/shared_memory.cpp measure/profile/trace.cpp
   ops/elementwise/transpose.cpp ops/gemm/fragment_arithmetic.cpp ops/gemm/quantise.cpp ops/sort/buckets.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 

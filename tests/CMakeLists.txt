@@ -13,7 +13,7 @@ target_include_directories(anywarp-tests PRIVATE . ../examples)
 target_include_directories(anywarp-tests SYSTEM PRIVATE ${ANYWARP_OPENCL_INCLUDE_DIR} ${ANYWARP_VULKAN_INCLUDE_DIR})
 target_link_libraries(anywarp-tests PRIVATE GTest::gtest anywarp-embree)
 set_source_files_properties(support/matrices.cpp support/geometry.cpp support/photos.cpp support/fourier.cpp
-  conformance/soak_test.cpp   PROPERTIES COMPILE_OPTIONS -O2)  # The slow references.
+  conformance/soak_test.cpp PROPERTIES COMPILE_OPTIONS -O2)  # The slow references.
 
 add_library(anywarp-surface OBJECT surface/types.cpp surface/host.cpp surface/language.cpp)
 anywarp_configure(anywarp-surface)

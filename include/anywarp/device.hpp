@@ -68,7 +68,7 @@ struct Restrictions {
   friend bool operator==(const Restrictions&, const Restrictions&) = default;
 };
 
-/// Values of knobs, as in `{{"scan.block", 128}}`. docs/performance.md lists them.
+/// Values of knobs, as in `{{"scan.block", 128}}`. docs/tuning.md lists them.
 using Tuning = std::map<std::string, int>;
 
 struct DeviceOptions {

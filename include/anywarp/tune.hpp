@@ -7,7 +7,7 @@
 
 #include "anywarp/device.hpp"
 
-// Searching for the knobs that suit a device best. docs/performance.md describes them.
+// Searching for the knobs that suit a device best. docs/tuning.md describes them.
 
 namespace anywarp {
 

@@ -57,7 +57,7 @@ class Call:
         for operand in operands:
             if type(operand) is np.ndarray:
                 continue
-            if type(operand) is tuple and is_zip(operand):
+            if is_zip(operand):
                 zipped = Call(device, *operand)
                 self._library = zipped._library or self._library
                 stream = None if zipped._on_host else zipped.stream
@@ -110,7 +110,7 @@ class Call:
 
     def take_parts(self, operand: AnyArray) -> list[Array]:
         """Of an array, or of a tuple of them."""
-        return list(map(self.take, operand)) if type(operand) is tuple and is_zip(operand) else [self.take(operand)]
+        return list(map(self.take, operand)) if is_zip(operand) else [self.take(operand)]
 
     def contiguous(self, array: Array) -> Array:
         return array if array._view.is_contiguous else array._copy_on(self.stream)
@@ -156,7 +156,7 @@ class Call:
         return host if host.ndim else host[()]
 
     def give_parts(self, like: AnyArray, results: Sequence[Array]) -> AnyArray:
-        return tuple(map(self.give, results)) if type(like) is tuple and is_zip(like) else self.give(results[0])
+        return tuple(map(self.give, results)) if is_zip(like) else self.give(results[0])
 
     def target(self, name: str, operand: AnyArray) -> Array:
         """An operand that is written to. `write_back` must follow."""

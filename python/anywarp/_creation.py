@@ -61,6 +61,7 @@ def ones(shape: int | Sequence[int], dtype: Any = float, *, device: DeviceLike =
 
 def empty_like(a: AnyArray, dtype: Any = None, *, device: DeviceLike = None) -> Array:
     """With the shape of `a`, and by default its type and its device."""
+    a = a if hasattr(a, "shape") else np.asarray(a)
     where = Call(None, a).stream.device if device is None else device
     return empty(tuple(a.shape), a.dtype if dtype is None else dtype, device=where)
 
@@ -88,5 +89,7 @@ def arange(start: Any, stop: Any = None, step: Any = 1, dtype: Any = None, *, de
     whole = all(isinstance(number, int | np.integer) for number in (start, stop, step))
     count = len(range(start, stop, step)) if whole else max(0, math.ceil((stop - start) / step))
     array = empty(count, np.result_type(start, stop, step) if dtype is None else dtype, device=device)
-    working = np.int64 if whole else np.promote_types(array.dtype if array.dtype.kind == "f" else "f4", "f4").type
+    if array.dtype.kind in "iu":  # As NumPy does, it steps by the difference of the first two elements.
+        start, step, whole = int(start), int(start + step) - int(start), True
+    working = np.int64 if whole else np.float64 if array.dtype in ("f8", "c16") else np.float32
     return _stepped(positions(stream_for(array.device), count), working(start), working(step), out=array)

@@ -86,20 +86,20 @@ class Elementwise:
         return list(outputs), element
 
 
+def may_overlap(first: Array, second: Array) -> bool:
+    mine, theirs = first._memory.owner, second._memory.owner
+    if isinstance(mine, np.ndarray) and isinstance(theirs, np.ndarray):
+        return np.may_share_memory(mine, theirs)
+    return first._memory is second._memory
+
+
 def _clashes(array: Array, outputs: Sequence[Array]) -> bool:
     """Whether writing the outputs could change an element of the array before it is read."""
-    for out in outputs:
-        mine, theirs = array._memory.owner, out._memory.owner
-        if isinstance(mine, np.ndarray) and isinstance(theirs, np.ndarray):
-            if mine is not theirs and np.may_share_memory(mine, theirs):
-                return True
-        if array._memory is out._memory and _place(array) != _place(out):
-            return True
-    return False
+    return any(may_overlap(array, out) and _place(array) != _place(out) for out in outputs)
 
 
 def _place(array: Array) -> tuple[Any, ...]:
-    return array._view.offset, array.shape, array.strides, array.dtype.itemsize
+    return id(array._memory.owner), array._view.offset, array.shape, array.strides, array.dtype.itemsize
 
 
 def elementwise(function: Operator) -> Elementwise:

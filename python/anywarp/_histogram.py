@@ -44,7 +44,7 @@ def histogram(
         extremes = [] if range is not None or samples.size == 0 else [_folds.min(samples), _folds.max(samples)]
         even = np.histogram_bin_edges(np.array([x.item() for x in extremes], samples.dtype), bins, range)
     counts, edges = call.empty((bins,), INT64), call.take(even)
-    low, high = map(float, range or even[[0, -1]])
+    low, high = map(float, even[[0, -1]] if range is None else range)
     # NumPy may space the edges in floats, and it rounds large integers to doubles, which even bins never do.
     if -(2**53) < low < high < 2**53 and np.array_equal(even, np.linspace(low, high, bins + 1).astype(even.dtype)):
         _core.histogram_even(call.queue, samples._view, low, high, counts._view)

@@ -13,7 +13,7 @@ from ._call import Call, columns_of
 from ._creation import arange, positions
 from ._device import DeviceLike
 from ._dtypes import BOOL, INT64, require_integers
-from ._elementwise import Elementwise, where
+from ._elementwise import Elementwise, may_overlap, where
 from ._tracing import Operator, element_of, trace_test
 
 
@@ -191,7 +191,7 @@ def put(a: AnyArray, ind: AnyArray, v: AnyArray, *, mode: Mode = "raise", device
     target = call.target("a", a)
     places = call.flat(_places(call, "put", ind, target.size, mode))
     values = call.flat(call.take(v, target.dtype))
-    inputs = [x._copy_on(call.stream) if x._memory is target._memory else x for x in (values, places)]
+    inputs = [x._copy_on(call.stream) if may_overlap(x, target) else x for x in (values, places)]
     flat = call.flat(target)
     _core.scatter(call.queue, inputs[0]._columns, inputs[1]._columns, flat._columns)
     if flat._memory is not target._memory:

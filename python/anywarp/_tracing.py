@@ -36,7 +36,7 @@ def fresh_trace() -> Iterator[None]:
 
 
 def element_of(operand: Any, parts: Sequence[Array]) -> Element:
-    return tuple(part._dtype for part in parts) if type(operand) is tuple and is_zip(operand) else parts[0]._dtype
+    return tuple(part._dtype for part in parts) if is_zip(operand) else parts[0]._dtype
 
 
 def dtypes_of(element: Element) -> tuple[DType, ...]:

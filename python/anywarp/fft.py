@@ -51,7 +51,7 @@ def _transform(
     signal = list(array.shape)
     if kind is FftKind.to_real:
         signal[along[-1]] = 2 * (signal[along[-1]] - 1)
-    for axis, length in zip(along, s or ()):
+    for axis, length in zip(along, () if s is None else s):
         signal[axis] = signal[axis] if length is None else array.shape[axis] if length == -1 else length
     for axis in along:
         if not 1 <= signal[axis] <= 1 << 26:

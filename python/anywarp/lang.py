@@ -14,7 +14,7 @@ from . import _core
 from ._control import loop, origin, otherwise, range, when
 from ._dtypes import BOOL, FLOAT32, FLOAT64, INT64, TRACED, as_dtype
 from ._span import Span, atomic_add, atomic_compare_exchange, atomic_exchange, atomic_max, atomic_min, local, shared
-from ._tracing import Element, Operator, pack, unpack, values_of
+from ._tracing import Element, Operator, dtypes_of, pack, unpack, values_of
 from ._ufuncs import fma, where
 from ._value import Value, Var, converted, value_of
 
@@ -137,7 +137,8 @@ def block_scan(op: Operator, item: Any, *, exclusive: bool = False, identity: An
     """The total of the items up to this thread's. An exclusive scan needs an identity, which some ufuncs know."""
     nodes, element = _packed(item)
     if identity is None and getattr(op, "identity", None) is not None:
-        identity = (op.identity,) * len(item) if isinstance(item, tuple) else op.identity  # type: ignore[attr-defined]
+        each = tuple(np.asarray(op.identity).astype(dtype)[()] for dtype in dtypes_of(element))  # type: ignore[attr-defined]
+        identity = each if isinstance(item, tuple) else each[0]
     if exclusive and identity is None:
         raise TypeError("an exclusive scan with this operator needs an identity")
     first = pack(values_of(identity, element)) if exclusive else []

@@ -1,8 +1,10 @@
 """Depth from photographs, by PatchMatch. An image is uint8 of shape (height, width, 3), in RGB."""
 
 import dataclasses
+import operator
 import os
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -68,7 +70,7 @@ class Cloud(NamedTuple):
 
 
 def read_image(path: str | os.PathLike[str]) -> np.ndarray:
-    """A PNG or a JPEG file."""
+    """A JPEG, a PNG, or a binary PPM or PGM file."""
     height, width, pixels = _core.read_image(path)
     return np.frombuffer(pixels, np.uint8).reshape(height, width, 3)
 
@@ -77,11 +79,9 @@ def read_scene(folder: str | os.PathLike[str]) -> tuple[list[Photo], list[Sparse
     """An undistorted COLMAP workspace, or a folder with a Middlebury *_par.txt."""
     files, points = _core.read_photo_set(folder)
     photos = []
-    for path, (width, height, numbers) in files:
+    for pixels, (width, height, numbers) in files:
         fx, fy, cx, cy, skew = numbers[:5]
-        image = read_image(path)
-        if (width, height) != image.shape[1::-1]:
-            raise ValueError(f"{path} is {image.shape[1]} x {image.shape[0]}, but its camera is {width} x {height}")
+        image = np.frombuffer(pixels, np.uint8).reshape(height, width, 3)
         intrinsics = np.array([[fx, skew, cx], [0, fy, cy], [0, 0, 1]])
         photos.append(Photo(Camera(intrinsics, np.reshape(numbers[5:14], (3, 3)), np.array(numbers[14:])), image))
     return photos, [SparsePoint(*point) for point in points]
@@ -190,10 +190,10 @@ def fuse(
     _require_one_each("a map", maps, photos)
     pieces = [np.empty((0, 7), np.float32)]
     for number, (sources, _, _) in enumerate(chosen):
-        if not sources:
+        if len(sources) == 0:
             continue
         call, size = Call(device, photos[number].image), tuple(photos[number].image.shape[:2])
-        fused_first = sorted(sources, key=number.__lt__)
+        fused_first = sorted(sources, key=partial(operator.lt, number))
         reference, *others = _in_use(call, photos, maps, [number, *fused_first])
         points = call.empty((size[0] * size[1], 7), FLOAT32)
         fused = sum(source < number for source in sources)

@@ -158,18 +158,16 @@ void bind_stereo(nb::module_& module) {
     const aw::io::Image image = without_gil([&] { return aw::io::read_image(path); });
     return std::tuple(image.height, image.width, bytes_of(image.pixels));
   });
-  module.def(
-      "read_photo_set",
-      [](const Path& folder) {
-        const aw::io::PhotoSet set = aw::io::read_photo_set(folder);
-        std::pair<std::vector<std::pair<Path, FlatCamera>>, std::vector<Sighting>> flat;
-        for (const aw::io::PhotoFile& photo : set.photos)
-          flat.first.emplace_back(photo.path, flatten(photo.camera));
-        for (const aw::SparsePoint& point : set.points)
-          flat.second.emplace_back(std::bit_cast<std::array<double, 3>>(point.position), point.seen_by);
-        return flat;
-      },
-      nb::call_guard<nb::gil_scoped_release>());
+  module.def("read_photo_set", [](const Path& folder) {
+    const aw::io::PhotoSet set = without_gil([&] { return aw::io::read_photo_set(folder); });
+    std::pair<std::vector<std::pair<nb::bytearray, FlatCamera>>, std::vector<Sighting>> flat;
+    for (const aw::io::PhotoFile& photo : set.photos)
+      flat.first.emplace_back(bytes_of(without_gil([&] { return photo.read(); }).pixels),
+                              flatten(photo.camera));
+    for (const aw::SparsePoint& point : set.points)
+      flat.second.emplace_back(std::bit_cast<std::array<double, 3>>(point.position), point.seen_by);
+    return flat;
+  });
 }
 
 }  // namespace

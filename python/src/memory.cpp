@@ -51,10 +51,6 @@ void bind_memory(nb::module_& module) {
            [](const RawView& view, const Integers& shape) {
              return view.reshape(shape_of(shape.data(), shape.size()));
            })
-      .def("slice", [](const RawView& view, std::size_t axis, std::size_t begin,
-                       std::size_t end) { return view.slice(axis, begin, end); })
-      .def("permute",
-           [](const RawView& view, const std::vector<std::size_t>& axes) { return view.permute(axes); })
       .def("field",
            [](const RawView& view, DType type, std::uint32_t offset) { return view.field({type, offset}); })
       // Nothing checks this one. Its arguments come from NumPy's indexing of the same layout.

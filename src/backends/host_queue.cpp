@@ -10,6 +10,10 @@ namespace anywarp::backends {
 struct HostQueue::Failure {
   explicit Failure(Error what) : error(std::move(what)) {}
 
+  void report() {
+    if (!thrown.exchange(true)) throw Error(error);
+  }
+
   Error error;
   std::atomic<bool> thrown = false;
 };
@@ -18,8 +22,9 @@ struct HostQueue::Marker : driver::Marker {
   explicit Marker(std::shared_ptr<Failure> before) : failure(std::move(before)) {}
 
   bool reached() const override { return true; }
-  void wait() const override {
-    if (failure && !failure->thrown.exchange(true)) throw Error(failure->error);
+  void wait() const override {}
+  void report_fault() const override {
+    if (failure) failure->report();
   }
   double seconds_since(const driver::Marker& start) const override {
     return std::chrono::duration<double>(time - static_cast<const Marker&>(start).time).count();
@@ -39,6 +44,10 @@ void HostQueue::fill(driver::Location destination, std::size_t bytes, u32 word) 
 
 std::shared_ptr<driver::Marker> HostQueue::record(bool /*timed*/) {
   return std::make_shared<Marker>(failure_);
+}
+
+void HostQueue::report_fault() const {
+  if (failure_) failure_->report();
 }
 
 void HostQueue::fail_later(const Error& error) {

@@ -12,10 +12,11 @@ class HostQueue : public driver::Queue {
   void fill(driver::Location destination, std::size_t bytes, u32 word) override;
   std::shared_ptr<driver::Marker> record(bool timed) override;
   void wait_for(const std::shared_ptr<driver::Marker>& /*marker*/) override {}
+  void report_fault() const override;
   void* native() const override { return nullptr; }
 
  protected:
-  /// The first wait for a later marker throws it.
+  /// For `report_fault`, of the queue or of a later marker.
   void fail_later(const Error& error);
 
  private:

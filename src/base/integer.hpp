@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 
@@ -24,5 +25,14 @@ constexpr std::size_t round_up(std::size_t value, std::size_t multiple) {
 
 /// A mask of the lowest `count` bits, for 0 to 64.
 constexpr u64 low_bits(std::size_t count) { return count >= 64 ? ~u64{0} : (u64{1} << count) - 1; }
+
+/// For Granlund and Montgomery's division of 32-bit numbers by an invariant one.
+struct Reciprocal {
+  explicit Reciprocal(u64 divisor)
+      : shift(std::bit_width(divisor - 1)), multiplier((((u64{1} << shift) - divisor) << 32) / divisor + 1) {}
+
+  u32 shift;
+  u32 multiplier;
+};
 
 }  // namespace anywarp

@@ -6,6 +6,7 @@
 
 #include <csignal>
 #include <cstring>
+#include <mutex>
 #include <sstream>
 
 #include "base/fail.hpp"
@@ -37,6 +38,26 @@ std::filesystem::path make_temporary_folder() {
   return name;
 }
 
+/// While any thread has one.
+class CtrlCIgnored {
+ public:
+  CtrlCIgnored() {
+    struct sigaction ignoring{};
+    ignoring.sa_handler = SIG_IGN;
+    if (const std::lock_guard lock(mutex); holders++ == 0) sigaction(SIGINT, &ignoring, &before);
+  }
+  CtrlCIgnored(const CtrlCIgnored&) = delete;
+  CtrlCIgnored& operator=(const CtrlCIgnored&) = delete;
+  ~CtrlCIgnored() {
+    if (const std::lock_guard lock(mutex); --holders == 0) sigaction(SIGINT, &before, nullptr);
+  }
+
+ private:
+  static inline std::mutex mutex;
+  static inline int holders = 0;
+  static inline struct sigaction before{};
+};
+
 }  // namespace
 
 int run_process(const std::vector<std::string>& command, const ProcessOptions& options) {
@@ -55,21 +76,20 @@ int run_process(const std::vector<std::string>& command, const ProcessOptions& o
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) fail(ErrorCode::io, "cannot run {}: {}", command.front(), std::strerror(error));
 
-  struct sigaction ignoring{};
-  struct sigaction before{};
-  ignoring.sa_handler = SIG_IGN;
-  sigaction(SIGINT, &ignoring, &before);
+  const CtrlCIgnored meanwhile;
   int status = 0;
-  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
+  while (waitpid(child, &status, 0) < 0) {
+    if (errno != EINTR)
+      fail(ErrorCode::io, "cannot learn how {} ended: {}", command.front(), std::strerror(errno));
   }
-  sigaction(SIGINT, &before, nullptr);
   return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
 std::optional<std::filesystem::path> find_program(const std::string& name) {
   std::istringstream folders(environment("PATH"));
   for (std::string folder; std::getline(folders, folder, ':');) {
-    if (auto path = std::filesystem::path(folder) / name; access(path.c_str(), X_OK) == 0) return path;
+    std::filesystem::path path = std::filesystem::path(folder) / name;
+    if (access(path.c_str(), X_OK) == 0 && std::filesystem::is_regular_file(path)) return path;
   }
   return std::nullopt;
 }

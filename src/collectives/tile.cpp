@@ -47,7 +47,8 @@ class RegionSequence : public Sequence {
 
   TileRange range(const detail::Subscript& first, const TileLayout& layout) const {
     const std::size_t bytes = std::min<std::size_t>(16, layout.run * size_of(region_.dtype()));
-    return {Any(first.index), Value<u64>(region_.size()),
+    const Value<u64> begin = Any(first.index);
+    return {begin, max(Value<u64>(region_.size()), begin),
             region_.is_dense() ? Value<bool>(region_.is_aligned(first, bytes)) : true};
   }
 
@@ -166,9 +167,7 @@ RawTile block_load(const Region& source, const Subscript& first, unsigned items,
   // The run does not depend on the type, so tiles of equally many items line up item by item.
   const TileLayout layout{items, std::gcd(items, 4U), warp_size()};
   const collectives::RegionSequence sequence(source, first.where);
-  collectives::TileRange range = sequence.range(first, layout);
-  range.end = max(range.end, range.first);
-  return collectives::load_tile(sequence, layout, range, fill);
+  return collectives::load_tile(sequence, layout, sequence.range(first, layout), fill);
 }
 
 void block_store(const Region& destination, const Subscript& first, const RawTile& tile) {
@@ -177,9 +176,7 @@ void block_store(const Region& destination, const Subscript& first, const RawTil
          destination.fields(), tile.items.front().size());
   }
   const collectives::RegionSequence sequence(destination, first.where);
-  collectives::TileRange range = sequence.range(first, tile.layout);
-  range.end = max(range.end, range.first);
-  collectives::store_tile(sequence, tile, range);
+  collectives::store_tile(sequence, tile, sequence.range(first, tile.layout));
 }
 
 }  // namespace detail

@@ -76,6 +76,8 @@ struct KernelSource {
   bool warp_operations = false;
   /// It uses instructions that only this very architecture has.
   bool architecture_specific = false;
+
+  bool fuses_multiply_add() const { return program == nullptr || program->fuse_multiply_add; }
 };
 
 struct Kernel {
@@ -88,6 +90,8 @@ class Marker {
   virtual ~Marker() = default;
   virtual bool reached() const = 0;
   virtual void wait() const = 0;
+  /// As `Queue::report_fault`, for the commands before it.
+  virtual void report_fault() const {}
   /// Both markers are timed, and have been reached.
   virtual double seconds_since(const Marker& start) const = 0;
 };
@@ -133,6 +137,9 @@ class Queue {
   virtual void flush() {}
   /// Whether a flush costs so much that calls in quick succession should share one.
   virtual bool flush_is_costly() const { return false; }
+  /// After a wait, throws a fault that the device survived, once. The wait does not, since the pool waits
+  /// for other streams too.
+  virtual void report_fault() const {}
   virtual void* native() const = 0;
 };
 

@@ -124,7 +124,7 @@ u64 scalar_for(const sim::Kernel& kernel, std::size_t index, std::string_view te
   std::optional<Type> type =
       colon != std::string_view::npos ? sim::find_type(text.substr(0, colon)) : slot.type;
   if (colon == std::string_view::npos && (type == Type::b32 || type == Type::b64) &&
-      text.find('.') != std::string_view::npos)
+      text.find_first_of(".eEnN") != std::string_view::npos)
     type = slot.bytes == 4 ? Type::f32 : Type::f64;
   const std::optional<u64> bits =
       type && size_of(*type) == slot.bytes ? parse_scalar(text.substr(colon + 1), *type) : std::nullopt;
@@ -175,12 +175,11 @@ Report run_kernel(const Build& build, KernelCall& call, const Options& options) 
     values[i] = reinterpret_cast<u64>(buffers[i].get());
   }
 
-  const auto resources = sim::read_ptxas_log(assembly.log);
+  const sim::PtxasLog log = sim::read_ptxas_log(assembly.log);
   sim::Recorder recorder(options);
   const sim::Recorder::Result result = recorder.run(
-      {kernel, *sources.gpu, call.grid, call.block, call.dynamic_shared_bytes, pointers.data(), true}, [&] {
-        return resources.contains(kernel.symbol) ? std::optional(resources.at(kernel.symbol)) : std::nullopt;
-      });
+      {kernel, *sources.gpu, call.grid, call.block, call.dynamic_shared_bytes, pointers.data(), true},
+      [&] { return log.resources_of(kernel.symbol); });
   std::fwrite(result.printed.data(), 1, result.printed.size(), stdout);
   for (std::size_t i = 0; i < slots.size(); ++i) {
     if (auto* contents = std::get_if<std::vector<std::byte>>(&call.arguments[i]); buffers[i])

@@ -34,6 +34,11 @@ std::set<std::string> missing_runtime_calls(const std::string& log) {
   return names;
 }
 
+std::filesystem::path require_nvcc() {
+  if (const auto nvcc = find_tool("nvcc")) return *nvcc;
+  fail(ErrorCode::unsupported, "nvcc was not found: {}", backends::cuda::how_to_get_compilers);
+}
+
 }  // namespace
 
 Sources::Sources(const Build& build) {
@@ -45,8 +50,10 @@ Sources::Sources(const Build& build) {
   for (auto argument = build.arguments.begin(); argument != build.arguments.end(); ++argument) {
     const std::string flag = argument->substr(0, argument->find('='));
     if (!targets.contains(flag) && !replaced.contains(flag)) {
+      const bool included =
+          !arguments.empty() && (arguments.back() == "-include" || arguments.back() == "--pre-include");
+      if (is_source(*argument) && !included) files.push_back(*argument);
       arguments.push_back(*argument);
-      if (is_source(*argument)) files.push_back(*argument);
       continue;
     }
     if (flag == *argument) ++argument;
@@ -79,11 +86,6 @@ std::optional<std::filesystem::path> find_tool(const std::string& name) {
   if (auto found = find_program(name)) return found;
   const auto usual = std::filesystem::path("/usr/local/cuda/bin") / name;
   return exists(usual) ? std::optional(usual) : std::nullopt;
-}
-
-std::filesystem::path require_nvcc() {
-  if (const auto nvcc = find_tool("nvcc")) return *nvcc;
-  fail(ErrorCode::unsupported, "nvcc was not found: {}", backends::cuda::how_to_get_compilers);
 }
 
 void run_nvcc(const std::vector<std::string>& arguments, const std::filesystem::path& log) {

@@ -18,8 +18,6 @@ struct Sources {
 
 /// Under CUDA_HOME or CUDA_PATH, on the PATH, or in the toolkit's usual folder.
 std::optional<std::filesystem::path> find_tool(const std::string& name);
-/// Throws an error that says how to install it.
-std::filesystem::path require_nvcc();
 
 /// Runs nvcc with its output in `log`, and shows its warnings and errors. Throws if it fails.
 void run_nvcc(const std::vector<std::string>& arguments, const std::filesystem::path& log);

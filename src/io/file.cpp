@@ -9,6 +9,7 @@
 #include <random>
 
 #include "anywarp/error.hpp"
+#include "anywarp/io/file.hpp"
 
 namespace anywarp::io {
 namespace {
@@ -118,6 +119,10 @@ void replace_file(const fs::path& path, std::initializer_list<std::span<const st
     fs::remove(temporary, error);
     throw;
   }
+}
+
+void write_file(const fs::path& path, std::string_view bytes) {
+  replace_file(path, {std::as_bytes(std::span(bytes))});
 }
 
 }  // namespace anywarp::io

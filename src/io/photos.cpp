@@ -1,5 +1,4 @@
 #include <cmath>
-#include <cstring>
 #include <functional>
 #include <map>
 
@@ -113,20 +112,6 @@ PhotoSet read_photo_set(const fs::path& folder) {
     if (fs::exists(folder / list, error)) return read_colmap(folder / list, folder / "images");
   }
   fail_on(folder, "it has no COLMAP model in sparse or sparse/0, and no *_par.txt file");
-}
-
-void write_ply(const fs::path& path, std::span<const CloudPoint> points) {
-  constexpr std::size_t point_bytes = offsetof(CloudPoint, colour) + sizeof(Rgb);
-  std::string header =
-      fmt::format("ply\nformat binary_little_endian 1.0\nelement vertex {}\n", points.size());
-  for (const char* property : {"float x", "float y", "float z", "float nx", "float ny", "float nz",
-                               "uchar red", "uchar green", "uchar blue"})
-    header += fmt::format("property {}\n", property);
-  header += "end_header\n";
-  std::vector<std::byte> body(points.size() * point_bytes);
-  for (std::size_t i = 0; i < points.size(); ++i)
-    std::memcpy(&body[i * point_bytes], &points[i], point_bytes);
-  replace_file(path, {std::as_bytes(std::span(header)), body});
 }
 
 }  // namespace anywarp::io

@@ -27,7 +27,7 @@ void note_access(Usage& usage, const Program& program, const Instruction& access
   if (is_atomic(access.op)) {
     usage.atomics64 |= size_of(access.source) == 8;
   } else {
-    (is_write(access.op) ? accesses.stored : accesses.loaded) = true;
+    accesses.loaded |= !is_write(access.op);
   }
   usage.narrow_integers |=
       access_bytes(access) < 4 && program.storages[access.storage].space == Space::global;

@@ -27,7 +27,6 @@ Slot slot_of(const Instruction& leaf);
 struct Usage {
   struct Accesses {
     bool loaded = false;
-    bool stored = false;
     bool used = false;
     /// Whether any access takes several words.
     bool wide = false;
@@ -51,7 +50,7 @@ struct Usage {
   bool opaque_fragments = false;
   bool barriers = false;
   bool fences = false;
-  /// The same for the accesses to all buffers together.
+  /// As `Accesses::span_a_barrier`, for the accesses to all buffers together.
   bool buffers_span_a_barrier = false;
 };
 

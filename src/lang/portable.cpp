@@ -113,7 +113,7 @@ Any portable_definition(const ir::Instruction& instruction) {
     case Op::remainder: return integer_quotient(instruction.op, a, b);
     case Op::unchecked_remainder: return a - raw(Op::unchecked_divide, a.dtype(), {a.node(), b.node()}) * b;
     case Op::saturate: return saturate(a, instruction.type);
-    case Op::from_half: return portable::decode(half::format, a);
+    case Op::from_half: return portable::decode_half(a);
     case Op::to_half: return portable::encode(half::format, a);
     case Op::to_bfloat16: return portable::encode(bfloat16::format, a);
     case Op::to_e4m3: return portable::encode(e4m3::format, a);

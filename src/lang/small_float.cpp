@@ -42,10 +42,11 @@ Any to_small_float(const Any& number, DType type) {
   }
 }
 
-Value<float> portable::decode(const detail::FloatFormat& format, const Value<u32>& bits) {
+Value<float> portable::decode_half(const Value<u32>& bits) {
+  constexpr detail::FloatFormat format = half::format;
   const Value<u32> magnitude = bits & format.nan();
   const Value<u32> normal = (magnitude << format.dropped_bits()) + format.rebias();
-  const Value<bool> special = magnitude >= (format.has_infinity ? format.highest() : format.nan());
+  const Value<bool> special = magnitude >= format.highest();
   const Value<u32> subnormal = bit_cast<u32>(cast<float>(magnitude) * format.decode(1));
   const Value<u32> wide = select((magnitude >> format.mantissa_bits) == 0, subnormal,
                                  select(special, normal | float_infinity, normal));

@@ -12,7 +12,7 @@ Any to_small_float(const Any& number, DType type);
 
 namespace portable {
 /// `FloatFormat::decode` and `encode`, with no branch.
-Value<float> decode(const detail::FloatFormat& format, const Value<u32>& bits);
+Value<float> decode_half(const Value<u32>& bits);
 Value<i32> encode(const detail::FloatFormat& format, const Value<float>& value);
 }  // namespace portable
 

@@ -31,16 +31,18 @@ RanksState::~RanksState() {
 
 Starts RanksState::meet(std::string_view call, std::size_t count) const {
   struct Greeting {
-    std::array<char, 120> call{};
+    /// Its start, and a hash of it all.
+    std::array<char, 112> call{};
+    std::size_t hash = 0;
     std::size_t count = 0;
   };
-  Greeting own{.count = count};
+  Greeting own{.hash = std::hash<std::string_view>()(call), .count = count};
   call.copy(own.call.data(), own.call.size() - 1);
   std::vector<Greeting> all(size);
   MPI_Allgather(&own, sizeof own, MPI_BYTE, all.data(), sizeof own, MPI_BYTE, communicator_);
   Starts starts{0};
   for (int other = 0; other < size; ++other) {
-    if (all[other].call != all[0].call) {
+    if (all[other].hash != all[0].hash) {
       if (other == rank) end_job(fmt::format("it came to {}, but rank 0 to {}", call, all[0].call.data()));
       MPI_Barrier(communicator_);  // Until that rank has said why.
     }

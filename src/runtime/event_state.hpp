@@ -4,14 +4,14 @@
 
 namespace anywarp::runtime {
 
-/// A copy in pinned memory of the header of a stream's log, by which others learn of its faults.
+/// A copy in pinned memory of the header of a stream's log, by which others learn of its faults. A stream
+/// has one, so an event may tell of a later fault too.
 struct LogMirror {
   std::shared_ptr<driver::Memory> header{};
   std::shared_ptr<driver::Marker> copied{};
 };
 
-/// Throws if the header tells of a fault.
-void report_mirrored_fault(const driver::Memory& header);
+std::optional<std::string> mirrored_fault(const driver::Memory& header);
 
 class EventState {
  public:

@@ -85,7 +85,7 @@ void StreamState::record_host_work(const Recording::HostWork& work) {
     each.held_by_steps += each.buffer.use_count();
     if (each.held_by_steps > 0) use(*each.buffer.lock(), true);
   }
-  recording.traffic += {};
+  ++recording.traffic.commands;
 }
 
 void StreamState::replay(Stream& stream, const Recording& recording, const driver::Graph* captured) {

@@ -33,6 +33,9 @@ Dim3 count_blocks(const runtime::Call& call, const Grid& grid, Dim3 block, Dim3 
              static_cast<i64>(blocks[axis]));
     }
   }
+  constexpr u64 most_in_all = u64{1} << 62;
+  if (blocks.z != 0 && blocks.x * blocks.y > most_in_all / blocks.z)
+    reject("{}: expected at most 2^62 blocks, but got {} x {} x {}", call.op, blocks.x, blocks.y, blocks.z);
   return blocks;
 }
 

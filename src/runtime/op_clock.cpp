@@ -58,8 +58,8 @@ void collect_all() {
 std::shared_ptr<OpClock> OpClock::make(const DeviceState& device, std::shared_ptr<Timeline> timeline) {
   auto clock = std::make_shared<OpClock>();
   clock->timeline_ = std::move(timeline);
-  // The first marker ties the device's clock to the host's. It stands in an empty queue, so as not to wait.
-  // An adopted device may have no other queue.
+  // The first marker ties the device's clock to the host's. It stands in a new queue, so as not to wait
+  // unless that shares the hardware's with a busy one. An adopted device may have no other queue.
   const bool is_adopted = device.info().id.ends_with(":adopted");
   Timeline idle(is_adopted ? nullptr : device.driver().create_queue());
   Timeline& anchor = is_adopted ? *clock->timeline_ : idle;

@@ -106,9 +106,27 @@ void Pool::shrink_to(std::size_t cached_bytes) {
   }
 }
 
+std::unique_ptr<driver::Memory> Pool::take_chunk() {
+  if (const std::lock_guard lock(mutex_); !chunks_.empty()) {
+    auto chunk = std::move(chunks_.back());
+    chunks_.pop_back();
+    return chunk;
+  }
+  auto chunk = device_.allocate(chunk_bytes, driver::MemoryKind::pinned_host);
+  if (!chunk)
+    fail(ErrorCode::out_of_memory, "cannot pin {} bytes of host memory for a transfer", chunk_bytes);
+  return chunk;
+}
+
+void Pool::keep_chunk(std::unique_ptr<driver::Memory> chunk) {
+  const std::lock_guard lock(mutex_);
+  if (chunks_.size() < most_chunks) chunks_.push_back(std::move(chunk));
+}
+
 void Pool::trim() {
   shrink_to(0);
   const std::lock_guard lock(mutex_);
+  chunks_.clear();
   counts_.peak_bytes_in_use = counts_.bytes_in_use;
 }
 

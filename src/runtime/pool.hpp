@@ -39,6 +39,10 @@ class Block {
   std::vector<Use> earlier_;
 };
 
+/// Of pinned memory for transfers: the size of a chunk, and how many a stream or the pool may keep.
+inline constexpr std::size_t chunk_bytes = 4 << 20;
+inline constexpr std::size_t most_chunks = 16;
+
 /// Stream-ordered memory. A freed block is reused at once by a stream that used it, since that stream's
 /// later work runs later, and by any stream once its users have waited.
 class Pool {
@@ -50,6 +54,10 @@ class Pool {
   /// From the driver, which gets the cached blocks back if it needs them. Null if that does not help.
   std::unique_ptr<driver::Memory> allocate_apart(std::size_t bytes);
   void release(std::unique_ptr<Block> block);
+  /// Pinning is slow and unpinning may wait for the whole device, so chunks outlive their streams.
+  std::unique_ptr<driver::Memory> take_chunk();
+  /// No work uses it.
+  void keep_chunk(std::unique_ptr<driver::Memory> chunk);
   void trim();
   void add_statistics(DeviceStatistics& statistics) const;
 
@@ -61,6 +69,7 @@ class Pool {
   driver::Device& device_;
   mutable std::mutex mutex_;
   std::multimap<std::size_t, std::unique_ptr<Block>> free_;
+  std::vector<std::unique_ptr<driver::Memory>> chunks_;
   DeviceStatistics counts_;
 };
 

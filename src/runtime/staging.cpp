@@ -1,13 +1,9 @@
 #include "runtime/staging.hpp"
 
-#include "base/fail.hpp"
 #include "base/parallel.hpp"
 
 namespace anywarp::runtime {
 namespace {
-
-constexpr std::size_t chunk_bytes = 4 << 20;
-constexpr std::size_t most_chunks = 16;
 
 std::byte* host_at(driver::Location location) { return location.memory->host + location.offset; }
 
@@ -17,6 +13,11 @@ bool is_hosts_own(driver::Location location) {
 }
 
 }  // namespace
+
+Staging::~Staging() {
+  rewind_if_idle();
+  for (auto& spare : spares_) pool_.keep_chunk(std::move(spare));
+}
 
 void Staging::rewind_if_idle() {
   if (!timeline_.passed(last_use_)) return;
@@ -34,10 +35,8 @@ driver::Location Staging::reserve(std::size_t bytes) {
     } else if (!spares_.empty()) {
       chunks_.push_back({std::move(spares_.back())});
       spares_.pop_back();
-    } else if (auto memory = device_.allocate(chunk_bytes, driver::MemoryKind::pinned_host)) {
-      chunks_.push_back({std::move(memory)});
     } else {
-      fail(ErrorCode::out_of_memory, "cannot pin {} bytes of host memory for a transfer", chunk_bytes);
+      chunks_.push_back({pool_.take_chunk()});
     }
   }
   Chunk& chunk = chunks_.back();
@@ -58,7 +57,10 @@ void Staging::write(const std::byte* host, driver::Location destination, std::si
 }
 
 void Staging::read(driver::Location source, std::byte* host, std::size_t bytes) {
-  if (is_hosts_own(source)) return copy_on_host(host_at(source), host, bytes);
+  if (is_hosts_own(source)) {
+    timeline_.wait();
+    return copy_on_host(host_at(source), host, bytes);
+  }
   rewind_if_idle();
   const auto fetch = [&](std::size_t done) {
     const std::size_t size = std::min(chunk_bytes, bytes - done);

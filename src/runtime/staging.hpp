@@ -3,7 +3,7 @@
 #include <deque>
 #include <vector>
 
-#include "runtime/timeline.hpp"
+#include "runtime/pool.hpp"
 
 namespace anywarp::runtime {
 
@@ -11,7 +11,10 @@ namespace anywarp::runtime {
 /// stream, and copying on the host overlaps the transfer.
 class Staging {
  public:
-  Staging(driver::Device& device, Timeline& timeline) : device_(device), timeline_(timeline) {}
+  Staging(Pool& pool, Timeline& timeline) : pool_(pool), timeline_(timeline) {}
+  Staging(const Staging&) = delete;
+  Staging& operator=(const Staging&) = delete;
+  ~Staging();
 
   /// Waits only when the whole ring is in flight.
   void write(const std::byte* host, driver::Location destination, std::size_t bytes);
@@ -30,7 +33,7 @@ class Staging {
   /// Pinned space that no queued work uses.
   driver::Location reserve(std::size_t bytes);
 
-  driver::Device& device_;
+  Pool& pool_;
   Timeline& timeline_;
   /// The last is being filled.
   std::deque<Chunk> chunks_;

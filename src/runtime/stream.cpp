@@ -16,9 +16,11 @@ bool Event::reached() const { return state().flushed()->reached(); }
 
 void Event::sync() const {
   state().flushed()->wait();
+  state().flushed()->report_fault();
   if (!state().log.header) return;
   state().log.copied->wait();
-  runtime::report_mirrored_fault(*state().log.header);
+  if (const auto fault = runtime::mirrored_fault(*state().log.header))
+    throw Error(ErrorCode::kernel_fault, *fault);
 }
 
 double Event::seconds_since(const Event& start) const {

@@ -36,20 +36,31 @@ LogMirror StreamState::mirror_log() {
   return log_mirror_;
 }
 
-void report_mirrored_fault(const driver::Memory& header) {
+std::optional<std::string> mirrored_fault(const driver::Memory& header) {
   std::array<u32, lang::log_header_words> words{};
   std::memcpy(words.data(), header.host, sizeof words);
-  if (const auto fault = lang::read_fault(words)) throw Error(ErrorCode::kernel_fault, *fault);
+  return lang::read_fault(words);
+}
+
+void StreamState::await_log(const LogMirror& log) {
+  if (!log.header) return;
+  // What nobody else holds is of a stream that has ended, and so changes no more.
+  std::erase_if(awaited_logs_,
+                [](const auto& header) { return header.use_count() == 1 && !mirrored_fault(*header); });
+  awaited_logs_.insert(log.header);
 }
 
 void StreamState::report() {
   const std::optional<std::string> fault = drain_log();
   const std::optional<std::string> breach = check_guards();
   const auto awaited = std::exchange(awaited_logs_, {});
+  timeline_->submit([](const driver::Queue& queue) { queue.report_fault(); });
   if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
   if (fault) throw Error(ErrorCode::kernel_fault, *fault);
   if (breach) throw Error(ErrorCode::kernel_fault, *breach);
-  for (const auto& header : awaited) report_mirrored_fault(*header);
+  for (const auto& header : awaited) {
+    if (const auto theirs = mirrored_fault(*header)) throw Error(ErrorCode::kernel_fault, *theirs);
+  }
 }
 
 std::optional<std::string> StreamState::drain_log() {

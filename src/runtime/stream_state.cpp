@@ -38,7 +38,7 @@ StreamState::StreamState(Device owner, std::unique_ptr<driver::Queue> queue)
     : device(std::move(owner)),
       state_(device.state()),
       timeline_(std::make_shared<Timeline>(std::move(queue))),
-      staging_(state_.driver(), *timeline_) {
+      staging_(state_.pool, *timeline_) {
   wait_at_exit(timeline_);
 }
 
@@ -202,7 +202,7 @@ void StreamState::wait_for(const EventState& event) {
   refuse_in_graph("wait for an event");
   interrupted_ = true;
   const auto& marker = event.flushed();
-  if (event.log.header) awaited_logs_.insert(event.log.header);
+  await_log(event.log);
   timeline_->submit([&](driver::Queue& queue) {
     queue.wait_for(event.log.header ? event.log.copied : marker);
     queue.flush();

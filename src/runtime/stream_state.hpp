@@ -132,6 +132,8 @@ class StreamState {
   driver::Argument log_argument();
   /// Empty unless a kernel may have faulted since the last report.
   LogMirror mirror_log();
+  /// The next report also tells of the faults in another stream's log.
+  void await_log(const LogMirror& log);
   /// After a wait: prints what kernels printed, and throws for what went wrong.
   void report();
   std::optional<std::string> drain_log();

@@ -78,8 +78,8 @@ class Timeline {
   std::atomic<u64> waits_ended_ = 0;
 };
 
-/// A static stream is destroyed after its driver's own statics, too late for queued work. So the main thread
-/// waits for every timeline that is passed here before it destroys any.
+/// A static stream is destroyed after its driver's own statics, too late for queued work. So the thread
+/// that loaded the library, as a rule the main one, waits at its end for every timeline that is passed here.
 void wait_at_exit(const std::shared_ptr<Timeline>& timeline);
 
 }  // namespace anywarp::runtime

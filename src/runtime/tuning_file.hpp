@@ -4,7 +4,7 @@
 
 #include "anywarp/device.hpp"
 
-// What the tuner found for a device. docs/performance.md gives the format.
+// What the tuner found for a device. docs/tuning.md gives the format.
 
 namespace anywarp::runtime {
 

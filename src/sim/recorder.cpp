@@ -43,6 +43,7 @@ std::shared_ptr<Recorder> make_default() {
   if (environment("ANYWARP_INSPECT") == "off")
     return std::make_shared<Recorder>(inspect::Options{.launch_count = 0}, [](inspect::Launch) {});
   static auto& kernels = *new std::vector<inspect::Launches>;
+  watch_for_fork();  // This library has its own copy of that flag.
   std::atexit([] {
     if (!forked()) std::fputs(inspect::text_of(kernels).c_str(), stderr);
   });

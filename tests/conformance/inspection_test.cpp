@@ -106,4 +106,14 @@ TEST_P(Inspected, AUsersRaceAndOverrunHaveTheirCppLines) {
   EXPECT_EQ(get(put<int>({7})), std::vector{7});
 }
 
+TEST_P(Inspected, AFaultComesFromItsOwnStreamsDownload) {
+  const Inspection quiet;
+  const auto kept = put<int>({7});
+  aw::Kernel{{.block = 64}, [](aw::Out<int> values) { values[aw::thread_id() + 5000] = 1; }}(
+      stream, {.blocks = 1}, put(counting<int>(64)));
+  device.trim();  // It waits for that stream.
+  EXPECT_TRUE(fails(aw::ErrorCode::kernel_fault, {"out-of-bounds"}, [&] { get(kept); }));
+  EXPECT_EQ(get(kept), std::vector{7});
+}
+
 }  // namespace

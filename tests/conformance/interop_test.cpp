@@ -12,12 +12,14 @@ namespace {
 
 DEVICE_SUITE(Interop);
 
+template <class T>
 struct Adopted {
   aw::Stream stream;
-  aw::View<i32> view;
+  aw::View<T> view;
 };
 
-Adopted adopt_vulkan(const aw::Stream& owner, const aw::View<i32>& view) {
+template <class T>
+Adopted<T> adopt_vulkan(const aw::Stream& owner, const aw::View<T>& view) {
   VkPhysicalDeviceVulkan12Features features12{};
   features12.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES;
   features12.bufferDeviceAddress = features12.timelineSemaphore = VK_TRUE;
@@ -32,10 +34,11 @@ Adopted adopt_vulkan(const aw::Stream& owner, const aw::View<i32>& view) {
   const aw::Device device = aw::vulkan::adopt_device(handles, created);
   auto [buffer, offset] = aw::vulkan::native(view);
   return {aw::vulkan::adopt_stream(device, aw::vulkan::native(owner)),
-          aw::vulkan::borrow<i32>(device, buffer, view.shape(), offset)};
+          aw::vulkan::borrow<T>(device, buffer, view.shape(), offset)};
 }
 
-Adopted adopt(const aw::Stream& owner, const aw::View<i32>& view) {
+template <class T>
+Adopted<T> adopt(const aw::Stream& owner, const aw::View<T>& view) {
   switch (owner.device().info().api) {
     case aw::Api::cuda: {
       const aw::Device device = aw::cuda::adopt_device(aw::cuda::native(owner.device()));
@@ -46,9 +49,9 @@ Adopted adopt(const aw::Stream& owner, const aw::View<i32>& view) {
       const aw::Device device = aw::opencl::adopt_device(aw::opencl::native(owner.device()));
       auto [buffer, offset] = aw::opencl::native(view);
       EXPECT_TRUE(rejects({"the buffer has"},
-                          [&, whole = buffer] { aw::opencl::borrow<i32>(device, whole, 1 << 30); }));
+                          [&, whole = buffer] { aw::opencl::borrow<T>(device, whole, 1 << 30); }));
       return {aw::opencl::adopt_stream(device, aw::opencl::native(owner)),
-              aw::opencl::borrow<i32>(device, buffer, view.shape(), offset)};
+              aw::opencl::borrow<T>(device, buffer, view.shape(), offset)};
     }
     case aw::Api::vulkan: return adopt_vulkan(owner, view);
     default:
@@ -60,9 +63,22 @@ Adopted adopt(const aw::Stream& owner, const aw::View<i32>& view) {
 TEST_P(Interop, WorksOnTheCallersMemoryInTheCallersQueue) {
   if (device.info().api == aw::Api::sim) GTEST_SKIP() << "it has no native handles";
   const auto x = put<i32>({9, 1, 2, 3, 9});
-  Adopted guest = adopt(stream, x.slice(1, 4));
+  auto guest = adopt(stream, x.slice(1, 4));
   aw::inclusive_scan(guest.stream, guest.view, guest.view);
   EXPECT_TRUE(same(get(x), {9, 1, 3, 6, 9}));  // With no wait between: it is one queue.
+}
+
+TEST_P(Interop, BorrowedMemoryNeedsOnlyItsScalarsAlignment) {
+  if (device.info().api == aw::Api::sim) GTEST_SKIP() << "it has no native handles";
+  const auto x = put<float>({9, 1, 2, 3, 4, 9});
+  auto guest = adopt(stream, x.slice(1, 5));
+  const aw::Array<aw::Complex<float>> spectrum(guest.stream, 3);
+  aw::rfft(guest.stream, guest.view, spectrum);
+  aw::fill(guest.stream, guest.view, 0);
+  aw::irfft(guest.stream, spectrum, guest.view);
+  const auto pairs = guest.view.reshape({2, 2}).rows_as<aw::Complex<float>>();
+  aw::fft(guest.stream, pairs, pairs);
+  EXPECT_TRUE(same(get(x), {9, 4, 6, -2, -2, 9}));
 }
 
 TEST_P(Interop, AGraphRefusesToHandOutItsQueue) {

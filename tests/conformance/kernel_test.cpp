@@ -282,6 +282,7 @@ TEST_P(Kernels, BadLaunches) {
       rejects({"greedy", "argument 1", "contiguous"}, [&] { greedy(stream, {.blocks = 1}, x.reverse()); }));
   EXPECT_TRUE(rejects({"either"}, [&] { greedy(stream, {}, x); }));
   EXPECT_TRUE(rejects({"-1"}, [&] { greedy(stream, {.blocks = -1}, x); }));
+  EXPECT_TRUE(rejects({"2^62"}, [&] { greedy(stream, {.blocks = {1 << 22, 1 << 21, 1 << 21}}, x); }));
   EXPECT_TRUE(rejects({"1 to 1024"}, [&] { aw::Kernel({.block = {64, 64}}, [] {}); }));
 }
 

@@ -126,8 +126,10 @@ TEST_P(Segmented, BadOffsetsAreReportedAndNothingIsWritten) {
     wide.read(0);
     sorted.read(0);
   }
-  aw::segmented_reduce(stream, values, put<i32>({-3, 4}), aw::Array<i64>(stream, 1));
+  const auto total = put<aw::half>({aw::half(1.5F)});  // It is summed in a wider type.
+  aw::segmented_reduce(stream, values, put<i32>({-3, 4}), total);
   EXPECT_TRUE(fails(aw::ErrorCode::kernel_fault, {"offset 0 is -3"}, [&] { stream.sync(); }));
+  EXPECT_EQ(static_cast<float>(get(total)[0]), 1.5F);
 }
 
 TEST_P(Segmented, BadArguments) {

@@ -100,7 +100,9 @@ std::size_t resident_bytes() {
 TEST_P(Soak, NoResultIsWrongAndMemoryLevelsOff) {
   constexpr int threads = 8;
   const int each_half = std::stoi(setting("ANYWARP_SOAK_OPS", "320")) / 2;
-  const double most_bits = each_half < 10'000 ? 14 : 19;
+  // Only then has the first half compiled every kernel, and met every size.
+  const bool is_long = each_half >= 10'000;
+  const double most_bits = is_long ? 19 : 14;
   std::atomic<int> wrong = 0;
   std::atomic<int> finished = 0;
   const auto run_half = [&] {
@@ -127,8 +129,7 @@ TEST_P(Soak, NoResultIsWrongAndMemoryLevelsOff) {
               host_after >> 20, before.bytes_cached >> 20, after.bytes_cached >> 20);
   EXPECT_EQ(wrong, 0);
   EXPECT_EQ(after.bytes_in_use, in_use);
-  if (each_half < 10'000)
-    return;  // The first half has then not yet compiled every kernel, or met every size.
+  if (!is_long) return;
   EXPECT_LE(after.bytes_cached, before.bytes_cached + before.bytes_cached / 4);
   EXPECT_LE(host_after, host_before + (64 << 20));
 }

@@ -97,6 +97,17 @@ def test_one_kernel_takes_files_buffers_and_numbers(gather):
     assert [finding["line"] for finding in launch["findings"][:2]] == [7, 9]
 
 
+def test_reports_need_a_place_that_holds_no_source(gather):
+    assert "is source code" in gather("--html", "helper.cc").stderr
+    refused = gather("--html", "absent/page.html")
+    assert "cannot write" in refused.stderr and refused.stdout == ""
+
+
+def test_a_forced_header_is_no_second_source(gather, tmp_path):
+    (tmp_path / "first.cuh").write_text("#define demo renamed\n")
+    assert gather("-include", "first.cuh", name="renamed::gather<1>").returncode == 0
+
+
 def test_a_template_is_instantiated_in_a_file_with_host_code(gather, tmp_path):
     (tmp_path / "my kernels.cu").write_text("#include <vector>\n#include <cstdio>\n" + KERNELS)
     assert gather().launches[0]["shared_wavefronts"] == 128

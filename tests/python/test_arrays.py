@@ -56,6 +56,9 @@ def test_creation(device):
         ("arange", [9, -5, -3, "i1"]),
         ("arange", [0.5, 3, 0.25]),
         ("arange", [3, 3]),
+        ("arange", [1e8, 1e8 + 9, 1, "i8"]),
+        ("arange", [0.5, 9, 1.6, "i4"]),
+        ("zeros_like", [[1, 2]]),
     ]:
         made = getattr(aw, name)(*arguments)
         assert made.device is device
@@ -68,6 +71,17 @@ def test_results_are_of_their_operands_kind(device):
     assert type(aw.sum(host)) is np.int64
     assert aw.sort(aw.asarray(host)).device is device
     assert aw.searchsorted(np.sort(host), aw.asarray(host)).device is device
+
+
+def test_put_may_read_what_it_writes(device):
+    x = np.arange(4)
+    aw.put(x, [3, 2, 1, 0], x)
+    assert x.tolist() == [3, 2, 1, 0]
+
+
+def test_lengths_and_ranges_may_be_arrays(cpu):
+    assert aw.fft.fftn(np.ones((2, 2)), np.array([4, 4]), (0, 1)).shape == (4, 4)
+    assert aw.histogram(np.array([0.2, 0.7, 0.8]), 2, np.array([0, 1]))[0].tolist() == [1, 2]
 
 
 def test_results_never_share_an_input(cpu):

@@ -83,6 +83,6 @@ def test_depth_and_fusion(cpu):
     maps = stereo.depth_maps(photos, plans, progress=lambda *step: steps.append(step))
     assert steps == [(done, 8) for done in range(1, 9)]
     assert np.mean(abs(maps[1].depths - 2) < 0.05) > 0.7
-    cloud = stereo.fuse(photos, maps, plans)
+    cloud = stereo.fuse(photos, maps, [each._replace(sources=np.array(each.sources)) for each in plans])
     assert len(cloud.positions) > 1000 and abs(np.median(cloud.positions[:, 2]) - 2) < 0.01
     assert np.median(cloud.normals[:, 2]) < -0.95 and abs(cloud.colours.mean() - wall(9).mean()) < 8

@@ -78,6 +78,16 @@ def test_range_is_pythons(cpu, bounds):
     assert aw.transform(total, np.zeros(1, int)) == expected
 
 
+def test_a_ufuncs_identity_takes_the_items_type(cpu):
+    @aw.kernel(block=4)
+    def common_bits(x):
+        x[lang.thread_id()] = lang.block_scan(np.bitwise_and, x[lang.thread_id()], exclusive=True)
+
+    x = np.array([7, 3, 1, 0], "u4")
+    common_bits(x, blocks=1)
+    assert x.tolist() == [2**32 - 1, 7, 3, 1]
+
+
 def test_collectives_and_atomics(device):
     @aw.kernel(block=64)
     def summarise(x, before, extremes, counts):

@@ -7,6 +7,7 @@
 #include <anywarp/interop/cuda.hpp>
 #include <anywarp/interop/opencl.hpp>
 #include <anywarp/interop/vulkan.hpp>
+#include <anywarp/io/file.hpp>
 #include <anywarp/io/mesh.hpp>
 #include <anywarp/io/npy.hpp>
 #include <anywarp/io/photos.hpp>
@@ -217,6 +218,7 @@ void files(const path& file) {
   all_are<aw::io::Image>(aw::io::read_image(file).resized(1, 1),
                          aw::io::read_photo_set(file).photos[0].read());
   aw::io::write_png(file, 1, 1, std::vector<std::uint8_t>(3));
+  aw::io::write_file(file, "text");
   aw::io::write_ply(file, std::vector<aw::CloudPoint>(1));
 }
 

@@ -119,9 +119,9 @@ class Device : public DialectDevice {
   }
 
   std::unique_ptr<driver::Kernel> build(const driver::KernelSource& source, std::string& binary) override {
-    const bool fuse = source.program == nullptr || source.program->fuse_multiply_add;
     if (binary.empty())
-      binary = compiler().compile(source.text, architecture_, fuse, source.architecture_specific);
+      binary = compiler().compile(source.text, architecture_, source.fuses_multiply_add(),
+                                  source.architecture_specific);
     return std::make_unique<Kernel>(native.context, source, binary);
   }
 

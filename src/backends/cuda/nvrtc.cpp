@@ -81,14 +81,18 @@ std::string Nvrtc::Output::read(Program program) const {
   return contents;
 }
 
+std::vector<std::string> Nvrtc::options(bool fuse_multiply_add) {
+  return {"--std=c++17", fmt::format("--fmad={}", fuse_multiply_add)};
+}
+
 std::string Nvrtc::compile(const std::string& source, int architecture, bool fuse_multiply_add,
                            bool specific) const {
   const int nearest = *std::prev(std::ranges::upper_bound(architectures_, architecture));
   const bool exact = nearest == architecture;
-  const std::string target =
-      fmt::format("--gpu-architecture={}_{}{}", exact ? "sm" : "compute", nearest, specific ? "a" : "");
-  const auto program =
-      build({source, "kernel.cu", {target, "--std=c++17", fmt::format("--fmad={}", fuse_multiply_add)}});
+  Source whole{source, "kernel.cu", options(fuse_multiply_add)};
+  whole.options.push_back(
+      fmt::format("--gpu-architecture={}_{}{}", exact ? "sm" : "compute", nearest, specific ? "a" : ""));
+  const auto program = build(whole);
   return (exact ? cubin_ : ptx_).read(program.get());
 }
 

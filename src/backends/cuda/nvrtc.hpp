@@ -22,6 +22,8 @@ class Nvrtc {
   std::string version() const;
   bool can_target(int architecture) const { return architecture >= architectures_.front(); }
 
+  /// What `compile` asks for, apart from the target.
+  static std::vector<std::string> options(bool fuse_multiply_add);
   /// Machine code, or PTX for a card that is newer than the compiler. `specific` is for targets like sm_90a.
   std::string compile(const std::string& source, int architecture, bool fuse_multiply_add,
                       bool specific = false) const;

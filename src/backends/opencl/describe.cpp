@@ -16,10 +16,6 @@ T property(cl_device_id device, cl_device_info which) {
   return query<T>(api().clGetDeviceInfo, device, which);
 }
 
-bool has_extension(cl_device_id device, std::string_view name) {
-  return property<std::string>(device, CL_DEVICE_EXTENSIONS).find(name) != std::string::npos;
-}
-
 bool is_usable(cl_device_id device) {
   return property<std::string>(device, CL_DEVICE_VERSION) >= "OpenCL 1.2" &&
          property<cl_bool>(device, CL_DEVICE_AVAILABLE) != 0 &&
@@ -37,6 +33,10 @@ DeviceKind kind_of(cl_device_id device) {
 }
 
 }  // namespace
+
+bool has_extension(cl_device_id device, std::string_view name) {
+  return property<std::string>(device, CL_DEVICE_EXTENSIONS).find(name) != std::string::npos;
+}
 
 std::vector<cl_device_id> usable_devices() {
   // With no platform or no device these calls fail, and leave the count at zero.

@@ -11,6 +11,7 @@ namespace anywarp::backends::opencl {
 std::vector<cl_device_id> usable_devices();
 
 DeviceInfo describe(cl_device_id device);
+bool has_extension(cl_device_id device, std::string_view name);
 
 /// The compute capability of an NVIDIA card that runs the inline PTX of the dialect, else zero.
 int ptx_architecture(cl_device_id device);

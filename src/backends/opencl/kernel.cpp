@@ -1,5 +1,6 @@
 #include "backends/opencl/kernel.hpp"
 
+#include "backends/opencl/describe.hpp"
 #include "base/fail.hpp"
 
 namespace anywarp::backends::opencl {
@@ -32,9 +33,7 @@ std::string binary_of(cl_program program) {
 std::string register_limit(cl_device_id device, const driver::KernelSource& source) {
   constexpr u64 registers_of_a_unit = 65536;
   if (source.program == nullptr || source.program->min_blocks == 0) return {};
-  if (query<std::string>(api().clGetDeviceInfo, device, CL_DEVICE_EXTENSIONS)
-          .find("cl_nv_compiler_options") == std::string::npos)
-    return {};
+  if (!has_extension(device, "cl_nv_compiler_options")) return {};
   const u64 each = registers_of_a_unit / (source.block.volume() * source.program->min_blocks) / 8 * 8;
   return fmt::format(" -cl-nv-maxrregcount={}", std::clamp<u64>(each, 32, 255));
 }

@@ -40,10 +40,8 @@ class Kernel : public driver::Kernel {
       : block(source.block),
         dynamic_shared_bytes(source.shared_bytes > codegen::cuda_static_shared_limit ? source.shared_bytes
                                                                                      : 0),
-        source_{source.text,
-                source.program != nullptr ? sim::generated_file : source.entry + ".cu",
-                {"--std=c++17",
-                 fmt::format("--fmad={}", source.program == nullptr || source.program->fuse_multiply_add)}} {
+        source_{source.text, source.program != nullptr ? sim::generated_file : source.entry + ".cu",
+                cuda::Nvrtc::options(source.fuses_multiply_add())} {
     if (ptx.empty()) ptx = compiler().assemble(source_, gpu().architecture, false).ptx;
     module_ = std::make_unique<sim::Module>(ptx, source_.file);
     code = &module_->kernel(source.entry);
@@ -52,9 +50,9 @@ class Kernel : public driver::Kernel {
   /// ptxas takes as long as the rest, so only a report asks it.
   std::optional<inspect::Resources> resources() const {
     std::call_once(assembled_, [&] {
-      resources_ = sim::read_ptxas_log(compiler().assemble(source_, gpu().architecture, true).log);
+      log_ = sim::read_ptxas_log(compiler().assemble(source_, gpu().architecture, true).log);
     });
-    return resources_.contains(code->symbol) ? std::optional(resources_.at(code->symbol)) : std::nullopt;
+    return log_.resources_of(code->symbol);
   }
 
   const sim::Kernel* code = nullptr;
@@ -65,7 +63,7 @@ class Kernel : public driver::Kernel {
   cuda::Nvrtc::Source source_;
   std::unique_ptr<sim::Module> module_;
   mutable std::once_flag assembled_;
-  mutable std::map<std::string, inspect::Resources> resources_;
+  mutable sim::PtxasLog log_;
 };
 
 class Queue : public HostQueue {

@@ -5,6 +5,7 @@
 
 #include <numeric>
 
+#include "ops/common/folding.hpp"
 #include "ops/reduce/reduce.hpp"
 #include "ops/segmented/fold.hpp"
 
@@ -95,8 +96,7 @@ void scan_kernel(bool exclusive, const Stretch& stretch, const Elements& from, c
 }
 
 Launch each_stretch(const Call& call, const char* name, const Stretches& stretches) {
-  const unsigned block = fit_block(call, 128);
-  return {name, block, ceil_div(stretches.count(), block)};
+  return each_element(call, name, stretches.count(), 128);
 }
 
 void reduce_stretches(const Call& call, const Stretches& stretches, const Columns& from,
@@ -144,22 +144,6 @@ void scan_lines(const Call& call, ScanKind kind, const Lines& lines, const Colum
   launch(call, each_stretch(call, "scan_lines", stretches), scan_kernel,
          Fixed<bool>{kind == ScanKind::exclusive}, stretches, scalar_inputs(from), scalar_outputs(to),
          Folding{monoid}, scalar_inputs(carries));
-}
-
-Shape with_extent(const Shape& shape, std::size_t axis, std::optional<std::size_t> extent) {
-  std::vector<std::size_t> extents(shape.begin(), shape.begin() + axis);
-  if (extent) extents.push_back(*extent);
-  extents.insert(extents.end(), shape.begin() + axis + 1, shape.end());
-  return Shape(extents);
-}
-
-RawView with_axis_last(const RawView& view, std::size_t axis) {
-  if (axis + 1 == view.shape.rank()) return view;
-  std::vector<std::size_t> axes(view.shape.rank());
-  std::iota(axes.begin(), axes.end(), 0);
-  std::iota(axes.begin() + static_cast<i64>(axis), axes.end(), axis + 1);
-  axes.back() = axis;
-  return view.permute(axes);
 }
 
 }  // namespace anywarp::ops

@@ -23,10 +23,4 @@ void reduce_lines(const Call& call, const Lines& lines, const Columns& from, con
 void scan_lines(const Call& call, ScanKind kind, const Lines& lines, const Columns& from, const Columns& to,
                 const detail::Monoid& monoid);
 
-/// The shape with another extent along an axis, or without that axis.
-Shape with_extent(const Shape& shape, std::size_t axis, std::optional<std::size_t> extent);
-
-/// The same elements, with an axis moved to the end.
-RawView with_axis_last(const RawView& view, std::size_t axis);
-
 }  // namespace anywarp::ops

@@ -42,7 +42,7 @@ void require_room(const Call& call, std::string_view name, const Columns& views,
   require_outputs(call, name, views, room, "the first part");
 }
 
-void require_images(const Call& call, const RawView& input) {
+void require_matrices(const Call& call, const RawView& input) {
   call.require_on_device("the input", input);
   if (input.shape.rank() < 2)
     reject("{}: expected the input to have two axes or more, but the shape is {}", call.op,

@@ -23,7 +23,7 @@ void require_room(const Call& call, std::string_view name, const Columns& views,
                   std::string_view model);
 
 /// The input is on the stream's device, and has two axes or more.
-void require_images(const Call& call, const RawView& input);
+void require_matrices(const Call& call, const RawView& input);
 
 /// An integer type holds `count`.
 void require_countable(const Call& call, std::string_view name, DType type, std::size_t count);

@@ -222,8 +222,7 @@ struct Items {
 /// The kernel's side of `for_each_item`.
 template <class Work, class... Arguments>
 void launch_items(const Call& call, const Items& items, const Arguments&... arguments) {
-  const unsigned block = fit_block(call, items.block);
-  launch(call, {items.name, block, ceil_div(items.count, block)},
+  launch(call, each_element(call, items.name, items.count, items.block),
          item_kernel<Work, decltype(for_kernel(arguments).declare())...>,
          Passed<u32>{static_cast<u32>(items.count)}, for_kernel(arguments)...);
 }

@@ -83,10 +83,9 @@ void Operands::bind(Bindings& bindings) const {
     const u64 extent = axis_and_extent_[axis].second;
     bindings.push_back({.value = extent});
     if (!small()) continue;
-    // Granlund and Montgomery's division by an invariant integer.
-    const u64 shift = std::bit_width(extent - 1);
-    bindings.push_back({.value = (((u64{1} << shift) - extent) << 32) / extent + 1});
-    bindings.push_back({.value = shift});
+    const Reciprocal reciprocal(extent);
+    bindings.push_back({.value = reciprocal.multiplier});
+    bindings.push_back({.value = reciprocal.shift});
   }
   for (const RawView& view : views_) {
     if (!view.counting) bindings.push_back(runtime::LaunchArgument::of(view, writable_));

@@ -117,34 +117,6 @@ struct Mapping {
   void bind(Bindings& bindings) const;
 };
 
-struct Operator {
-  Combine combine;
-  Pack identity;
-  bool commutes;
-  /// No grouping of the operands changes a bit of the result.
-  bool exact;
-
-  /// The same on elements with a count of restarts at the end, as `Monoid::restarts` says.
-  Operator restarting(DType counter) const;
-};
-
-/// The monoid of `Operator::restarting`.
-detail::Monoid restarting(detail::Monoid monoid, DType counter);
-
-/// A monoid, seen as an `Operator`.
-struct Folding {
-  const detail::Monoid& monoid;
-
-  void key(Hash& hash) const;
-  Operator declare() const;
-  void bind(Bindings& bindings) const { Mapping{&monoid.function}.bind(bindings); }
-};
-
-/// The FLOPs of so many applications, for the profiler. A maths function counts as one, and a loop's body
-/// once.
-Work arithmetic_of(const detail::Function& function, std::size_t applications);
-Work arithmetic_of(const detail::Monoid& monoid, std::size_t applications);
-
 struct Launch {
   const char* name;
   unsigned block;
@@ -177,8 +149,8 @@ void launch(const Call& call, const Launch& shape, Kernel* kernel, const Argumen
 unsigned fit_block(const Call& call, int wanted);
 
 /// A thread for each of `count` elements.
-inline Launch each_element(const Call& call, const char* name, std::size_t count) {
-  const unsigned block = fit_block(call, 256);
+inline Launch each_element(const Call& call, const char* name, std::size_t count, int wanted_block = 256) {
+  const unsigned block = fit_block(call, wanted_block);
   return {name, block, ceil_div(count, block)};
 }
 

@@ -1,6 +1,7 @@
 // The launches and the tuning of stream compaction.
 
 #include "anywarp/transform.hpp"
+#include "ops/common/folding.hpp"
 #include "ops/common/trial.hpp"
 #include "ops/compact/select_kernel.hpp"
 #include "ops/reduce/reduce.hpp"

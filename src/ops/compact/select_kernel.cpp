@@ -6,6 +6,7 @@
 #include "ops/compact/select_kernel.hpp"
 
 #include "anywarp/collectives.hpp"
+#include "ops/common/folding.hpp"
 #include "ops/common/tiling.hpp"
 #include "ops/scan/look_back.hpp"
 

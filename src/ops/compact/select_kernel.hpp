@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ops/common/elements.hpp"
+#include "ops/common/folding.hpp"
 #include "ops/compact/select.hpp"
 
 namespace anywarp::ops {

@@ -2,6 +2,7 @@
 
 #include "anywarp/transfer.hpp"
 #include "ops/common/arguments.hpp"
+#include "ops/common/views.hpp"
 #include "ops/elementwise/transform.hpp"
 #include "runtime/overlap.hpp"
 
@@ -46,9 +47,7 @@ void copy_dense(const Call& call, const RawView& source, const RawView& destinat
   const std::size_t word =
       (bytes | runtime::address_of(source) | runtime::address_of(destination)) % 4 == 0 ? 4 : 1;
   const auto as_words = [&](const RawView& view) {
-    RawView words = detail::dense_view(view.buffer, bytes / word, word, detail::integer_type(word, false));
-    words.offset = view.offset;
-    return Columns{words};
+    return Columns{dense_view_at(view, bytes / word, word, detail::integer_type(word, false))};
   };
   run_transform(call, as_words(source), as_words(destination), nullptr);
 }

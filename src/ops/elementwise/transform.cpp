@@ -3,6 +3,7 @@
 #include "anywarp/transform.hpp"
 #include "ops/common/arguments.hpp"
 #include "ops/common/elements.hpp"
+#include "ops/common/folding.hpp"
 #include "ops/common/trial.hpp"
 
 namespace anywarp {

@@ -1,9 +1,9 @@
 // Copies that change which axis is dense. A block reads a tile along one axis, and writes it along the other.
 
 #include "anywarp/image.hpp"
-#include "ops/axis/lines.hpp"
 #include "ops/common/arguments.hpp"
 #include "ops/common/trial.hpp"
+#include "ops/common/views.hpp"
 #include "ops/elementwise/transform.hpp"
 
 namespace anywarp {
@@ -199,7 +199,7 @@ void detail::matrix_transpose(Stream& stream, const RawView& input, const RawVie
   using namespace ops;
   const Call call(stream, "matrix_transpose");
   call.moves(input, output);
-  require_images(call, input);
+  require_matrices(call, input);
   const RawView transposed = with_axis_last(input, input.shape.rank() - 2);
   require_outputs(call, "the output", {output}, transposed.shape, "the transposed input");
   require_apart(call, "the output", {output}, "the input", {input}, InPlace::never);

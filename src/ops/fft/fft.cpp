@@ -100,7 +100,9 @@ void transform_slabs(const Call& call, const Problem& problem, std::size_t slabs
   other_axes(Numbers(output), Numbers(output));
 }
 
-bool is_ready(const RawView& view) { return view.is_contiguous() && view.offset % view.width == 0; }
+bool is_ready(const RawView& view) {
+  return view.is_contiguous() && runtime::address_of(view) % view.width == 0;
+}
 
 }  // namespace
 }  // namespace ops::fourier

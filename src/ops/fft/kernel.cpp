@@ -29,7 +29,7 @@ Trial trial(Stream& stream, std::size_t count) {
 
 const runtime::TuningTable<Knobs> tuning{
     "fft",
-    {},
+    {"ifft", "rfft", "irfft"},
     trial,
     {{"block", &Knobs::block, 32, 1024},
      {"tile", &Knobs::tile, 256, 16384, {1024, 2048, 4096}},

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ops/common/views.hpp"
 #include "ops/fft/butterfly.hpp"
 
 // Stockham's transform sorts itself as it goes. A step of radix R, after steps whose radices multiply to
@@ -102,10 +103,7 @@ void transform_axis(const Call& call, const View<const Complex<T>>& input, const
 /// The same memory as one axis of another type.
 template <class To, class From>
 View<To> retyped(const View<From>& view, DType scalar) {
-  RawView raw =
-      detail::dense_view(view.raw().buffer, view.size() * sizeof(From) / sizeof(To), sizeof(To), scalar);
-  raw.offset = view.raw().offset;
-  return View<To>(raw);
+  return View<To>(dense_view_at(view.raw(), view.size() * sizeof(From) / sizeof(To), sizeof(To), scalar));
 }
 
 }  // namespace anywarp::ops::fourier

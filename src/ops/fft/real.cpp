@@ -50,7 +50,7 @@ struct Widen {
 };
 
 bool packs(const Layout& layout, const RawView& reals) {
-  return layout.inner == 1 && layout.length % 2 == 0 && reals.offset % (2 * reals.width) == 0;
+  return layout.inner == 1 && layout.length % 2 == 0 && runtime::address_of(reals) % (2 * reals.width) == 0;
 }
 
 }  // namespace

@@ -113,12 +113,10 @@ struct Part {
 
 std::vector<Part> parts_of(const Call& call, const Problem& problem) {
   if (!problem.offsets) return {{0, problem.matrices(), 0, problem.m()}};
-  const RawView verdicts = find_bad_offsets(call, Segments::given(call, *problem.offsets, problem.m()))[0];
-  if (std::ranges::any_of(std::span(host_data<const u32>(call, verdicts), verdicts.size()), std::identity()))
-    return {};
-  const RawView wide = call.scratch(DType::u64, problem.offsets->shape);
-  run_transform(call, {&*problem.offsets, 1}, {&wide, 1}, nullptr);
-  const u64* offsets = host_data<const u64>(call, wide);
+  const std::optional<RawView> wide =
+      offsets_on_host(call, Segments::given(call, *problem.offsets, problem.m()));
+  if (!wide) return {};
+  const u64* offsets = host_data<const u64>(call, *wide);
   std::vector<Part> parts;
   for (std::size_t group = 0; group < problem.matrices(); ++group) {
     if (offsets[group] < offsets[group + 1])

@@ -21,7 +21,6 @@ std::size_t columns_of(const Shape& shape) { return shape[shape.rank() - 1]; }
 }
 
 void require_shapes(const Call& call, const Product& product) {
-  constexpr std::size_t longest = 2'000'000'000;  // Kernels count in 32 bits, with room for a tile more.
   const Shape& a = product.a.values.shape;
   const Shape& b = product.b.values.shape;
   const Shape& c = product.c.shape;
@@ -32,7 +31,7 @@ void require_shapes(const Call& call, const Product& product) {
   require(columns_of(a) == rows_of(b), "expected as many columns in A as rows in B");
   require(rows_of(c) == rows_of(a) && columns_of(c) == columns_of(b),
           "expected C to have the rows of A and the columns of B");
-  require(std::max({rows_of(c), columns_of(c), columns_of(a)}) <= longest,
+  require(std::max({rows_of(c), columns_of(c), columns_of(a)}) <= longest_side,
           "expected M, N and K of at most 2,000,000,000");
   if (!product.offsets) return;
   require(a.rank() == 2 && b.rank() == 3 && c.rank() == 2, "expected shapes (M, K), (G, K, N) and (M, N)");

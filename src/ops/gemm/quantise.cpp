@@ -155,12 +155,11 @@ void dequantise_kernel(Plan plan, const Matrices& output, const Matrices& values
 
 /// `numbers` is the input of `quantise`, or the output of `dequantise`.
 void convert(const Call& call, RawView numbers, const detail::RawMatrices& scaled, bool quantises) {
-  constexpr std::size_t longest = 2'000'000'000;
   constexpr u32 short_tile = 64;
   const std::string_view name = quantises ? "the output" : "the input";
   RawView values = scaled.values;
   RawView scales = scaled.scales.value();
-  require_images(call, quantises ? numbers : values);
+  require_matrices(call, quantises ? numbers : values);
   require_inputs(call, "the output", {quantises ? values : numbers}, (quantises ? numbers : values).shape,
                  "the input");
   std::array<u32, 2> block = require_scale_block(call, name, scaled);
@@ -171,7 +170,7 @@ void convert(const Call& call, RawView numbers, const detail::RawMatrices& scale
   if (quantises) require_apart(call, "the output", {values}, "its scales", {scales}, InPlace::never);
   call.moves(numbers, values, scales);
   if (numbers.size() == 0) return;
-  if (std::max(numbers.shape.end()[-1], numbers.shape.end()[-2]) > longest)
+  if (std::max(numbers.shape.end()[-1], numbers.shape.end()[-2]) > longest_side)
     reject("{}: expected at most 2,000,000,000 rows and columns, but the shape is {}", call.op,
            to_string(numbers.shape));
 

@@ -9,6 +9,9 @@
 
 namespace anywarp::ops {
 
+/// Kernels count in 32 bits, with room for a tile more.
+inline constexpr std::size_t longest_side = 2'000'000'000;
+
 /// Whether a stack is dense along `axis`, with each line starting at a multiple of 16 bytes.
 bool has_aligned_lines(const RawView& stack, std::size_t axis);
 /// Whether those lines are also a whole number of 16 bytes long.

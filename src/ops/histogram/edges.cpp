@@ -58,8 +58,7 @@ std::optional<RawView> even_edges(const Call& call, DType type, double low, doub
 }
 
 void check_edges(const Call& call, const RawView& edges) {
-  const unsigned block = fit_block(call, 256);
-  launch(call, {"check_edges", block, ceil_div(edges.size() - 1, block)}, check_edges_kernel,
+  launch(call, each_element(call, "check_edges", edges.size() - 1), check_edges_kernel,
          scalar_inputs({&edges, 1}), Passed<u64>{edges.size() - 1});
 }
 

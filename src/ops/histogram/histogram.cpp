@@ -9,6 +9,7 @@
 #include "ops/common/elements.hpp"
 #include "ops/common/tiling.hpp"
 #include "ops/common/trial.hpp"
+#include "ops/common/views.hpp"
 #include "ops/elementwise/transform.hpp"
 #include "ops/histogram/edges.hpp"
 
@@ -155,13 +156,12 @@ Plan choose_plan(const Call& call, const Knobs& knobs, const RawView& samples, c
 
 void run_histogram(const Call& call, const RawView& samples, const std::optional<RawView>& edges,
                    const RawView& counts) {
-  const RawView dense = counts.is_contiguous() ? counts : call.scratch(counts.dtype, counts.shape);
+  const RawView dense = contiguous_target(call, counts);
   call.state.zero(dense);
   if (edges && samples.size() != 0) {
     const Knobs& knobs = tuning.for_device(call.device());
     const Plan plan = choose_plan(call, knobs, samples, *edges, counts.width);
-    RawView words = detail::dense_view(dense.buffer, dense.size() * plan.words, sizeof(u32), DType::u32);
-    words.offset = dense.offset;
+    const RawView words = dense_view_at(dense, dense.size() * plan.words, sizeof(u32), DType::u32);
     const unsigned block = fit_block(call, knobs.block);
     // A block must have enough samples to pay for its counters, and too few to overflow them.
     const std::size_t worth_a_block = std::max<std::size_t>(4 * plan.counters, 32 * block);

@@ -87,8 +87,7 @@ void detail::resample(Stream& stream, const RawView& input, const RawView& outpu
 
   constexpr unsigned rows = 8;
   const std::size_t images = output.size() / (height(output) * width(output));
-  const unsigned block = fit_block(call, 256);
-  launch(call, {"resample", block, ceil_div(images * ceil_div(height(output), rows) * width(output), block)},
+  launch(call, each_element(call, "resample", images * ceil_div(height(output), rows) * width(output)),
          resample_kernel, Fixed<unsigned>{rows}, map_axis(height(input), height(output), options.alignment),
          map_axis(width(input), width(output), options.alignment), Reads{make_contiguous(call, input)},
          scalar_outputs(to), Passed<u64>{images});

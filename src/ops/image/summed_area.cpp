@@ -156,7 +156,7 @@ void detail::summed_area_table(Stream& stream, const RawView& input, const RawVi
   call.moves(input, table);
   const Columns from{input};
   const Columns to{table};
-  require_images(call, input);
+  require_matrices(call, input);
   require_outputs(call, "the table", to, input.shape, "the input");
   require_apart(call, "the table", to, "the input", from, InPlace::never);
   if (input.size() == 0) return;

@@ -34,7 +34,8 @@ Trial trial(Stream& stream, std::size_t count) {
 
 const runtime::TuningTable<Knobs> tuning{
     "merge",
-    {"sort", "merge_sort", "segmented_sort", "top_k"},
+    {"sort", "merge_pairs", "merge_sort", "merge_sort_pairs", "segmented_sort", "segmented_sort_pairs",
+     "top_k"},
     trial,
     {{"block", &Knobs::block, 32, 1024, {128, 256, 512}},
      {"bytes", &Knobs::bytes, 4, 248, {28, 44, 60, 76, 92, 108}},
@@ -82,8 +83,7 @@ void merge_rows(const Call& call, const Comparison& order, const Columns& a, con
   const MergeTuning tuned = MergeTuning::choose(call, a);
   const std::size_t tiles = ceil_div(count, tuned.tile.size());
   const RawView path = call.scratch(DType::u64, tiles + 1);
-  const unsigned block = fit_block(call, 64);
-  launch(call, {"split_merge", block, ceil_div(tiles + 1, block)}, split_kernel, Fixed<unsigned>{tuned.ways},
+  launch(call, each_element(call, "split_merge", tiles + 1, 64), split_kernel, Fixed<unsigned>{tuned.ways},
          order, scalar_inputs(a), scalar_inputs(b), Typed<u64>{path}, Passed<u64>{a[0].size()},
          Passed<u64>{b[0].size()}, Passed<u64>{tuned.tile.size()});
   launch(call, {"merge", tuned.tile.block, tiles}, merge_kernel, Fixed<unsigned>{tuned.tile.items}, order,

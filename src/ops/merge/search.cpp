@@ -34,8 +34,7 @@ void detail::search(Stream& stream, Bound bound, const Columns& sorted, const Co
   require_outputs(call, "the positions", output, needles.front().shape, "the needles");
   require_apart(call, "the output", output, "the sorted input", sorted, InPlace::never);
   require_apart(call, "the output", output, "the needles", needles, InPlace::any_field);
-  const unsigned block = fit_block(call, 256);
-  launch(call, {"search", block, ceil_div(positions.size(), block)}, search_kernel, Fixed<Bound>{bound},
+  launch(call, each_element(call, "search", positions.size()), search_kernel, Fixed<Bound>{bound},
          Comparison::checked(call, ordering, sorted), scalar_inputs(as_bits(sorted)),
          scalar_inputs(as_bits(needles)), scalar_outputs(output), PassedScalars{index_type(size), {size}},
          Passed<u64>{positions.size()});

@@ -59,7 +59,6 @@ class MergeSort {
     const Fixed<unsigned> items{tile.items};
     const Fixed<unsigned> ways{tuned_.ways};
     const Launch merges{"merge_pass", tile.block, blocks_for(pieces, tile.block)};
-    const unsigned block = fit_block(call_, 32);
     for (u32 left = passes; left > 0; --left) {
       const Operands from = scalar_inputs(left % 2 == 1 ? spare_ : to_);
       const Operands to = scalar_outputs(left % 2 == 1 ? to_ : spare_);
@@ -68,7 +67,7 @@ class MergeSort {
                Typed<u64>{path});
         continue;
       }
-      launch(call_, {"split_pass", block, ceil_div(pieces.count, block)}, split_pass_kernel, ways, order_,
+      launch(call_, each_element(call_, "split_pass", pieces.count, 32), split_pass_kernel, ways, order_,
              pieces, Passed<u32>{left}, from, Typed<u64>{path});
       launch(call_, merges, merge_pass_kernel, items, order_, pieces, Passed<u32>{left}, from, to,
              Typed<const u64>{path});

@@ -5,7 +5,9 @@
 #include "ops/axis/lines.hpp"
 #include "ops/common/arguments.hpp"
 #include "ops/common/elements.hpp"
+#include "ops/common/folding.hpp"
 #include "ops/common/trial.hpp"
+#include "ops/common/views.hpp"
 
 namespace anywarp {
 namespace ops {
@@ -27,7 +29,7 @@ Trial trial(Stream& stream, std::size_t count) {
 
 const runtime::TuningTable<Knobs> tuning{
     "reduce",
-    {},
+    {"transform_reduce", "dot", "argmin", "argmax"},
     trial,
     {{"block", &Knobs::block, 32, 1024, {64, 128, 256, 512, 1024}},
      {"bytes", &Knobs::bytes, 4, 512, {16, 64, 128, 256}},

@@ -1,4 +1,5 @@
 #include "ops/scan/look_back.hpp"
+#include "ops/common/folding.hpp"
 
 namespace anywarp::ops {
 namespace {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ops/common/folding.hpp"
 #include "ops/common/launch.hpp"
 
 namespace anywarp::ops {

@@ -3,6 +3,7 @@
 #include "ops/axis/lines.hpp"
 #include "ops/common/arguments.hpp"
 #include "ops/common/elements.hpp"
+#include "ops/common/folding.hpp"
 #include "ops/common/trial.hpp"
 #include "ops/reduce/reduce.hpp"
 #include "ops/scan/look_back.hpp"
@@ -44,7 +45,7 @@ Trial trial(Stream& stream, std::size_t count) {
 
 const runtime::TuningTable<Knobs> tuning{
     "scan",
-    {},
+    {"inclusive_scan", "exclusive_scan"},
     trial,
     {{"block", &Knobs::block, 32, 1024, {128, 256, 512}},
      {"bytes", &Knobs::bytes, 4, 512, {32, 64, 128, 256}},

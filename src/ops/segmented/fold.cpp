@@ -7,6 +7,7 @@
 #include "anywarp/segmented.hpp"
 #include "anywarp/transform.hpp"
 #include "ops/common/arguments.hpp"
+#include "ops/common/folding.hpp"
 #include "ops/common/trial.hpp"
 #include "ops/elementwise/transform.hpp"
 #include "ops/reduce/reduce.hpp"
@@ -32,7 +33,7 @@ Trial trial(Stream& stream, std::size_t count) {
 
 const runtime::TuningTable<Knobs> tuning{
     "segmented",
-    {"segmented_reduce", "segmented_scan"},
+    {"segmented_reduce", "segmented_inclusive_scan", "segmented_exclusive_scan"},
     trial,
     {{"block", &Knobs::block, 32, 1024, {128, 256, 512}},
      {"bytes", &Knobs::bytes, 4, 248, {28, 44, 60, 92, 124}}},
@@ -192,6 +193,7 @@ void reduce_segments(const Call& call, const Segments& segments, const Columns& 
   if (!std::ranges::equal(totals, monoid.types, {},
                           &RawView::dtype)) {  // Parts of a total must not be rounded.
     const Columns wide = scratch_for(call, monoid, totals.front().size());
+    if (!segments.offsets.empty()) run_transform(call, totals, wide, nullptr);  // Bad ones change no total.
     reduce_segments(call, segments, from, monoid, wide);
     return run_transform(call, wide, totals, nullptr);
   }

@@ -4,6 +4,8 @@
 #include "collectives/merge.hpp"
 #include "lang/log.hpp"
 #include "ops/common/arguments.hpp"
+#include "ops/common/host.hpp"
+#include "ops/elementwise/transform.hpp"
 
 namespace anywarp::ops {
 namespace {
@@ -79,12 +81,20 @@ Columns find_bad_offsets(const Call& call, const Segments& segments) {
   return {verdicts};
 }
 
+std::optional<RawView> offsets_on_host(const Call& call, const Segments& segments) {
+  const RawView verdicts = find_bad_offsets(call, segments)[0];
+  if (std::ranges::any_of(std::span(host_data<const u32>(call, verdicts), verdicts.size()), std::identity()))
+    return std::nullopt;
+  const RawView wide = call.scratch(DType::u64, segments.count + 1);
+  run_transform(call, segments.offsets, {&wide, 1}, nullptr);
+  return wide;
+}
+
 Windows cut_into_windows(const Call& call, const Segments& segments, std::size_t steps) {
   const Columns verdicts = find_bad_offsets(call, segments);
   const std::size_t count = ceil_div(segments.elements + segments.count, steps);
   const RawView cuts = call.scratch(DType::u64, 2 * (count + 1));
-  const unsigned block = fit_block(call, 128);
-  launch(call, {"cut_segments", block, ceil_div(count + 1, block)}, cut_kernel, segments,
+  launch(call, each_element(call, "cut_segments", count + 1, 128), cut_kernel, segments,
          scalar_inputs(verdicts), Passed<u32>{verdicts.empty() ? 0 : static_cast<u32>(verdicts[0].size())},
          Typed<u64>{cuts}, Passed<u64>{steps});
   return {count, cuts};

@@ -43,6 +43,9 @@ struct Segments {
 /// view, for rows.
 Columns find_bad_offsets(const Call& call, const Segments& segments);
 
+/// On the cpu device: a user's offsets as `u64`, or nothing if they are bad.
+std::optional<RawView> offsets_on_host(const Call& call, const Segments& segments);
+
 struct Windows {
   std::size_t count;
   /// The first segment and the first element of each, and of one more.

@@ -165,7 +165,7 @@ void count_buckets_kernel(BucketPlan plan, const Level& level, const Elements& k
 
 void narrow_bucket_kernel(const NewLevel& level, const Out<u32>& recount) {
   Bucket bucket(level, 0);
-  const Value<u32> shift = shift_to_fit(bucket.most() - bucket.least(), radix_bits);
+  const Value<u32> shift = shift_to_fit(bucket.most() - bucket.least());
   const Value<bool> gains = !bucket.is_final() && shift < bucket.shift;
   bucket.low = bucket.least();
   bucket.shift = shift;
@@ -220,8 +220,7 @@ void plan_buckets_kernel(BucketPlan plan, const NewLevel& level, const NewLevel&
       const Value<u64> low = max(bucket.low + above_low, bucket.least());
       const Value<u64> high =
           bucket.low + min(above_low | ~(~u64{0} << bucket.shift), bucket.most() - bucket.low);
-      add_bucket(next, slot(buckets),
-                 {low, shift_to_fit(high - low, radix_bits), start, start + size, slot(tiles)});
+      add_bucket(next, slot(buckets), {low, shift_to_fit(high - low), start, start + size, slot(tiles)});
     });
     const Value<u32> first_bucket = listed_before[+buckets];
     const Value<u32> first_tile = listed_before[+tiles];

@@ -127,9 +127,9 @@ inline Any flipped(const Any& key, const Value<u64>& flip) {
 /// atomics share an address, which takes several times as long as they do.
 inline Value<u32> one_if_busy(const Value<u32>& count) { return thread_rank() < count; }
 
-/// The shift that leaves `bits` of `span`.
-inline Value<u32> shift_to_fit(const Any& span, unsigned bits) {
-  return max(8 * size_of(span.dtype()) - countl_zero(span), bits) - bits;
+/// The shift that leaves one digit of `span`.
+inline Value<u32> shift_to_fit(const Any& span) {
+  return max(8 * size_of(span.dtype()) - countl_zero(span), radix_bits) - radix_bits;
 }
 
 /// The least of the first scalars, and the greatest of the second.

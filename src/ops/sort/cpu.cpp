@@ -172,16 +172,10 @@ void visit_width(std::size_t bytes, Visit visit) {
 /// Calls `sort(first, count)` for each segment, in batches on all cores, unless the offsets are bad.
 void for_each_segment(const Call& call, const Segments& segments,
                       const std::function<void(std::size_t, std::size_t)>& sort) {
-  RawView given;
-  if (!segments.offsets.empty()) {
-    const RawView verdicts = find_bad_offsets(call, segments)[0];
-    if (std::ranges::count(std::span(host_data<const u32>(call, verdicts), verdicts.size()), 0U) !=
-        static_cast<i64>(verdicts.size()))
-      return;
-    given = call.scratch(DType::u64, segments.count + 1);
-    run_transform(call, segments.offsets, {&given, 1}, nullptr);
-  }
-  const u64* offsets = given.buffer ? host_data<const u64>(call, given) : nullptr;
+  const bool are_rows = segments.offsets.empty();
+  const std::optional<RawView> given = are_rows ? std::nullopt : offsets_on_host(call, segments);
+  if (!are_rows && !given) return;
+  const u64* offsets = given ? host_data<const u64>(call, *given) : nullptr;
   const auto offset = [&](std::size_t segment) {
     return offsets != nullptr ? offsets[segment] : segment * segments.length;
   };

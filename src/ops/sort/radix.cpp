@@ -25,7 +25,7 @@ struct Knobs {
   /// In place of `block`, for many pairs. Where shared memory bounds the tile, fewer threads let more blocks
   /// be resident.
   int pair_block = 256;
-  /// The same for fewer than `small_below` rows, which larger tiles would leave to too few blocks.
+  /// Items for fewer than `small_below` rows, which larger tiles would leave to too few blocks.
   int small_items = 8;
   int small_below = 1 << 20;
   /// Registers are limited so that a compute unit holds this many, or 0.

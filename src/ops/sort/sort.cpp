@@ -1,9 +1,10 @@
 // The public sorts, and the choice among the algorithms.
 
+#include "ops/sort/sort.hpp"
 #include "anywarp/segmented.hpp"
-#include "ops/axis/lines.hpp"
 #include "ops/common/arguments.hpp"
 #include "ops/common/host.hpp"
+#include "ops/common/views.hpp"
 #include "ops/elementwise/transform.hpp"
 #include "ops/merge/merge.hpp"
 #include "ops/sort/radix.hpp"
@@ -13,10 +14,6 @@ namespace ops {
 namespace {
 
 using detail::Pairs;
-
-RawView contiguous_target(const Call& call, const RawView& view) {
-  return view.is_contiguous() ? view : call.scratch(view.dtype, view.shape);
-}
 
 /// Contiguous rows, as the sorts by digits take them.
 void sort_by_scalar(const Call& call, const Segments& lines, const Pairs& input, const Pairs& sorted,
@@ -114,9 +111,8 @@ RawView find_order(const Call& call, const Columns& keys, Order order, const Raw
   Columns sorted;
   for (const RawView& field : keys) {
     const bool borrows = spare.buffer && sorted.empty();
-    sorted.push_back(borrows ? detail::dense_view(spare.buffer, shape, field.width, field.dtype)
+    sorted.push_back(borrows ? dense_view_at(spare, shape, field.width, field.dtype)
                              : call.scratch(field.dtype, shape));
-    if (borrows) sorted.back().offset = spare.offset;
   }
   sort_lines(call, {keys, {counting}}, {sorted, {positions}}, order);
   return positions;

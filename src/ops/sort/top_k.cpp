@@ -6,8 +6,10 @@
 
 #include "ops/axis/lines.hpp"
 #include "ops/common/arguments.hpp"
+#include "ops/common/views.hpp"
 #include "ops/elementwise/transform.hpp"
 #include "ops/sort/radix.hpp"
+#include "ops/sort/sort.hpp"
 
 namespace anywarp {
 namespace ops {

@@ -117,7 +117,7 @@ Schedule schedule_for(const StereoOptions& options, std::size_t sources) {
   constexpr std::array<Effort, 3> efforts{{{1, 0, 4, 2}, {2, 1, 4, 4}, {4, 2, 8, 5}}};
   const auto count = static_cast<i32>(sources);
   return {.method = {.window = {.side = 5, .stride = 2, .colour_reach = 170, .noise = 0.5F},
-                     .kept_sources = std::min((count + 1) / 2, 3),
+                     .kept_sources = std::min((count + 1) / 2, most_kept),
                      .smoothness = 0.03F,
                      .consistency = 0.2F,
                      .confirming_cost = 0.5F,

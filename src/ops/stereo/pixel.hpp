@@ -7,7 +7,6 @@
 
 namespace anywarp::ops::stereo {
 
-inline constexpr i32 most_kept = 4;
 /// The tangent of the steepest slant.
 inline constexpr float steepest = 8;
 

@@ -7,6 +7,8 @@ namespace anywarp::ops::stereo {
 /// A pixel's state is its plane and that plane's cost.
 inline constexpr i32 state_words = 4;
 
+inline constexpr i32 most_kept = 3;
+
 /// What a sweep compiles in.
 struct Method {
   Window window;

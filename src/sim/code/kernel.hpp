@@ -17,6 +17,7 @@ namespace anywarp::sim {
 class Warp;
 
 inline constexpr u32 warp_size = 32;
+inline constexpr u32 most_stack_bytes = 512 << 10;
 
 /// A bit for each lane.
 using Mask = u32;

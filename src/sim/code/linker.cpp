@@ -9,7 +9,6 @@ namespace anywarp::sim {
 namespace {
 
 constexpr u64 most_shared_bytes = 256 << 10;
-constexpr u64 most_stack_bytes = 512 << 10;
 constexpr u64 most_parameter_bytes = 32 << 10;
 
 template <class T>

@@ -4,12 +4,11 @@ namespace anywarp::sim {
 
 Fragment::Fragment(Decoder& in, std::size_t operand, bool is_result, Role what, Type element, u32 line_count,
                    u32 line_length)
-    : role(what),
-      type(element),
+    : type(element),
       lines(line_count),
       length(line_length),
       in_a_register_(std::max(4 / size_of(element), 1U)) {
-  run = role == Role::c ? 2 : in_a_register_;
+  run = what == Role::c ? 2 : in_a_register_;
   const Type held = size_of(type) >= 4 ? (type == Type::tf32 ? Type::f32 : type) : Type::b32;
   registers_ = is_result ? in.targets(operand, held) : in.sources(operand, held);
   const std::size_t slots = registers_.size() * in_a_register_ * warp_size;

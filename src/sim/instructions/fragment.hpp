@@ -19,7 +19,6 @@ struct Fragment {
   std::vector<u64> read(const Warp& warp) const;
   void write(Warp& warp, const std::vector<u64>& elements) const;
 
-  Role role;
   Type type;
   u32 lines;
   u32 length;

@@ -148,7 +148,6 @@ void Warp::branch(const Jump& jump) {
 
 void Warp::call(const Function& callee, std::span<const Slot> arguments, std::span<const Slot> results) {
   constexpr u32 deepest = 1024;
-  constexpr u32 most_stack_bytes = 512 << 10;
   const Frame& caller = frame();
   const auto stack_begin = static_cast<u32>(round_up(caller.stack_end(), 64));
   const u32 lane = std::countr_zero(active);

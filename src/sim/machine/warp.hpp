@@ -118,8 +118,7 @@ class Warp {
   void note_poll() { ++polls_; }
   void note_change();
 
-  /// Lets the lanes go on that wait at instructions which `is_that` accepts. It first sets those
-  /// instructions' result.
+  /// Lets the waiting paths go on that `is_that` accepts. It first sets the result of their barriers.
   void leave_barrier(const std::function<bool(const Path&)>& is_that, u64 result);
   const std::vector<Path>& paths() const { return waiting_; }
 

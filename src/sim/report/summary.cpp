@@ -129,7 +129,7 @@ inspect::Launch summarise(const LaunchPlan& plan, const Outcome& outcome,
   return launch;
 }
 
-std::map<std::string, inspect::Resources> read_ptxas_log(const std::string& log) {
+PtxasLog read_ptxas_log(const std::string& log) {
   std::map<std::string, inspect::Resources> kernels;
   std::string entry;
   std::string described;
@@ -149,7 +149,7 @@ std::map<std::string, inspect::Resources> read_ptxas_log(const std::string& log)
       std::sscanf(after("stack frame,").c_str(), "%u bytes spill stores, %u", &resources.spill_store_bytes,
                   &resources.spill_load_bytes);
   }
-  return kernels;
+  return {kernels};
 }
 
 }  // namespace anywarp::sim

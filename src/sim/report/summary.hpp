@@ -24,7 +24,15 @@ inspect::Launch summarise(const LaunchPlan& plan, const Outcome& outcome,
 /// The most wasteful first.
 std::vector<inspect::Finding> find_waste(const inspect::Launch& launch, const std::vector<LineDetail>& lines);
 
-/// For each kernel's symbol, from the output of `ptxas -v`.
-std::map<std::string, inspect::Resources> read_ptxas_log(const std::string& log);
+/// What `ptxas -v` says of each kernel.
+struct PtxasLog {
+  std::optional<inspect::Resources> resources_of(const std::string& symbol) const {
+    return kernels.contains(symbol) ? std::optional(kernels.at(symbol)) : std::nullopt;
+  }
+
+  std::map<std::string, inspect::Resources> kernels;
+};
+
+PtxasLog read_ptxas_log(const std::string& log);
 
 }  // namespace anywarp::sim

@@ -59,15 +59,10 @@ struct Card {
     return found != symbols.end() ? &found->second.first->get().kernel(found->second.second) : nullptr;
   }
 
-  std::optional<inspect::Resources> resources_of(const Kernel& kernel) const {
-    const auto found = resources.find(kernel.symbol);
-    return found != resources.end() ? std::optional(found->second) : std::nullopt;
-  }
-
   const Exchange exchange{environment("ANYWARP_INSPECT")};
   const std::string name = read_file(exchange.gpu());
   const inspect::Gpu& gpu = inspect::find_gpu(name);
-  const std::map<std::string, inspect::Resources> resources = read_ptxas_log(read_file(exchange.build_log()));
+  const PtxasLog log = read_ptxas_log(read_file(exchange.build_log()));
   std::mutex mutex;
   std::list<LazyModule> modules;
   std::map<const void*, std::pair<LazyModule*, std::string>> symbols;
@@ -155,7 +150,7 @@ KernelFacts describe(const void* kernel) {
   return on_card([&](Card& card) {
     const Kernel* found = card.find_kernel(kernel);
     if (found == nullptr) return KernelFacts{};
-    const unsigned registers = card.resources_of(*found).value_or(inspect::Resources{}).registers;
+    const unsigned registers = card.log.resources_of(found->symbol).value_or(inspect::Resources{}).registers;
     unsigned threads = std::clamp<u64>(found->most_threads, 1, 1024);
     while (threads > warp_size && inspect::occupancy(card.gpu, {threads, registers}).blocks == 0)
       threads -= warp_size;
@@ -192,7 +187,7 @@ Ending launch(const Launch& call) {
       return Ending::refused;
     }
     const Recorder::Result result =
-        Recorder::current()->run(plan, [&] { return card.resources_of(plan.kernel); });
+        Recorder::current()->run(plan, [&] { return card.log.resources_of(plan.kernel.symbol); });
     card.printed += result.printed;
     if (result.finished) return Ending::finished;
     const std::string& kind = result.grave_fault.value().kind;

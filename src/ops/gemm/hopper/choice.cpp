@@ -10,7 +10,7 @@ namespace {
 
 const runtime::TuningTable<Knobs> tuning{
     "hopper_gemm",
-    {"gemm", "matmul"},
+    {"gemm", "matmul", "grouped_gemm"},
     product_trial<bfloat16>,
     {{"use", &Knobs::use, 0, 1},
      {"rows", &Knobs::rows, 0, 128},

@@ -39,9 +39,8 @@ Strided strided(const RawView& stack) {
 }
 
 Divisor divisor(std::size_t value) {
-  const auto shift = static_cast<unsigned>(std::bit_width(value - 1));
-  return {static_cast<unsigned>(value),
-          static_cast<unsigned>((((u64{1} << shift) - value) << 32) / value + 1), shift};
+  const Reciprocal reciprocal(value);
+  return {static_cast<unsigned>(value), reciprocal.multiplier, reciprocal.shift};
 }
 
 /// Everything but where the matrices lie.
