@@ -1,6 +1,6 @@
 """Scores `anywarp stereo` on public scenes: stereo_accuracy.py DATA [--scenes ...] [-- FLAGS OF STEREO].
 
-DATA has stereo/motorcycle, stereo/cones, views/fountain and views/temple, as docs/performance.md describes.
+DATA has stereo/motorcycle, stereo/cones, views/fountain and views/temple, as docs/measurements.md describes.
 """
 
 import argparse

@@ -2,6 +2,8 @@
 
 import json
 import subprocess
+import sys
+from pathlib import Path
 
 
 def test_only_a_case_that_ran_replaces_the_report(programs, tmp_path):
@@ -15,3 +17,7 @@ def test_only_a_case_that_ran_replaces_the_report(programs, tmp_path):
 
     subprocess.run([*command, "^cpu/reduce/"], check=True)
     assert [row["case"] for row in json.loads(report.read_text())["results"]] == ["cpu/reduce/u32/2^25"]
+
+
+def test_the_documents_show_the_committed_report():
+    subprocess.run([sys.executable, "-B", Path(__file__).parents[2] / "bench/publish.py", "--check"], check=True)

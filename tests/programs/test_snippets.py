@@ -1,12 +1,18 @@
-"""Compiles the C++ in the documents, and checks their commands' flags."""
+"""Compiles the C++ in the documents, runs their commands, and follows their links."""
 
 import os
 import re
-import shlex
+import shutil
 import subprocess
+import sys
 from pathlib import Path
 
+import numpy as np
+import pytest
+import wall
+
 ROOT = Path(__file__).parents[2]
+DOCUMENTS = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 #: What the snippets take for granted. A kernel's have traced values.
 GIVEN = """
@@ -32,9 +38,18 @@ extern aw::Value<unsigned> first, depth, seed, i, width, height;
 }
 """
 
+#: Commands that are not run here, by how they start.
+LEFT_OUT = (
+    *("make ", "scripts/install-packages ", "pip install ", "PYTHONPATH=build/python "),  # CI runs the like itself.
+    *("build/bin/anywarp-bench --device cuda", "./sum ", "ANYWARP_TEST_TARGET=cuda "),  # These need a GPU.
+    *("cmake --preset asan ", "ANYWARP_TEST_TARGET=cpu build/asan/", "mkdir corpus "),  # These take a second build.
+    "python3 bench/publish.py",  # test_bench.py runs it with --check.
+    "colmap ",
+)
+
 
 def snippets(language):
-    for document in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]:
+    for document in DOCUMENTS:
         text = document.read_text()
         for found in re.finditer(rf"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
             yield document, text.count("\n", 0, found.start(1)) + 1, found[1]
@@ -56,10 +71,49 @@ def test_the_cpp_compiles():
     subprocess.run([os.environ.get("CXX", "c++"), *flags, "-xc++", "-"], input=source, text=True, check=True)
 
 
-def test_the_commands_have_their_flags(anywarp):
-    lines = [shlex.split(line, comments=True) for *_, code in snippets("sh") for line in code.splitlines()]
-    commands = [words[1:] for words in lines if words[0] == "anywarp"]
-    assert len(commands) > 5
-    for command, *rest in commands:
-        known = re.findall(r"-[\w-]+", anywarp(command, "--help").stdout)
-        assert {word for word in rest if word.startswith("-")} <= set(known), command
+def commands():
+    """Each with the lines that the document shows it to print."""
+    for *_, code in snippets("sh"):
+        yield from ((line, []) for line in code.splitlines() if not line.startswith(LEFT_OUT))
+    for *_, code in snippets("console"):
+        steps = [step.splitlines() for step in re.split(r"^\$ ", code, flags=re.MULTILINE)[1:]]
+        yield "\n".join(step[0] for step in steps), [line for step in steps for line in step[1:]]
+
+
+@pytest.fixture
+def checkout(programs, tmp_path):
+    """A folder that looks like the project's, with the files that the commands name."""
+    (tmp_path / "build").mkdir()
+    (tmp_path / "build/bin").symlink_to(programs)
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    facet = "facet normal 0 0 1\nouter loop\nvertex 0 0 1\nvertex 1 0 1\nvertex 0 1 1\nendloop\nendfacet"
+    (tmp_path / "part.stl").write_text(f"solid\n{facet}\nendsolid\n")
+    np.save(tmp_path / "rays.npy", np.float32([[0.2, 0.2, 0, 0, 0, 1]]))
+    wall.colmap(tmp_path / "dense", binary=True)
+    for name, x in ("l.png", 0), ("r.png", 0.3):
+        wall.draw(np.array([x, 0, 0]), np.eye(3))[0].save(tmp_path / name)
+    return tmp_path
+
+
+@pytest.mark.parametrize(("command", "shown"), list(commands()), ids=lambda value: value if type(value) is str else "")
+def test_the_commands_run(command, shown, programs, checkout):
+    toolkit = os.environ.get("CUDA_HOME", "/usr/local/cuda") + "/bin"
+    path = os.pathsep.join([str(programs), str(Path(sys.executable).parent), toolkit, os.environ["PATH"]])
+    if re.search("nvcc|inspect ", command) and not shutil.which("nvcc", path=path) and not os.environ.get("CI"):
+        pytest.skip("there is no nvcc")
+    settings = {"PATH": path, "ANYWARP_DEVICE": "cpu", "ANYWARP_TUNING_DIR": str(checkout / "tuning")}
+    script = f"exec 2>&1\n{command}"
+    printed = subprocess.check_output(["bash", "-ec", script], cwd=checkout, env=os.environ | settings, text=True)
+    assert {line.strip() for line in shown} - {"", "..."} <= {line.strip() for line in printed.splitlines()}
+
+
+def test_links_lead_somewhere():
+    def anchors(document):
+        titles = re.findall(r"^#+ (.*)", document.read_text(), re.MULTILINE)
+        return [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles]
+
+    for document in DOCUMENTS:
+        prose = re.sub(r"```.*?```|`.*?`", "", document.read_text(), flags=re.DOTALL)
+        for file, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", prose):
+            target = document.parent / file if file else document
+            assert target.exists() and (not anchor or anchor in anchors(target)), (document.name, file, anchor)
