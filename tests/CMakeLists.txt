@@ -21,9 +21,6 @@ target_include_directories(anywarp-surface SYSTEM PRIVATE ${ANYWARP_OPENCL_INCLU
 target_link_libraries(anywarp-surface PRIVATE anywarp::io)
 target_compile_options(anywarp-surface PRIVATE -O0)
 
-# To refuse a packed struct, the library takes its members' addresses.
-set_source_files_properties(unit/language_test.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=alignment)
-
 if(TARGET anywarp::mpi)
   anywarp_test_program(anywarp-mpi-tests mpi/ranks_test.cpp surface/mpi.cpp)
   target_link_libraries(anywarp-mpi-tests PRIVATE anywarp::mpi GTest::gtest)

@@ -69,7 +69,7 @@ class View {
     const auto offset =
         reinterpret_cast<const char*>(&(probe.*member)) - reinterpret_cast<const char*>(&probe);
     return View<std::conditional_t<writable, Member, const Member>>(
-        raw_.field(detail::aligned_field(dtype_of<Member>, offset, sizeof(Struct))));
+        raw_.field({dtype_of<Member>, static_cast<std::uint32_t>(offset)}));
   }
 
   /// Each row of numbers as one struct or array of them, as in `floats.rows_as<Vec3<float>>()`. The last axis

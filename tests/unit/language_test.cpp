@@ -72,7 +72,7 @@ TEST(Language, VariablesSwap) {
   EXPECT_TRUE(same(aw::download(stream, x), {305, 510}));
 }
 
-TEST(Language, APackedStructIsRefused) {
+TEST(Language, APackedStructIsKnownByItsType) {
 #pragma pack(push, 1)
   struct Tagged {
     u8 tag;
@@ -80,8 +80,14 @@ TEST(Language, APackedStructIsRefused) {
   };
 #pragma pack(pop)
 
-  aw::Stream stream(aw::Device::open("cpu"));
-  EXPECT_TRUE(rejects({"packed", "float32"}, [&] { return aw::Array<Tagged>(stream, 4); }));
+  struct Outer {
+    double weight;
+    Tagged inner;
+  };
+
+  EXPECT_TRUE(aw::detail::is_packed<Tagged>());
+  EXPECT_TRUE(aw::detail::is_packed<Outer>());
+  EXPECT_FALSE((aw::detail::is_packed<std::pair<u8, aw::Vec3<double>>>()));
 }
 
 TEST(Language, LocalArraysHaveALimit) {

@@ -72,18 +72,29 @@ struct Field {
   std::uint32_t offset;
 };
 
-/// Throws for a field of a packed struct, which a GPU cannot load.
-Field aligned_field(DType type, std::ptrdiff_t offset, std::size_t element_bytes);
+/// Whether a member, at any depth, may lie off its own alignment.
+template <class T>
+constexpr bool is_packed() {
+  if constexpr (Operand<T>) {
+    return false;
+  } else {
+    return []<class... Member>(std::type_identity<std::tuple<Member&...>>) {
+      return (... || (alignof(Member) > alignof(T) || is_packed<std::remove_const_t<Member>>()));
+    }(std::type_identity<decltype(members(std::declval<T&>()))>());
+  }
+}
 
 template <class T>
 const std::vector<Field>& fields_of() {
+  static_assert(!is_packed<std::remove_const_t<T>>(),
+                "a packed struct cannot be an element, since a GPU loads only aligned numbers");
   static const std::vector<Field> fields = [] {
     std::vector<Field> found;
     const T object{};
     for_each_scalar(object, [&]<class S>(const S& scalar) {
       static_assert(Number<S>, "elements in memory hold numbers; store a bool as std::uint8_t");
       const auto offset = reinterpret_cast<const char*>(&scalar) - reinterpret_cast<const char*>(&object);
-      found.push_back(aligned_field(dtype_of<S>, offset, sizeof(T)));
+      found.push_back({dtype_of<S>, static_cast<std::uint32_t>(offset)});
     });
     return found;
   }();
