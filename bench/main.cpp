@@ -123,8 +123,14 @@ int run(const Options& options) {
     }
     if (suited.empty()) continue;
     const Workload workload = which.make();
-    for (const std::string& tuning : options.tunings)
-      failures += run_case(which.name, workload, suited, tuning, options.method, results);
+    for (const std::string& tuning : options.tunings) {
+      try {
+        failures += run_case(which.name, workload, suited, tuning, options.method, results);
+      } catch (const std::exception& error) {
+        fmt::print(stderr, "{} {}: {}\n", which.name, tuning, error.what());
+        ++failures;
+      }
+    }
     // After each case, so that a run that is cut short keeps its figures.
     if (!results.empty() && !options.json.empty()) write_report(options.json, options.method, results);
   }

@@ -108,6 +108,24 @@ def test_a_forced_header_is_no_second_source(gather, tmp_path):
     assert gather("-include", "first.cuh", name="renamed::gather<1>").returncode == 0
 
 
+def test_small_random_integers_are_indices_and_an_exponent_makes_a_float(inspect, tmp_path):
+    source = 'k(signed char* at, char* out, float f) { out[at[threadIdx.x]] = 1; if (!threadIdx.x) printf("%g", f); }'
+    (tmp_path / "k.cu").write_text('extern "C" __global__ void ' + source)
+    launch = ["--kernel", "k", "--grid", "1", "--block", "64", "--arg", "random:i8:1024", "--arg", "zero:i8:128"]
+    assert (result := inspect("k.cu", *launch, "--arg", "1e-3")).returncode == 0 and result.stdout == "0.001"
+    untyped = PTX.replace(".u32 value", ".b32 value")
+    (tmp_path / "k.ptx").write_text(untyped.replace("INSTRUCTION", "add.s32 %r1, %r1, 0"))
+    assert inspect("k.ptx", *STORE[:-1], "1e-45", "--allow", "race").returncode == 0
+    assert inspect("k.ptx", *STORE[:-1], "1e6").returncode == 1
+
+
+def test_an_allowed_fault_does_not_hide_a_misspelt_kernel(inspect, tmp_path):
+    main = "int main() { int* x; cudaMalloc(&x, 4); k<<<1, 1>>>(x); }"
+    (tmp_path / "a.cu").write_text("__global__ void k(int* x) { x[1000] = 1; }\n" + main)
+    result = inspect("a.cu", "--kernel", "other", "--allow", "out-of-bounds")
+    assert result.returncode == 1 and "no launch matched" in result.stderr
+
+
 def test_a_template_is_instantiated_in_a_file_with_host_code(gather, tmp_path):
     (tmp_path / "my kernels.cu").write_text("#include <vector>\n#include <cstdio>\n" + KERNELS)
     assert gather().launches[0]["shared_wavefronts"] == 128

@@ -19,3 +19,15 @@ fi
 cmake -S "$here" -B "$scratch/build" -G Ninja "${options[@]}"
 cmake --build "$scratch/build"
 "$scratch/build/outside"
+
+# The documents' own lines of CMake. Those of science.md need MPI.
+[ "$1" = installed ] || exit 0
+for document in api $([ -x "$scratch/build/outside-mpi" ] && echo science); do
+  mkdir "$scratch/$document"
+  {
+    printf '%s\n' "cmake_minimum_required(VERSION 3.25)" "project(app CXX)" "add_executable(app $here/../../examples/01_add.cpp)"
+    sed -n '/^...cmake$/,/^...$/{/^...\(cmake\)\?$/!p}' "$here/../../docs/$document.md"
+  } >"$scratch/$document/CMakeLists.txt"
+  cmake -S "$scratch/$document" -B "$scratch/$document/build" -G Ninja "${options[@]}"
+  cmake --build "$scratch/$document/build"
+done

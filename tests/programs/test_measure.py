@@ -79,6 +79,15 @@ def test_a_probe_fails_before_it_starts_if_it_cannot_write(anywarp):
     assert "absent/cpu.json" in result.stderr and "probing" not in result.stderr
 
 
+def test_a_report_to_standard_output_keeps_what_the_shell_appends_to(programs, tmp_path):
+    (tmp_path / "log").write_text("earlier\n")
+    with open(tmp_path / "log", "a") as log:
+        command = [programs / "anywarp", "profile", "--no-probe", "--trace", "/dev/stdout", "--", "/bin/true"]
+        subprocess.run(command, stdout=log, check=True)
+    assert "traceEvents" in json.loads((tmp_path / "log").read_text().removeprefix("earlier\n"))
+    assert (tmp_path / "log").read_text().startswith("earlier\n")
+
+
 def test_a_profile_has_verdicts_a_trace_and_a_page(anywarp, programs, probed, tmp_path):
     np.save(tmp_path / "in.npy", np.arange(1_000_000, dtype=np.float32))
     program = [programs / "anywarp", "scan", "in.npy", "-o", "out.npy"]

@@ -32,6 +32,7 @@ TEST(Tune, AKnobThatChangesNothingIsNotChosen) {
 TEST(Tune, AnOpNamesEveryFamilyThatItUses) {
   EXPECT_EQ(aw::tuning_families("sort"), (std::vector<std::string>{"bucket_sort", "merge", "sort"}));
   EXPECT_EQ(aw::tuning_families("copy-if"), std::vector<std::string>{"compact"});
+  EXPECT_EQ(aw::tuning_families("inclusive_scan"), std::vector<std::string>{"scan"});
 }
 
 TEST(Tune, BadNamesAndValuesAreRefused) {
