@@ -15,7 +15,8 @@ void require_writable(const std::string& path) {
   const fs::file_status before = fs::symlink_status(path);
   if (path.empty() || fs::is_fifo(path)) return;  // Its reader would take an opening for the whole.
   // A file is replaced by another from its folder.
-  const bool is_locked_in = fs::is_regular_file(before) && access(fs::absolute(path).parent_path().c_str(), W_OK) != 0;
+  const bool is_locked_in =
+      fs::is_regular_file(before) && access(fs::absolute(path).parent_path().c_str(), W_OK) != 0;
   if (is_locked_in || !std::ofstream(path, std::ios::app))
     throw std::runtime_error(fmt::format("{}: cannot write: {}", path, std::strerror(errno)));
   if (!fs::exists(before)) fs::remove(path);

@@ -89,7 +89,7 @@ def arange(start: Any, stop: Any = None, step: Any = 1, dtype: Any = None, *, de
     whole = all(isinstance(number, int | np.integer) for number in (start, stop, step))
     count = len(range(start, stop, step)) if whole else max(0, math.ceil((stop - start) / step))
     array = empty(count, np.result_type(start, stop, step) if dtype is None else dtype, device=device)
-    if array.dtype.kind in "iu":  # As NumPy does, it steps by the difference of the first two elements.
+    if array.dtype.kind in "iu" and not whole:  # As NumPy does, it steps by the difference of the first two.
         start, step, whole = int(start), int(start + step) - int(start), True
     working = np.int64 if whole else np.float64 if array.dtype in ("f8", "c16") else np.float32
     return _stepped(positions(stream_for(array.device), count), working(start), working(step), out=array)

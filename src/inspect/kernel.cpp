@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include <charconv>
-#include <regex>
 #include <cstring>
+#include <regex>
 
 #include "backends/cuda/nvrtc.hpp"
 #include "base/fail.hpp"
@@ -126,8 +126,7 @@ u64 scalar_for(const sim::Kernel& kernel, std::size_t index, std::string_view te
       colon != std::string_view::npos ? sim::find_type(text.substr(0, colon)) : slot.type;
   // 1e6 could be a count, and then needs its type.
   const bool is_fraction = std::regex_search(text.begin(), text.end(), std::regex("[.]|e[-+]|inf|nan"));
-  if (colon == std::string_view::npos && (type == Type::b32 || type == Type::b64) &&
-      is_fraction)
+  if (colon == std::string_view::npos && (type == Type::b32 || type == Type::b64) && is_fraction)
     type = slot.bytes == 4 ? Type::f32 : Type::f64;
   const std::optional<u64> bits =
       type && size_of(*type) == slot.bytes ? parse_scalar(text.substr(colon + 1), *type) : std::nullopt;

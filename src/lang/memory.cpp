@@ -58,6 +58,14 @@ Node relaxed_atomic(Op op, const Place& place, const std::vector<Node>& operands
 
 }  // namespace
 
+Field aligned_field(DType type, std::ptrdiff_t offset, std::size_t element_bytes) {
+  if (offset % size_of(type) != 0 || element_bytes % size_of(type) != 0) {
+    reject("a packed struct cannot be an element: its {} at byte {} of {} is not aligned", name_of(type),
+           offset, element_bytes);
+  }
+  return {type, static_cast<u32>(offset)};
+}
+
 Node load(const Place& place) {
   const DType stored = stored_type(space_of(place), place.type);
   return recode(Trace::current().emit(access(Op::load, place, stored), stored, {place.index}), place.type);

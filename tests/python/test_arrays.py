@@ -79,6 +79,10 @@ def test_put_may_read_what_it_writes(device):
     assert x.tolist() == [3, 2, 1, 0]
 
 
+def test_a_range_may_outgrow_the_type_of_its_start(cpu):
+    assert np.asarray(aw.arange(np.int8(100), 400, 100, dtype="i8")).tolist() == [100, 200, 300]
+
+
 def test_lengths_and_ranges_may_be_arrays(cpu):
     assert aw.fft.fftn(np.ones((2, 2)), np.array([4, 4]), (0, 1)).shape == (4, 4)
     assert aw.histogram(np.array([0.2, 0.7, 0.8]), 2, np.array([0, 1]))[0].tolist() == [1, 2]

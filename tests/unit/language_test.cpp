@@ -72,7 +72,7 @@ TEST(Language, VariablesSwap) {
   EXPECT_TRUE(same(aw::download(stream, x), {305, 510}));
 }
 
-TEST(Language, APackedStructIsKnownByItsType) {
+TEST(Language, APackedStructIsRefused) {
 #pragma pack(push, 1)
   struct Tagged {
     u8 tag;
@@ -87,6 +87,7 @@ TEST(Language, APackedStructIsKnownByItsType) {
 
   EXPECT_TRUE(aw::detail::is_packed<Tagged>());
   EXPECT_TRUE(aw::detail::is_packed<Outer>());
+  EXPECT_TRUE(rejects({"packed", "float32"}, [] { aw::detail::aligned_field(aw::DType::f32, 1, 8); }));
   EXPECT_FALSE((aw::detail::is_packed<std::pair<u8, aw::Vec3<double>>>()));
 }
 

@@ -72,7 +72,10 @@ struct Field {
   std::uint32_t offset;
 };
 
-/// Whether a member, at any depth, may lie off its own alignment.
+/// Throws for a field that a GPU cannot load.
+Field aligned_field(DType type, std::ptrdiff_t offset, std::size_t element_bytes);
+
+/// Whether a member, at any depth, may lie off its own alignment. An `alignas` on the struct hides that.
 template <class T>
 constexpr bool is_packed() {
   if constexpr (Operand<T>) {
@@ -94,7 +97,7 @@ const std::vector<Field>& fields_of() {
     for_each_scalar(object, [&]<class S>(const S& scalar) {
       static_assert(Number<S>, "elements in memory hold numbers; store a bool as std::uint8_t");
       const auto offset = reinterpret_cast<const char*>(&scalar) - reinterpret_cast<const char*>(&object);
-      found.push_back({dtype_of<S>, static_cast<std::uint32_t>(offset)});
+      found.push_back(aligned_field(dtype_of<S>, offset, sizeof(T)));
     });
     return found;
   }();
