@@ -1,17 +1,8 @@
 #pragma once
 
-#include "runtime/timeline.hpp"
+#include "runtime/log_mirror.hpp"
 
 namespace anywarp::runtime {
-
-/// A copy in pinned memory of the header of a stream's log, by which others learn of its faults. A stream
-/// has one, so an event may tell of a later fault too.
-struct LogMirror {
-  std::shared_ptr<driver::Memory> header{};
-  std::shared_ptr<driver::Marker> copied{};
-};
-
-std::optional<std::string> mirrored_fault(const driver::Memory& header);
 
 class EventState {
  public:

@@ -19,8 +19,7 @@ void Event::sync() const {
   state().flushed()->report_fault();
   if (!state().log.header) return;
   state().log.copied->wait();
-  if (const auto fault = runtime::mirrored_fault(*state().log.header))
-    throw Error(ErrorCode::kernel_fault, *fault);
+  if (const auto fault = state().log.fault()) throw Error(ErrorCode::kernel_fault, *fault);
 }
 
 double Event::seconds_since(const Event& start) const {

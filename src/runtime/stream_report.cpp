@@ -1,7 +1,6 @@
 // What a stream finds out when it waits: printed text, faults and broken guards.
 
 #include <cstdio>
-#include <cstring>
 
 #include "base/fail.hpp"
 #include "lang/log.hpp"
@@ -18,48 +17,32 @@ driver::Argument StreamState::log_argument() {
   }
   if (recording_) recording_->uses_log = true;
   log_in_use_ = true;
-  log_mirror_.copied.reset();
+  log_mirror_ = {};
   return {log_.get(), 0};
 }
 
 LogMirror StreamState::mirror_log() {
-  constexpr std::size_t bytes = 4 * lang::log_header_words;
   if (!log_in_use_) return {};
-  if (log_mirror_.copied) return log_mirror_;
-  if (!log_mirror_.header)
-    log_mirror_.header = state_.driver().allocate(bytes, driver::MemoryKind::pinned_host);
-  if (!log_mirror_.header) fail(ErrorCode::out_of_memory, "cannot pin {} bytes for the kernels' log", bytes);
-  log_mirror_.copied = timeline_->submit([&](driver::Queue& queue) {
-    queue.copy({log_.get(), 0}, {log_mirror_.header.get(), 0}, bytes);
-    return queue.record(false);
-  });
+  if (!log_mirror_.header) log_mirror_ = log_mirrors_.make(state_.driver(), *timeline_, *log_);
   return log_mirror_;
 }
 
-std::optional<std::string> mirrored_fault(const driver::Memory& header) {
-  std::array<u32, lang::log_header_words> words{};
-  std::memcpy(words.data(), header.host, sizeof words);
-  return lang::read_fault(words);
-}
-
-void StreamState::await_log(const LogMirror& log) {
-  if (!log.header) return;
-  // What nobody else holds is of a stream that has ended, and so changes no more.
-  std::erase_if(awaited_logs_,
-                [](const auto& header) { return header.use_count() == 1 && !mirrored_fault(*header); });
-  awaited_logs_.insert(log.header);
+void StreamState::read_awaited_logs() {
+  for (; !awaited_logs_.empty() && awaited_logs_.front().copied->reached(); awaited_logs_.pop_front()) {
+    if (!awaited_fault_) awaited_fault_ = awaited_logs_.front().fault();
+  }
 }
 
 void StreamState::report() {
   const std::optional<std::string> fault = drain_log();
   const std::optional<std::string> breach = check_guards();
-  const auto awaited = std::exchange(awaited_logs_, {});
+  for (const LogMirror& log : awaited_logs_) log.copied->wait();
+  read_awaited_logs();
+  const std::optional<std::string> theirs = std::exchange(awaited_fault_, std::nullopt);
   timeline_->submit([](const driver::Queue& queue) { queue.report_fault(); });
   if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
-  if (fault) throw Error(ErrorCode::kernel_fault, *fault);
-  if (breach) throw Error(ErrorCode::kernel_fault, *breach);
-  for (const auto& header : awaited) {
-    if (const auto theirs = mirrored_fault(*header)) throw Error(ErrorCode::kernel_fault, *theirs);
+  for (const auto* message : {&fault, &breach, &theirs}) {
+    if (*message) throw Error(ErrorCode::kernel_fault, **message);
   }
 }
 

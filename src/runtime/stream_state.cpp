@@ -202,7 +202,8 @@ void StreamState::wait_for(const EventState& event) {
   refuse_in_graph("wait for an event");
   interrupted_ = true;
   const auto& marker = event.flushed();
-  await_log(event.log);
+  read_awaited_logs();
+  if (event.log.header) awaited_logs_.push_back(event.log);
   timeline_->submit([&](driver::Queue& queue) {
     queue.wait_for(event.log.header ? event.log.copied : marker);
     queue.flush();

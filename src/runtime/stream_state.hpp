@@ -132,8 +132,8 @@ class StreamState {
   driver::Argument log_argument();
   /// Empty unless a kernel may have faulted since the last report.
   LogMirror mirror_log();
-  /// The next report also tells of the faults in another stream's log.
-  void await_log(const LogMirror& log);
+  /// Those that have arrived.
+  void read_awaited_logs();
   /// After a wait: prints what kernels printed, and throws for what went wrong.
   void report();
   std::optional<std::string> drain_log();
@@ -160,10 +160,12 @@ class StreamState {
   std::exception_ptr failure_;
   std::unique_ptr<driver::Memory> log_;
   bool log_in_use_ = false;
-  /// For events. Its marker is null once a launch has made it stale.
+  LogMirrors log_mirrors_;
+  /// For events. Empty once a launch has made it stale.
   LogMirror log_mirror_;
-  /// Of the streams whose events this one has waited for since its last report.
-  std::set<std::shared_ptr<driver::Memory>> awaited_logs_;
+  /// Of the events that this stream has waited for since its last report: the unread, and the first fault.
+  std::deque<LogMirror> awaited_logs_;
+  std::optional<std::string> awaited_fault_;
   /// In checked mode, the buffers written since the last wait.
   std::set<std::shared_ptr<Buffer>> written_;
 };

@@ -38,16 +38,19 @@ TEST_P(Runtime, PinnedCopiesAndEventsAcrossStreams) {
   for (int i = 0; i < 50'000; ++i) ASSERT_EQ(pinned[99'999 - i], 3 * i);
 }
 
+/// It races with the device on purpose.
+__attribute__((no_sanitize("thread"))) i32 peek(const volatile i32& word) { return word; }
+
 TEST_P(Runtime, QueuedWorkRunsThoughNothingWaitsForIt) {
   const aw::HostArray<i32> pinned(device, 1);
   const aw::Array<i32> x(stream, 1);
-  const volatile i32& arrived = pinned[0] = 0;
+  pinned[0] = 0;
   for (int round = 1; round <= 3; ++round) {
     for (int call = 0; call < 5; ++call) aw::fill(stream, x, round);
     aw::copy(stream, x, pinned);
-    for (int naps = 0; arrived != round && naps < 30'000; ++naps)
+    for (int naps = 0; peek(pinned[0]) != round && naps < 30'000; ++naps)
       std::this_thread::sleep_for(std::chrono::milliseconds(1));
-    ASSERT_EQ(arrived, round);
+    ASSERT_EQ(peek(pinned[0]), round);
   }
 }
 
@@ -56,10 +59,14 @@ TEST_P(Runtime, AFaultReachesThoseWhoWaitForALaterEvent) {
   aw::Stream follower(faulty.device());
   const aw::Array<i32> x(faulty, 1);
   const aw::Kernel stray{{.block = 1}, [](aw::Out<i32> out) { out[5] = 1; }};
+  aw::fill(faulty, x, 1);
+  const aw::Event before = faulty.record();
   stray(faulty, {.blocks = 1}, x);
   const aw::Event after = faulty.record();
   follower.wait(after);
+  follower.wait(before);
   EXPECT_TRUE(fails(aw::ErrorCode::kernel_fault, {"index 5"}, [&] { after.sync(); }));
+  EXPECT_NO_THROW(before.sync());
   EXPECT_TRUE(fails(aw::ErrorCode::kernel_fault, {"index 5"}, [&] { follower.sync(); }));
   EXPECT_TRUE(fails(aw::ErrorCode::kernel_fault, {"index 5"}, [&] { faulty.sync(); }));
   aw::fill(faulty, x, 1);
