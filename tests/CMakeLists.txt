@@ -104,7 +104,7 @@ set_tests_properties(cuda/compile-hopper PROPERTIES SKIP_RETURN_CODE 77 ENVIRONM
 
 if(TARGET anywarp-python)
   add_test(NAME python COMMAND ${Python_EXECUTABLE} -B -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/python)
-  set_tests_properties(python PROPERTIES ENVIRONMENT
+  set_tests_properties(python PROPERTIES ENVIRONMENT_MODIFICATION PYTHONUNBUFFERED=unset: ENVIRONMENT
     "${caches};PYTHONPATH=${PROJECT_BINARY_DIR}/python;ANYWARP_STAND_IN=$<TARGET_FILE_DIR:anywarp-stand-in-driver>")
 endif()
 

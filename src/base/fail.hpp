@@ -24,4 +24,7 @@ template <class... T>
 /// For what cannot throw, such as a destructor.
 void warn(std::string_view message) noexcept;
 
+/// What kernels printed goes out at once, so that it keeps its place among, say, Python's output.
+void show_printed(std::string_view text);
+
 }  // namespace anywarp

@@ -182,7 +182,7 @@ Report run_kernel(const Build& build, KernelCall& call, const Options& options) 
   const sim::Recorder::Result result = recorder.run(
       {kernel, *sources.gpu, call.grid, call.block, call.dynamic_shared_bytes, pointers.data(), true},
       [&] { return log.resources_of(kernel.symbol); });
-  std::fwrite(result.printed.data(), 1, result.printed.size(), stdout);
+  show_printed(result.printed);
   for (std::size_t i = 0; i < slots.size(); ++i) {
     if (auto* contents = std::get_if<std::vector<std::byte>>(&call.arguments[i]); buffers[i])
       std::copy_n(buffers[i].get(), contents->size(), contents->begin());

@@ -1,7 +1,5 @@
 // What a stream finds out when it waits: printed text, faults and broken guards.
 
-#include <cstdio>
-
 #include "base/fail.hpp"
 #include "lang/log.hpp"
 #include "runtime/stream_state.hpp"
@@ -59,7 +57,7 @@ std::optional<std::string> StreamState::drain_log() {
   fill({log_.get(), 0}, 4 * lang::log_header_words, 0);
   timeline_->wait();
   const lang::LogContents contents = lang::read_log(words);
-  std::fwrite(contents.printed.data(), 1, contents.printed.size(), stdout);
+  show_printed(contents.printed);
   return contents.fault;
 }
 

@@ -85,7 +85,7 @@ class Queue : public HostQueue {
     const sim::Recorder::Result result = sim::Recorder::current()->run(
         {*loaded.code, gpu(), blocks, loaded.block, loaded.dynamic_shared_bytes, pointers.data()},
         [&] { return loaded.resources(); });
-    std::fwrite(result.printed.data(), 1, result.printed.size(), stdout);
+    show_printed(result.printed);
     if (result.grave_fault) fail_later({ErrorCode::kernel_fault, inspect::describe(*result.grave_fault)});
   }
 };

@@ -199,7 +199,7 @@ Ending launch(const Launch& call) {
 
 void flush_printed() {
   const std::string text = on_card([](Card& card) { return std::exchange(card.printed, {}); });
-  std::fwrite(text.data(), 1, text.size(), stdout);
+  show_printed(text);
 }
 
 void give_up(const char* message) {
