@@ -125,7 +125,7 @@ std::string Dialect::pointer_type(const ir::Program& program, const ir::Slot& sl
   // Only inputs: `restrict` on an output would let the compiler move its accesses across a fence.
   const bool unaliased = program.distinct_buffers && !writable;
   return fmt::format("{}{}{}*{}{}", address_space(ir::Space::global), writable ? "" : "const ",
-                     type_name(slot.type), unaliased ? " " : "", unaliased ? restrict : "");
+                     pointee(type_name(slot.type)), unaliased ? " " : "", unaliased ? restrict : "");
 }
 
 std::string_view Dialect::vector_name(unsigned words) const {
@@ -142,7 +142,8 @@ std::string Dialect::element(KernelText& text, const ir::Instruction& access,
                              const std::string& index) const {
   const ir::Storage& storage = text.program.storages[access.storage];
   const auto pointer_to = [&](std::string_view type) {
-    return fmt::format("({}{}{}*)", address_space(storage.space), storage.writable ? "" : "const ", type);
+    return fmt::format("({}{}{}*)", address_space(storage.space), storage.writable ? "" : "const ",
+                       pointee(type));
   };
   std::string array = storage_name(text.program, access.storage);
   if (storage.space == ir::Space::shared && short_shared_addresses_ &&

@@ -94,6 +94,9 @@ class Dialect {
   void add(std::span<const Spelling> more) { spellings_.insert(spellings_.end(), more.begin(), more.end()); }
   /// What CUDA C++ and OpenCL C have in common.
   void add_c_spellings();
+  /// What a pointer to `type` is declared to point to. Kernels reach one place through several types, which
+  /// NVIDIA's compilers allow as it is.
+  virtual std::string pointee(std::string_view type) const { return std::string(type); }
   /// The C type of a pointer slot.
   std::string pointer_type(const ir::Program& program, const ir::Slot& slot, std::string_view restrict) const;
   /// One line for each array of `space` that the kernel uses.

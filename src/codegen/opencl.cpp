@@ -118,13 +118,30 @@ class OpenClDialect : public Dialect {
         "  const uint3 block = (uint3)((uint)get_group_id(0), (uint)get_group_id(1), "
         "(uint)get_group_id(2));\n"
         "{}{}{}{}}}\n",
-        prelude(text), declare_arrays(text, ir::Space::constant, "constant "), text.helpers,
-        program.block.volume(), entry_name(program), parameters, pointers,
+        prelude(text) + declare_pointees(pointers + text.body),
+        declare_arrays(text, ir::Space::constant, "constant "), text.helpers, program.block.volume(),
+        entry_name(program), parameters, pointers,
         declare_arrays(text, ir::Space::shared, "  local __attribute__((aligned(16))) "),
         declare_arrays(text, ir::Space::local, "  "), text.body);
   }
 
  private:
+  // Clang, which the other vendors build on, takes accesses of different types to be of different places.
+  bool infers_aliasing_from_types() const { return features_.ptx_architecture == 0; }
+  std::string pointee(std::string_view type) const override {
+    return fmt::format("{}{}", infers_aliasing_from_types() ? "aliased_" : "", type);
+  }
+
+  std::string declare_pointees(std::string_view code) const {
+    std::string lines;
+    for (const char* type :
+         {"uchar", "ushort", "int", "uint", "uint2", "uint4", "long", "ulong", "float", "double"}) {
+      if (infers_aliasing_from_types() && code.find(pointee(type)) != std::string_view::npos)
+        lines += fmt::format("typedef {} __attribute__((may_alias)) {};\n", type, pointee(type));
+    }
+    return lines;
+  }
+
   std::string prelude(const KernelText& text) const {
     std::string lines = "#define DEVICE static inline\n#define GLOBAL global\n";
     if (short_shared_addresses_)

@@ -145,6 +145,33 @@ TEST_P(Kernels, VectorAccessesOfEveryWidth) {
   });
 }
 
+// Each kernel reads a place, writes it in another way, and reads it again. The compiler cannot tell that the
+// two indices are equal.
+TEST_P(Kernels, EveryKindOfAccessSeesTheOthers) {
+  const auto expect_seen = [&]<class T>(T, const char* what, auto read, auto write) {
+    const aw::Kernel change{{.block = 1},
+                            [=](aw::Out<T> x, aw::Out<float> seen, aw::Value<u32> i, aw::Value<u32> j) {
+                              const aw::Value<float> before = read(x, i);
+                              write(x, j);
+                              seen[0] = 10 * before + read(x, i);
+                            }};
+    const aw::Array<float> seen(stream, 1);
+    change(stream, {.blocks = 1}, put(std::vector<T>(8, T(1))), seen, 4U, 4U);
+    EXPECT_EQ(get(seen)[0], 12) << what;
+  };
+  const auto load = [](auto& x, auto i) { return aw::cast<float>(x[i]); };
+  const auto store = [](auto& x, auto i) { x[i] = 2; };
+  const auto load_two = [](auto& x, auto i) { return aw::cast<float>(x.template load_vector<2>(i)[0]); };
+  const auto store_two = [](auto& x, auto i) {
+    x.store_vector(i, std::array<aw::Value<u16>, 2>{u16{2}, u16{2}});
+  };
+  expect_seen(u16{}, "a load of one word", load_two, store);
+  expect_seen(u16{}, "a store of one word", load, store_two);
+  expect_seen(0.0F, "a load of two words", load_two, store);
+  expect_seen(0.0F, "an atomic store", load, [](auto& x, auto i) { aw::atomic_store(x[i], 2.0F); });
+  expect_seen(0.0F, "an atomic sum", load, [](auto& x, auto i) { aw::atomic_add(x[i], 1.0F); });
+}
+
 TEST_P(Kernels, StructElementsAndAliasedArguments) {
   const aw::Kernel square{
       {.block = 3}, [](aw::In<Affine<u32>> in, aw::Out<Affine<u32>> out, aw::Value<i8> extra) {
