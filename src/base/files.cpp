@@ -24,12 +24,14 @@ void write_file(const std::filesystem::path& path, std::string_view text) {
     fail(ErrorCode::io, "cannot write {}: {}", path.string(), std::strerror(errno));
 }
 
-void replace_settings_file(const std::filesystem::path& path, std::string_view text) {
+void replace_stored_file(const std::filesystem::path& path, std::string_view text) {
   namespace fs = std::filesystem;
-  const fs::path temporary = fs::path(path).replace_extension(fmt::format("{:08x}", std::random_device()()));
+  // With the same extension, so that a cache evicts what a killed process leaves.
+  const fs::path temporary = fs::path(path).replace_extension(
+      fmt::format("{:08x}{}", std::random_device()(), path.extension().string()));
   std::error_code error;
   fs::create_directories(path.parent_path(), error);
-  if (!error && !(std::ofstream(temporary) << text << std::flush))
+  if (!error && !(std::ofstream(temporary, std::ios::binary) << text << std::flush))
     error.assign(errno, std::generic_category());
   if (!error) fs::rename(temporary, path, error);
   std::error_code gone;

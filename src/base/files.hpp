@@ -9,7 +9,7 @@ namespace anywarp {
 std::string read_file(const std::filesystem::path& path);
 void write_file(const std::filesystem::path& path, std::string_view text);
 
-/// Makes its folder, and writes it as a whole or not at all.
-void replace_settings_file(const std::filesystem::path& path, std::string_view text);
+/// For the library's own files. Makes the folder, and writes the file as a whole or not at all.
+void replace_stored_file(const std::filesystem::path& path, std::string_view text);
 
 }  // namespace anywarp

@@ -7,6 +7,8 @@
 #include <random>
 #include <vector>
 
+#include "base/fail.hpp"
+#include "base/files.hpp"
 #include "base/hash.hpp"
 #include "base/system.hpp"
 
@@ -58,18 +60,14 @@ std::string DiskCache::load(const std::string& key) const {
 
 void DiskCache::store(const std::string& key, const std::string& binary) const {
   if (folder_.empty()) return;
-  std::error_code error;
-  fs::create_directories(folder_, error);
-  const unsigned token = std::random_device()();
-  const fs::path path = path_of(key);
-  const fs::path temporary = fs::path(path).replace_extension(fmt::format("{:08x}{}", token, extension));
+  // Listing the folder at every store would cost more than compiling.
+  if (std::random_device()() % 64 == 0) evict();
   const u64 sum = checksum(key, binary);
-  std::ofstream file(temporary, std::ios::binary);
-  file.write(reinterpret_cast<const char*>(&sum), sizeof sum) << binary;
-  file.close();
-  if (file) fs::rename(temporary, path, error);
-  fs::remove(temporary, error);
-  if (token % 64 == 0) evict();  // Listing the folder at every store would cost more than compiling.
+  try {
+    replace_stored_file(path_of(key), std::string(reinterpret_cast<const char*>(&sum), sizeof sum) + binary);
+  } catch (const Error&) {
+    return;  // The kernel is compiled again next time.
+  }
 }
 
 void DiskCache::evict() const {

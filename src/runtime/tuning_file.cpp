@@ -93,7 +93,7 @@ void save_tuning(const DeviceInfo& device, Tuning knobs) {
   knobs.merge(load_tuning(device));
   Json contents = identity_of(device);
   contents["knobs"] = knobs;
-  replace_settings_file(tuning_path(device), contents.dump(2) + '\n');
+  replace_stored_file(tuning_path(device), contents.dump(2) + '\n');
 }
 
 }  // namespace anywarp::runtime

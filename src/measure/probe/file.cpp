@@ -105,7 +105,7 @@ fs::path save_probe(const Probe& probe) {
   fs::path path = saved_path(probe.api, probe.device);
   const auto earlier = probe.is_complete() ? std::nullopt : saved_probe(probe.api, probe.device);
   if (path.empty() || (earlier && earlier->is_complete())) return {};
-  replace_settings_file(path, probe.json());
+  replace_stored_file(path, probe.json());
   return path;
 }
 

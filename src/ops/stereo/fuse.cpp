@@ -23,11 +23,8 @@ struct Motion {
 };
 
 Motion<float> motion_between(const Camera& from, const Camera& to) {
-  const auto in_frame = [](const Camera& camera, const Vec3<double>& v) {
-    return narrowed({dot(camera.rotation[0], v), dot(camera.rotation[1], v), dot(camera.rotation[2], v)});
-  };
-  return {in_frame(from, to.rotation[0]), in_frame(from, to.rotation[1]), in_frame(from, to.rotation[2]),
-          in_frame(to, from.centre() - to.centre())};
+  const auto row = [&](std::size_t i) { return narrowed(in_frame(from, to.rotation[i])); };
+  return {row(0), row(1), row(2), narrowed(in_frame(to, from.centre() - to.centre()))};
 }
 
 template <class F, class U>

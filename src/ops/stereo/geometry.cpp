@@ -21,8 +21,7 @@ void require_photo(const Call& call, const std::string& name, const Photo& photo
 
 Warp<float> warp_between(const Camera& from, const Camera& to) {
   const auto turned = [&](const Vec3<double>& direction) {
-    const Vec3 own{dot(to.rotation[0], direction), dot(to.rotation[1], direction),
-                   dot(to.rotation[2], direction)};
+    const Vec3 own = in_frame(to, direction);
     return Vec3{to.fx * own.x + to.skew * own.y + to.cx * own.z, to.fy * own.y + to.cy * own.z, own.z};
   };
   Camera at_origin = from;

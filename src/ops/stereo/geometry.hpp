@@ -75,6 +75,11 @@ inline Vec3<float> narrowed(const Vec3<double>& v) {
   return {static_cast<float>(v.x), static_cast<float>(v.y), static_cast<float>(v.z)};
 }
 
+/// A direction of the world, in the camera's frame.
+inline Vec3<double> in_frame(const Camera& camera, const Vec3<double>& v) {
+  return {dot(camera.rotation[0], v), dot(camera.rotation[1], v), dot(camera.rotation[2], v)};
+}
+
 inline double length(const Vec3<double>& v) { return std::sqrt(dot(v, v)); }
 
 Warp<float> warp_between(const Camera& from, const Camera& to);
