@@ -125,12 +125,14 @@ class OpenClDialect : public Dialect {
         declare_arrays(text, ir::Space::local, "  "), text.body);
   }
 
- private:
-  // Clang, which the other vendors build on, takes accesses of different types to be of different places.
-  bool infers_aliasing_from_types() const { return features_.ptx_architecture == 0; }
+ protected:
   std::string pointee(std::string_view type) const override {
     return fmt::format("{}{}", infers_aliasing_from_types() ? "aliased_" : "", type);
   }
+
+ private:
+  // Clang, which the other vendors build on, takes accesses of different types to be of different places.
+  bool infers_aliasing_from_types() const { return features_.ptx_architecture == 0; }
 
   std::string declare_pointees(std::string_view code) const {
     std::string lines;

@@ -85,7 +85,7 @@ std::optional<RawView> offsets_on_host(const Call& call, const Segments& segment
   const RawView verdicts = find_bad_offsets(call, segments)[0];
   if (std::ranges::any_of(std::span(host_data<const u32>(call, verdicts), verdicts.size()), std::identity()))
     return std::nullopt;
-  const RawView wide = call.scratch(DType::u64, segments.count + 1);
+  RawView wide = call.scratch(DType::u64, segments.count + 1);
   run_transform(call, segments.offsets, {&wide, 1}, nullptr);
   return wide;
 }
