@@ -21,7 +21,8 @@ using BlasGemm = void(int, int, int, int, int, int, T, const T*, int, const T*, 
 template <class T>
 BlasGemm<T>* blas_gemm() {
   static BlasGemm<T>* const function = [] {
-    for (const char* name : {"libopenblas.so.0", "libcblas.so.3", "libblas.so.3"}) {
+    // The first is the wheel's way to its own OpenBLAS.
+    for (const char* name : {"libanywarp-blas.so", "libopenblas.so.0", "libcblas.so.3", "libblas.so.3"}) {
       if (const auto library = SharedLibrary::open(name)) {
         BlasGemm<T>* found = nullptr;
         library->load(found, std::is_same_v<T, float> ? "cblas_sgemm" : "cblas_dgemm");
