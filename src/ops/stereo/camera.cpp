@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ops/stereo/geometry.hpp"
+
 namespace anywarp {
 
 Vec3<double> Camera::project(const Vec3<double>& point) const {
-  const Vec3<double> own =
-      Vec3{dot(rotation[0], point), dot(rotation[1], point), dot(rotation[2], point)} + translation;
+  const Vec3<double> own = ops::stereo::in_frame(*this, point) + translation;
   return {(fx * own.x + skew * own.y) / own.z + cx, fy * own.y / own.z + cy, own.z};
 }
 
