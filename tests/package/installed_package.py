@@ -18,11 +18,13 @@ assert np.allclose(aw.matmul(x, x, device="cpu"), x @ x)
 assert np.array_equal(aw.cumsum(np.arange(100), device="sim"), np.cumsum(np.arange(100)))
 
 loaded = {Path(line.split()[-1]) for line in Path("/proc/self/maps").read_text().splitlines()}
+for name in ("libanywarp", "libfmt", "libassimp", "libpng", "libturbojpeg", "libopenblas.so", "libnvrtc"):
+    copies = [path for path in loaded if path.name.startswith(name)]
+    assert all(path.is_relative_to(sys.prefix) for path in copies), copies
+assert any(path.name.startswith("libnvrtc") for path in loaded)
 # The system's copy of a library would hide that the package cannot find its own.
 carried = set((package / "lib").iterdir())
 assert carried and carried <= loaded, carried - loaded
-nvrtc = [path for path in loaded if path.name.startswith("libnvrtc")]
-assert nvrtc and all(path.is_relative_to(sys.prefix) for path in nvrtc), nvrtc
 
 np.save("keys.npy", x)
 subprocess.run([Path(sys.prefix, "bin/anywarp"), "sort", "keys.npy", "-o", "sorted.npy", "--device", "cpu"], check=True)
