@@ -15,6 +15,12 @@ target_link_libraries(anywarp-tests PRIVATE GTest::gtest anywarp-embree)
 set_source_files_properties(support/matrices.cpp support/geometry.cpp support/photos.cpp support/fourier.cpp
   conformance/soak_test.cpp PROPERTIES COMPILE_OPTIONS -O2)  # The slow references.
 
+anywarp_test_program(anywarp-driver-failures driver_failures/failing_driver.cpp driver_failures/recovery_test.cpp
+  support/main.cpp support/on_device.cpp)
+target_include_directories(anywarp-driver-failures PRIVATE . ../src)
+target_include_directories(anywarp-driver-failures SYSTEM PRIVATE ${ANYWARP_OPENCL_INCLUDE_DIR} ${ANYWARP_VULKAN_INCLUDE_DIR})
+target_link_libraries(anywarp-driver-failures PRIVATE GTest::gtest)
+
 add_library(anywarp-surface OBJECT surface/types.cpp surface/host.cpp surface/language.cpp)
 anywarp_configure(anywarp-surface)
 target_include_directories(anywarp-surface SYSTEM PRIVATE ${ANYWARP_OPENCL_INCLUDE_DIR} ${ANYWARP_VULKAN_INCLUDE_DIR})
@@ -51,9 +57,10 @@ set(scratch ${CMAKE_CURRENT_BINARY_DIR}/scratch)
 set(caches ANYWARP_CACHE_DIR=${scratch}/anywarp POCL_CACHE_DIR=${scratch}/pocl ANYWARP_TUNING_DIR=off
   ANYWARP_PROBE_DIR=off ANYWARP_TEST_DATA=${ANYWARP_TEST_DATA})
 
-# Runs the tests that match `filter` on a target, with more environment variables after it.
+# Runs those of `program`'s tests that match `filter` on a target, with more environment variables after it.
+set(program anywarp-tests)
 function(anywarp_suite name target filter)
-  add_test(NAME ${name} COMMAND anywarp-tests --gtest_brief=1 --gtest_filter=${filter})
+  add_test(NAME ${name} COMMAND ${program} --gtest_brief=1 --gtest_filter=${filter})
   set_tests_properties(${name} PROPERTIES
     ENVIRONMENT "${caches};ANYWARP_TEST_TARGET=${target};${ARGN}"
     SKIP_RETURN_CODE 77
@@ -86,6 +93,14 @@ if(TARGET anywarp::mpi)
   add_test(NAME large/mpi COMMAND mpirun --allow-run-as-root --oversubscribe -n 2 $<TARGET_FILE:anywarp-mpi-tests> --gtest_filter=Large.*)
   set_tests_properties(large/mpi PROPERTIES LABELS large RUN_SERIAL ON ENVIRONMENT "${caches}")
 endif()
+
+set(program anywarp-driver-failures)
+anywarp_suite(driver-failures/pocl pocl *)
+anywarp_suite(driver-failures/lavapipe lavapipe * ${validation})
+anywarp_suite(driver-failures/gpus gpus *)
+anywarp_suite(driver-failures/cuda-stand-in cuda *StaysItsOwn*:*MemoryThatGoes*)  # These need no kernel's result.
+set_tests_properties(driver-failures/cuda-stand-in PROPERTIES
+  ENVIRONMENT_MODIFICATION "LD_LIBRARY_PATH=path_list_prepend:$<TARGET_FILE_DIR:anywarp-stand-in-driver>;ANYWARP_CACHE_DIR=set:off")
 
 foreach(parser npy ptx cameras cache tuning)
   file(GLOB inputs CONFIGURE_DEPENDS fuzz/${parser}/*)

@@ -20,11 +20,7 @@ class runtime::GraphState {
   GraphState(const GraphState&) = delete;
   GraphState& operator=(const GraphState&) = delete;
   ~GraphState() {
-    try {
-      if (captured_) timeline_->wait();
-    } catch (const std::exception& error) {
-      warn(error.what());
-    }
+    if (captured_) timeline_->wait_quietly();
   }
 
   void replay(const Call& call) const {

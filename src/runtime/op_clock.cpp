@@ -123,7 +123,8 @@ void OpClock::end_op(const Work& work) {
 }
 
 double OpClock::time_of(const Marker& marker) {
-  if (marker != known_) known_time_ += marker->seconds_since(*std::exchange(known_, marker));
+  if (marker != known_) known_time_ += marker->seconds_since(*known_);
+  known_ = marker;
   return known_time_;
 }
 

@@ -12,7 +12,7 @@ void Block::use_on(const std::shared_ptr<Timeline>& timeline) {
   if (std::ranges::find(current_, timeline, &Use::timeline) != current_.end()) return;
   for (const Use& use : earlier_) {
     if (use.timeline == timeline || use.finished()) continue;
-    if (const auto marker = use.timeline->record())
+    if (const auto marker = use.timeline->record_quietly())
       timeline->submit([&](auto& queue) { queue.wait_for(marker); });
   }
   std::erase_if(current_, [](const Use& use) { return use.timeline->closed(); });
@@ -31,9 +31,9 @@ bool Block::suits(const Timeline& timeline) const {
          std::ranges::all_of(earlier_, &Use::finished);
 }
 
-void Block::wait_until_idle() const {
+void Block::wait_until_idle() const noexcept {
   for (const Use& use : earlier_) {
-    if (!use.finished()) use.timeline->wait();
+    if (!use.finished()) use.timeline->wait_quietly();
   }
 }
 

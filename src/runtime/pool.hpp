@@ -21,7 +21,7 @@ class Block {
   /// Whether `timeline` can have it without waiting for an unrelated stream.
   bool suits(const Timeline& timeline) const;
   /// Call after `disown` and before freeing.
-  void wait_until_idle() const;
+  void wait_until_idle() const noexcept;
 
   const std::unique_ptr<driver::Memory> memory;
   const std::size_t capacity;

@@ -8,10 +8,11 @@ namespace anywarp::runtime {
 
 driver::Argument StreamState::log_argument() {
   if (!log_) {
-    log_ = state_.pool.allocate_apart(4 * lang::log_words);
-    if (!log_)
+    auto log = state_.pool.allocate_apart(4 * lang::log_words);
+    if (!log)
       fail(ErrorCode::out_of_memory, "cannot allocate {} bytes for the kernels' log", 4 * lang::log_words);
-    fill({log_.get(), 0}, 4 * lang::log_header_words, 0);
+    fill({log.get(), 0}, 4 * lang::log_header_words, 0);
+    log_ = std::move(log);
   }
   if (recording_) recording_->uses_log = true;
   log_in_use_ = true;
@@ -32,40 +33,41 @@ void StreamState::read_awaited_logs() {
 }
 
 void StreamState::report() {
-  const std::optional<std::string> fault = drain_log();
-  const std::optional<std::string> breach = check_guards();
+  drain_log();
+  check_guards();
   for (const LogMirror& log : awaited_logs_) log.copied->wait();
   read_awaited_logs();
+  if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
+  const std::optional<std::string> ours = std::exchange(fault_, std::nullopt);
   const std::optional<std::string> theirs = std::exchange(awaited_fault_, std::nullopt);
   timeline_->submit([](const driver::Queue& queue) { queue.report_fault(); });
-  if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
-  for (const auto* message : {&fault, &breach, &theirs}) {
-    if (*message) throw Error(ErrorCode::kernel_fault, **message);
-  }
+  if (const auto& fault = ours ? ours : theirs) throw Error(ErrorCode::kernel_fault, *fault);
 }
 
-std::optional<std::string> StreamState::drain_log() {
-  if (!std::exchange(log_in_use_, false)) return std::nullopt;
+void StreamState::drain_log() {
+  if (!log_in_use_) return;
   std::vector<u32> words;
   const auto fetch = [&](std::size_t count) {
     words.resize(count);
     staging_.read({log_.get(), 0}, reinterpret_cast<std::byte*>(words.data()), 4 * count);
   };
   fetch(lang::log_header_words);
-  if (std::ranges::all_of(words, [](u32 word) { return word == 0; })) return std::nullopt;
-  fetch(lang::used_log_words(words));
-  fill({log_.get(), 0}, 4 * lang::log_header_words, 0);
-  timeline_->wait();
-  const lang::LogContents contents = lang::read_log(words);
-  show_printed(contents.printed);
-  return contents.fault;
+  if (std::ranges::any_of(words, [](u32 word) { return word != 0; })) {
+    fetch(lang::used_log_words(words));
+    fill({log_.get(), 0}, 4 * lang::log_header_words, 0);
+    const lang::LogContents contents = lang::read_log(words);
+    show_printed(contents.printed);
+    if (contents.fault) fault_ = contents.fault;  // It says more than a broken guard.
+    timeline_->wait();
+  }
+  log_in_use_ = false;
 }
 
-std::optional<std::string> StreamState::check_guards() {
-  std::optional<std::string> breach;
-  for (const auto& buffer : std::exchange(written_, {})) {
-    driver::Memory* memory = buffer->block().memory.get();
-    for (const std::size_t start : {std::size_t{0}, guard_bytes + buffer->bytes}) {
+void StreamState::check_guards() {
+  for (; !written_.empty(); written_.erase(written_.begin())) {
+    const Buffer& buffer = **written_.begin();
+    driver::Memory* memory = buffer.block().memory.get();
+    for (const std::size_t start : {std::size_t{0}, guard_bytes + buffer.bytes}) {
       std::array<std::byte, guard_bytes> guard{};
       staging_.read({memory, start}, guard.data(), guard.size());
       const auto found = guard;
@@ -73,13 +75,14 @@ std::optional<std::string> StreamState::check_guards() {
         guard[i] = static_cast<std::byte>(poison >> (start + i) % 4 * 8);
       if (found == guard) continue;
       const std::size_t first = start + (std::ranges::mismatch(found, guard).in1 - found.begin());
-      breach = fmt::format("something wrote to byte {} of an array of {} bytes",
-                           static_cast<i64>(first - guard_bytes), buffer->bytes);
+      if (!fault_) {
+        fault_ = fmt::format("something wrote to byte {} of an array of {} bytes",
+                             static_cast<i64>(first - guard_bytes), buffer.bytes);
+      }
       staging_.write(guard.data(), {memory, start}, guard.size());  // So that it is reported once.
       timeline_->wait();
     }
   }
-  return breach;
 }
 
 }  // namespace anywarp::runtime

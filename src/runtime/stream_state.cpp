@@ -47,6 +47,7 @@ StreamState::~StreamState() {
     sync();
   } catch (const std::exception& error) {
     warn(error.what());
+    timeline_->wait_quietly();  // The report may have queued more.
   }
   if (clock_) clock_->close();
   timeline_->close();
@@ -203,9 +204,9 @@ void StreamState::wait_for(const EventState& event) {
   interrupted_ = true;
   const auto& marker = event.flushed();
   read_awaited_logs();
-  if (event.log.header) awaited_logs_.push_back(event.log);
   timeline_->submit([&](driver::Queue& queue) {
     queue.wait_for(event.log.header ? event.log.copied : marker);
+    if (event.log.header) awaited_logs_.push_back(event.log);
     queue.flush();
   });
 }
@@ -220,7 +221,6 @@ void StreamState::begin_call(std::string_view op) {
     if (!clock_) clock_ = OpClock::make(state_, timeline_);
     clock_->begin_op(op, std::move(collectors));
     profiled_ = true;
-    in_command_ = false;
     work_ = {};
   }
   ++call_depth_;
@@ -232,9 +232,10 @@ void StreamState::end_call() noexcept {
   const bool profiled = std::exchange(profiled_, false);
   interrupted_ |= !profiled;
   try {
+    if (std::exchange(in_command_, false)) clock_->end_command();  // It threw.
     state_.flusher.end_call(timeline_);
     if (profiled) clock_->end_op(work_);
-    if (written_.size() > most_unchecked) sync();
+    if (written_.size() > most_unchecked) check_guards();
   } catch (...) {
     if (!failure_) failure_ = std::current_exception();
   }

@@ -136,8 +136,9 @@ class StreamState {
   void read_awaited_logs();
   /// After a wait: prints what kernels printed, and throws for what went wrong.
   void report();
-  std::optional<std::string> drain_log();
-  std::optional<std::string> check_guards();
+  // These leave what they find in `fault_`. If they throw, what they have not read waits for the next time.
+  void drain_log();
+  void check_guards();
 
   DeviceState& state_;
   std::shared_ptr<Timeline> timeline_;
@@ -157,7 +158,9 @@ class StreamState {
   /// Whether the queue has had something that was not timed since its last command that was.
   bool interrupted_ = false;
 
+  /// The first of each kind since the last report.
   std::exception_ptr failure_;
+  std::optional<std::string> fault_;
   std::unique_ptr<driver::Memory> log_;
   bool log_in_use_ = false;
   LogMirrors log_mirrors_;

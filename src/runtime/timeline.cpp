@@ -51,7 +51,10 @@ void wait_at_exit(const std::shared_ptr<Timeline>& timeline) {
 void Timeline::flush_locked() {
   burst_ends_ = {};  // Whoever flushes is about to wait, so the device will be idle at the next call.
   queue_->flush();
-  if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
+}
+
+void Timeline::keep_failure_locked() noexcept {
+  if (!failure_) failure_ = std::current_exception();
 }
 
 bool Timeline::flush_or_hold(bool may_hold) {
@@ -69,15 +72,36 @@ void Timeline::release() noexcept {
   try {
     if (queue_) queue_->flush();
   } catch (...) {
-    failure_ = std::current_exception();
+    keep_failure_locked();
+  }
+}
+
+std::shared_ptr<driver::Marker> Timeline::record_quietly() noexcept {
+  try {
+    return record();
+  } catch (...) {
+    wait_quietly();
+    return nullptr;
+  }
+}
+
+void Timeline::wait_quietly() noexcept {
+  const u64 number = ++waits_begun_;
+  try {
+    if (const auto marker = record()) marker->wait();
+  } catch (...) {
+    const std::lock_guard lock(mutex_);
+    if (queue_) queue_->finish();
+    keep_failure_locked();
+  }
+  for (u64 known = waits_ended_; known < number && !waits_ended_.compare_exchange_weak(known, number);) {
   }
 }
 
 void Timeline::wait() {
-  const u64 number = ++waits_begun_;
-  if (const auto marker = record()) marker->wait();
-  for (u64 known = waits_ended_; known < number && !waits_ended_.compare_exchange_weak(known, number);) {
-  }
+  wait_quietly();
+  const std::lock_guard lock(mutex_);
+  if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
 }
 
 }  // namespace anywarp::runtime

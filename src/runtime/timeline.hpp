@@ -32,8 +32,10 @@ class Timeline {
     flush_locked();
     return marker;
   }
+  /// For another stream, which this one's failure must not reach. Null if there is nothing left to wait for.
+  std::shared_ptr<driver::Marker> record_quietly() noexcept;
 
-  /// Hands the work so far to the device. It also throws what a `release` could not.
+  /// Hands the work so far to the device.
   void flush() {
     const std::lock_guard lock(mutex_);
     if (queue_) flush_locked();
@@ -47,14 +49,17 @@ class Timeline {
   bool flush_or_hold(bool may_hold);
   void release() noexcept;
 
+  /// Even if it throws, the work so far no longer runs, so its memory may go. It also throws what `release`
+  /// and the quiet calls have kept.
   void wait();
+  void wait_quietly() noexcept;
 
   /// Names the work queued so far. Telling that it has `passed` costs no driver call, and errs toward no.
   u64 now() const { return waits_begun_ + 1; }
   bool passed(u64 moment) const { return waits_ended_ >= moment; }
   bool closed() const { return passed(forever); }
 
-  /// All work has run.
+  /// After a wait.
   void close() noexcept {
     const std::lock_guard lock(mutex_);
     queue_.reset();
@@ -67,6 +72,8 @@ class Timeline {
   using Clock = std::chrono::steady_clock;
 
   void flush_locked();
+  /// From a handler.
+  void keep_failure_locked() noexcept;
 
   std::mutex mutex_;
   std::unique_ptr<driver::Queue> queue_;

@@ -71,6 +71,7 @@ inline constexpr int capture_relaxed = 2;
   F(create_stream, cuStreamCreate, Handle*, unsigned)                                                     \
   F(destroy_stream, cuStreamDestroy_v2, Handle)                                                           \
   F(stream_wait, cuStreamWaitEvent, Handle, Handle, unsigned)                                             \
+  F(wait_stream, cuStreamSynchronize, Handle)                                                             \
   F(begin_capture, cuStreamBeginCapture_v2, Handle, int)                                                  \
   F(end_capture, cuStreamEndCapture, Handle, Handle*)                                                     \
   F(instantiate_graph, cuGraphInstantiateWithFlags, Handle*, Handle, unsigned long long)                  \

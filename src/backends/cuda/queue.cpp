@@ -156,4 +156,9 @@ void Queue::wait_for(const std::shared_ptr<driver::Marker>& marker) {
   check(api().stream_wait(stream_, static_cast<const Marker&>(*marker).event(), 0), "wait for an event");
 }
 
+void Queue::finish() noexcept {
+  const ContextScope scope(context_);
+  api().wait_stream(stream_);
+}
+
 }  // namespace anywarp::backends::cuda

@@ -33,6 +33,7 @@ class Queue : public driver::Queue {
   void replay(const driver::Graph& graph) override;
   std::shared_ptr<driver::Marker> record(bool timed) override;
   void wait_for(const std::shared_ptr<driver::Marker>& marker) override;
+  void finish() noexcept override;
   void* native() const override { return stream_; }
 
  private:

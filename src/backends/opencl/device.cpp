@@ -59,10 +59,10 @@ class Device : public DialectDevice {
         context_.get(), CL_MEM_READ_WRITE | (pinned ? CL_MEM_ALLOC_HOST_PTR : 0), bytes, nullptr, &status);
     auto memory = std::make_unique<Memory>(Owned<cl_mem>(buffer));
     if (status == CL_SUCCESS && pinned) {
-      memory->mapped_on = housekeeping_.get();
       memory->host = static_cast<std::byte*>(api().clEnqueueMapBuffer(housekeeping_.get(), buffer, CL_TRUE,
                                                                       CL_MAP_READ | CL_MAP_WRITE, 0, bytes, 0,
                                                                       nullptr, nullptr, &status));
+      if (status == CL_SUCCESS) memory->mapped_on = housekeeping_.get();
     } else if (status == CL_SUCCESS) {
       // Drivers allocate at first use. Make that now, while the pool can still react to a failure.
       status = api().clEnqueueMigrateMemObjects(housekeeping_.get(), 1, &buffer,
@@ -129,9 +129,10 @@ class Device : public DialectDevice {
     const auto let_go = [](cl_mem /*buffer*/, void* held) {
       delete static_cast<std::shared_ptr<void>*>(held);
     };
-    check(api().clSetMemObjectDestructorCallback(memory->buffer.get(), let_go,
-                                                 new std::shared_ptr<void>(pages)),
-          "allocate memory");
+    auto* held = new std::shared_ptr<void>(pages);
+    status = api().clSetMemObjectDestructorCallback(memory->buffer.get(), let_go, held);
+    if (status != CL_SUCCESS) delete held;
+    check(status, "allocate memory");
     return memory;
   }
 

@@ -112,6 +112,7 @@ class Queue : public driver::Queue {
   }
 
   void flush() override { check(api().clFlush(queue_.get()), "submit work"); }
+  void finish() noexcept override { api().clFinish(queue_.get()); }
   void* native() const override {
     is_shared_ = true;
     return queue_.get();

@@ -11,17 +11,7 @@ namespace {
 
 template <class Function>
 Function find(VkInstance instance, const char* name) {
-  static const PFN_vkGetInstanceProcAddr entry = [] {
-    const auto library = SharedLibrary::open("libvulkan.so.1");
-    if (!library) {
-      throw driver::Absence{"the Vulkan loader (libvulkan.so.1) was not found",
-                            "install libvulkan1 and your GPU's Vulkan driver"};
-    }
-    PFN_vkGetInstanceProcAddr function = nullptr;
-    library->load(function, "vkGetInstanceProcAddr");
-    return function;
-  }();
-  const auto function = reinterpret_cast<Function>(entry(instance, name));
+  const auto function = reinterpret_cast<Function>(loader_entry()(instance, name));
   if (function == nullptr)
     fail(ErrorCode::no_device, "the Vulkan instance is older than 1.2: it lacks {}", name);
   return function;
@@ -56,6 +46,20 @@ VkInstance create_instance() {
 }
 
 }  // namespace
+
+const PFN_vkGetInstanceProcAddr& loader_entry() {
+  static PFN_vkGetInstanceProcAddr entry = [] {
+    const auto library = SharedLibrary::open("libvulkan.so.1");
+    if (!library) {
+      throw driver::Absence{"the Vulkan loader (libvulkan.so.1) was not found",
+                            "install libvulkan1 and your GPU's Vulkan driver"};
+    }
+    PFN_vkGetInstanceProcAddr function = nullptr;
+    library->load(function, "vkGetInstanceProcAddr");
+    return function;
+  }();
+  return entry;
+}
 
 Instance::Instance() : Instance(create_instance()) {}
 

@@ -27,6 +27,9 @@ namespace anywarp::backends::vulkan {
   F(vkWaitSemaphores) F(vkGetSemaphoreCounterValue) F(vkCmdUpdateBuffer) F(vkQueueWaitIdle)
 // clang-format on
 
+/// What finds all other functions. Throws `driver::Absence` without a loader.
+const PFN_vkGetInstanceProcAddr& loader_entry();
+
 /// An instance with its functions.
 struct Instance {
   /// A new instance, which is never destroyed. Throws `driver::Absence` without a loader and a driver.

@@ -20,31 +20,53 @@ inline u64 timeline_value(const Context& context, VkSemaphore timeline) {
   return value;
 }
 
-inline void wait_until(const Context& context, VkSemaphore timeline, u64 value) {
+inline VkResult try_wait_until(const Context& context, VkSemaphore timeline, u64 value) {
   const VkSemaphoreWaitInfo info{VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO, nullptr, 0, 1, &timeline, &value};
-  check(context.api.vkWaitSemaphores(context.handle(), &info, std::numeric_limits<u64>::max()),
-        "run queued work");
+  return context.api.vkWaitSemaphores(context.handle(), &info, std::numeric_limits<u64>::max());
 }
+
+inline void wait_until(const Context& context, VkSemaphore timeline, u64 value) {
+  check(try_wait_until(context, timeline, value), "run queued work");
+}
+
+/// A submission that failed. It took earlier calls' commands with it, so its queue runs no later ones.
+class Loss {
+ public:
+  void begin(u64 value, VkResult cause) {
+    cause_ = cause;
+    first_value_ = value;
+  }
+
+  /// Throws if the queue's timeline will never reach `value`.
+  void require_reachable(u64 value) const {
+    if (value < first_value_) return;
+    if (cause_ == VK_ERROR_DEVICE_LOST) check(cause_, "submit work");
+    fail(ErrorCode::driver, "Vulkan could not submit a stream's work (error {}): repeat it on a new stream",
+         static_cast<int>(cause_));
+  }
+
+ private:
+  VkResult cause_ = VK_SUCCESS;
+  std::atomic<u64> first_value_ = std::numeric_limits<u64>::max();
+};
 
 /// A value of a queue's timeline semaphore.
 struct Marker : driver::Marker {
-  using Failure = std::shared_ptr<const std::atomic<VkResult>>;
-
   Marker(const Context& owner, Owned<VkSemaphore> semaphore, u64 reached_at, Timestamp query,
-         Failure of_queue)
+         std::shared_ptr<const Loss> of_queue)
       : context(owner),
         timeline(std::move(semaphore)),
         value(reached_at),
         timestamp(std::move(query)),
-        failure(std::move(of_queue)) {}
+        loss(std::move(of_queue)) {}
 
   bool reached() const override {
-    check(*failure, "submit earlier work");
+    loss->require_reachable(value);
     return timeline_value(context, timeline.get()) >= value;
   }
 
   void wait() const override {
-    check(*failure, "submit earlier work");
+    loss->require_reachable(value);
     wait_until(context, timeline.get(), value);
   }
 
@@ -69,7 +91,7 @@ struct Marker : driver::Marker {
   Owned<VkSemaphore> timeline;
   u64 value;
   Timestamp timestamp;
-  Failure failure;
+  std::shared_ptr<const Loss> loss;
 };
 
 }  // namespace anywarp::backends::vulkan

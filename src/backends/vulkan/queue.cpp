@@ -24,9 +24,16 @@ Queue::Queue(const Context& context, Allocator& allocator, HardwareQueue& hardwa
   timeline_ = context.create("create a stream", api_.vkCreateSemaphore, api_.vkDestroySemaphore, semaphore);
 }
 
-// Otherwise the stream has waited.
+// Its owner has waited, unless that failed. Waiting for the hardware's queue would wait for other streams
+// too.
 Queue::~Queue() {
-  if (*failure_ == VK_SUCCESS) return;
+  if (batches_.empty()) return;
+  u64 reached = 0;
+  const VkResult result = api_.vkGetSemaphoreCounterValue(context_.handle(), timeline_.get(), &reached);
+  if (result != VK_SUCCESS || reached < batches_.back().value) Queue::finish();
+}
+
+void Queue::finish() noexcept {
   const std::lock_guard lock(hardware_.mutex);
   api_.vkQueueWaitIdle(hardware_.handle);
 }
@@ -60,6 +67,7 @@ void Queue::recycle_finished() {
 Queue::Batch& Queue::open_batch() {
   if (captured_ != nullptr) return *captured_;
   if (recording_) return batches_.back();
+  loss_->require_reachable(signalled_ + 1);
   if (spare_commands_.empty()) recycle_finished();
   VkCommandBuffer commands = VK_NULL_HANDLE;
   if (spare_commands_.empty()) {
@@ -203,11 +211,12 @@ std::shared_ptr<driver::Marker> Queue::record(bool timed) {
   batch.signals = true;
   const bool stamped = timed && context_.physical.families[context_.queue_family].timestampValidBits != 0;
   return std::make_shared<Marker>(context_, timeline_, batch.value, stamped ? write_timestamp() : Timestamp{},
-                                  failure_);
+                                  loss_);
 }
 
 void Queue::wait_for(const std::shared_ptr<driver::Marker>& marker) {
-  check(*static_cast<const Marker&>(*marker).failure, "submit the awaited work");
+  const auto& awaited = static_cast<const Marker&>(*marker);
+  awaited.loss->require_reachable(awaited.value);
   flush();
   open_batch().awaited.push_back(marker);
 }
@@ -246,10 +255,12 @@ void Queue::flush() {
     result = api_.vkQueueSubmit(hardware_.handle, 1, &info, VK_NULL_HANDLE);
   }
   if (result != VK_SUCCESS) {
+    // The pool takes memory that this queue is done with to be done with by those that it awaited, too.
+    for (u32 i = 0; i < waits; ++i) try_wait_until(context_, semaphores[i], values[i]);
+    loss_->begin(batch.value, result);
     batches_.pop_back();
-    *failure_ = result;
   }
-  check(result, "submit work");
+  loss_->require_reachable(signalled_ + 1);
   signalled_ += signals;
   unsignalled_batches_ = signal ? 0 : unsignalled_batches_ + 1;
 }

@@ -33,6 +33,7 @@ class Queue : public driver::Queue {
   std::shared_ptr<driver::Marker> record(bool timed) override;
   void wait_for(const std::shared_ptr<driver::Marker>& marker) override;
   void flush() override;
+  void finish() noexcept override;
   bool flush_is_costly() const override { return true; }
   void* native() const override { return hardware_.handle; }
 
@@ -77,8 +78,7 @@ class Queue : public driver::Queue {
   Owned<VkCommandPool> pool_;
   Owned<VkSemaphore> timeline_;
   u64 signalled_ = 0;
-  /// Of a submission. Its work is lost, so every later wait fails too.
-  std::shared_ptr<std::atomic<VkResult>> failure_ = std::make_shared<std::atomic<VkResult>>(VK_SUCCESS);
+  std::shared_ptr<Loss> loss_ = std::make_shared<Loss>();
   unsigned unsignalled_batches_ = 0;
   /// Oldest first. The last is still being recorded if `recording_`.
   std::deque<Batch> batches_;
