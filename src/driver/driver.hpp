@@ -135,7 +135,8 @@ class Queue {
   virtual Interval end_timing() { return {}; }
   /// Hands the commands so far to the device, without waiting.
   virtual void flush() {}
-  /// The last resort after a failed wait: when it returns, nothing that reached the device still runs.
+  /// The last resort after a failed wait: waits for all that reached the device. If the driver refuses this
+  /// too, the work is taken to have ended.
   virtual void finish() noexcept {}
   /// Whether a flush costs so much that calls in quick succession should share one.
   virtual bool flush_is_costly() const { return false; }

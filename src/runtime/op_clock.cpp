@@ -148,9 +148,14 @@ void OpClock::hand_over_oldest() {
 void OpClock::drain() {
   const std::lock_guard lock(mutex_);
   if (pending_.empty()) return;
-  timeline_->flush();
-  pending_.back().markers.back().end->wait();
-  while (!pending_.empty()) hand_over_oldest();
+  try {
+    timeline_->flush();
+    pending_.back().markers.back().end->wait();
+    while (!pending_.empty()) hand_over_oldest();
+  } catch (...) {
+    pending_.clear();  // Lost work would fail every later profile, of any stream.
+    throw;
+  }
 }
 
 void OpClock::close() noexcept {
@@ -160,7 +165,6 @@ void OpClock::close() noexcept {
     warn(error.what());
   }
   const std::lock_guard lock(mutex_);
-  pending_.clear();
   known_ = last_ = nullptr;
 }
 

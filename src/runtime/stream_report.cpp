@@ -57,7 +57,7 @@ void StreamState::drain_log() {
     fill({log_.get(), 0}, 4 * lang::log_header_words, 0);
     const lang::LogContents contents = lang::read_log(words);
     show_printed(contents.printed);
-    if (contents.fault) fault_ = contents.fault;  // It says more than a broken guard.
+    if (!fault_) fault_ = contents.fault;
     timeline_->wait();
   }
   log_in_use_ = false;

@@ -205,8 +205,11 @@ void StreamState::wait_for(const EventState& event) {
   const auto& marker = event.flushed();
   read_awaited_logs();
   timeline_->submit([&](driver::Queue& queue) {
-    queue.wait_for(event.log.header ? event.log.copied : marker);
-    if (event.log.header) awaited_logs_.push_back(event.log);
+    queue.wait_for(marker);
+    if (event.log.header) {  // Its copy follows the marker, or is an earlier event's.
+      queue.wait_for(event.log.copied);
+      awaited_logs_.push_back(event.log);
+    }
     queue.flush();
   });
 }

@@ -73,6 +73,23 @@ TEST_P(Runtime, AFaultReachesThoseWhoWaitForALaterEvent) {
   EXPECT_NO_THROW(faulty.record().sync());
 }
 
+TEST_P(Runtime, AnEventCoversWhatFollowsTheLastKernelThatMayFault) {
+  const aw::Kernel talker{{.block = 1},
+                          [](aw::In<i32> x) { aw::when(x[0] < 0, [&] { aw::printf("never"); }); }};
+  aw::Stream follower(device);
+  const aw::Array<i32> x(stream, 1 << 20);
+  const aw::Array<i32> y = put(std::vector<i32>(x.size()));
+  for (int round = 1; round <= 3; ++round) {
+    aw::fill(stream, x, round);
+    talker(stream, {.blocks = 1}, x);
+    stream.record();
+    for (int i = 0; i < 20; ++i) aw::copy(stream, y.slice(1 << 19, 1 << 20), y.slice(0, 1 << 19));
+    aw::copy(stream, x, y);
+    follower.wait(stream.record());
+    EXPECT_EQ(aw::download(follower, y.slice(0, 1))[0], round);
+  }
+}
+
 TEST_P(Runtime, AWarmCallNeitherAllocatesNorCompiles) {
   if (device.checked()) GTEST_SKIP() << "checked mode holds scratch until its guards are read";
   const auto keys = put(random<u32>(50'000));
@@ -226,6 +243,17 @@ TEST_P(Checked, NativeSourceRunsAndGuardsCatchItsOverrun) {
   EXPECT_TRUE(faults({"byte 28 of an array of 28"}));
   EXPECT_TRUE(fails(aw::ErrorCode::invalid_kernel, {"rejected"},
                     [&] { aw::NativeKernel(api, "not a program", {.block = 8})(stream, {.blocks = 1}); }));
+}
+
+TEST_P(Checked, AnOverrunIsNotForgottenBehindManyArraysAndALaterFault) {
+  const aw::Api api = device.info().api == aw::Api::sim ? aw::Api::cuda : device.info().api;
+  if (api == aw::Api::cpu) GTEST_SKIP() << "it runs no native source";
+  const aw::Kernel stray{{.block = 1}, [](aw::Out<i32> out) { out[5] = 1; }};
+  native_fill(api)(stream, {.blocks = 1}, 42, aw::Array<i32>(stream, 7));
+  for (int i = 0; i < 100; ++i) aw::fill(stream, aw::Array<i32>(stream, 1), i);
+  stray(stream, {.blocks = 1}, aw::Array<i32>(stream, 1));
+  EXPECT_TRUE(faults({"byte 28 of an array of 28"}));
+  EXPECT_NO_THROW(stream.sync());
 }
 
 }  // namespace

@@ -41,9 +41,11 @@ bool never_fails(std::string_view name) {
   return has_any(name, {"Release", "Unmap", "Destroy", "Free", "Unload", "Current", "ErrorString"});
 }
 
-/// These do their work before they fail: a device that is really lost runs nothing more.
-bool ends_work(std::string_view name) {
-  return has_any(name, {"clFinish", "vkQueueWaitIdle", "cuStreamSynchronize", "cuStreamEndCapture"});
+/// A device that is really lost runs nothing more, and a capture ends even if that fails.
+bool takes_effect(std::string_view name, Failure failure) {
+  if (name == "cuStreamEndCapture") return true;
+  return failure == Failure::lost_device &&
+         has_any(name, {"clFinish", "vkQueueWaitIdle", "cuStreamSynchronize"});
 }
 
 /// One API's codes.
@@ -58,7 +60,7 @@ struct Hook {
   static Result call(Parameters... arguments) {
     const std::optional<Failure> failure = failure_of(name);
     if (!failure) return real(arguments...);
-    if (ends_work(name)) real(arguments...);
+    if (takes_effect(name, *failure)) real(arguments...);
     const int code = failure == Failure::no_memory ? codes.no_memory : codes.lost_device;
     if constexpr (std::is_pointer_v<Result>) {
       *std::get<sizeof...(Parameters) - 1>(std::tie(arguments...)) = code;
