@@ -97,7 +97,9 @@ TEST_P(Recovery, StreamsThatShareMemory) {
       const aw::Event uploaded = other.record();
       on.wait(uploaded);
       aw::inclusive_scan(on, x, x);
-      EXPECT_LT(std::abs(on.record().seconds_since(uploaded)), 600);
+      const double between = on.record().seconds_since(uploaded);
+      EXPECT_GE(between, 0);
+      EXPECT_LT(between, 600);
       EXPECT_TRUE(same(aw::download(on, x), sums_of(values)));
     }
   });
