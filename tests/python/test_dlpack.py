@@ -48,6 +48,8 @@ def test_copies_are_made_where_they_are_allowed(device):
 
 def test_the_handshake_on_cuda():
     """Against a stand-in for the driver, which counts the waits."""
+    if "ANYWARP_STAND_IN" not in os.environ and not os.environ.get("CI"):
+        pytest.skip("ANYWARP_STAND_IN names no folder with the stand-in; ctest sets it")
     environment = os.environ | {"LD_LIBRARY_PATH": os.environ["ANYWARP_STAND_IN"], "ANYWARP_CACHE_DIR": "off"}
     run = subprocess.run([sys.executable, "-B", Path(__file__).with_name("handshake.py")], env=environment)
     if run.returncode == 77 and not os.environ.get("CI"):
