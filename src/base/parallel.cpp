@@ -33,7 +33,7 @@ struct Job {
   std::atomic<std::size_t> next = 0;
   std::atomic_flag failed{};
   std::exception_ptr failure{};
-  unsigned helpers = 0;  // Guarded by the pool's mutex.
+  std::atomic<unsigned> helpers = 0;  // Changed under the pool's mutex.
 
   void work() {
     attempt([&] {
@@ -56,6 +56,17 @@ struct Job {
   }
 };
 
+/// Whether `ready()` comes true within a moment. Threads try this before they sleep: waking a core can take
+/// longer than a short job does, most of all in a virtual machine.
+template <class Ready>
+bool spin_until(Ready ready) {
+  constexpr double moment = 300e-6;
+  for (const double end = steady_seconds() + moment; !ready(); std::this_thread::yield()) {
+    if (steady_seconds() > end) return false;
+  }
+  return true;
+}
+
 class ThreadPool {
  public:
   explicit ThreadPool(unsigned helpers) {
@@ -63,14 +74,13 @@ class ThreadPool {
   }
 
   void run(Job& job) {
-    std::unique_lock lock(mutex_);
-    jobs_.push_back(&job);
-    lock.unlock();
-    job_added_.notify_all();
+    open(job);
     job.work();
-    lock.lock();
-    std::erase(jobs_, &job);
-    while (!helper_left_.wait_for(lock, between_checks, [&] { return job.helpers == 0; })) {
+    close(job);
+    const auto all_left = [&] { return job.helpers == 0; };
+    if (spin_until(all_left)) return;
+    std::unique_lock lock(mutex_);
+    while (!helper_left_.wait_for(lock, between_checks, all_left)) {
       lock.unlock();
       job.attempt(interruption_point);
       lock.lock();
@@ -78,16 +88,45 @@ class ThreadPool {
   }
 
  private:
-  [[noreturn]] void serve() {
-    std::unique_lock lock(mutex_);
+  std::unique_lock<std::mutex> acquire() {
+    std::unique_lock lock(mutex_, std::defer_lock);
+    if (!spin_until([&] { return lock.try_lock(); })) lock.lock();
+    return lock;
+  }
+
+  void open(Job& job) {
+    std::unique_lock lock = acquire();
+    jobs_.push_back(&job);
+    has_jobs_ = true;
+    lock.unlock();
+    job_added_.notify_all();
+  }
+
+  /// No helper joins it afterwards. It gives the mutex, still held.
+  std::unique_lock<std::mutex> close(Job& job) {
+    std::unique_lock lock = acquire();
+    std::erase(jobs_, &job);
+    has_jobs_ = !jobs_.empty();
+    return lock;
+  }
+
+  Job& join_next() {
     while (true) {
-      job_added_.wait(lock, [&] { return !jobs_.empty(); });
-      Job& job = *jobs_.front();
-      ++job.helpers;
-      lock.unlock();
+      const bool busy = spin_until([&] { return has_jobs_.load(); });
+      std::unique_lock lock = acquire();
+      if (!jobs_.empty()) {
+        ++jobs_.front()->helpers;
+        return *jobs_.front();
+      }
+      if (!busy) job_added_.wait(lock);
+    }
+  }
+
+  [[noreturn]] void serve() {
+    while (true) {
+      Job& job = join_next();
       job.work();
-      lock.lock();
-      std::erase(jobs_, &job);
+      const std::unique_lock lock = close(job);
       if (--job.helpers == 0) helper_left_.notify_all();
     }
   }
@@ -96,6 +135,7 @@ class ThreadPool {
   std::condition_variable job_added_;
   std::condition_variable helper_left_;
   std::vector<Job*> jobs_;
+  std::atomic<bool> has_jobs_ = false;  // For those that spin without the mutex.
 };
 
 unsigned configured_workers() {
