@@ -24,11 +24,14 @@ void Staging::rewind_if_idle() {
   for (; !chunks_.empty(); chunks_.pop_back()) spares_.push_back(std::move(chunks_.back().memory));
 }
 
-driver::Location Staging::reserve(std::size_t bytes) {
+driver::Location Staging::reserve(std::size_t bytes, std::size_t whole_transfer) {
   if (chunks_.empty() || chunks_.back().used + bytes > chunk_bytes) {
     if (!chunks_.empty()) chunks_.back().drained = timeline_.record();
     // A read empties one chunk while the next is filled, so the ring has at least two.
-    if (chunks_.size() == most_chunks || (chunks_.size() >= 2 && chunks_.front().drained->reached())) {
+    // A long transfer goes round all of it: the device is half as fast on memory that a core has just cached.
+    const std::size_t least_chunks = whole_transfer > chunk_bytes ? most_chunks : 2;
+    if (chunks_.size() == most_chunks ||
+        (chunks_.size() >= least_chunks && chunks_.front().drained->reached())) {
       chunks_.front().drained->wait();
       chunks_.push_back({std::move(chunks_.front().memory)});
       chunks_.pop_front();
@@ -48,7 +51,7 @@ void Staging::write(const std::byte* host, driver::Location destination, std::si
   rewind_if_idle();
   for (std::size_t done = 0; done < bytes; done += chunk_bytes) {
     const std::size_t size = std::min(chunk_bytes, bytes - done);
-    const driver::Location pinned = reserve(size);
+    const driver::Location pinned = reserve(size, bytes);
     copy_on_host(host + done, host_at(pinned), size);
     timeline_.submit(
         [&](auto& queue) { queue.copy(pinned, {destination.memory, destination.offset + done}, size); });
@@ -64,7 +67,7 @@ void Staging::read(driver::Location source, std::byte* host, std::size_t bytes) 
   rewind_if_idle();
   const auto fetch = [&](std::size_t done) {
     const std::size_t size = std::min(chunk_bytes, bytes - done);
-    const driver::Location pinned = reserve(size);
+    const driver::Location pinned = reserve(size, bytes);
     timeline_.submit([&](auto& queue) { queue.copy({source.memory, source.offset + done}, pinned, size); });
     last_use_ = timeline_.now();
     return host_at(pinned);

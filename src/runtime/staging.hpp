@@ -28,10 +28,10 @@ class Staging {
     std::shared_ptr<driver::Marker> drained{};
   };
 
-  /// So short transfers keep to the same memory, which stays in the host's caches.
+  /// So short transfers keep to the same memory, and pin no more.
   void rewind_if_idle();
-  /// Pinned space that no queued work uses.
-  driver::Location reserve(std::size_t bytes);
+  /// Pinned space that no queued work uses, for a part of a transfer.
+  driver::Location reserve(std::size_t bytes, std::size_t whole_transfer);
 
   Pool& pool_;
   Timeline& timeline_;

@@ -11,6 +11,32 @@ TEST_P(Runtime, LargeTransfersBothWays) {
   EXPECT_TRUE(same(get(put(host)), host));
 }
 
+TEST_P(Runtime, TransfersLongerThanTheRingOfPinnedMemory) {
+  const auto host = counting<u64>(9'000'001);
+  const auto before = put(counting<u64>(1000));  // The long ones start within a chunk.
+  const auto on_device = put(host);
+  for (int lap = 0; lap < 2; ++lap) EXPECT_TRUE(get(on_device) == host);
+  EXPECT_TRUE(same(get(before), counting<u64>(1000)));
+}
+
+// The pauses find the threads that help with a copy awake, falling asleep, and asleep.
+TEST_P(Runtime, ThreadsTransferTogetherAfterPausesOfAnyLength) {
+  std::atomic<int> wrong = 0;
+  std::vector<std::jthread> threads;
+  for (int thread = 0; thread < 3; ++thread) {
+    threads.emplace_back([&, thread] {
+      aw::Stream own(device);
+      for (int pause = 0; pause < 1000; pause += 50) {
+        const std::vector<u8> host((4 << 20) + pause, static_cast<u8>(thread + pause));
+        std::this_thread::sleep_for(std::chrono::microseconds(pause));
+        wrong += aw::download(own, aw::upload(own, host)) == host ? 0 : 1;
+      }
+    });
+  }
+  threads.clear();
+  EXPECT_EQ(wrong, 0);
+}
+
 TEST_P(Runtime, UploadsOwnTheirDataAtOnce) {
   const aw::Array<i32> rows(stream, {300, 5000});
   std::vector<i32> row(5000);

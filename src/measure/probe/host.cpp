@@ -57,9 +57,6 @@ void measure_transfers(Session& session) {
 
   const auto measure = [&](const std::string& name, const std::function<void(std::size_t)>& transfer) {
     std::vector<Probe::Point>& curve = session.found.curves[name + "_seconds_by_bytes"];
-    // A long transfer leaves a stream with more staging memory than the caches hold, so each curve has a new
-    // one.
-    stream = Stream(stream.device());
     for (std::size_t bytes = 4 << 10; bytes <= most; bytes *= 2)
       curve.push_back({static_cast<double>(bytes), session.host_seconds([&] { transfer(bytes); })});
     session.found.figures[name + "_gbs"] = 1e-9 * curve.back().x / curve.back().y;
