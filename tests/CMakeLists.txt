@@ -74,6 +74,7 @@ set(validation VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation
   VK_LAYER_ENABLES=VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT)
 
 anywarp_suite(pocl pocl ${on_device})
+anywarp_suite(pocl/12-workers pocl "Runtime.*:Soak.*" POCL_MAX_PTHREAD_COUNT=12)
 anywarp_suite(lavapipe/8-lanes-validated lavapipe ${on_device} LP_NATIVE_VECTOR_WIDTH=256 ANYWARP_TEST_LANES=8 ${validation})
 anywarp_suite(lavapipe/4-lanes lavapipe ${width_matters} LP_NATIVE_VECTOR_WIDTH=128 ANYWARP_TEST_LANES=4)
 anywarp_suite(lavapipe/16-lanes lavapipe ${width_matters} LP_NATIVE_VECTOR_WIDTH=512 ANYWARP_TEST_LANES=16)

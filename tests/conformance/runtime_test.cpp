@@ -145,6 +145,33 @@ TEST_P(Runtime, FreedMemoryIsNotReusedWhileAnotherStreamReadsIt) {
   for (int round = 0; round < 30; ++round) EXPECT_EQ(sums[round].read(reader), round * 300'000);
 }
 
+// PoCL before 6 aborts on this unless the launches take turns, given a worker for each stream.
+TEST_P(Runtime, AWiderLaunchOvertakesNarrowOnesOfItsKernel) {
+  const aw::Kernel churn{{.block = 1}, [](aw::Out<u32> out, aw::Value<u32> rounds) {
+                           aw::Var<u32> x = 3;
+                           aw::for_range(0U, rounds, [&](auto round) { x = x * x + round; });
+                           out[aw::block_id()] = x;
+                         }};
+  const u32 many = device.info().api == aw::Api::opencl && is_software() ? 50'000'000 : 1000;
+  u32 churned = 3;
+  for (u32 round = 0; round < many; ++round) churned = churned * churned + round;
+
+  u64 narrow = 1;
+  for (const bool share_device : {true, false}) {
+    std::vector<aw::Stream> streams;
+    std::vector<aw::Array<u32>> outs;
+    for (int i = 0; i < 4; ++i) {
+      const auto apart = [&](auto& options) { options.tuning["reduce.blocks"] = 8 + i; };
+      aw::Stream& own = streams.emplace_back(share_device ? device : reopen(apart));
+      churn(own, {.blocks = narrow}, outs.emplace_back(own, narrow + 1), 0);  // It compiles.
+      own.sync();
+    }
+    for (int i = 0; i < 3; ++i) churn(streams[i], {.blocks = narrow}, outs[i], many);
+    churn(streams[3], {.blocks = ++narrow}, outs[3], 1);
+    for (int i = 0; i < 4; ++i) EXPECT_EQ(aw::download(streams[i], outs[i])[0], i < 3 ? churned : 9);
+  }
+}
+
 TEST_P(Runtime, ArraysAndEventsOutliveTheirStreamAndDeviceHandle) {
   std::optional<aw::Stream> brief(std::in_place,
                                   reopen([](auto& options) { options.tuning["reduce.blocks"] = 3; }));

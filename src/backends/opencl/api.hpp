@@ -21,7 +21,7 @@ namespace anywarp::backends::opencl {
   F(clEnqueueCopyBuffer) F(clEnqueueFillBuffer) F(clEnqueueMapBuffer) F(clEnqueueUnmapMemObject) \
   F(clEnqueueMigrateMemObjects) F(clEnqueueMarkerWithWaitList) F(clEnqueueBarrierWithWaitList) F(clFlush) \
   F(clFinish) F(clWaitForEvents) F(clGetEventInfo) F(clGetEventProfilingInfo) F(clReleaseEvent) \
-  F(clSetMemObjectDestructorCallback)
+  F(clRetainEvent) F(clGetPlatformInfo) F(clSetMemObjectDestructorCallback)
 // clang-format on
 
 struct Loader {

@@ -74,7 +74,8 @@ Kernel::Kernel(cl_context context, cl_device_id device, const driver::KernelSour
       program_(create_program(context, device, source.text, binary)),
       slots_(source.slots),
       block_(source.block),
-      takes_offsets_(source.program != nullptr) {
+      takes_offsets_(source.program != nullptr),
+      turns_(Turns::of(device, source.text)) {
   const auto floats = query<cl_device_fp_config>(api().clGetDeviceInfo, device, CL_DEVICE_SINGLE_FP_CONFIG);
   std::string options = "-w";
   if ((floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0)
@@ -135,8 +136,11 @@ cl_int Kernel::enqueue(cl_command_queue queue, Dim3 blocks, std::span<const driv
   }
   const std::array<std::size_t, 3> local{block_.x, block_.y, block_.z};
   const std::array<std::size_t, 3> global{blocks.x * block_.x, blocks.y * block_.y, blocks.z * block_.z};
-  const cl_int status = api().clEnqueueNDRangeKernel(queue, kernel_.get(), 3, nullptr, global.data(),
-                                                     local.data(), 0, nullptr, event);
+  const auto launch = [&](cl_event after, cl_event* own) {
+    return api().clEnqueueNDRangeKernel(queue, kernel_.get(), 3, nullptr, global.data(), local.data(),
+                                        after != nullptr ? 1 : 0, after != nullptr ? &after : nullptr, own);
+  };
+  const cl_int status = turns_ ? turns_->take(queue, event, launch) : launch(nullptr, event);
   if (status == CL_INVALID_WORK_GROUP_SIZE) {
     fail(ErrorCode::unsupported,
          "the OpenCL driver cannot run this kernel in blocks of {} threads: take fewer, or for an op run "

@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "backends/opencl/api.hpp"
+#include "backends/opencl/turns.hpp"
 #include "driver/driver.hpp"
 
 namespace anywarp::backends::opencl {
@@ -27,6 +28,7 @@ class Kernel : public driver::Kernel {
   Dim3 block_;
   /// Generated kernels take an offset beside each buffer; a user's own source does not.
   bool takes_offsets_;
+  std::shared_ptr<Turns> turns_;
   /// Arguments are state of the kernel object, which all streams share.
   mutable std::mutex mutex_;
 };
