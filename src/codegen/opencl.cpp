@@ -121,7 +121,8 @@ class OpenClDialect : public Dialect {
         prelude(text) + declare_pointees(pointers + text.body),
         declare_arrays(text, ir::Space::constant, "constant "), text.helpers, program.block.volume(),
         entry_name(program), parameters, pointers,
-        declare_arrays(text, ir::Space::shared, "  local __attribute__((aligned(16))) "),
+        declare_arrays(text, ir::Space::shared,
+                       fmt::format("  local {}__attribute__((aligned(16))) ", memory_qualifier())),
         declare_arrays(text, ir::Space::local, "  "), text.body);
   }
 
@@ -134,12 +135,15 @@ class OpenClDialect : public Dialect {
   // Clang, which the other vendors build on, takes accesses of different types to be of different places.
   bool infers_aliasing_from_types() const { return features_.ptx_architecture == 0; }
 
+  std::string_view memory_qualifier() const { return features_.volatile_memory ? "volatile " : ""; }
+
   std::string declare_pointees(std::string_view code) const {
     std::string lines;
     for (const char* type :
          {"uchar", "ushort", "int", "uint", "uint2", "uint4", "long", "ulong", "float", "double"}) {
       if (infers_aliasing_from_types() && code.find(pointee(type)) != std::string_view::npos)
-        lines += fmt::format("typedef {} __attribute__((may_alias)) {};\n", type, pointee(type));
+        lines += fmt::format("typedef {}{} __attribute__((may_alias)) {};\n", memory_qualifier(), type,
+                             pointee(type));
     }
     return lines;
   }

@@ -22,6 +22,8 @@ struct OpenClFeatures {
   int ptx_architecture = 0;
   /// PoCL takes seconds over unrolled barriers, and gains nothing.
   bool unroll = true;
+  /// PoCL 7 repeats a plain load after a barrier instead of keeping its value, and so sees later stores.
+  bool volatile_memory = false;
 };
 std::unique_ptr<Dialect> make_opencl_dialect(const OpenClFeatures& features);
 

@@ -107,6 +107,31 @@ TEST_P(Kernels, ABarrierOrdersStoresBeforeAtomicsAndOtherViewsOfThem) {
   EXPECT_TRUE(same(get(count), {127 * 64}));
 }
 
+// PoCL 7 would load again after the barrier.
+TEST_P(Kernels, ALoadedValueOutlivesLaterStoresToItsPlace) {
+  const aw::Kernel swap{{.block = 64}, [](aw::Out<u32> from_shared, aw::Out<u32> from_global) {
+                          const aw::Shared<u32> tile{64};
+                          const auto t = aw::thread_id();
+                          tile[t] = t;
+                          aw::sync_block();
+                          const auto shared = tile[t ^ 1];
+                          const auto global = from_global[t ^ 1];
+                          aw::sync_block();
+                          tile[t] = 1000;
+                          from_global[t] = global;
+                          aw::sync_block();
+                          from_shared[t] = shared + tile[63 - t];
+                        }};
+  const aw::Array<u32> from_shared(stream, 64);
+  const auto from_global = put(counting<u32>(64));
+  swap(stream, {.blocks = 1}, from_shared, from_global);
+  std::vector<u32> swapped(64);
+  for (u32 t = 0; t < 64; ++t) swapped[t] = t ^ 1;
+  EXPECT_TRUE(same(get(from_global), swapped));
+  for (u32& value : swapped) value += 1000;
+  EXPECT_TRUE(same(get(from_shared), swapped));
+}
+
 TEST_P(Kernels, SharedLocalAndConstantArrays) {
   const aw::Kernel mix{{.block = 64}, [](aw::Out<float> data) {
                          const aw::Shared<float> tile{64};

@@ -3,6 +3,7 @@
 #include <CL/cl_ext.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <limits>
 
 #include "base/fail.hpp"
@@ -68,6 +69,14 @@ int ptx_architecture(cl_device_id device) {
       static_cast<int>(10 * property<cl_uint>(device, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) +
                        property<cl_uint>(device, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV));
   return architecture >= volta ? architecture : 0;
+}
+
+std::optional<long> pocl_version(cl_device_id device) {
+  auto* platform = property<cl_platform_id>(device, CL_DEVICE_PLATFORM);
+  if (query<std::string>(api().clGetPlatformInfo, platform, CL_PLATFORM_NAME) !=
+      "Portable Computing Language")
+    return std::nullopt;
+  return std::strtol(property<std::string>(device, CL_DRIVER_VERSION).c_str(), nullptr, 10);
 }
 
 DeviceInfo describe(cl_device_id device) {

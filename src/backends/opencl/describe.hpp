@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "backends/opencl/api.hpp"
@@ -15,5 +16,8 @@ bool has_extension(cl_device_id device, std::string_view name);
 
 /// The compute capability of an NVIDIA card that runs the inline PTX of the dialect, else zero.
 int ptx_architecture(cl_device_id device);
+
+/// PoCL's major version, or nothing for another driver.
+std::optional<long> pocl_version(cl_device_id device);
 
 }  // namespace anywarp::backends::opencl

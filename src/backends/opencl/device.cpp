@@ -46,8 +46,9 @@ class Device : public DialectDevice {
     info = describe(device);
     native = {.physical = device, .context = context_.get()};
     source_extension = "cl";
-    dialect_ = codegen::make_opencl_dialect(
-        {.ptx_architecture = ptx_architecture(device), .unroll = info.kind != DeviceKind::software});
+    dialect_ = codegen::make_opencl_dialect({.ptx_architecture = ptx_architecture(device),
+                                             .unroll = info.kind != DeviceKind::software,
+                                             .volatile_memory = pocl_version(device) == 7});
   }
 
   std::unique_ptr<driver::Memory> allocate(std::size_t bytes, driver::MemoryKind kind) override {

@@ -1,21 +1,12 @@
 #include "backends/opencl/turns.hpp"
 
-#include <cstdlib>
 #include <map>
 
+#include "backends/opencl/describe.hpp"
 #include "base/hash.hpp"
 
 namespace anywarp::backends::opencl {
 namespace {
-
-bool is_pocl_before_6(cl_device_id device) {
-  auto* platform = query<cl_platform_id>(api().clGetDeviceInfo, device, CL_DEVICE_PLATFORM);
-  if (query<std::string>(api().clGetPlatformInfo, platform, CL_PLATFORM_NAME) !=
-      "Portable Computing Language")
-    return false;
-  const auto version = query<std::string>(api().clGetDeviceInfo, device, CL_DRIVER_VERSION);
-  return std::strtol(version.c_str(), nullptr, 10) < 6;
-}
 
 bool is_pending(cl_event event) {
   return query<cl_int>(api().clGetEventInfo, event, CL_EVENT_COMMAND_EXECUTION_STATUS) > CL_COMPLETE;
@@ -29,7 +20,7 @@ bool share_context(cl_event event, cl_command_queue queue) {
 }  // namespace
 
 std::shared_ptr<Turns> Turns::of(cl_device_id device, std::string_view source) {
-  if (!is_pocl_before_6(device)) return nullptr;
+  if (const auto version = pocl_version(device); !version || *version >= 6) return nullptr;
   // Never destroyed: the destructors of other static objects may build kernels.
   static auto& mutex = *new std::mutex;
   static auto& by_source = *new std::map<u64, std::weak_ptr<Turns>>;
