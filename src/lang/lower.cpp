@@ -14,8 +14,10 @@ namespace {
 /// each check to a few instructions.
 class Fault {
  public:
-  void note(u32 message, const Value<u64>& first = 0, const Value<u64>& second = 0) {
-    const Value<bool> fresh = message_ == 0;
+  /// It takes no branch: with one here and its opposite round the access, PoCL 5's compiler crashes.
+  void require(const Value<bool>& holds, u32 message, const Value<u64>& first = 0,
+               const Value<u64>& second = 0) {
+    const Value<bool> fresh = !holds && message_ == 0;
     message_ = select(fresh, message, message_);
     first_ = select(fresh, first, first_);
     second_ = select(fresh, second, second_);
@@ -66,10 +68,8 @@ class Lowering {
     if (instruction.op == Op::prefetch && (fault_ || !target_.has(instruction, ir::Space::global)))
       return ir::none;
     if (instruction.op == Op::check) {
-      if (fault_) {
-        when(!trace_.value(instruction.operands[0]),
-             [&] { fault_->note(static_cast<u32>(instruction.immediate)); });
-      }
+      if (fault_)
+        fault_->require(trace_.value(instruction.operands[0]), static_cast<u32>(instruction.immediate));
       return ir::none;
     }
     if (fault_ && ir::is_access(instruction.op) && instruction.storage != ir::log_storage) {
@@ -111,15 +111,12 @@ class Lowering {
     const std::string prefix = location_prefix(access) + (ir::is_write(access.op) ? "write" : "read");
 
     Value<bool> valid = index < units && units - index >= reach(access) / unit;
-    when(!valid,
-         [&] { fault.note(register_fault(prefix + " at index {0} of an array of {1}"), element, size); });
+    fault.require(valid, register_fault(prefix + " at index {0} of an array of {1}"), element, size);
     if (access.words != 0 || ir::moves_fragment(access.op)) {
       const u64 bytes = access.words != 0 ? ir::access_bytes(access) : 16;
       const Value<bool> aligned = (index * unit + misalignment(access)) % bytes == 0;
-      when(!aligned, [&] {
-        fault.note(register_fault(prefix + " of a vector at index {0} is not aligned to {1} bytes"), element,
-                   bytes);
-      });
+      fault.require(aligned, register_fault(prefix + " of a vector at index {0} is not aligned to {1} bytes"),
+                    element, bytes);
       valid = valid && aligned;
     }
     return valid;
