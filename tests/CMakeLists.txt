@@ -3,13 +3,14 @@ find_package(GTest REQUIRED)
 function(anywarp_test_program name)
   add_executable(${name} ${ARGN})
   anywarp_configure(${name})
+  target_include_directories(${name} PRIVATE .)
   target_link_libraries(${name} PRIVATE anywarp)
   target_compile_options(${name} PRIVATE -O0)  # The work is in the library, and this halves the build.
 endfunction()
 
 file(GLOB suite CONFIGURE_DEPENDS support/*.cpp conformance/*.cpp unit/*.cpp)
 anywarp_test_program(anywarp-tests ${suite})
-target_include_directories(anywarp-tests PRIVATE . ../examples)
+target_include_directories(anywarp-tests PRIVATE ../examples)
 target_include_directories(anywarp-tests SYSTEM PRIVATE ${ANYWARP_OPENCL_INCLUDE_DIR} ${ANYWARP_VULKAN_INCLUDE_DIR})
 target_link_libraries(anywarp-tests PRIVATE GTest::gtest anywarp-embree)
 set_source_files_properties(support/matrices.cpp support/geometry.cpp support/photos.cpp support/fourier.cpp
@@ -17,7 +18,7 @@ set_source_files_properties(support/matrices.cpp support/geometry.cpp support/ph
 
 anywarp_test_program(anywarp-driver-failures driver_failures/failing_driver.cpp driver_failures/recovery_test.cpp
   support/main.cpp support/on_device.cpp)
-target_include_directories(anywarp-driver-failures PRIVATE . ../src)
+target_include_directories(anywarp-driver-failures PRIVATE ../src)
 target_include_directories(anywarp-driver-failures SYSTEM PRIVATE ${ANYWARP_OPENCL_INCLUDE_DIR} ${ANYWARP_VULKAN_INCLUDE_DIR})
 target_link_libraries(anywarp-driver-failures PRIVATE GTest::gtest)
 

@@ -9,6 +9,7 @@
 #include "base/files.hpp"
 #include "base/parallel.hpp"
 #include "driver/driver.hpp"
+#include "support/absent.hpp"
 
 int main(int argc, char** argv) try {
   if (argc != 2) return 2;
@@ -27,6 +28,5 @@ int main(int argc, char** argv) try {
               files.size());
   return failed == 0 && !files.empty() ? 0 : 1;
 } catch (const anywarp::driver::Absence& absence) {
-  std::printf("%s\n", absence.reason.c_str());
-  return 77;
+  return absent(absence.reason.c_str());
 }

@@ -5,6 +5,8 @@
 #include <cstdio>
 #include <filesystem>
 
+#include "support/absent.hpp"
+
 namespace aw = anywarp;
 
 namespace {
@@ -75,6 +77,7 @@ int main(int argc, char** argv) try {
   std::printf("compiled %zu of %zu Hopper kernels\n", compiled, kinds.size());
   return compiled == kinds.size() ? 0 : 1;
 } catch (const aw::Error& error) {
-  std::printf("%s\n", error.what());
-  return std::string_view(error.what()).find("no NVRTC") != std::string_view::npos ? 77 : 1;
+  if (error.code() == aw::ErrorCode::no_device) return absent(error.what());
+  std::puts(error.what());
+  return 1;
 }

@@ -1,11 +1,11 @@
+#include "support/absent.hpp"
 #include "support/on_device.hpp"
 
-int main(int argc, char** argv) {
-  constexpr int skipped = 77;
+int main(int argc, char** argv) try {
   const std::string name = setting("ANYWARP_TEST_TARGET", "cpu");
   if (targets().empty()) {
-    std::printf("no device for the target '%s'\n", name.c_str());
-    return name != "gpus" && !setting("CI", "").empty() ? 1 : skipped;
+    const int status = absent(("no device for the target '" + name + "'").c_str());
+    return name == "gpus" ? skipped : status;
   }
   std::vector<aw::Device> kept_open;  // So that the tests share compiled kernels.
   for (const Target& target : targets()) {
@@ -17,4 +17,7 @@ int main(int argc, char** argv) {
   }
   testing::InitGoogleTest(&argc, argv);
   return RUN_ALL_TESTS();
+} catch (const aw::Error& error) {
+  if (error.code() != aw::ErrorCode::no_device) throw;
+  return absent(error.what());
 }
