@@ -1,7 +1,7 @@
 # Thin wrappers over the CMake presets. Each installs missing packages first, and says so.
 JOBS ?= $(shell nproc)
 
-.PHONY: build configure demo test test-large lint package
+.PHONY: bench build configure demo test test-large lint package
 
 build: configure
 	cmake --build --preset default --parallel $(JOBS)
@@ -22,6 +22,11 @@ demo:
 
 test: build
 	ctest --preset default --parallel $(JOBS)
+
+bench:
+	@scripts/install-packages build bench
+	cmake --preset default -DANYWARP_BUILD_BENCHMARKS=ON $(CMAKE_FLAGS)
+	cmake --build --preset default --parallel $(JOBS) --target anywarp-bench
 
 test-large: build
 	ctest --preset large

@@ -1,6 +1,3 @@
-find_package(CLI11 CONFIG REQUIRED)
-pkg_check_modules(CLBlast REQUIRED IMPORTED_TARGET clblast)
-find_package(OpenCL REQUIRED)
 find_package(embree CONFIG REQUIRED)
 
 # The tests hold rays against it too.
@@ -8,6 +5,14 @@ add_library(anywarp-embree STATIC peers/embree.cpp)
 anywarp_configure(anywarp-embree)
 target_include_directories(anywarp-embree INTERFACE .)
 target_link_libraries(anywarp-embree PUBLIC anywarp::io PRIVATE embree)
+
+if(NOT ANYWARP_BUILD_BENCHMARKS)
+  return()
+endif()
+
+find_package(CLI11 CONFIG REQUIRED)
+pkg_check_modules(CLBlast REQUIRED IMPORTED_TARGET clblast)
+find_package(OpenCL REQUIRED)
 
 add_executable(anywarp-bench main.cpp measure.cpp overhead.cpp host_side.cpp simulator.cpp
   array_cases.cpp select_cases.cpp sort_cases.cpp segment_cases.cpp product_cases.cpp cpu_cases.cpp ray_cases.cpp

@@ -1,10 +1,11 @@
 find_package(CLI11 CONFIG REQUIRED)
 
-add_executable(anywarp-cli main.cpp devices.cpp arrays.cpp histogram.cpp matmul.cpp fft.cpp tune.cpp measure.cpp text_files.cpp
-  camera.cpp cast.cpp render.cpp mesh_flags.cpp stereo.cpp stereo_flags.cpp stereo_folder.cpp
-  inspect.cpp inspect_flags.cpp kernel_argument.cpp occupancy.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(anywarp-cli ${sources})
 anywarp_configure(anywarp-cli)
 anywarp_unite(anywarp-cli)
+file(GLOB parsers main.cpp *_flags.cpp)  # CLI11 takes as long as all the rest, so a second core takes it.
+set_source_files_properties(${parsers} PROPERTIES UNITY_GROUP flags)
 target_link_libraries(anywarp-cli PRIVATE anywarp::io fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_include_directories(anywarp-cli SYSTEM PRIVATE ${xxhash_INCLUDE_DIRS})
 target_compile_definitions(anywarp-cli PRIVATE ANYWARP_VERSION="${PROJECT_VERSION}")

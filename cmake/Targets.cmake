@@ -6,6 +6,20 @@ function(anywarp_configure target)
     "$<$<AND:$<COMPILE_LANGUAGE:CXX>,$<BOOL:${ANYWARP_WARNINGS_AS_ERRORS}>>:-Werror>")
 endfunction()
 
+# Compiles through ccache, where it is installed. Paths reach the compiler relative to the build folder, so that
+# another checkout with the same layout, such as pip's, takes its objects from the cache.
+function(anywarp_use_ccache)
+  find_program(ANYWARP_CCACHE ccache)
+  if(NOT ANYWARP_CCACHE OR DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
+    return()
+  endif()
+  set(CMAKE_CXX_COMPILER_LAUNCHER
+    env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
+    ${ANYWARP_CCACHE} PARENT_SCOPE)
+  file(RELATIVE_PATH sources ${PROJECT_BINARY_DIR} ${PROJECT_SOURCE_DIR})
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-fmacro-prefix-map=${sources}=>)
+endfunction()
+
 # Compiles the sources of each folder as one unit, since most of a file's time goes to its headers. A file with options
 # of its own stays apart, and -DCMAKE_UNITY_BUILD=OFF keeps them all apart.
 function(anywarp_unite target)
@@ -36,7 +50,7 @@ function(anywarp_layer name)
   anywarp_configure(anywarp_${name})
   anywarp_unite(anywarp_${name})
   set_target_properties(anywarp_${name} PROPERTIES POSITION_INDEPENDENT_CODE ON VISIBILITY_INLINES_HIDDEN ON)
-  target_compile_options(anywarp_${name} PRIVATE -fno-semantic-interposition)
+  target_compile_options(anywarp_${name} PRIVATE -fno-semantic-interposition -fno-math-errno -fno-trapping-math)
   target_include_directories(anywarp_${name} PUBLIC ${root} ${PROJECT_SOURCE_DIR}/include)
   list(TRANSFORM layer_USES PREPEND anywarp_)
   target_link_libraries(anywarp_${name} PUBLIC ${layer_USES})

@@ -19,16 +19,27 @@ target_link_libraries(anywarp_backends PRIVATE glslang::glslang glslang::SPIRV g
 target_link_libraries(anywarp_runtime PRIVATE nlohmann_json::nlohmann_json)
 target_link_libraries(anywarp_measure PRIVATE nlohmann_json::nlohmann_json)
 target_link_libraries(anywarp_sim PRIVATE nlohmann_json::nlohmann_json)
-target_link_libraries(anywarp_io PRIVATE fmt::fmt assimp::assimp PNG::PNG PkgConfig::turbojpeg nlohmann_json::nlohmann_json)
+target_link_libraries(anywarp_io PRIVATE fmt::fmt assimp::assimp nlohmann_json::nlohmann_json)
+target_link_libraries(anywarp_io PRIVATE PNG::PNG TIFF::TIFF PkgConfig::turbojpeg PkgConfig::exif)
 
 anywarp_embed(ops hopper_source ops/gemm/hopper job.hpp ptx.cuh pipeline.cuh producers.cuh arithmetic.cuh output.cuh kernel.cu)
 anywarp_embed(inspect stand_in_source sim/stand_in card.hpp errors.cu device.cu memory.cu kernels.cu)
 
 # The loops over threads and lanes, and the native CPU paths, must be vectorised.
-file(GLOB vectorised CONFIGURE_DEPENDS ir/lane_loop.cpp backends/cpu/evaluator*.cpp ops/*/cpu*.cpp ops/stereo/*.cpp
-  sim/instructions/*.cpp sim/machine/*.cpp sim/observers/*.cpp)
-set_source_files_properties(${vectorised} PROPERTIES
-  COMPILE_OPTIONS "$<$<NOT:$<CONFIG:Debug>>:-O3>;-fno-math-errno;-fno-trapping-math")
+set(vectorise $<$<NOT:$<CONFIG:Debug>>:-O3>)
+file(GLOB vectorised CONFIGURE_DEPENDS ir/lane_loop.cpp backends/cpu/evaluator*.cpp ops/*/cpu*.cpp ops/stereo/*.cpp)
+set_source_files_properties(${vectorised} PROPERTIES COMPILE_OPTIONS ${vectorise})
+# At -O3, GCC 12 sees overflows in std::string and fmt where there are none.
+target_compile_options(anywarp_sim PRIVATE ${vectorise} "$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-stringop-overflow>")
+
+# These write reports and run other programs, which more optimising would not make faster.
+foreach(layer measure inspect)
+  target_compile_options(anywarp_${layer} PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
+endforeach()
+
+# Each of the ops' forty units would otherwise parse these again.
+target_precompile_headers(anywarp_ops PRIVATE <cmath> <numeric> <ops/common/arguments.hpp> <ops/common/elements.hpp>
+  <runtime/tuning.hpp>)
 
 # Each of these has private names that a neighbour has too.
 set_source_files_properties(measure/probe/shared_memory.cpp measure/profile/trace.cpp

@@ -14,7 +14,10 @@ target_include_directories(anywarp-tests PRIVATE ../examples)
 target_include_directories(anywarp-tests SYSTEM PRIVATE ${ANYWARP_OPENCL_INCLUDE_DIR} ${ANYWARP_VULKAN_INCLUDE_DIR})
 target_link_libraries(anywarp-tests PRIVATE GTest::gtest anywarp-embree)
 set_source_files_properties(support/matrices.cpp support/geometry.cpp support/photos.cpp support/fourier.cpp
-  conformance/soak_test.cpp PROPERTIES COMPILE_OPTIONS -O2)  # The slow references.
+  conformance/soak_test.cpp PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)  # The slow references.
+target_precompile_headers(anywarp-tests PRIVATE support/on_device.hpp)
+anywarp_unite(anywarp-tests)
+set_target_properties(anywarp-tests PROPERTIES UNITY_BUILD_MODE BATCH UNITY_BUILD_BATCH_SIZE 11)
 
 anywarp_test_program(anywarp-driver-failures driver_failures/failing_driver.cpp driver_failures/recovery_test.cpp
   support/main.cpp support/on_device.cpp)

@@ -64,6 +64,7 @@ aw::View<T> rows(const RawView& numbers) {
 void bind_runtime(nb::module_& module);
 void bind_memory(nb::module_& module);
 void bind_dlpack(nb::module_& module);
+void bind_arithmetic(nb::module_& module);
 void bind_language(nb::module_& module);
 void bind_ops(nb::module_& module);
 void bind_geometry(nb::module_& module);

@@ -55,63 +55,7 @@ struct Kernel {
   std::shared_ptr<KernelState> state;
 };
 
-void bind_arithmetic(nb::module_& module) {
-  nb::enum_<Op> ops(module, "Op");
-#define ANYWARP_OP(name) {#name, Op::name}
-  for (const auto& [name, op] :
-       std::initializer_list<std::pair<const char*, Op>>{ANYWARP_OP(add),
-                                                         ANYWARP_OP(subtract),
-                                                         ANYWARP_OP(multiply),
-                                                         ANYWARP_OP(divide),
-                                                         ANYWARP_OP(remainder),
-                                                         ANYWARP_OP(minimum),
-                                                         ANYWARP_OP(maximum),
-                                                         ANYWARP_OP(bit_and),
-                                                         ANYWARP_OP(bit_or),
-                                                         ANYWARP_OP(bit_xor),
-                                                         ANYWARP_OP(shift_left),
-                                                         ANYWARP_OP(shift_right),
-                                                         ANYWARP_OP(equal),
-                                                         ANYWARP_OP(not_equal),
-                                                         ANYWARP_OP(less),
-                                                         ANYWARP_OP(less_equal),
-                                                         ANYWARP_OP(negate),
-                                                         ANYWARP_OP(bit_not),
-                                                         ANYWARP_OP(abs),
-                                                         ANYWARP_OP(popcount),
-                                                         ANYWARP_OP(floor),
-                                                         ANYWARP_OP(ceil),
-                                                         ANYWARP_OP(trunc),
-                                                         ANYWARP_OP(rint),
-                                                         ANYWARP_OP(sqrt),
-                                                         ANYWARP_OP(exp),
-                                                         ANYWARP_OP(exp2),
-                                                         ANYWARP_OP(log),
-                                                         ANYWARP_OP(log2),
-                                                         ANYWARP_OP(pow),
-                                                         ANYWARP_OP(sin),
-                                                         ANYWARP_OP(cos),
-                                                         ANYWARP_OP(tan),
-                                                         ANYWARP_OP(asin),
-                                                         ANYWARP_OP(acos),
-                                                         ANYWARP_OP(atan2),
-                                                         ANYWARP_OP(tanh),
-                                                         ANYWARP_OP(atomic_add),
-                                                         ANYWARP_OP(atomic_min),
-                                                         ANYWARP_OP(atomic_max),
-                                                         ANYWARP_OP(atomic_exchange),
-                                                         ANYWARP_OP(atomic_compare_exchange)})
-    ops.value(name, op);
-#undef ANYWARP_OP
-  const nb::class_<Node> node(module, "Node");
-  module.def("literal", [](DType type, std::uint64_t bits) { return convert(literal(type, bits), type); });
-  module.def("convert", convert);
-  module.def("reinterpret", reinterpret);
-  module.def("unary", nb::overload_cast<Op, Node>(aw::detail::apply));
-  module.def("binary", nb::overload_cast<Op, Node, Node>(aw::detail::apply));
-  module.def("logical_not", logical_not);
-  module.def("choose", nb::overload_cast<Node, Node, Node>(choose));
-  module.def("multiply_add", multiply_add);
+void bind_random(nb::module_& module) {
   nb::class_<aw::Random>(module, "Random")
       .def("__init__", [](aw::Random* random, Node seed,
                           Node sequence) { new (random) aw::Random(Any(seed), Any(sequence)); })
@@ -199,7 +143,8 @@ void bind_regions(nb::module_& module) {
 }  // namespace
 
 void bind_language(nb::module_& module) {
-  for (const auto bind : {bind_arithmetic, bind_control, bind_threads, bind_regions}) bind(module);
+  for (const auto bind : {bind_arithmetic, bind_random, bind_control, bind_threads, bind_regions})
+    bind(module);
   module.def("declare_parameter", declare_parameter);
   module.def("bind_argument", bind_argument);
   nb::class_<Function>(module, "Function")

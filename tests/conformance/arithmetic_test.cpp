@@ -8,20 +8,20 @@ DEVICE_SUITE(Arithmetic);
 
 using aw::DType;
 using Any = aw::Value<aw::Dynamic>;
-using Exact = __int128_t;
+using Wide = __int128_t;
 
 /// An integer, or a float held as a double.
 struct Number {
   DType type;
-  Exact whole = 0;
+  Wide whole = 0;
   double real = 0;
 
   bool is_float() const { return aw::is_float(type); }
   int width() const { return 8 * static_cast<int>(aw::size_of(type)); }
 };
 
-Number integer(DType type, Exact value) {
-  return {type, aw::visit_dtype(type, [&]<class T>(T) { return static_cast<Exact>(static_cast<T>(value)); })};
+Number integer(DType type, Wide value) {
+  return {type, aw::visit_dtype(type, [&]<class T>(T) { return static_cast<Wide>(static_cast<T>(value)); })};
 }
 
 Number real(DType type, double value) {
@@ -36,7 +36,7 @@ Number convert(const Number& x, DType type) {
   return aw::visit_dtype(type, [&]<class T>(T) {
     const long double bounded =
         std::clamp<long double>(x.real, std::numeric_limits<T>::lowest(), std::numeric_limits<T>::max());
-    return integer(type, std::isnan(x.real) ? 0 : static_cast<Exact>(bounded));
+    return integer(type, std::isnan(x.real) ? 0 : static_cast<Wide>(bounded));
   });
 }
 
@@ -96,8 +96,8 @@ Number expected(Operation op, const Number& a, const Number& b) {
   }
   const DType type = (op == least || op == greatest) && a.type == b.type ? a.type : common(a.type, b.type);
   if (aw::is_float(type)) return expected_float(op, type, convert(a, type).real, convert(b, type).real);
-  const Exact x = convert(a, type).whole;
-  const Exact y = convert(b, type).whole;
+  const Wide x = convert(a, type).whole;
+  const Wide y = convert(b, type).whole;
   switch (op) {
     case add: return integer(type, x + y);
     case subtract: return integer(type, x - y);
@@ -156,8 +156,8 @@ Number interesting(DType type, std::mt19937_64& bits) {
         std::ldexp(static_cast<double>(static_cast<i64>(bits())), static_cast<int>(bits() % 80) - 70);
     return real(type, bits() % 3 == 0 ? edges[bits() % edges.size()] : any);
   }
-  const Exact top = Exact{1} << (8 * aw::size_of(type) - 1);
-  const std::array<Exact, 8> edges{0, 1, -1, top, top - 1, 32, 64, 8};
+  const Wide top = Wide{1} << (8 * aw::size_of(type) - 1);
+  const std::array<Wide, 8> edges{0, 1, -1, top, top - 1, 32, 64, 8};
   return integer(type, bits() % 2 == 0 ? edges[bits() % edges.size()] : bits() >> bits() % 64);
 }
 

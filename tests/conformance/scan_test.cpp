@@ -13,7 +13,7 @@ std::vector<T> serial_scan(std::vector<T> values, Op op, T total, bool exclusive
   return values;
 }
 
-constexpr auto add = []<class T>(T a, T b) {
+constexpr auto wrapping_add = []<class T>(T a, T b) {
   using Wide = std::conditional_t<std::is_integral_v<T>, u64, T>;
   return static_cast<Wide>(a) + static_cast<Wide>(b);
 };
@@ -27,7 +27,7 @@ TEST_P(Scan, SumsEveryTypeAndEdgeSize) {
         std::ranges::for_each(x, [](T& v) { v = std::floor(v * 8) + 9; });  // Sums are exact.
       const Guarded<T> out(stream, count);
       exclusive ? aw::exclusive_scan(stream, put(x), out.view) : aw::inclusive_scan(stream, put(x), out.view);
-      ASSERT_TRUE(same(out.read(), serial_scan(x, add, T{0}, exclusive)));
+      ASSERT_TRUE(same(out.read(), serial_scan(x, wrapping_add, T{0}, exclusive)));
     }
   };
   for_all_types(test, 0, 4);
@@ -39,7 +39,7 @@ TEST_P(Scan, WrapsAround) {
   const std::vector<u32> x(100'000, 0x40000001);
   const Guarded<u32> out(stream, x.size(), 1);
   aw::inclusive_scan(stream, put(x), out.view);
-  EXPECT_TRUE(same(out.read(), serial_scan(x, add, 0U, false)));
+  EXPECT_TRUE(same(out.read(), serial_scan(x, wrapping_add, 0U, false)));
 }
 
 TEST_P(Scan, FloatsGiveTheSameBitsEveryRun) {

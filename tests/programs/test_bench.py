@@ -1,12 +1,17 @@
 """The benchmark's report."""
 
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 
 def test_only_a_case_that_ran_replaces_the_report(programs, tmp_path):
+    if not (programs / "anywarp-bench").exists() and not os.environ.get("CI"):
+        pytest.skip("`make bench` builds it")
     report = tmp_path / "report.json"
     report.write_text("earlier figures")
     command = [programs / "anywarp-bench", "--device=cpu", "--runs=1", "--warm-up=0", "--json", report]
