@@ -14,7 +14,7 @@ find_package(CLI11 CONFIG REQUIRED)
 pkg_check_modules(CLBlast REQUIRED IMPORTED_TARGET clblast)
 find_package(OpenCL REQUIRED)
 
-add_executable(anywarp-bench main.cpp measure.cpp overhead.cpp host_side.cpp simulator.cpp
+add_executable(anywarp-bench main.cpp measure.cpp overhead.cpp kernel_costs.cpp host_side.cpp simulator.cpp
   array_cases.cpp select_cases.cpp sort_cases.cpp segment_cases.cpp product_cases.cpp cpu_cases.cpp ray_cases.cpp
   fft_cases.cpp science_cases.cpp stereo_cases.cpp peers/clblast.cpp)
 anywarp_configure(anywarp-bench)

@@ -163,6 +163,7 @@ int main(int argc, char** argv) try {
     app.add_flag_callback(flag, [&options, report] { options.report = report; }, help);
   };
   add_report("--overheads", bench::report_overheads, "Measure the first call, scratch and host time instead");
+  add_report("--kernels", bench::report_kernel_costs, "Measure bounds checks and tiny launches instead");
   add_report("--host-side", bench::report_host_side,
              "Measure graphs, the profiler, pipelines and advice instead");
   add_report("--promotion", bench::report_promotion, "Measure the error of long FP8 sums instead");

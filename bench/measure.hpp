@@ -88,6 +88,8 @@ class Contest {
 
 /// Prints what a warm call costs the host, what a first call costs, and how much scratch a sort takes.
 void report_overheads(const aw::Device& device);
+/// Prints what bounds checks cost users' kernels, and the device's time for a tiny launch.
+void report_kernel_costs(const aw::Device& device);
 /// Prints what graphs gain, what the profiler costs, how much of the link a pipeline takes, and how good
 /// advice is.
 void report_host_side(const aw::Device& device);

@@ -8,7 +8,6 @@ namespace aw = anywarp;
 void diffuse(aw::In<float> before, aw::Out<float> after, aw::Value<int> width, aw::Value<int> height) {
   const aw::Value<int> x = aw::global_id(aw::Axis::x);
   const aw::Value<int> y = aw::global_id(aw::Axis::y);
-  aw::when(x >= width || y >= height, aw::stop);
 
   // Helpers are ordinary lambdas and functions. Tracing inlines them.
   const auto at = [&](int dx, int dy) {

@@ -10,7 +10,7 @@ endfunction()
 
 file(GLOB suite CONFIGURE_DEPENDS support/*.cpp conformance/*.cpp unit/*.cpp)
 anywarp_test_program(anywarp-tests ${suite})
-target_include_directories(anywarp-tests PRIVATE ../examples)
+target_include_directories(anywarp-tests PRIVATE ../examples ../src)
 target_include_directories(anywarp-tests SYSTEM PRIVATE ${ANYWARP_OPENCL_INCLUDE_DIR} ${ANYWARP_VULKAN_INCLUDE_DIR})
 target_link_libraries(anywarp-tests PRIVATE GTest::gtest anywarp-embree)
 set_source_files_properties(support/matrices.cpp support/geometry.cpp support/photos.cpp support/fourier.cpp

@@ -23,12 +23,16 @@ struct KernelOptions {
   /// A hint to limit registers, so that this many blocks fit on a compute unit. CUDA and NVIDIA's OpenCL take
   /// it.
   unsigned min_blocks = 0;
+  /// An access outside its array is not made, and the stream's next wait throws. That costs nothing where the
+  /// launch's sizes prove the index right. Without the checks, such an access may damage any memory.
+  bool bounds_checks = true;
 };
 
 /// The size of a launch. Give `blocks` or `threads`.
 struct Grid {
   Dim3 blocks{};
-  /// Rounded up to whole blocks along each axis.
+  /// Exactly these run, unless the kernel has barriers, warp operations or collectives. Those need whole
+  /// blocks, so each axis is then rounded up.
   Dim3 threads{};
   /// For the profiler alone.
   Work work{};

@@ -7,12 +7,13 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias, overload
 
 from . import _core
+from ._aliases import take_together
 from ._array import Array, as_shape
 from ._call import Call
 from ._device import Device, DeviceLike
-from ._dtypes import INT64, STORED, DType, bits_of
+from ._dtypes import STORED, DType, bits_of
 from ._elementwise import NUMBERS, argument_for
-from ._span import Span
+from ._span import Span, declare_array, pass_array
 from ._tracing import Argument, fresh_trace
 from ._value import converted
 
@@ -22,6 +23,7 @@ Extent: TypeAlias = int | Sequence[int]
 class _ArrayType(NamedTuple):
     dtype: DType
     ndim: int
+    is_dense: bool
 
 
 class _Variant(NamedTuple):
@@ -36,7 +38,7 @@ class _Surveyed(Exception):
     """Ends a trace that was only to find what the kernel writes."""
 
 
-def three_axes(name: str, given: Extent) -> tuple[int, int, int]:
+def three_axes(name: str, given: Any) -> tuple[int, int, int]:
     extents = as_shape(given)
     if not 1 <= len(extents) <= 3:
         raise ValueError(f"expected one to three axes of {name}, but got {len(extents)}")
@@ -47,10 +49,12 @@ def three_axes(name: str, given: Extent) -> tuple[int, int, int]:
 class Kernel:
     """A function that runs in every thread of a grid. `kernel` makes it."""
 
-    def __init__(self, function: Callable[..., None], block: Extent, fuse_multiply_add: bool) -> None:
+    def __init__(
+        self, function: Callable[..., None], block: Extent, fuse_multiply_add: bool, bounds_checks: bool
+    ) -> None:
         self._function = function
         self._block = three_axes("threads in a block", block)
-        self._options = self._block, getattr(function, "__name__", "kernel"), fuse_multiply_add
+        self._options = self._block, getattr(function, "__name__", "kernel"), fuse_multiply_add, bounds_checks
         self._surveyor = _core.Kernel(*self._options)
         self._variants: dict[Any, _Variant] = {}
         functools.update_wrapper(self, function)
@@ -58,40 +62,35 @@ class Kernel:
     def __call__(
         self, *arguments: Any, threads: Extent | None = None, blocks: Extent | None = None, device: DeviceLike = None
     ) -> None:
-        """Queues a launch of so many `blocks`, or of enough for so many `threads`, along x, y and z.
+        """Queues a launch of so many `blocks` or `threads`, along x, y and z.
 
+        Exactly those threads run, unless the kernel has barriers or collectives, which need whole blocks.
         Arguments are arrays and numbers. What the kernel writes to an array on the host is there when this returns.
         """
-        grid = self._grid(threads, blocks)
+        if (threads is None) == (blocks is None):
+            raise TypeError("a launch takes either threads= or blocks=")
+        grid = three_axes("blocks", blocks) if blocks is not None else three_axes("threads", threads)
         call = Call(device, *arguments)
-        # One array given twice must be one array on the device.
-        taken = {id(x): call.take(x) for x in {id(x): x for x in arguments if not isinstance(x, NUMBERS)}.values()}
+        operands = [x for x in arguments if not isinstance(x, NUMBERS)]
+        taken = dict(zip(map(id, operands), take_together(call, operands)))
         types = tuple(_type_of(taken.get(id(x), x), call.stream.device) for x in arguments)
         variant = self._variant(call, types)
         targets = {id(x): (number, x) for number, x in enumerate(arguments) if variant.written[number]}
         for number, operand in targets.values():
             call.require_writable(f"argument {number + 1}", operand, taken[id(operand)])
 
-        dense = {key: call.contiguous(array) for key, array in taken.items()}
         views, numbers = [], []
         for operand, type, written in zip(arguments, types, variant.written):
             if isinstance(type, Argument):
                 numbers += bits_of(operand, type.dtype)
             else:
-                views.append((dense[id(operand)]._view, written))
-                numbers += dense[id(operand)]._shape
-        variant.native.launch(call.queue, lambda: self._trace(types, variant.written), grid, views, numbers)
+                view, layout = pass_array(taken[id(operand)])
+                views.append((view, written))
+                numbers += layout
+        body = functools.partial(self._trace, types, variant.written)
+        variant.native.launch(call.queue, body, grid, blocks is None, views, numbers)
         for key, (_, operand) in targets.items():
-            if dense[key] is not taken[key]:
-                _core.copy(call.queue, dense[key]._view, taken[key]._view)
             call.write_back(operand, taken[key])
-
-    def _grid(self, threads: Extent | None, blocks: Extent | None) -> Sequence[int]:
-        if threads is not None and blocks is None:
-            return [-(-count // size) for count, size in zip(three_axes("threads", threads), self._block)]
-        if blocks is not None and threads is None:
-            return three_axes("blocks", blocks)
-        raise TypeError("a launch takes either threads= or blocks=")
 
     def _variant(self, call: Call, types: tuple[_ArrayType | Argument, ...]) -> _Variant:
         key = call.stream.device, types, tuple(map(type, types))
@@ -101,7 +100,7 @@ class Kernel:
                 raise _Surveyed(self._trace(types, [True] * len(types)))
 
             try:
-                self._surveyor.launch(call.queue, survey, (1, 1, 1), [], [])
+                self._surveyor.launch(call.queue, survey, (1, 1, 1), False, [], [])
             except _Surveyed as surveyed:
                 self._variants[key] = _Variant(_core.Kernel(*self._options), *surveyed.args)
         return self._variants[key]
@@ -110,14 +109,12 @@ class Kernel:
         """Gives what was written to."""
         with fresh_trace():
             regions = {
-                number: _core.Region.parameter(STORED[type.dtype], writable[number])
+                number: _core.Region.parameter(STORED[type.dtype], writable[number], type.is_dense)
                 for number, type in enumerate(types)
                 if isinstance(type, _ArrayType)
             }
             parameters = [
-                _declare(*type)
-                if isinstance(type, Argument)
-                else Span(regions[number], type.dtype, [_declare(INT64, True) for _ in range(type.ndim)])
+                _declare(*type) if isinstance(type, Argument) else declare_array(regions[number], *type)
                 for number, type in enumerate(types)
             ]
             if self._function(*parameters) is not None:
@@ -130,18 +127,32 @@ def _declare(dtype: DType, weak: bool) -> Any:
 
 
 def _type_of(operand: Any, device: Device) -> _ArrayType | Argument:
-    return _ArrayType(operand.dtype, operand.ndim) if isinstance(operand, Array) else argument_for(operand, device)
+    if isinstance(operand, Array):
+        return _ArrayType(operand.dtype, operand.ndim, operand._view.is_contiguous)
+    return argument_for(operand, device)
 
 
 @overload
-def kernel(function: Callable[..., None], /, *, block: Extent = 256, fuse_multiply_add: bool = False) -> Kernel: ...
+def kernel(
+    function: Callable[..., None],
+    /,
+    *,
+    block: Extent = 256,
+    fuse_multiply_add: bool = False,
+    bounds_checks: bool = True,
+) -> Kernel: ...
 @overload
-def kernel(*, block: Extent = 256, fuse_multiply_add: bool = False) -> Callable[[Callable[..., None]], Kernel]: ...
-def kernel(function: Any = None, /, *, block: Extent = 256, fuse_multiply_add: bool = False) -> Any:
+def kernel(
+    *, block: Extent = 256, fuse_multiply_add: bool = False, bounds_checks: bool = True
+) -> Callable[[Callable[..., None]], Kernel]: ...
+def kernel(
+    function: Any = None, /, *, block: Extent = 256, fuse_multiply_add: bool = False, bounds_checks: bool = True
+) -> Any:
     """Decorates a function that is written with `anywarp.lang`. `block` has one to three axes, and up to 1024 threads.
 
     It is traced for each device and each mix of types, and what it captures is compiled in at that moment.
-    `fuse_multiply_add` is faster, but lets the last bit differ between devices.
+    `fuse_multiply_add` is faster, but lets the last bit differ between devices. Without `bounds_checks`, an index
+    outside its axis may damage any memory.
     """
-    make = functools.partial(Kernel, block=block, fuse_multiply_add=fuse_multiply_add)
+    make = functools.partial(Kernel, block=block, fuse_multiply_add=fuse_multiply_add, bounds_checks=bounds_checks)
     return make if function is None else make(function)

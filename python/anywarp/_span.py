@@ -3,23 +3,34 @@
 import math
 import sys
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from . import _core
-from ._array import as_shape
+from ._array import Array, as_shape
 from ._control import origin
 from ._dtypes import INT64, STORED, DType, as_dtype
 from ._value import Value, converted, dtype_of, value_of
 
 
+class _Layout(NamedTuple):
+    """Where the elements of an array that is not contiguous lie, in scalars from its lowest address."""
+
+    first: Value
+    strides: Sequence[Value]
+
+
 class Span:
     """A kernel's array, or one in shared or local memory. It takes an integer for each axis.
 
-    Indices are tested on a checked device alone. A negative one counts from the end only if it is a plain number.
+    An access outside an axis is not made, and the next wait raises ValueError. A negative index counts from the end
+    only if it is a plain number.
     """
 
-    def __init__(self, region: _core.Region, dtype: DType, shape: Sequence[Any]) -> None:
+    def __init__(self, region: _core.Region, dtype: DType, shape: Sequence[Any], layout: _Layout | None = None) -> None:
         self._region = region
+        self._layout = layout
         self._written = False
         self.dtype = dtype
         self.shape = tuple(shape)
@@ -37,28 +48,38 @@ class Span:
         """Its elements along one axis."""
         return _Flat(self)
 
-    def _position(self, key: Any) -> _core.Node:
-        indices = key if isinstance(key, tuple) else (key,)
-        if len(indices) != self.ndim:
-            raise IndexError(f"expected an index for each of {self.ndim} axes, but got {len(indices)}")
+    def _position(self, indices: Sequence[Value]) -> Any:
+        if self._layout is not None:
+            return sum((index * stride for index, stride in zip(indices, self._layout.strides)), self._layout.first)
         position: Any = 0
         for axis, (index, extent) in enumerate(zip(indices, self.shape)):
+            position = index + position * extent if axis else index
+        return position
+
+    def _subscript(self, key: Any) -> tuple[_core.Node, list[tuple[_core.Node, _core.Node]]]:
+        """An element's position, and its index and the length along each axis."""
+        given = key if isinstance(key, tuple) else (key,)
+        if len(given) != self.ndim:
+            raise IndexError(f"expected an index for each of {self.ndim} axes, but got {len(given)}")
+        indices = []
+        for index, extent in zip(given, self.shape):
             if dtype_of(index).kind not in "iu":
                 raise TypeError(f"expected an integer as an index, but got {dtype_of(index)}")
             if not isinstance(index, Value) and index < 0:
                 index = extent + int(index)
-            position = value_of(index, INT64) + position * extent if axis else value_of(index, INT64)
-        return value_of(position, INT64)._node
+            indices.append(Value([value_of(index, INT64)._node], INT64))
+        axes = [(index._node, value_of(extent, INT64)._node) for index, extent in zip(indices, self.shape)]
+        return value_of(self._position(indices), INT64)._node, axes
 
     def _will_write(self) -> None:
         self._written = True
 
     def __getitem__(self, key: Any) -> Value:
-        return converted(self._region.load(self._position(key), origin(sys._getframe(1))), self.dtype)
+        return converted(self._region.load(*self._subscript(key), origin(sys._getframe(1))), self.dtype)
 
     def __setitem__(self, key: Any, value: Any) -> None:
         self._will_write()
-        self._region.store(self._position(key), value_of(value, self.dtype)._stored, origin(sys._getframe(1)))
+        self._region.store(*self._subscript(key), value_of(value, self.dtype)._stored, origin(sys._getframe(1)))
 
     def __iter__(self) -> Any:
         raise TypeError("a kernel's array cannot be iterated while tracing: use `for i in lang.range(x.size)`")
@@ -71,6 +92,39 @@ class _Flat(Span):
 
     def _will_write(self) -> None:
         self._whole._will_write()
+
+    def _position(self, indices: Sequence[Value]) -> Any:
+        if self._whole._layout is None:
+            return indices[0]
+        outer, inner = indices[0].view(np.uint64), []
+        for extent in reversed(self._whole.shape[1:]):
+            inner.append((outer % extent.view(np.uint64)).view(INT64))
+            outer //= extent.view(np.uint64)
+        return self._whole._position([outer.view(INT64), *reversed(inner)])
+
+
+def declare_array(region: _core.Region, dtype: DType, ndim: int, is_dense: bool) -> Span:
+    """Declares the numbers that `pass_array` gives as the kernel's next parameters."""
+
+    def numbers(count: int) -> list[Value]:
+        return [converted([_core.declare_parameter(STORED[INT64][0])], INT64, weak=True) for _ in range(count)]
+
+    return Span(region, dtype, numbers(ndim), None if is_dense else _Layout(numbers(1)[0], numbers(ndim)))
+
+
+def pass_array(array: Array) -> tuple[_core.View, Sequence[int]]:
+    """The contiguous memory that an array lies in, and the bits of its shape and of any `_Layout`."""
+    view, shape = array._view, array._shape
+    if view.is_contiguous:
+        return view, shape
+    scalars = STORED[array._dtype]
+    unit = array._dtype.itemsize // len(scalars)
+    strides = [stride // unit for stride in view.strides]
+    reaches = [stride * (extent - 1) for stride, extent in zip(strides, shape)]
+    first = -sum(reach for reach in reaches if reach < 0)
+    count = sum(map(abs, reaches)) + len(scalars)
+    whole = view.relaid((count,), (unit,), -first * unit, unit, scalars[0])
+    return whole, [*shape, first, *(stride % (1 << 64) for stride in strides)]
 
 
 def _array(is_shared: bool, shape: int | Sequence[int], dtype: Any) -> Span:
@@ -93,7 +147,7 @@ def _atomic(op: _core.Op, array: Span, index: Any, *operands: Any) -> Value:
         raise TypeError(f"atomics take real numbers of 32 or 64 bits, but got {array.dtype}")
     array._will_write()
     nodes = [value_of(operand, array.dtype)._node for operand in operands]
-    return Value([array._region.atomic(op, array._position(index), nodes, origin(sys._getframe(2)))], array.dtype)
+    return Value([array._region.atomic(op, *array._subscript(index), nodes, origin(sys._getframe(2)))], array.dtype)
 
 
 def atomic_add(array: Span, index: Any, value: Any) -> Value:

@@ -58,12 +58,12 @@ def block_count(axis: int = 0) -> Value:
 
 def global_id(axis: int = 0) -> Value:
     """This thread's place in the grid."""
-    return block_id(axis) * block_size(axis) + thread_id(axis)
+    return _number(_core.global_id(_axis(axis)))
 
 
 def grid_size(axis: int = 0) -> Value:
-    """Threads in the grid."""
-    return block_count(axis) * block_size(axis)
+    """The threads that run."""
+    return _number(_core.grid_size(_axis(axis)))
 
 
 def lane_id() -> Value:

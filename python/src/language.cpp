@@ -13,6 +13,7 @@ namespace {
 
 using Nodes = std::vector<Node>;
 using Any = aw::Value<aw::Dynamic>;
+using AxisPairs = std::vector<std::pair<Node, Node>>;
 using Pairwise = std::function<Nodes(Nodes, Nodes)>;
 
 Pack pack_of(const Nodes& nodes) { return {nodes.begin(), nodes.end()}; }
@@ -23,7 +24,16 @@ Nodes nodes_of(const Pack& values) {
   return nodes;
 }
 
-Subscript subscript(Node index, const Origin& where) { return {Any(index), where}; }
+/// A position in an array, with the index and the length along each axis.
+struct Indices {
+  Indices(Node position, const AxisPairs& given, const Origin& where) : subscript(Any(position), where) {
+    for (const auto& [index, length] : given) axes.push_back({index, length});
+    subscript.axes = axes;
+  }
+
+  std::vector<AxisIndex> axes;
+  Subscript subscript;
+};
 
 Combine combine_by(const Pairwise& op) {
   return [&](const Pack& left, const Pack& right) { return pack_of(op(nodes_of(left), nodes_of(right))); };
@@ -33,23 +43,27 @@ Combine combine_by(const Pairwise& op) {
 thread_local const nb::callable* launched_body = nullptr;
 
 struct Kernel {
-  Kernel(const Extent& block, const std::string& name, bool fuse_multiply_add)
-      : state(make_kernel({{block[0], block[1], block[2]}, name, fuse_multiply_add}, [] {
-          const nb::gil_scoped_acquire held;
-          (*launched_body)();
-        })) {}
+  Kernel(const Extent& block, const std::string& name, bool fuse_multiply_add, bool bounds_checks)
+      : state(make_kernel({.block = {block[0], block[1], block[2]},
+                           .name = name,
+                           .fuse_multiply_add = fuse_multiply_add,
+                           .bounds_checks = bounds_checks},
+                          [] {
+                            const nb::gil_scoped_acquire held;
+                            (*launched_body)();
+                          })) {}
 
   /// Views come before numbers, which are given as their bits.
-  void launch(Queue& queue, const nb::callable& body, const Extent& blocks,
+  void launch(Queue& queue, const nb::callable& body, const Extent& size, bool is_in_threads,
               const std::vector<std::pair<RawView, bool>>& views,
               const std::vector<std::uint64_t>& numbers) const {
     std::vector<KernelArgument> arguments;
     for (const auto& [view, writable] : views) arguments.push_back({.view = &view, .writable = writable});
     for (const std::uint64_t bits : numbers) arguments.push_back({.bits = bits});
     launched_body = &body;
-    run(queue, [&](aw::Stream& stream) {
-      aw::detail::launch(state.get(), stream, {.blocks = {blocks[0], blocks[1], blocks[2]}}, arguments);
-    });
+    aw::Grid grid;
+    (is_in_threads ? grid.threads : grid.blocks) = {size[0], size[1], size[2]};
+    run(queue, [&](aw::Stream& stream) { aw::detail::launch(state.get(), stream, grid, arguments); });
   }
 
   std::shared_ptr<KernelState> state;
@@ -93,6 +107,8 @@ void bind_threads(nb::module_& module) {
   module.def("thread_id", [](aw::Axis axis) { return aw::thread_id(axis).node(); });
   module.def("block_id", [](aw::Axis axis) { return aw::block_id(axis).node(); });
   module.def("block_count", [](aw::Axis axis) { return aw::block_count(axis).node(); });
+  module.def("global_id", [](aw::Axis axis) { return aw::global_id(axis).node(); });
+  module.def("grid_size", [](aw::Axis axis) { return aw::grid_size(axis).node(); });
   module.def("lane_id", [] { return aw::lane_id().node(); });
   module.def("block_size", aw::block_size);
   module.def("warp_size", aw::warp_size);
@@ -122,19 +138,25 @@ void bind_regions(nb::module_& module) {
   };
   nb::class_<Region>(module, "Region")
       .def_static("parameter",
-                  [=](const Types& types, bool writable) {
-                    return Region::parameter(fields_of(types), types.size() * size_of(types.at(0)), writable);
+                  [=](const Types& types, bool writable, bool is_dense) {
+                    // The positions in a strided array count scalars, since an element may start at any.
+                    const std::size_t step = (is_dense ? types.size() : 1) * size_of(types.at(0));
+                    return Region::parameter(fields_of(types), step, writable);
                   })
       .def_static("array",
                   [=](bool shared, const Types& types, std::size_t count) {
                     return Region::array(shared ? Space::shared : Space::local, fields_of(types), count);
                   })
-      .def("load", [](const Region& region, Node index,
-                      const Origin& where) { return nodes_of(region.load(subscript(index, where))); })
-      .def("store", [](const Region& region, Node index, const Nodes& element,
-                       const Origin& where) { region.store(subscript(index, where), pack_of(element)); })
-      .def("atomic", [](const Region& region, Op op, Node index, const Nodes& operands, const Origin& where) {
-        const Place place = region.place(subscript(index, where));
+      .def("load",
+           [](const Region& region, Node index, const AxisPairs& axes, const Origin& where) {
+             return nodes_of(region.load(Indices(index, axes, where).subscript));
+           })
+      .def("store",
+           [](const Region& region, Node index, const AxisPairs& axes, const Nodes& element,
+              const Origin& where) { region.store(Indices(index, axes, where).subscript, pack_of(element)); })
+      .def("atomic", [](const Region& region, Op op, Node index, const AxisPairs& axes, const Nodes& operands,
+                        const Origin& where) {
+        const Place place = region.place(Indices(index, axes, where).subscript);
         return operands.size() == 2 ? atomic(op, place, {operands[0], operands[1]}, {})
                                     : atomic(op, place, {operands.at(0)}, {});
       });
@@ -149,15 +171,15 @@ void bind_language(nb::module_& module) {
   module.def("bind_argument", bind_argument);
   nb::class_<Function>(module, "Function")
       .def(nb::init<>())
-      .def("with_arguments", [](Function function, std::vector<std::uint64_t> bits) {
-        function.arguments = std::move(bits);
+      .def("with_arguments", [](Function function, const std::vector<std::uint64_t>& bits) {
+        for (std::size_t i = 0; i < bits.size(); ++i) function.arguments.at(i) = bits[i];
         return function;
       });
   module.def("trace", [](const Types& inputs, const std::function<Nodes(Nodes)>& body) {
     return trace_function(inputs, [&](const Pack& scalars) { return pack_of(body(nodes_of(scalars))); });
   });
   nb::class_<Kernel>(module, "Kernel")
-      .def(nb::init<const Extent&, const std::string&, bool>())
+      .def(nb::init<const Extent&, const std::string&, bool, bool>())
       .def("launch", &Kernel::launch);
 }
 

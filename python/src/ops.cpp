@@ -103,8 +103,15 @@ void bind_selection(nb::module_& module) {
                                          const Columns& firsts, const Columns& totals, const Monoid& monoid) {
                return RawView(find_runs(stream, keys, firsts, {}, {totals, values, monoid}).raw());
              }));
-  module.def("gather", queued(aw::detail::gather));
-  module.def("scatter", queued(aw::detail::scatter));
+  // The callers have tested the indices already.
+  module.def("gather", queued(+[](Stream& stream, const Columns& source, const Columns& indices,
+                                  const Columns& output) {
+               aw::detail::gather(stream, source, indices, output, {aw::BadIndex::skip});
+             }));
+  module.def("scatter",
+             queued(+[](Stream& stream, const Columns& input, const Columns& indices, const Columns& output) {
+               aw::detail::scatter(stream, input, indices, output, {aw::BadIndex::skip});
+             }));
 }
 
 void bind_products(nb::module_& module) {

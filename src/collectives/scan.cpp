@@ -99,6 +99,7 @@ void scan_tile(RawTile& tile, const TileScan& scan) {
 namespace detail {
 
 Pack warp_inclusive_scan(const Pack& item, const Combine& combine) {
+  lang::require_whole_blocks();
   const Value<u32> lane = lane_id();
   Pack total = item;
   for (unsigned distance = 1; distance < warp_size(); distance *= 2) {

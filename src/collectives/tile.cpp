@@ -17,10 +17,12 @@ std::vector<detail::Field> fields_like(const Pack& model) {
   return fields;
 }
 
-/// A span in a user's kernel, whose accesses count as the line of the collective's call.
+/// A span in a user's kernel, whose accesses count as the line of the collective's call. A tile stops at
+/// the span's end, so they need no bounds checks.
 class RegionSequence : public Sequence {
  public:
-  RegionSequence(const detail::Region& region, detail::Origin where) : region_(region), where_(where) {}
+  RegionSequence(const detail::Region& region, detail::Origin where)
+      : region_(region.trusted()), where_(where) {}
 
   Pack load(const Value<u64>& index) const override { return region_.load({index, where_}); }
   void store(const Value<u64>& index, const Pack& element) const override {
@@ -53,14 +55,15 @@ class RegionSequence : public Sequence {
   }
 
  private:
-  const detail::Region& region_;
+  detail::Region region_;
   detail::Origin where_;
 };
 
 }  // namespace
 
 SharedPacks::SharedPacks(const Pack& model, std::size_t count)
-    : model_(model), region_(detail::Region::array(detail::Space::shared, fields_like(model), count)) {}
+    : model_(model),
+      region_(detail::Region::array(detail::Space::shared, fields_like(model), count).trusted()) {}
 
 std::vector<Pack> SharedPacks::load_run(const Value<u32>& first, unsigned count) const {
   std::vector<Pack> elements(count);
@@ -166,6 +169,7 @@ RawTile block_load(const Region& source, const Subscript& first, unsigned items,
   }
   // The run does not depend on the type, so tiles of equally many items line up item by item.
   const TileLayout layout{items, std::gcd(items, 4U), warp_size()};
+  lang::require_whole_blocks();
   const collectives::RegionSequence sequence(source, first.where);
   return collectives::load_tile(sequence, layout, sequence.range(first, layout), fill);
 }
@@ -175,6 +179,7 @@ void block_store(const Region& destination, const Subscript& first, const RawTil
     fail(ErrorCode::invalid_kernel, "block_store: expected elements of {} scalars, but got {}",
          destination.fields(), tile.items.front().size());
   }
+  lang::require_whole_blocks();
   const collectives::RegionSequence sequence(destination, first.where);
   collectives::store_tile(sequence, tile, sequence.range(first, tile.layout));
 }

@@ -49,6 +49,8 @@ struct Argument {
   std::span<const std::byte> structure{};
   /// That a pointer's view spans.
   std::size_t bytes = 0;
+  /// Whether the kernel may write to that view.
+  bool writable = false;
 };
 
 /// A batch of row-major matrices, and the box in which Hopper's copy engine moves them. A row of the box has

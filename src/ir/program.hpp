@@ -35,8 +35,8 @@ struct Instruction {
   std::array<Id, 5> operands{none, none, none, none, none};
   u32 line = 0;
   const char* file = nullptr;
-  /// A constant's bits, a parameter's number, an axis, a word's place, a message, an unroll hint, or
-  /// what a memory access adds to its index.
+  /// A constant's bits, a parameter's number, an axis, a word's place, a message, an unroll hint, a
+  /// guard's kind, which of a select's values are temporaries, or what a memory access adds to its index.
   u64 immediate = 0;
 };
 

@@ -116,11 +116,13 @@ Node apply(Op op, Node a, Node b) {
 
 Node logical_not(Node a) { return raw(Op::bit_not, DType::boolean, {convert(a, DType::boolean)}).node(); }
 
-Node choose(Node condition, Node if_true, Node if_false) {
+Node choose(Node condition, Node if_true, Node if_false) { return choose(condition, if_true, if_false, 0); }
+
+Node choose(Node condition, Node if_true, Node if_false, unsigned temporary_values) {
   const DType type = operand_type(Op::select, if_true, if_false);
-  return raw(Op::select, type,
-             {convert(condition, DType::boolean), convert(if_true, type), convert(if_false, type)})
-      .node();
+  return Trace::current().emit(
+      {.op = Op::select, .immediate = temporary_values}, type,
+      {convert(condition, DType::boolean), convert(if_true, type), convert(if_false, type)});
 }
 
 Node multiply_add(Node a, Node b, Node c) {
@@ -140,9 +142,11 @@ Pack convert_like(const Pack& scalars, const Pack& model) {
   return converted;
 }
 
-Pack choose(const Value<bool>& condition, const Pack& if_true, const Pack& if_false) {
+Pack choose(const Value<bool>& condition, const Pack& if_true, const Pack& if_false,
+            unsigned temporary_values) {
   Pack chosen = convert_like(if_false, if_true);
-  for (std::size_t i = 0; i < chosen.size(); ++i) chosen[i] = select(condition, if_true[i], chosen[i]);
+  for (std::size_t i = 0; i < chosen.size(); ++i)
+    chosen[i] = Any(choose(condition.node(), if_true[i].node(), chosen[i].node(), temporary_values));
   return chosen;
 }
 

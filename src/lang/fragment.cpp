@@ -61,6 +61,7 @@ Fragment::Fragment(FragmentRole role, DType factors) : role_(role), factors_(fac
     fail(ErrorCode::invalid_kernel, "fragments multiply half, bfloat16, tf32 or double, but got {}",
          name_of(factors));
   }
+  lang::require_whole_blocks();
   const MatrixTypes& native = capabilities().matrices;
   if (native.has(factors) && warp_size() > 1) form_ = native.opaque ? Form::opaque : Form::registers;
   if (form_ == Form::emulated) {
@@ -126,7 +127,8 @@ void Fragment::for_each_element(const Subscript& pitch, Layout layout, const Vis
 }
 
 void Fragment::move_whole(Op op, const Region& memory, const Subscript& pitch, Layout layout) const {
-  const Place first = memory.place({0, pitch.where});
+  const Value<u64> reach = cast<u64>(Any(pitch.index)) * (side - 1) + side;
+  const Place first = memory.place_of_run({0, pitch.where}, reach, 16);
   ir::Instruction access = lang::located(op, pitch.where);
   access.storage = first.storage;
   access.source = bits_type(first.type);
@@ -143,8 +145,8 @@ void Fragment::load_pairs(const Region& memory, const Subscript& pitch, Layout l
     const Value<u32> across = lane_id() / 16 * 8;
     const bool by_rows = layout == Layout::row_major;
     const Value<u32> line = (by_rows ? down : across) + lane_id() % 8;
-    const Place first =
-        memory.place({line * cast<u32>(Any(pitch.index)) + (by_rows ? across : down), pitch.where});
+    const Place first = memory.place_of_run(
+        {line * cast<u32>(Any(pitch.index)) + (by_rows ? across : down), pitch.where}, 8, 16);
     ir::Instruction access = lang::located(along_k ? Op::load_rows : Op::load_rows_transposed, pitch.where);
     access.storage = first.storage;
     access.source = DType::u16;

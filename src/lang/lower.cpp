@@ -1,8 +1,11 @@
 #include "lang/lower.hpp"
 
+#include <deque>
 #include <limits>
+#include <map>
 
 #include "base/fail.hpp"
+#include "ir/guard.hpp"
 #include "lang/log.hpp"
 #include "lang/portable.hpp"
 #include "lang/replay.hpp"
@@ -33,9 +36,31 @@ class Fault {
   Var<u64> second_;
 };
 
+bool has_bounds_checks(const ir::Program& kernel) {
+  const std::vector<bool> live = ir::live_instructions(kernel);
+  for (ir::Id id = 0; id < kernel.code.size(); ++id) {
+    const ir::Instruction& instruction = kernel.code[id];
+    if (live[id] && instruction.op == Op::guard && !ir::is_guard(instruction, ir::Guard::unwanted))
+      return true;
+  }
+  return false;
+}
+
+std::string fault_text(const ir::Instruction& access, const ir::Instruction& guard) {
+  const std::string prefix = location_prefix(access) + (ir::is_write(access.op) ? "write" : "read");
+  if (ir::is_guard(guard, ir::Guard::misaligned))
+    return prefix + " of a vector at index {0} is not aligned to {1} bytes";
+  if (ir::is_guard(guard, ir::Guard::outside)) return prefix + " at index {0} of an array of {1}";
+  return prefix + fmt::format(" at index {{0}} of axis {}, whose length is {{1}}",
+                              guard.immediate - static_cast<u64>(ir::Guard::first_axis));
+}
+
 class Lowering {
  public:
-  Lowering(const ir::Program& kernel, const Target& target) : target_(target), trace_(&target.capabilities) {
+  Lowering(const ir::Program& kernel, const Target& target)
+      : target_(target),
+        trace_(&target.capabilities),
+        may_fault_(target.checked || has_bounds_checks(kernel)) {
     trace_.expand = [this](const ir::Instruction& instruction) { return expand(instruction); };
     replay_kernel(kernel, [this](const ir::Instruction& instruction) { return emit(instruction); });
     end_thread();
@@ -63,87 +88,72 @@ class Lowering {
 
   /// Sees the kernel's own instructions.
   ir::Id emit(const ir::Instruction& instruction) {
-    if (target_.checked && !fault_) fault_.emplace();
-    if (instruction.op == Op::stop) end_thread();
-    if (instruction.op == Op::prefetch && (fault_ || !target_.has(instruction, ir::Space::global)))
-      return ir::none;
-    if (instruction.op == Op::check) {
-      if (fault_)
-        fault_->require(trace_.value(instruction.operands[0]), static_cast<u32>(instruction.immediate));
-      return ir::none;
+    if (may_fault_ && !fault_) fault_.emplace();
+    const ir::Id first_operand = instruction.operands[0];
+    switch (instruction.op) {
+      case Op::stop: end_thread(); break;
+      case Op::guard: return trace_.builder().emit(instruction);  // Its access leaves it unused.
+      case Op::prefetch:
+        if (target_.checked || !target_.has(instruction, ir::Space::global)) return ir::none;
+        break;
+      case Op::check:
+        if (target_.checked)
+          fault_->require(trace_.value(first_operand), static_cast<u32>(instruction.immediate));
+        return ir::none;
+      case Op::word:
+        if (const auto vector = guarded_words_.find(first_operand); vector != guarded_words_.end())
+          return vector->second.at(instruction.immediate).node().id;
+        break;
+      default: break;
     }
-    if (fault_ && ir::is_access(instruction.op) && instruction.storage != ir::log_storage) {
-      return emit_checked(*fault_, instruction);
-    }
-    return trace_.emit(instruction);
+    return ir::is_guarded(trace_.program(), instruction) ? emit_guarded(instruction)
+                                                         : trace_.emit(instruction);
   }
 
-  /// A bad access is redirected to a harmless one, or skipped.
-  ir::Id emit_checked(Fault& fault, ir::Instruction access) {
-    const Value<bool> valid = check_access(fault, access);
-    if (access.words != 0 && !ir::is_write(access.op)) {
-      // Later instructions or other lanes take its words, so this load cannot move into a branch.
-      const Any index = trace_.value(access.operands[0]) + cast(Value(access.immediate), index_type(access));
-      access.operands[0] = select(valid, index, first_aligned_index(access)).node().id;
-      access.immediate = 0;
+  /// Notes a fault for the outermost guard that fails, and tells whether none does.
+  Value<bool> test_guards(const ir::Instruction& access) {
+    Value<bool> wanted = true;
+    Value<bool> valid = true;
+    for (ir::Id index = access.operands[0]; trace_.program().code[index].op == Op::guard;) {
+      const ir::Instruction guard = trace_.program().code[index];
+      const Value<bool> holds = trace_.value(guard.operands[1]);
+      if (ir::is_guard(guard, ir::Guard::unwanted)) {
+        wanted = holds;
+      } else {
+        fault_->require(holds || !wanted, register_fault(fault_text(access, guard)),
+                        trace_.value(guard.operands[2]), trace_.value(guard.operands[3]));
+      }
+      valid = valid && holds;
+      index = guard.operands[0];
+    }
+    return valid;
+  }
+
+  /// An access that is not made gives zeros.
+  ir::Id emit_guarded(ir::Instruction access) {
+    const Value<bool> valid = test_guards(access);
+    access.operands[0] = ir::unguarded(trace_.program(), access.operands[0]);
+    if (access.op == Op::load_rows || access.op == Op::load_rows_transposed) {
+      // The whole warp must take part, so a lane with a bad row names the array's first instead.
+      access.operands[0] = select(valid, trace_.value(access.operands[0]), 0U).node().id;
       return trace_.emit(access);
     }
     if (!ir::has_result(access.op)) {
       when(valid, [&] { trace_.emit(access); });
       return ir::none;
     }
-    Var<Dynamic> result = cast(0, access.type);
-    when(valid, [&] { result = trace_.value(trace_.emit(access)); });
-    return result.node().id;
-  }
-
-  Value<bool> check_access(Fault& fault, const ir::Instruction& access) {
-    const ir::Storage storage = trace_.program().storages[access.storage];
-    const bool global = storage.space == ir::Space::global;
-    const u64 unit = size_of(access.source);
-    const u64 element_bytes = global ? storage.element_bytes : size_of(storage.type);
-    const Value<u64> size =
-        global ? Value<u64>(storage_leaf(Op::buffer_size, DType::u64, access)) : storage.count;
-    const Value<u64> units = size * (element_bytes / unit);
-    const Any offset = trace_.value(access.operands[0]);
-    const Value<u64> index = (global ? cast<i64>(offset) : cast<i64>(cast<i32>(offset))) + access.immediate;
-    const Value<u64> element = cast<i64>(index) / static_cast<i64>(element_bytes / unit);
-    const std::string prefix = location_prefix(access) + (ir::is_write(access.op) ? "write" : "read");
-
-    Value<bool> valid = index < units && units - index >= reach(access) / unit;
-    fault.require(valid, register_fault(prefix + " at index {0} of an array of {1}"), element, size);
-    if (access.words != 0 || ir::moves_fragment(access.op)) {
-      const u64 bytes = access.words != 0 ? ir::access_bytes(access) : 16;
-      const Value<bool> aligned = (index * unit + misalignment(access)) % bytes == 0;
-      fault.require(aligned, register_fault(prefix + " of a vector at index {0} is not aligned to {1} bytes"),
-                    element, bytes);
-      valid = valid && aligned;
-    }
-    return valid;
-  }
-
-  /// The bytes from an access's first to the end of its last.
-  Value<u64> reach(const ir::Instruction& access) {
-    if (access.op != Op::load_fragment && access.op != Op::store_fragment) return ir::access_bytes(access);
-    return cast<u64>(trace_.value(access.operands[1])) * (16 * (fragment_size - 1)) +
-           fragment_size * size_of(access.source);
-  }
-
-  Any storage_leaf(Op op, DType type, const ir::Instruction& access) {
-    return Any(trace_.emit({.op = op, .storage = access.storage}, type, {}));
-  }
-
-  DType index_type(const ir::Instruction& access) { return trace_.value(access.operands[0]).dtype(); }
-
-  Value<u32> misalignment(const ir::Instruction& access) {
-    if (trace_.program().storages[access.storage].space != ir::Space::global) return 0;
-    return storage_leaf(Op::buffer_misalignment, DType::u32, access);
-  }
-
-  /// The aligned vector that holds the array's first element: it cannot cross into another page.
-  Any first_aligned_index(const ir::Instruction& access) {
-    const auto bytes = static_cast<u32>(ir::access_bytes(access));
-    return -cast(misalignment(access) % bytes / static_cast<u32>(size_of(access.source)), index_type(access));
+    std::deque<Var<Dynamic>> results;
+    while (results.size() < std::max<std::size_t>(access.words, 1))
+      results.emplace_back(cast(0, access.type));
+    when(valid, [&] {
+      const Any loaded = trace_.value(trace_.emit(access));
+      if (access.words == 0) results[0] = loaded;
+      for (u64 i = 0; i < access.words; ++i)
+        results[i] = Any(trace_.emit({.op = Op::word, .immediate = i}, DType::u32, {loaded.node()}));
+    });
+    const Pack values(results.begin(), results.end());
+    if (access.words != 0) guarded_words_[values[0].node().id] = values;
+    return values[0].node().id;
   }
 
   void end_thread() {
@@ -165,7 +175,10 @@ class Lowering {
 
   const Target& target_;
   Trace trace_;
+  const bool may_fault_;
   std::optional<Fault> fault_;
+  /// The words of each guarded vector load, by the id that stands for it.
+  std::map<ir::Id, Pack> guarded_words_;
   bool has_loop_ = false;
 };
 

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "base/fail.hpp"
+#include "ir/guard.hpp"
 #include "lang/trace.hpp"
 
 namespace anywarp::detail {
@@ -31,6 +32,19 @@ ir::Instruction access(Op op, const Place& place, DType stored) {
 Node recode(Node value, DType type) { return lang::recode(Any(value), type).node(); }
 
 u32 add_storage(ir::Storage storage) { return Trace::current().builder().add_storage(std::move(storage)); }
+
+/// Lets an access at `place` happen only where `holds`. Elsewhere, the fault names the two numbers.
+void guard(Place& place, ir::Guard kind, const Value<bool>& holds, const Any& first, const Any& second) {
+  place.index =
+      Trace::current().emit({.op = Op::guard, .immediate = static_cast<u64>(kind)}, place.index.type,
+                            {place.index, holds.node(), first.node(), second.node()});
+}
+
+/// One unsigned comparison finds a negative index too.
+Value<bool> is_below(const Any& index, const Any& length) {
+  const DType type = bits_type(index.dtype());
+  return cast(index, type) < cast(length, type);
+}
 
 /// The scalars that one vector access moves, or 1 where only scalar accesses exist.
 std::size_t vector_length(Space space, DType type, std::size_t count) {
@@ -94,7 +108,11 @@ Node atomic(Op op, const Place& place, std::initializer_list<Node> operands, Ato
 }
 
 Region::Region(Space space, std::vector<Column> columns, Node size)
-    : space_(space), columns_(std::move(columns)), first_(node_of(u64{0})), end_(size) {}
+    : space_(space),
+      columns_(std::move(columns)),
+      first_(node_of(u64{0})),
+      end_(size),
+      is_guarded_(size.trace != 0 && Trace::current().guards != lang::Guards::none) {}
 
 Region Region::parameter(std::span<const Field> fields, std::size_t element_bytes, bool writable) {
   Trace& trace = Trace::current();
@@ -164,8 +182,16 @@ Region Region::from(const Subscript& first) const {
   return rest;
 }
 
+Region Region::trusted() const {
+  Trace& trace = Trace::current();
+  const bool is_whole = trace.builder().constant_bits(trace.id_of(first_)) == 0;
+  Region same = *this;
+  if (is_whole && trace.guards != lang::Guards::all) same.is_guarded_ = false;
+  return same;
+}
+
 Node Region::is_aligned(const Subscript& at, std::size_t bytes) const {
-  Value<u32> address = cast<u32>(element_index(at)) * static_cast<u32>(size_of(dtype()));
+  Value<u32> address = cast<u32>(element_index(at)) * static_cast<u32>(element_bytes());
   if (space_ == Space::global) {
     address += Value<u32>(Trace::current().emit(
         {.op = Op::buffer_misalignment, .storage = columns_[0].storage}, DType::u32, {}));
@@ -173,9 +199,40 @@ Node Region::is_aligned(const Subscript& at, std::size_t bytes) const {
   return (address % static_cast<u32>(bytes) == 0).node();
 }
 
-Place Region::place(const Subscript& at, std::size_t field) const {
+Place Region::unguarded_place(const Subscript& at, std::size_t field) const {
   const Column& column = columns_[field];
   return {column.storage, column.type, (element_index(at) * column.stride + column.offset).node(), at.where};
+}
+
+Any Region::index_to_test(const Subscript& at) const {
+  const Any first = cast(Any(first_), space_ == Space::global ? DType::i64 : DType::i32);
+  return first + cast(Any(at.index), size_of(at.index.type) == 8 ? DType::i64 : first.dtype());
+}
+
+Place Region::place(const Subscript& at, std::size_t field) const {
+  Place place = unguarded_place(at, field);
+  if (!is_guarded_) return place;
+  if (at.axes.empty()) {
+    const Any index = index_to_test(at);
+    guard(place, ir::Guard::outside, is_below(index, Any(end_)), index, Any(end_));
+  }
+  for (std::size_t axis = at.axes.size(); axis-- > 0;) {
+    const Any index(at.axes[axis].index);
+    const Any length(at.axes[axis].length);
+    const auto of_axis = static_cast<ir::Guard>(static_cast<std::size_t>(ir::Guard::first_axis) + axis);
+    guard(place, at.axes.size() == 1 ? ir::Guard::outside : of_axis, is_below(index, length), index, length);
+  }
+  return place;
+}
+
+Place Region::place_of_run(const Subscript& at, const Value<u64>& count, std::size_t alignment) const {
+  Place place = unguarded_place(at, 0);
+  if (!is_guarded_) return place;
+  const Value<i64> index = index_to_test(at);
+  const Value<u64> length(end_);
+  guard(place, ir::Guard::misaligned, Value<bool>(is_aligned(at, alignment)), index, alignment);
+  guard(place, ir::Guard::outside, is_below(index, length) && count <= length - index, index, length);
+  return place;
 }
 
 Pack Region::load(const Subscript& at) const {
@@ -189,7 +246,7 @@ void Region::store(const Subscript& at, const Pack& element) const {
 }
 
 void Region::prefetch(const Subscript& at) const {
-  const Place first = place(at);
+  const Place first = unguarded_place(at, 0);
   if (space_ == Space::global)
     Trace::current().emit(access(Op::prefetch, first, stored_type(space_, first.type)), DType::u32,
                           {first.index});
@@ -197,7 +254,7 @@ void Region::prefetch(const Subscript& at) const {
 
 Pack Region::load_words(const Subscript& at, std::size_t words) const {
   Trace& trace = Trace::current();
-  const Place first = place(at);
+  const Place first = place_of_run(at, ceil_div(4 * words, element_bytes()), 4 * words);
   ir::Instruction instruction = access(Op::load_words, first, stored_type(space_, dtype()));
   instruction.words = static_cast<u8>(words);
   const Node vector = trace.emit(instruction, DType::u32, {first.index});
@@ -209,7 +266,7 @@ Pack Region::load_words(const Subscript& at, std::size_t words) const {
 
 void Region::store_words(const Subscript& at, const Pack& words) const {
   Trace& trace = Trace::current();
-  const Place first = place(at);
+  const Place first = place_of_run(at, ceil_div(4 * words.size(), element_bytes()), 4 * words.size());
   ir::Instruction instruction = access(Op::store_words, first, stored_type(space_, dtype()));
   instruction.type = DType::u32;
   instruction.words = static_cast<u8>(words.size());

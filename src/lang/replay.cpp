@@ -3,6 +3,8 @@
 #include <map>
 
 #include "base/hash.hpp"
+#include "ir/captures.hpp"
+#include "ir/short_circuit.hpp"
 
 namespace anywarp::lang {
 namespace {
@@ -69,6 +71,7 @@ namespace anywarp::detail {
 
 Function trace_function(const Types& inputs, const std::function<Pack(const Pack&)>& body) {
   lang::Trace trace(nullptr);
+  trace.guards = lang::Guards::untrusted;
   Pack parameters;
   parameters.reserve(inputs.size());
   trace.program().parameters.reserve(inputs.size() + 2);
@@ -79,9 +82,13 @@ Function trace_function(const Types& inputs, const std::function<Pack(const Pack
     trace.program().results.push_back(result.node().id);
     function.results.push_back(result.dtype());
   }
-  function.hash = Hash().add(ir::hash(trace.program())).add_all<DType>(function.results).value();
-  function.program = std::make_shared<const ir::Program>(std::move(trace.program()));
+  ir::Program& program = trace.program();
   function.arguments = std::move(trace.arguments);
+  const u64 hash = ir::pass_changing_constants(program, function.arguments);
+  function.hash = Hash().add(hash).add_all<DType>(function.results).value();
+  const bool has_arrays = program.storages.size() > 1;
+  function.program =
+      std::make_shared<const ir::Program>(has_arrays ? ir::short_circuit(program) : std::move(program));
   return function;
 }
 

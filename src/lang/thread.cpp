@@ -43,7 +43,11 @@ unsigned block_size(Axis axis) { return static_cast<unsigned>(block_shape()[axis
 
 Value<u32> block_count(Axis axis) { return leaf(Op::block_count, axis); }
 
-Value<u64> grid_size(Axis axis) { return cast<u64>(block_count(axis)) * block_size(axis); }
+Value<u64> grid_size(Axis axis) {
+  Trace& trace = Trace::of_kernel("the grid's size");
+  if (trace.program().is_users) return Value<u64>(trace.grid_size(axis));
+  return cast<u64>(block_count(axis)) * block_size(axis);
+}
 
 unsigned block_threads() { return static_cast<unsigned>(block_shape().volume()); }
 
@@ -58,9 +62,13 @@ Value<u32> lane_id() { return thread_rank() % warp_size(); }
 
 Value<u32> warp_id() { return thread_rank() / warp_size(); }
 
-void sync_block() { Trace::of_kernel("barriers").emit({.op = Op::block_barrier}); }
+void sync_block() {
+  Trace::of_kernel("barriers").emit({.op = Op::block_barrier});
+  lang::require_whole_blocks();
+}
 
 void sync_warp() {
+  lang::require_whole_blocks();
   if (warp_size() > 1) Trace::current().emit({.op = Op::warp_barrier});
 }
 
@@ -71,6 +79,7 @@ void fence(Scope scope) {
 namespace detail {
 
 Pack shuffle(const Pack& element, const Value<u32>& lane) {
+  lang::require_whole_blocks();
   if (warp_size() == 1) return element;
   const Value<u32> source = lane % warp_size();
   std::vector<Value<u32>> words;
@@ -83,6 +92,7 @@ Pack shuffle(const Pack& element, const Value<u32>& lane) {
 }
 
 Any ballot(const Value<bool>& vote) {
+  lang::require_whole_blocks();
   if (warp_size() == 1) return cast<u32>(vote);
   return lang::raw(Op::ballot, lane_mask_type(), {vote.node()});
 }
@@ -91,6 +101,7 @@ Any match(const Any& value, unsigned bits) {
   if (is_float(value.dtype())) {
     fail(ErrorCode::invalid_kernel, "warp_match takes an integer: bit_cast a float first");
   }
+  lang::require_whole_blocks();
   if (warp_size() == 1) return Value<u32>(1);
   bits = std::min(bits, static_cast<unsigned>(8 * size_of(value.dtype())));
   if (bits > 32) {

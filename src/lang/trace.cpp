@@ -60,6 +60,11 @@ Node Trace::emit(ir::Instruction instruction, DType type, std::initializer_list<
   return node(emit(instruction), type);
 }
 
+Node Trace::grid_size(Axis axis) {
+  while (grid_size_.size() < 3) grid_size_.push_back(detail::declare_parameter(DType::u64));
+  return grid_size_[static_cast<std::size_t>(axis)];
+}
+
 Any raw(Op op, DType type, std::initializer_list<Node> operands) {
   return Any(Trace::current().emit({.op = op}, type, operands));
 }

@@ -18,6 +18,9 @@ using Any = Value<Dynamic>;
 /// The type in which the IR holds a value of the language.
 constexpr DType register_type(DType type) { return type == DType::boolean ? type : detail::widen(type); }
 
+/// Which arrays get guards on their accesses.
+enum class Guards : u8 { none, untrusted, all };
+
 /// While a `Trace` lives, the kernel language records into it on this thread.
 class Trace {
  public:
@@ -41,6 +44,9 @@ class Trace {
   /// Records an instruction whose result has the language's type `type`.
   Node emit(ir::Instruction instruction, DType type, std::initializer_list<Node> operands);
 
+  /// The parameter by which a user's kernel learns its grid's size. The three follow the user's own.
+  Node grid_size(Axis axis);
+
   const Capabilities* device() const { return device_; }
   ir::Builder& builder() { return builder_; }
   ir::Program& program() { return builder_.program(); }
@@ -49,13 +55,22 @@ class Trace {
   std::function<std::optional<ir::Id>(const ir::Instruction&)> expand;
   /// The values of an operator's `arg`s.
   std::vector<u64> arguments;
+  Guards guards = Guards::none;
+  /// Whether threads work together, on this device or on one with other warps.
+  bool needs_whole_blocks = false;
 
  private:
   ir::Builder builder_;
   const Capabilities* device_;
   Trace* outer_;
   u32 serial_;
+  std::vector<Node> grid_size_;
 };
+
+/// Notes that every thread of a warp or a block must come here.
+inline void require_whole_blocks() {
+  Trace::of_kernel("warp operations or collectives").needs_whole_blocks = true;
+}
 
 /// Records `op` exactly as given, with no promotion.
 Any raw(Op op, DType type, std::initializer_list<Node> operands = {});

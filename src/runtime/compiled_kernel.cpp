@@ -30,11 +30,6 @@ void require_support(const DeviceState& device, const ir::Program& program, cons
   }
 }
 
-u32 parameter_of(const ir::Program& program, const ir::Slot& slot) {
-  if (slot.kind == ir::Op::block_count || slot.kind == ir::Op::dispatch_origin) return ir::none;
-  return slot.kind == ir::Op::parameter ? slot.index : program.storages[slot.index].parameter;
-}
-
 CompiledKernel compile(DeviceState& device, const ir::Program& traced, const Shell& shell,
                        bool distinct_buffers) {
   driver::Device& driver = device.driver();
@@ -67,6 +62,11 @@ CompiledKernel compile(DeviceState& device, const ir::Program& traced, const She
 
 }  // namespace
 
+u32 parameter_of(const ir::Program& program, const ir::Slot& slot) {
+  if (slot.kind == ir::Op::block_count || slot.kind == ir::Op::dispatch_origin) return ir::none;
+  return slot.kind == ir::Op::parameter ? slot.index : program.storages[slot.index].parameter;
+}
+
 void require_block_fits(const DeviceState& device, std::string_view kernel, Dim3 block) {
   if (block.volume() > device.capabilities().max_block_size) {
     fail(ErrorCode::unsupported, "{}: a block has {} threads, but {} allows {}", kernel, block.volume(),
@@ -78,6 +78,7 @@ ir::Program trace_kernel(DeviceState& device, const KernelOptions& options,
                          const std::function<void()>& body) {
   require_block_fits(device, options.name, options.block);
   lang::Trace trace(&device.capabilities());
+  trace.guards = device.checked ? lang::Guards::all : lang::Guards::none;
   ir::Program& program = trace.program();
   program.name = options.name;
   program.block = options.block;

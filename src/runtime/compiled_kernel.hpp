@@ -36,6 +36,10 @@ class TracedKernel {
   const CompiledKernel& compiled(bool distinct_buffers);
   /// Equal for equal kernels within one process.
   u64 hash() const;
+  /// About the memory that it takes on the host.
+  std::size_t bytes() const {
+    return program_.code.capacity() * sizeof(ir::Instruction) + shell_.text.size();
+  }
   bool is_users() const { return program_.is_users; }
 
  private:
@@ -50,6 +54,15 @@ class TracedKernel {
   std::mutex mutex_;
   std::array<Form, 2> forms_;
 };
+
+/// From the device's cache, or else from `make`.
+template <class Make>
+std::shared_ptr<TracedKernel> find_kernel(DeviceState& device, u64 key, Make make) {
+  return device.cache.find_or_make<TracedKernel>(key, make, &TracedKernel::bytes);
+}
+
+/// The kernel parameter that fills a slot, or `ir::none`.
+u32 parameter_of(const ir::Program& program, const ir::Slot& slot);
 
 void require_block_fits(const DeviceState& device, std::string_view kernel, Dim3 block);
 

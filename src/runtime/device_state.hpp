@@ -4,6 +4,7 @@
 #include <shared_mutex>
 #include <unordered_map>
 
+#include "runtime/cache.hpp"
 #include "runtime/disk_cache.hpp"
 #include "runtime/flusher.hpp"
 #include "runtime/pool.hpp"
@@ -18,8 +19,9 @@ class DeviceState {
   const DeviceInfo& info() const { return driver_->info; }
   const Capabilities& capabilities() const { return driver_->info.capabilities; }
 
-  /// What `make` gave the first time that `key` was asked for. It lives as long as the device.
-  /// Threads that come together may each call `make`, and all get one result.
+  /// What `make` gave the first time that `key` was asked for. It lives as long as the device, so there must
+  /// be few keys. Anything else belongs in `cache`. Threads that come together may each call `make`, and all
+  /// get one result.
   template <class T, class Make>
   T& remember(u64 key, Make make) {
     if (void* known = recall(key)) return *static_cast<T*>(known);
@@ -49,6 +51,7 @@ class DeviceState {
   const u64 serial;
   Pool pool;
   Flusher flusher;
+  Cache cache;
 
  private:
   DiskCache disk_cache_;

@@ -5,6 +5,7 @@
 #include "anywarp/native_kernel.hpp"
 #include "base/hash.hpp"
 #include "runtime/call.hpp"
+#include "runtime/users_kernel.hpp"
 
 namespace anywarp {
 namespace {
@@ -42,7 +43,7 @@ Dim3 count_blocks(const runtime::Call& call, const Grid& grid, Dim3 block, Dim3 
 std::vector<runtime::LaunchArgument> bind_all(const runtime::Call& call,
                                               std::span<const detail::KernelArgument> arguments) {
   std::vector<runtime::LaunchArgument> bound;
-  bound.reserve(arguments.size());
+  bound.reserve(arguments.size() + axes.size());  // The grid's size follows them.
   for (const detail::KernelArgument& argument : arguments) {
     if (argument.view == nullptr) {
       bound.push_back({.value = argument.bits});
@@ -66,18 +67,13 @@ class detail::KernelState {
   KernelState(KernelOptions chosen, std::function<void()> body)
       : options(std::move(chosen)), body_(std::move(body)) {}
 
-  /// The device owns the result, and shares it between kernels that trace alike.
-  runtime::TracedKernel& on(runtime::DeviceState& device) {
+  /// See `UsersKernel::prepare`. Kernels that trace alike share the result.
+  std::shared_ptr<runtime::TracedKernel> prepare(runtime::DeviceState& device, Dim3 blocks, Dim3 threads,
+                                                 std::vector<runtime::LaunchArgument>& arguments) {
     const std::lock_guard lock(mutex_);
-    runtime::TracedKernel*& kernel = by_device_[device.serial];
-    if (kernel == nullptr) {
-      ir::Program program = runtime::trace_kernel(device, options, body_);
-      program.is_users = true;
-      kernel = &device.remember<runtime::TracedKernel>(ir::hash(program), [&] {
-        return std::make_shared<runtime::TracedKernel>(device, std::move(program));
-      });
-    }
-    return *kernel;
+    runtime::UsersKernel& traced =
+        by_device_.try_emplace(device.serial, device, options, body_).first->second;
+    return traced.prepare(device, blocks, threads, arguments);
   }
 
   const KernelOptions options;
@@ -85,7 +81,7 @@ class detail::KernelState {
  private:
   std::function<void()> body_;
   std::mutex mutex_;
-  std::map<u64, runtime::TracedKernel*> by_device_;
+  std::map<u64, runtime::UsersKernel> by_device_;
 };
 
 std::shared_ptr<detail::KernelState> detail::make_kernel(KernelOptions options, std::function<void()> body) {
@@ -99,9 +95,10 @@ void detail::launch(KernelState* kernel, Stream& stream, const Grid& grid,
   constexpr u64 most = std::numeric_limits<i32>::max();
   const runtime::Call call(stream, kernel->options.name);
   const Dim3 blocks = count_blocks(call, grid, kernel->options.block, {most, most, most});
-  const auto bound = bind_all(call, arguments);
+  auto bound = bind_all(call, arguments);
   call.does(grid.work);
-  call.state.launch(kernel->on(call.device()), blocks, bound);
+  const auto traced = kernel->prepare(call.device(), blocks, grid.threads, bound);
+  call.state.launch(traced, blocks, bound);
 }
 
 NativeKernel::NativeKernel(Api api, std::string source, NativeKernelOptions options)
@@ -131,7 +128,7 @@ void NativeKernel::launch(Stream& stream, const Grid& grid,
     slots.push_back({argument.view != nullptr ? ir::Op::load : ir::Op::parameter, argument.type});
     key.add(slots.back().kind).add(argument.type);
   }
-  const auto& kernel = device.remember<runtime::CompiledKernel>(key.value(), [&] {
+  const auto build = [&] {
     auto built = std::make_shared<runtime::CompiledKernel>();
     built->code =
         device.build({.entry = options_.entry, .text = source_, .slots = slots, .block = options_.block});
@@ -139,8 +136,10 @@ void NativeKernel::launch(Stream& stream, const Grid& grid,
     built->name = options_.entry;
     for (u32 i = 0; i < slots.size(); ++i) built->parameters.push_back(i);
     return built;
-  });
-  call.state.launch(kernel, blocks, bound);
+  };
+  const auto bytes = [&](const runtime::CompiledKernel& /*built*/) { return source_.size(); };
+  call.state.launch(device.cache.find_or_make<runtime::CompiledKernel>(key.value(), build, bytes), blocks,
+                    bound);
 }
 
 }  // namespace anywarp

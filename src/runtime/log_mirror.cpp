@@ -12,11 +12,13 @@ constexpr std::size_t log_header_bytes = sizeof(u32) * lang::log_header_words;
 
 }  // namespace
 
-std::optional<std::string> LogMirror::fault() const {
-  std::array<u32, lang::log_header_words> words{};
-  std::memcpy(words.data(), header->host, log_header_bytes);
-  return lang::read_fault(words);
+std::vector<u32> LogMirror::words() const {
+  std::vector<u32> copy(lang::log_header_words);
+  std::memcpy(copy.data(), header->host, log_header_bytes);
+  return copy;
 }
+
+std::optional<std::string> LogMirror::fault() const { return lang::read_fault(words()); }
 
 std::unique_ptr<driver::Memory> LogMirrors::take_header(driver::Device& device) {
   if (const std::lock_guard lock(spares_->mutex); !spares_->headers.empty()) {

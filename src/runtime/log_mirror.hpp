@@ -9,7 +9,8 @@ namespace anywarp::runtime {
 
 /// A copy in pinned memory of the header of a stream's log, by which others learn of its faults.
 struct LogMirror {
-  /// Once `copied` is reached.
+  // These need `copied` to have been reached.
+  std::vector<u32> words() const;
   std::optional<std::string> fault() const;
 
   std::shared_ptr<driver::Memory> header{};

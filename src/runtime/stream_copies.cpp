@@ -59,6 +59,7 @@ void StreamState::write(const void* host, const RawView& destination) {
 
 void StreamState::read(const RawView& source, void* host) {
   refuse_in_graph("download");
+  mirror_log_for_report();
   use(*source.buffer, false);
   timed({Kind::download, "download", {.downloaded = length_of(source)}}, [&] {
     update(*source.buffer, extent_of(source), Toward::device);

@@ -17,13 +17,21 @@ driver::Argument StreamState::log_argument() {
   if (recording_) recording_->uses_log = true;
   log_in_use_ = true;
   log_mirror_ = {};
-  return {log_.get(), 0};
+  return {.memory = log_.get(), .bytes = 4 * lang::log_words, .writable = true};
 }
 
 LogMirror StreamState::mirror_log() {
   if (!log_in_use_) return {};
   if (!log_mirror_.header) log_mirror_ = log_mirrors_.make(state_.driver(), *timeline_, *log_);
   return log_mirror_;
+}
+
+void StreamState::mirror_log_for_report() noexcept {
+  try {
+    mirror_log();
+  } catch (...) {
+    if (!failure_) failure_ = std::current_exception();
+  }
 }
 
 void StreamState::read_awaited_logs() {
@@ -46,14 +54,14 @@ void StreamState::report() {
 
 void StreamState::drain_log() {
   if (!log_in_use_) return;
-  std::vector<u32> words;
-  const auto fetch = [&](std::size_t count) {
-    words.resize(count);
-    staging_.read({log_.get(), 0}, reinterpret_cast<std::byte*>(words.data()), 4 * count);
-  };
-  fetch(lang::log_header_words);
-  if (std::ranges::any_of(words, [](u32 word) { return word != 0; })) {
-    fetch(lang::used_log_words(words));
+  const LogMirror mirror = mirror_log();
+  timeline_->flush();
+  mirror.copied->wait();
+  if (std::vector<u32> words = mirror.words();
+      std::ranges::any_of(words, [](u32 word) { return word != 0; })) {
+    words.resize(lang::used_log_words(words));
+    staging_.read({log_.get(), 0}, reinterpret_cast<std::byte*>(words.data()), 4 * words.size());
+    log_mirror_ = {};
     fill({log_.get(), 0}, 4 * lang::log_header_words, 0);
     const lang::LogContents contents = lang::read_log(words);
     show_printed(contents.printed);

@@ -24,15 +24,15 @@ bool are_distinct(std::span<const LaunchArgument> arguments, bool outputs_too) {
   return true;
 }
 
-driver::Argument slot_value(const ir::Slot& slot, const LaunchArgument& argument) {
-  if (argument.buffer == nullptr || slot.kind == ir::Op::buffer_size)
-    return {nullptr, argument.value, argument.structure};
-  if (!slot.is_pointer()) return {nullptr, (argument.buffer->address() + argument.extent.begin) % 16};
-  const driver::Location start = argument.buffer->at(argument.extent.begin);
-  return {.memory = start.memory, .bits = start.offset, .bytes = argument.extent.end - argument.extent.begin};
-}
-
 }  // namespace
+
+driver::Argument LaunchArgument::for_slot(const ir::Slot& slot) const {
+  if (buffer == nullptr || slot.kind == ir::Op::buffer_size) return {nullptr, value, structure};
+  if (!slot.is_pointer()) return {nullptr, (buffer->address() + extent.begin) % 16};
+  const driver::Location start = buffer->at(extent.begin);
+  return {
+      .memory = start.memory, .bits = start.offset, .bytes = extent.end - extent.begin, .writable = writable};
+}
 
 StreamState::StreamState(Device owner, std::unique_ptr<driver::Queue> queue)
     : device(std::move(owner)),
@@ -73,12 +73,14 @@ void StreamState::use(Buffer& buffer, bool writes) {
   if (writes && buffer.guarded) written_.insert(buffer.shared_from_this());
 }
 
-void StreamState::launch(TracedKernel& kernel, Dim3 blocks, std::span<const LaunchArgument> arguments,
-                         bool one_form) {
-  if (launch_digest != nullptr) launch_digest->add(kernel.hash()).add(blocks);
-  const bool distinct = !one_form && are_distinct(arguments, kernel.is_users());
-  if (!wanted_kernels_) return launch(kernel.compiled(distinct), blocks, arguments);
-  wanted_kernels_->emplace(&kernel, distinct);
+void StreamState::launch(const std::shared_ptr<TracedKernel>& kernel, Dim3 blocks,
+                         std::span<const LaunchArgument> arguments, bool one_form) {
+  if (launch_digest != nullptr) launch_digest->add(kernel->hash()).add(blocks);
+  const bool distinct = !one_form && are_distinct(arguments, kernel->is_users());
+  if (!wanted_kernels_)
+    return launch(std::shared_ptr<const CompiledKernel>(kernel, &kernel->compiled(distinct)), blocks,
+                  arguments);
+  wanted_kernels_->emplace(kernel, distinct);
 }
 
 void StreamState::compile_for(const std::function<void()>& queue_work) {
@@ -94,10 +96,20 @@ void StreamState::compile_for(const std::function<void()>& queue_work) {
   parallel_for(kernels.size(), [&](std::size_t i) { kernels[i].first->compiled(kernels[i].second); });
 }
 
-void StreamState::dispatch(const CompiledKernel& kernel, Dim3 blocks) {
+void StreamState::keep_while_queued(const std::shared_ptr<const CompiledKernel>& kernel) {
+  if (queued_kernels_.size() == Cache::most_entries) timeline_->wait_quietly();
+  if (timeline_->passed(last_launch_)) queued_kernels_.clear();
+  queued_kernels_.insert(kernel);
+}
+
+void StreamState::dispatch(const std::shared_ptr<const CompiledKernel>& kernel, Dim3 blocks) {
   state_.count_launch();
-  if (!recording_)
-    return timeline_->submit([&](driver::Queue& queue) { queue.launch(*kernel.code, blocks, slot_values_); });
+  if (!recording_) {
+    keep_while_queued(kernel);
+    timeline_->submit([&](driver::Queue& queue) { queue.launch(*kernel->code, blocks, slot_values_); });
+    last_launch_ = timeline_->now();
+    return;
+  }
   std::vector<driver::Argument> values = slot_values_;
   std::shared_ptr<std::vector<std::byte>> kept;
   if (!values.empty()) {  // Only the last can be a structure.
@@ -106,7 +118,7 @@ void StreamState::dispatch(const CompiledKernel& kernel, Dim3 blocks) {
     structure = *kept;
   }
   issue(
-      [&kernel, blocks, values, kept](driver::Queue& queue) { queue.launch(*kernel.code, blocks, values); });
+      [kernel, blocks, values, kept](driver::Queue& queue) { queue.launch(*kernel->code, blocks, values); });
 }
 
 void StreamState::update(const Buffer& buffer, Extent extent, driver::Toward side) {
@@ -116,7 +128,7 @@ void StreamState::update(const Buffer& buffer, Extent extent, driver::Toward sid
   });
 }
 
-void StreamState::launch(const CompiledKernel& kernel, Dim3 blocks,
+void StreamState::launch(const std::shared_ptr<const CompiledKernel>& kernel, Dim3 blocks,
                          std::span<const LaunchArgument> arguments) {
   Traffic mapped;
   for (const LaunchArgument& argument : arguments) {
@@ -133,13 +145,13 @@ void StreamState::launch(const CompiledKernel& kernel, Dim3 blocks,
         update(*argument.buffer, argument.extent, side);
     }
   };
-  const driver::Argument log = kernel.uses_log ? log_argument() : driver::Argument{};
+  const driver::Argument log = kernel->uses_log ? log_argument() : driver::Argument{};
   const auto dispatch_part = [&](Dim3 origin, Dim3 count) {
     slot_values_.clear();
-    for (std::size_t i = 0; i < kernel.slots.size(); ++i) {
-      const ir::Slot& slot = kernel.slots[i];
-      if (kernel.parameters[i] != ir::none) {
-        slot_values_.push_back(slot_value(slot, arguments[kernel.parameters[i]]));
+    for (std::size_t i = 0; i < kernel->slots.size(); ++i) {
+      const ir::Slot& slot = kernel->slots[i];
+      if (kernel->parameters[i] != ir::none) {
+        slot_values_.push_back(arguments[kernel->parameters[i]].for_slot(slot));
       } else if (slot.is_pointer()) {
         slot_values_.push_back(log);
       } else {
@@ -150,7 +162,7 @@ void StreamState::launch(const CompiledKernel& kernel, Dim3 blocks,
     dispatch(kernel, count);
   };
   const Dim3 most = state_.capabilities().max_dispatch;
-  timed({Kind::launch, kernel.name, mapped, true}, [&] {
+  timed({Kind::launch, kernel->name, mapped, true}, [&] {
     update_all(driver::Toward::device);
     for (u64 z = 0; z < blocks.z; z += most.z) {
       for (u64 y = 0; y < blocks.y; y += most.y) {
@@ -187,6 +199,7 @@ void StreamState::fill(driver::Location destination, std::size_t bytes, u32 word
 
 void StreamState::sync() {
   refuse_in_graph("wait");
+  mirror_log_for_report();
   timeline_->wait();
   report();
 }

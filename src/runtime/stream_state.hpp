@@ -28,6 +28,9 @@ struct LaunchArgument {
     const Extent extent = extent_of(view);
     return {view.buffer.get(), extent, writable, (extent.end - extent.begin) / view.width};
   }
+
+  /// What a slot that reads this parameter gets.
+  driver::Argument for_slot(const ir::Slot& slot) const;
 };
 
 class StreamState {
@@ -43,9 +46,10 @@ class StreamState {
 
   /// A grid that is larger than one dispatch is split. With `one_form`, the kernel's form for overlapping
   /// buffers is taken in any case.
-  void launch(TracedKernel& kernel, Dim3 blocks, std::span<const LaunchArgument> arguments,
-              bool one_form = false);
-  void launch(const CompiledKernel& kernel, Dim3 blocks, std::span<const LaunchArgument> arguments);
+  void launch(const std::shared_ptr<TracedKernel>& kernel, Dim3 blocks,
+              std::span<const LaunchArgument> arguments, bool one_form = false);
+  void launch(const std::shared_ptr<const CompiledKernel>& kernel, Dim3 blocks,
+              std::span<const LaunchArgument> arguments);
 
   /// Runs `queue_work`, which queues nothing but launches, with those left out, and compiles their kernels on
   /// all cores.
@@ -121,7 +125,9 @@ class StreamState {
     clock_->end_command();
   }
 
-  void dispatch(const CompiledKernel& kernel, Dim3 blocks);
+  void dispatch(const std::shared_ptr<const CompiledKernel>& kernel, Dim3 blocks);
+  /// Keeps a kernel that the cache may drop, until the work so far has run.
+  void keep_while_queued(const std::shared_ptr<const CompiledKernel>& kernel);
   /// Does nothing unless the buffer is mapped.
   void update(const Buffer& buffer, Extent extent, driver::Toward side);
   void refuse_in_graph(std::string_view action) const;
@@ -132,6 +138,8 @@ class StreamState {
   driver::Argument log_argument();
   /// Empty unless a kernel may have faulted since the last report.
   LogMirror mirror_log();
+  /// Before a wait, so that a log with nothing in it costs no second one.
+  void mirror_log_for_report() noexcept;
   /// Those that have arrived.
   void read_awaited_logs();
   /// After a wait: prints what kernels printed, and throws for what went wrong.
@@ -145,7 +153,10 @@ class StreamState {
   Staging staging_;
   std::vector<driver::Argument> slot_values_;
   /// During `compile_for`, each kernel with whether its buffers are distinct.
-  std::optional<std::set<std::pair<TracedKernel*, bool>>> wanted_kernels_;
+  std::optional<std::set<std::pair<std::shared_ptr<TracedKernel>, bool>>> wanted_kernels_;
+  std::set<std::shared_ptr<const CompiledKernel>> queued_kernels_;
+  /// On the timeline.
+  u64 last_launch_ = 0;
   unsigned call_depth_ = 0;
   std::optional<Recording> recording_;
 

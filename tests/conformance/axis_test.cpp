@@ -25,20 +25,20 @@ struct Along {
   }
 };
 
-const std::array<Along, 11> cases{{{{5000}, 0},
-                                   {{4000, 3}, -1},
-                                   {{3, 20'001}, 1},
-                                   {{20'001, 3}, 0},
-                                   {{70, 333}, 1},
-                                   {{70, 333}, -2},
-                                   {{5, 300, 7}, 1},
-                                   {{5, 3000}, 1},
-                                   {{9, 1, 4}, 1},
-                                   {{4, 0}, 1},
-                                   {{0, 4}, 1}}};
+const std::array<Along, 11> axis_cases{{{{5000}, 0},
+                                        {{4000, 3}, -1},
+                                        {{3, 20'001}, 1},
+                                        {{20'001, 3}, 0},
+                                        {{70, 333}, 1},
+                                        {{70, 333}, -2},
+                                        {{5, 300, 7}, 1},
+                                        {{5, 3000}, 1},
+                                        {{9, 1, 4}, 1},
+                                        {{4, 0}, 1},
+                                        {{0, 4}, 1}}};
 
 TEST_P(Axis, ReduceAndScanKeepTheOperandsInOrder) {
-  for (const Along& along : cases) {
+  for (const Along& along : axis_cases) {
     SCOPED_TRACE(aw::to_string(along.shape));
     const auto maps = random_affines(along.shape.size(), bits);
     const auto input = put(maps).reshape(along.shape);
@@ -68,7 +68,7 @@ TEST_P(Axis, ExtremesAndSumsOfATransposedView) {
 
 TEST_P(Axis, SortAndArgsortEachLine) {
   aw::Stream by_digits = tuned({{"sort.merge_lines_below", 10'000}});
-  for (const Along& along : cases) {
+  for (const Along& along : axis_cases) {
     SCOPED_TRACE(aw::to_string(along.shape));
     const aw::SortOptions options{aw::Order::descending, along.axis};
     const auto keys = random<i8>(along.shape.size());
@@ -96,7 +96,7 @@ TEST_P(Axis, SortColumnsByTwoFields) {
 }
 
 TEST_P(Axis, TopKIsTheStartOfAStableSort) {
-  std::vector<Along> all(cases.begin(), cases.end());
+  std::vector<Along> all(axis_cases.begin(), axis_cases.end());
   all.push_back({{300'007}, 0});
   for_types<float, i8, u64>(
       [&]<class T>(T) {

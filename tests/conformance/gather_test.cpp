@@ -33,22 +33,22 @@ TEST_P(Gather, StructsMatricesAndBroadcasts) {
   EXPECT_TRUE(same(get(marks), {0, 7, 0, 7}));
 }
 
-TEST_P(Gather, BadIndicesTouchNothingAndCheckedModeNamesThem) {
-  for (const bool checked : {false, true}) {
-    aw::Stream other(reopen([&](auto& options) { options.checked = checked; }));
-    const auto reported = [&](const char* what) {
-      return checked ? fails(aw::ErrorCode::kernel_fault, {what, "at position 1"}, [&] { other.sync(); })
-                     : testing::AssertionSuccess();
+TEST_P(Gather, BadIndicesTouchNothingAndAreAnErrorUnlessSkipped) {
+  for (const bool skips : {false, true}) {
+    const auto options = skips ? aw::IndexOptions{.bad_index = aw::BadIndex::skip} : aw::IndexOptions{};
+    const auto reported = [&](const std::string& what) {
+      return skips ? testing::AssertionSuccess()
+                   : fails(aw::ErrorCode::kernel_fault, {what, "at position 1"}, [&] { stream.sync(); });
     };
     for (const i64 bad : {i64{-1}, i64{3}, (i64{1} << 32) + 1, std::numeric_limits<i64>::min()}) {
-      const auto source = aw::upload(other, std::vector{1, 2, 3, 4, 5}).slice(1, 4);
-      const auto indices = aw::upload(other, std::vector<i64>{2, bad, 0});
-      const Guarded<i32> out(other, 3);
-      aw::gather(other, source, indices, out.view);
+      const auto source = put<i32>({1, 2, 3, 4, 5}).slice(1, 4);
+      const auto indices = put<i64>({2, bad, 0});
+      const Guarded<i32> out(stream, 3);
+      aw::gather(stream, source, indices, out.view, options);
       EXPECT_TRUE(reported("outside the source"));
       EXPECT_TRUE(same(out.read(), {4, 0, 2}));
-      aw::scatter(other, source, indices, out.view);
-      EXPECT_TRUE(reported(("the indices hold " + std::to_string(bad)).c_str()));
+      aw::scatter(stream, source, indices, out.view, options);
+      EXPECT_TRUE(reported("the indices hold " + std::to_string(bad)));
       EXPECT_TRUE(same(out.read(), {4, 0, 2}));
     }
   }

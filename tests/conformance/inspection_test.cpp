@@ -99,8 +99,9 @@ TEST_P(Inspected, AUsersRaceAndOverrunHaveTheirCppLines) {
   EXPECT_EQ(std::minmax({race->where.line, race->other.value().line}), std::pair(first_line, first_line + 1));
   EXPECT_EQ(Report::from_json(report.json()).json(), report.json());
 
-  aw::Kernel{{.block = 64}, [](aw::Out<int> values) { values[aw::thread_id() + 5000] = 1; }}(
-      stream, {.blocks = 1}, put(counting<int>(64)));
+  aw::Kernel{{.block = 64, .bounds_checks = false}, [](aw::Out<int> values) {
+               values[aw::thread_id() + 5000] = 1;
+             }}(stream, {.blocks = 1}, put(counting<int>(64)));
   EXPECT_TRUE(fails(aw::ErrorCode::kernel_fault, {"inspection_test.cpp", "out-of-bounds", "byte 20000"},
                     [&] { stream.sync(); }));
   EXPECT_EQ(get(put<int>({7})), std::vector{7});
@@ -109,8 +110,9 @@ TEST_P(Inspected, AUsersRaceAndOverrunHaveTheirCppLines) {
 TEST_P(Inspected, AFaultComesFromItsOwnStreamsDownload) {
   const Inspection quiet;
   const auto kept = put<int>({7});
-  aw::Kernel{{.block = 64}, [](aw::Out<int> values) { values[aw::thread_id() + 5000] = 1; }}(
-      stream, {.blocks = 1}, put(counting<int>(64)));
+  aw::Kernel{{.block = 64, .bounds_checks = false}, [](aw::Out<int> values) {
+               values[aw::thread_id() + 5000] = 1;
+             }}(stream, {.blocks = 1}, put(counting<int>(64)));
   device.trim();  // It waits for that stream.
   EXPECT_TRUE(fails(aw::ErrorCode::kernel_fault, {"out-of-bounds"}, [&] { get(kept); }));
   EXPECT_EQ(get(kept), std::vector{7});

@@ -71,6 +71,16 @@ def test_the_cpp_compiles():
     subprocess.run([os.environ.get("CXX", "c++"), *flags, "-xc++", "-"], input=source, text=True, check=True)
 
 
+def test_a_body_that_returns_a_value_does_not_compile():
+    bodies = ["when(c, [] { return 1; })", "when(c, [] {}).otherwise([] { return 1; })", "loop([] { return 1; })"]
+    bodies += ["while_loop([&] { return c; }, [] { return 1; })", "for_range(0, 9, [](auto i) { return i; })"]
+    source = "#include <anywarp/lang/control.hpp>\nusing namespace anywarp;\n"
+    source += f"void f(Value<bool> c) {{ {'; '.join(bodies)}; }}"
+    command = [os.environ.get("CXX", "c++"), "-std=c++20", "-fsyntax-only", f"-I{ROOT / 'include'}", "-xc++", "-"]
+    errors = subprocess.run(command, input=source, text=True, capture_output=True, check=False).stderr
+    assert len(re.findall("error: .*the body of a branch or loop returns nothing", errors)) == len(bodies)
+
+
 def commands():
     """Each with the lines that the document shows it to print."""
     for *_, code in snippets("sh"):

@@ -19,7 +19,7 @@ using Types = std::vector<DType>;
 struct Function {
   std::shared_ptr<const ir::Program> program;
   std::uint64_t hash = 0;
-  /// The values of its `arg`s in this call.
+  /// The values in this call of its `arg`s, and then of the captured numbers that keep changing.
   std::vector<std::uint64_t> arguments;
   Types results;
 };

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <source_location>
+#include <type_traits>
 
 #include "anywarp/detail/opcode.hpp"
 #include "anywarp/dtype.hpp"
@@ -68,6 +69,12 @@ Node apply(Op op, Node a);
 Node apply(Op op, Node a, Node b);
 Node logical_not(Node a);
 Node choose(Node condition, Node if_true, Node if_false);
+
+/// Which of `select`'s two values are temporaries, and so were computed for it alone.
+template <class A, class B>
+inline constexpr unsigned temporaries =
+    (std::is_lvalue_reference_v<A> ? 0U : 1U) | (std::is_lvalue_reference_v<B> ? 0U : 2U);
+Node choose(Node condition, Node if_true, Node if_false, unsigned temporary_values);
 Node multiply_add(Node a, Node b, Node c);
 
 /// The branches and loops that this thread's trace has begun so far.

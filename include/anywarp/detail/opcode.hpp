@@ -81,6 +81,8 @@ enum class Op : std::uint8_t {
 
   // Reads: no effect, but the result depends on where they stand.
   read,
+  guard,  ///< An index, a condition for the access that takes it, and two numbers to report: see
+          ///< `ir/guard.hpp`.
   load,
   load_words,
   word,

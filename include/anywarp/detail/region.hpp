@@ -8,6 +8,12 @@
 
 namespace anywarp::detail {
 
+/// The index along one axis of an array that has several.
+struct AxisIndex {
+  Node index;
+  Node length;
+};
+
 /// An index, with the line that uses it.
 struct Subscript {
   template <Operand X>
@@ -16,6 +22,8 @@ struct Subscript {
 
   Node index;
   Origin where;
+  /// If `index` was computed from these, they are tested in its place.
+  std::span<const AxisIndex> axes{};
 };
 
 /// One scalar in memory.
@@ -44,6 +52,8 @@ class Region {
 
   Node size() const;
   Region from(const Subscript& first) const;
+  /// For the library's own accesses, which cannot leave a whole array. Only checked mode tests them.
+  Region trusted() const;
   Space space() const { return space_; }
   DType dtype() const { return columns_.front().type; }
   std::size_t fields() const { return columns_.size(); }
@@ -52,6 +62,9 @@ class Region {
   Node is_aligned(const Subscript& at, std::size_t bytes) const;
 
   Place place(const Subscript& at, std::size_t field = 0) const;
+  /// The first of `count` elements that one access takes. Its address must be a multiple of `alignment`
+  /// bytes.
+  Place place_of_run(const Subscript& at, const Value<std::uint64_t>& count, std::size_t alignment) const;
   Pack load(const Subscript& at) const;
   void store(const Subscript& at, const Pack& element) const;
   void prefetch(const Subscript& at) const;
@@ -73,11 +86,16 @@ class Region {
 
   Region(Space space, std::vector<Column> columns, Node size);
   Value<Dynamic> element_index(const Subscript& at) const;
+  std::size_t element_bytes() const { return columns_.front().stride * size_of(dtype()); }
+  Place unguarded_place(const Subscript& at, std::size_t field) const;
+  /// Signed, and wide enough that no bad index wraps round to a good one.
+  Value<Dynamic> index_to_test(const Subscript& at) const;
 
   Space space_;
   std::vector<Column> columns_;
   Node first_;
   Node end_;
+  bool is_guarded_;
 };
 
 }  // namespace anywarp::detail

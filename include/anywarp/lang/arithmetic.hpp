@@ -59,7 +59,7 @@ ANYWARP_RELATION(<, less, a, b)
 ANYWARP_RELATION(<=, less_equal, a, b)
 ANYWARP_RELATION(>, less, b, a)
 ANYWARP_RELATION(>=, less_equal, b, a)
-// Both sides are always evaluated: guard a load with `when`, not with `&&`.
+// The right side's loads are made only where C++ would make them. Its stores and atomics always are.
 ANYWARP_RELATION(&&, bit_and, Value<bool>(a), Value<bool>(b))
 ANYWARP_RELATION(||, bit_or, Value<bool>(a), Value<bool>(b))
 #undef ANYWARP_RELATION
@@ -103,13 +103,15 @@ Value<T> operator--(Var<T>& variable, int) {
   return before;
 }
 
-/// `condition ? if_true : if_false`, with both sides evaluated.
-template <Traced C, Operand A, Operand B>
-auto select(const C& condition, const A& if_true, const B& if_false) {
+/// `condition ? if_true : if_false`. Only the chosen side's loads are made, but both sides' stores and
+/// atomics.
+template <Traced C, class A, class B>
+  requires Operand<std::remove_cvref_t<A>> && Operand<std::remove_cvref_t<B>>
+auto select(const C& condition, A&& if_true, B&& if_false) {
+  using Result = detail::result_of<detail::Op::select, std::remove_cvref_t<A>, std::remove_cvref_t<B>>;
   const detail::Node test = condition.node();
   const detail::Node first = detail::node_of(if_true);
-  return Value<detail::result_of<detail::Op::select, A, B>>(
-      detail::choose(test, first, detail::node_of(if_false)));
+  return Value<Result>(detail::choose(test, first, detail::node_of(if_false), detail::temporaries<A, B>));
 }
 
 }  // namespace anywarp

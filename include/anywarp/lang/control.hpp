@@ -32,6 +32,15 @@ void begin_else(std::uint32_t branch);
 void begin_loop(LoopOptions options, Origin where);
 void end_loop();
 void require_positive_step(Node step);
+
+/// Traces the body of a branch or loop.
+template <class Body, class... Index>
+void trace_body(Body& body, const Index&... index) {
+  static_assert(std::is_void_v<decltype(body(index...))>,
+                "the body of a branch or loop returns nothing, since `return` would leave that body alone: "
+                "assign the result to a Var, or use select");
+  body(index...);
+}
 }  // namespace detail
 
 /// What `when` returns, so that `otherwise` can follow at once.
@@ -42,7 +51,7 @@ class Branch {
   template <class Body>
   void otherwise(Body&& body) && {
     detail::begin_else(token_);
-    body();
+    detail::trace_body(body);
     detail::end_if();
   }
 
@@ -54,7 +63,7 @@ class Branch {
 template <class Body>
 Branch when(const Condition& condition, Body&& body) {
   detail::begin_if(condition);
-  body();
+  detail::trace_body(body);
   return Branch(detail::end_if());
 }
 
@@ -70,7 +79,7 @@ template <class Body>
 void loop(Body&& body, LoopOptions options = {},
           std::source_location where = std::source_location::current()) {
   detail::begin_loop(options, where);
-  body();
+  detail::trace_body(body);
   detail::end_loop();
 }
 
@@ -80,7 +89,7 @@ void while_loop(Test&& condition, Body&& body, LoopOptions options = {},
                 std::source_location where = std::source_location::current()) {
   detail::begin_loop(options, where);
   when({!Value<bool>(condition()), where}, break_loop);
-  body();
+  detail::trace_body(body);
   detail::end_loop();
 }
 
@@ -99,7 +108,7 @@ void for_range(const Begin& begin, const End& end, const Step& step, Body&& body
   const Index index = next;
   when({!(index < limit), where}, break_loop);
   next = index + stride;  // Before the body, so that `continue_loop` advances too.
-  body(index);
+  detail::trace_body(body, index);
   detail::end_loop();
 }
 

@@ -71,7 +71,8 @@ E unpack(const Pack& scalars) {
 /// Converts scalar by scalar. Throws unless the two have the same number of scalars.
 Pack convert_like(const Pack& scalars, const Pack& model);
 
-Pack choose(const Value<bool>& condition, const Pack& if_true, const Pack& if_false);
+Pack choose(const Value<bool>& condition, const Pack& if_true, const Pack& if_false,
+            unsigned temporary_values = 0);
 
 }  // namespace detail
 
@@ -81,6 +82,15 @@ template <class T>
 Element<T> select(const Value<bool>& condition, const T& if_true, const T& if_false) {
   const detail::Pack first = detail::pack(if_true);
   return detail::unpack<Element<T>>(detail::choose(condition, first, detail::pack(if_false)));
+}
+
+/// The same where either is a temporary, whose loads are made only if it is chosen.
+template <Traced C, class A, class B = std::remove_cvref_t<A>, class T = std::remove_cvref_t<A>>
+  requires(!Operand<T> && std::is_same_v<T, std::remove_cvref_t<B>> && detail::temporaries<A, B> != 0)
+Element<T> select(const C& condition, A&& if_true, B&& if_false) {
+  const detail::Pack first = detail::pack(if_true);
+  return detail::unpack<Element<T>>(
+      detail::choose(condition, first, detail::pack(if_false), detail::temporaries<A, B>));
 }
 
 }  // namespace anywarp

@@ -35,7 +35,7 @@ class Ref : public Value<T> {
 };
 
 /// Consecutive elements of global, shared, local or constant memory, inside a kernel.
-/// `Span<const T>` is read-only. Checked mode tests every index.
+/// `Span<const T>` is read-only. An access outside the whole array is not made, and is a fault.
 template <class T>
 class Span {
   using Plain = std::remove_const_t<T>;

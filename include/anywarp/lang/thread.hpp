@@ -18,7 +18,7 @@ Value<std::uint64_t> global_id(Axis axis = Axis::x);
 /// Known while tracing, like `block_threads` and `warp_size`.
 unsigned block_size(Axis axis = Axis::x);
 Value<std::uint32_t> block_count(Axis axis = Axis::x);
-/// `block_count * block_size`.
+/// The threads that run along the axis: see `Grid::threads`.
 Value<std::uint64_t> grid_size(Axis axis = Axis::x);
 
 /// The threads of a block over all three axes.

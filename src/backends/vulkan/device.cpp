@@ -44,13 +44,12 @@ class Device : public DialectDevice {
       reject("Stream: the queues of an adopted Vulkan device are the caller's: use adopt_stream");
     VkQueue queue = VK_NULL_HANDLE;
     context_.api.vkGetDeviceQueue(context_.handle(), context_.queue_family, streams_++ % own_queues_, &queue);
-    return adopt_queue(queue);
+    return std::make_unique<Queue>(context_, allocator_, hardware_queue(queue));
   }
 
   std::unique_ptr<driver::Queue> adopt_queue(void* handle) override {
-    const std::lock_guard lock(mutex_);
-    HardwareQueue& hardware = queues_[handle];
-    if (hardware.handle == VK_NULL_HANDLE) hardware.handle = static_cast<VkQueue>(handle);
+    HardwareQueue& hardware = hardware_queue(static_cast<VkQueue>(handle));
+    hardware.is_shared = true;
     return std::make_unique<Queue>(context_, allocator_, hardware);
   }
 
@@ -61,6 +60,13 @@ class Device : public DialectDevice {
   const driver::RayTracer* ray_tracer() const override { return ray_tracer_.get(); }
 
  private:
+  HardwareQueue& hardware_queue(VkQueue handle) {
+    const std::lock_guard lock(mutex_);
+    HardwareQueue& hardware = queues_[handle];
+    if (hardware.handle == VK_NULL_HANDLE) hardware.handle = handle;
+    return hardware;
+  }
+
   Context context_;
   Allocator allocator_{context_};
   std::unique_ptr<driver::RayTracer> ray_tracer_ =

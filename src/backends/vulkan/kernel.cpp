@@ -33,7 +33,7 @@ struct Binary {
 }  // namespace
 
 Kernel::Kernel(const Context& context, const driver::KernelSource& source, std::string& binary)
-    : slots_(source.slots) {
+    : is_native(source.program == nullptr), slots_(source.slots) {
   const Instance& api = context.api;
   for (const ir::Slot& slot : slots_) argument_bytes = round_up(argument_bytes, slot.bytes()) + slot.bytes();
   argument_bytes = round_up(argument_bytes, 4);

@@ -18,6 +18,8 @@ class Kernel : public driver::Kernel {
   std::size_t argument_bytes = 0;
   /// The arguments pass the push constants' limit, and go through a buffer.
   bool indirect_arguments = false;
+  /// A user's GLSL may follow addresses that are not among its arguments.
+  bool is_native;
 
  private:
   void create_pipeline(const Context& context, const driver::KernelSource& source, std::span<const u32> spirv,

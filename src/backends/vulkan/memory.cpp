@@ -132,7 +132,7 @@ std::unique_ptr<driver::Memory> Allocator::borrow(VkBuffer buffer, std::size_t b
   VkMemoryRequirements needs;
   context_.api.vkGetBufferMemoryRequirements(context_.handle(), buffer, &needs);
   if (needs.size < bytes) reject("borrow: the view needs {} bytes, but the buffer has {}", bytes, needs.size);
-  auto memory = std::make_unique<driver::Memory>();
+  auto memory = std::make_unique<Borrowed>();
   memory->native.handle = std::bit_cast<u64>(buffer);
   memory->address = address_of(buffer);
   return memory;

@@ -13,6 +13,9 @@ inline VkBuffer buffer_of(const driver::Memory& memory) {
   return std::bit_cast<VkBuffer>(memory.native.handle);
 }
 
+/// A buffer of the caller's. Two of them may be bound to the same memory, whatever their addresses.
+struct Borrowed final : driver::Memory {};
+
 /// Hands out buffers. Small ones are carved from slabs, since a driver may allow only 4096 allocations.
 class Allocator {
  public:

@@ -3,6 +3,7 @@
 #include <deque>
 #include <mutex>
 
+#include "backends/vulkan/hazards.hpp"
 #include "backends/vulkan/marker.hpp"
 #include "backends/vulkan/memory.hpp"
 
@@ -12,6 +13,8 @@ namespace anywarp::backends::vulkan {
 struct HardwareQueue {
   VkQueue handle = VK_NULL_HANDLE;
   std::mutex mutex{};
+  /// Whether the caller has the handle too, and may submit work of any kind between our batches.
+  std::atomic<bool> is_shared = false;
 };
 
 /// Records commands into a batch, and submits it on `flush`. A signal costs the device microseconds, so the
@@ -35,9 +38,12 @@ class Queue : public driver::Queue {
   void flush() override;
   void finish() noexcept override;
   bool flush_is_costly() const override { return true; }
-  void* native() const override { return hardware_.handle; }
+  void* native() const override {
+    hardware_.is_shared = true;
+    return hardware_.handle;
+  }
 
-  /// The open command buffer, after a barrier that orders the next command behind all before it.
+  /// The open command buffer, for a command of any kind that may touch any memory.
   VkCommandBuffer next_command();
   /// A few whole words, which the command itself holds.
   void write(driver::Location destination, std::span<const std::byte> bytes);
@@ -55,7 +61,7 @@ class Queue : public driver::Queue {
     ArgumentBlocks argument_blocks{};
     std::vector<std::shared_ptr<const void>> kept{};
     bool signals = false;
-    /// Whether it has a barrier against all that came before it on the queue.
+    /// Whether it has a barrier against the caller's own work before it on the queue.
     bool is_ordered = false;
   };
 
@@ -65,9 +71,14 @@ class Queue : public driver::Queue {
   VkCommandBuffer allocate_commands(VkCommandPool pool, VkCommandBufferLevel level) const;
   Batch& open_batch();
   void recycle_finished();
-  VkPipelineStageFlags our_stages() const;
-  void barrier(VkPipelineStageFlags before, VkPipelineStageFlags after, VkAccessFlags access);
-  void show_to_host(VkPipelineStageFlags writer);
+  VkPipelineStageFlags flags_of(Stages stages) const;
+  void barrier(VkPipelineStageFlags before, VkAccessFlags writes, VkPipelineStageFlags after,
+               VkAccessFlags access);
+  /// Adds to `accesses_`.
+  void touch(driver::Location first, std::size_t bytes, bool writes);
+  /// The open command buffer, after any barrier that a command with `accesses_` needs.
+  VkCommandBuffer command_for(Stages stages);
+  void show_to_host(Stages writers);
   driver::Memory& argument_block(std::size_t bytes);
   Timestamp write_timestamp();
 
@@ -84,7 +95,11 @@ class Queue : public driver::Queue {
   std::deque<Batch> batches_;
   bool recording_ = false;
   /// During `capture`, it takes the commands instead.
-  Batch* captured_ = nullptr;
+  Graph* captured_ = nullptr;
+  Hazards hazards_;
+  /// Of the command that is about to be recorded.
+  std::vector<Access> accesses_;
+  bool touches_borrowed_ = false;
   std::vector<VkCommandBuffer> spare_commands_;
   ArgumentBlocks spare_blocks_;
   std::vector<Owned<VkQueryPool>> timestamp_pools_;

@@ -132,7 +132,7 @@ void launch(const Call& call, const Launch& shape, Kernel* kernel, const Argumen
   key.add(std::array{reinterpret_cast<u64>(kernel), u64{shape.block}, u64{shape.min_blocks}});
   (arguments.key(key), ...);
   runtime::DeviceState& device = call.device();
-  auto& traced = device.remember<runtime::TracedKernel>(key.value(), [&] {
+  const auto traced = runtime::find_kernel(device, key.value(), [&] {
     const KernelOptions options{.block = shape.block, .name = shape.name, .min_blocks = shape.min_blocks};
     const auto body = [&] {
       std::apply(kernel, std::tuple<decltype(arguments.declare())...>{arguments.declare()...});

@@ -42,10 +42,10 @@ void move_kernel(Direction direction, const std::string& complaint, const Elemen
 }
 
 void move_by_index(const Call& call, Direction direction, const Columns& indices, const Columns& indexed,
-                   const Columns& plain) {
+                   const Columns& plain, BadIndex bad_index) {
   const bool gathers = direction == Direction::gather;
   const std::string complaint =
-      call.device().checked
+      bad_index == BadIndex::error
           ? fmt::format("{}: the indices hold {{0}} at position {{1}}, which is outside the {}", call.op,
                         gathers ? "source" : "destination")
           : "";
@@ -61,12 +61,14 @@ void move_by_index(const Call& call, Direction direction, const Columns& indices
 
 void run_gather(const Call& call, const Columns& source, const RawView& positions,
                 const Columns& destination) {
-  move_by_index(call, Direction::gather, {positions}, source, destination);
+  move_by_index(call, Direction::gather, {positions}, source, destination,
+                call.device().checked ? BadIndex::error : BadIndex::skip);
 }
 
 }  // namespace ops
 
-void detail::gather(Stream& stream, const Columns& source, const Columns& indices, const Columns& output) {
+void detail::gather(Stream& stream, const Columns& source, const Columns& indices, const Columns& output,
+                    IndexOptions options) {
   using namespace ops;
   const Call call(stream, "gather");
   call.moves(indices, output, output);
@@ -75,11 +77,11 @@ void detail::gather(Stream& stream, const Columns& source, const Columns& indice
   require_outputs(call, "the output", output, indices[0].shape, "the indices");
   require_apart(call, "the output", output, "the source", source, InPlace::never);
   require_apart(call, "the output", output, "the indices", indices, InPlace::never);
-  run_gather(call, source, indices[0], output);
+  move_by_index(call, Direction::gather, indices, source, output, options.bad_index);
 }
 
-void detail::scatter(Stream& stream, const Columns& input, const Columns& indices,
-                     const Columns& destination) {
+void detail::scatter(Stream& stream, const Columns& input, const Columns& indices, const Columns& destination,
+                     IndexOptions options) {
   using namespace ops;
   const Call call(stream, "scatter");
   call.moves(indices, input, input);
@@ -88,7 +90,7 @@ void detail::scatter(Stream& stream, const Columns& input, const Columns& indice
   const Columns elements = broadcast_inputs(call, input, indices[0].shape);
   require_apart(call, "the destination", destination, "the input", input, InPlace::never);
   require_apart(call, "the destination", destination, "the indices", indices, InPlace::never);
-  move_by_index(call, Direction::scatter, indices, destination, elements);
+  move_by_index(call, Direction::scatter, indices, destination, elements, options.bad_index);
 }
 
 }  // namespace anywarp

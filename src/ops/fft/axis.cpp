@@ -27,20 +27,21 @@ std::vector<u32> factors_of(u32 number, u32 most) {
   }
 }
 
-/// The host keeps a table for as long as the device lives. It is uploaded for each call, so that it belongs
-/// to no stream.
+/// The host caches a table. It is uploaded for each call, so that it belongs to no stream.
 template <class T, class Make>
 View<const Complex<T>> table_of(const Call& call, std::string_view name, const Hash& key, Make make) {
   using Table = std::vector<Complex<T>>;
-  return upload(call.stream,
-                call.device().remember<Table>(Hash(key).add_text(name).add(sizeof(T)).value(), [&] {
-                  auto table = std::make_shared<Table>();
-                  make([&](u64 step, u64 steps) {
-                    const Complex<double> root = root_of_unity(step, steps);
-                    table->push_back({static_cast<T>(root.real), static_cast<T>(root.imag)});
-                  });
-                  return table;
-                }));
+  const auto compute = [&] {
+    auto table = std::make_shared<Table>();
+    make([&](u64 step, u64 steps) {
+      const Complex<double> root = root_of_unity(step, steps);
+      table->push_back({static_cast<T>(root.real), static_cast<T>(root.imag)});
+    });
+    return table;
+  };
+  const auto bytes = [](const Table& table) { return table.size() * sizeof(Complex<T>); };
+  const u64 whole_key = Hash(key).add_text(name).add(sizeof(T)).value();
+  return upload(call.stream, *call.device().cache.find_or_make<Table>(whole_key, compute, bytes));
 }
 
 template <class T>

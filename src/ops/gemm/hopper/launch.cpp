@@ -71,11 +71,12 @@ Job plan_tiles(const Call& call, const Problem& problem, const Choice& choice) {
   return job;
 }
 
-runtime::TracedKernel& kernel_for(const Call& call, const Variant& variant, const OutputArgument& output) {
+std::shared_ptr<runtime::TracedKernel> kernel_for(const Call& call, const Variant& variant,
+                                                  const OutputArgument& output) {
   Hash key = Hash().add_text("gemm_hopper").add(variant);
   output.key(key);
   runtime::DeviceState& device = call.device();
-  return device.remember<runtime::TracedKernel>(key.value(), [&] {
+  return runtime::find_kernel(device, key.value(), [&] {
     ir::Program hook =
         runtime::trace_kernel(device, {.block = variant.threads(), .name = "gemm_hopper"}, [&] {
           const Any sum(detail::declare_parameter(output.to.sum));
