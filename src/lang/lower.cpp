@@ -17,7 +17,6 @@ namespace {
 /// each check to a few instructions.
 class Fault {
  public:
-  /// It takes no branch: with one here and its opposite round the access, PoCL 5's compiler crashes.
   void require(const Value<bool>& holds, u32 message, const Value<u64>& first = 0,
                const Value<u64>& second = 0) {
     const Value<bool> fresh = !holds && message_ == 0;
@@ -110,12 +109,19 @@ class Lowering {
                                                          : trace_.emit(instruction);
   }
 
-  /// Notes a fault for the outermost guard that fails, and tells whether none does.
-  Value<bool> test_guards(const ir::Instruction& access) {
+  /// From the outermost inward.
+  std::vector<ir::Instruction> guards_of(const ir::Instruction& access) {
+    const std::vector<ir::Instruction>& code = trace_.program().code;
+    std::vector<ir::Instruction> guards;
+    for (ir::Id index = access.operands[0]; code[index].op == Op::guard; index = code[index].operands[0])
+      guards.push_back(code[index]);
+    return guards;
+  }
+
+  /// Notes a fault for the first of the guards that fails, unless nothing wanted the access.
+  void note_faults(const ir::Instruction& access, std::span<const ir::Instruction> guards) {
     Value<bool> wanted = true;
-    Value<bool> valid = true;
-    for (ir::Id index = access.operands[0]; trace_.program().code[index].op == Op::guard;) {
-      const ir::Instruction guard = trace_.program().code[index];
+    for (const ir::Instruction& guard : guards) {
       const Value<bool> holds = trace_.value(guard.operands[1]);
       if (ir::is_guard(guard, ir::Guard::unwanted)) {
         wanted = holds;
@@ -123,34 +129,39 @@ class Lowering {
         fault_->require(holds || !wanted, register_fault(fault_text(access, guard)),
                         trace_.value(guard.operands[2]), trace_.value(guard.operands[3]));
       }
-      valid = valid && holds;
-      index = guard.operands[0];
     }
-    return valid;
   }
 
   /// An access that is not made gives zeros.
   ir::Id emit_guarded(ir::Instruction access) {
-    const Value<bool> valid = test_guards(access);
-    access.operands[0] = ir::unguarded(trace_.program(), access.operands[0]);
+    const std::vector<ir::Instruction> guards = guards_of(access);
+    Value<bool> valid = true;
+    for (const ir::Instruction& guard : guards) valid = valid && trace_.value(guard.operands[1]);
+    access.operands[0] = guards.back().operands[0];
     if (access.op == Op::load_rows || access.op == Op::load_rows_transposed) {
       // The whole warp must take part, so a lane with a bad row names the array's first instead.
+      note_faults(access, guards);
       access.operands[0] = select(valid, trace_.value(access.operands[0]), 0U).node().id;
       return trace_.emit(access);
     }
-    if (!ir::has_result(access.op)) {
-      when(valid, [&] { trace_.emit(access); });
-      return ir::none;
-    }
+
+    const std::size_t count = ir::has_result(access.op) ? std::max<std::size_t>(access.words, 1) : 0;
     std::deque<Var<Dynamic>> results;
-    while (results.size() < std::max<std::size_t>(access.words, 1))
-      results.emplace_back(cast(0, access.type));
-    when(valid, [&] {
-      const Any loaded = trace_.value(trace_.emit(access));
-      if (access.words == 0) results[0] = loaded;
-      for (u64 i = 0; i < access.words; ++i)
-        results[i] = Any(trace_.emit({.op = Op::word, .immediate = i}, DType::u32, {loaded.node()}));
-    });
+    while (results.size() < count) results.emplace_back(cast(0, access.type));
+    const auto make_access = [&] {
+      const Node made = trace_.node(trace_.emit(access), access.type);
+      for (u64 i = 0; i < count; ++i)
+        results[i] =
+            Any(access.words == 0 ? made : trace_.emit({.op = Op::word, .immediate = i}, DType::u32, {made}));
+    };
+    const bool can_fault = !ir::is_guard(guards.back(), ir::Guard::unwanted);
+    if (can_fault && target_.branches_to_faults) {
+      when(valid, make_access).otherwise([&] { note_faults(access, guards); });
+    } else {
+      note_faults(access, guards);
+      when(valid, make_access);
+    }
+    if (count == 0) return ir::none;
     const Pack values(results.begin(), results.end());
     if (access.words != 0) guarded_words_[values[0].node().id] = values;
     return values[0].node().id;

@@ -13,6 +13,8 @@ struct Target {
   std::function<bool(const ir::Instruction&, ir::Space)> has;
   /// Whether to test the kernel's own `check`s.
   bool checked = false;
+  /// Whether a good access skips the code that notes a fault. PoCL 5's compiler crashes on that branch.
+  bool branches_to_faults = true;
 };
 
 /// Makes a traced kernel ready for a back end. It drops dead code, puts portable definitions in place of

@@ -40,6 +40,11 @@ void guard(Place& place, ir::Guard kind, const Value<bool>& holds, const Any& fi
                             {place.index, holds.node(), first.node(), second.node()});
 }
 
+bool is_zero(Node value) {
+  Trace& trace = Trace::current();
+  return trace.builder().constant_bits(trace.id_of(value)) == 0;
+}
+
 /// One unsigned comparison finds a negative index too.
 Value<bool> is_below(const Any& index, const Any& length) {
   const DType type = bits_type(index.dtype());
@@ -183,10 +188,8 @@ Region Region::from(const Subscript& first) const {
 }
 
 Region Region::trusted() const {
-  Trace& trace = Trace::current();
-  const bool is_whole = trace.builder().constant_bits(trace.id_of(first_)) == 0;
   Region same = *this;
-  if (is_whole && trace.guards != lang::Guards::all) same.is_guarded_ = false;
+  if (is_zero(first_) && Trace::current().guards != lang::Guards::all) same.is_guarded_ = false;
   return same;
 }
 
@@ -213,7 +216,8 @@ Place Region::place(const Subscript& at, std::size_t field) const {
   Place place = unguarded_place(at, field);
   if (!is_guarded_) return place;
   if (at.axes.empty()) {
-    const Any index = index_to_test(at);
+    const bool is_position = space_ == Space::global && is_dense() && is_zero(first_);
+    const Any index = is_position ? Any(place.index) : index_to_test(at);
     guard(place, ir::Guard::outside, is_below(index, Any(end_)), index, Any(end_));
   }
   for (std::size_t axis = at.axes.size(); axis-- > 0;) {

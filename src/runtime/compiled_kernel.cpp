@@ -36,7 +36,8 @@ CompiledKernel compile(DeviceState& device, const ir::Program& traced, const She
   const auto has = [&](const ir::Instruction& instruction, ir::Space space) {
     return driver.has(instruction, space);
   };
-  ir::Program program = lang::lower(traced, {device.capabilities(), has, device.checked});
+  const bool may_be_pocl = device.info().api == Api::opencl && device.info().kind == DeviceKind::software;
+  ir::Program program = lang::lower(traced, {device.capabilities(), has, device.checked, !may_be_pocl});
   program.distinct_buffers = distinct_buffers;
   ir::Usage usage = ir::find_usage(program);
   const bool has_shell = !shell.text.empty();
