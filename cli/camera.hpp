@@ -24,10 +24,12 @@ struct Camera {
 };
 
 /// The finite vertices of the mesh's triangles.
-std::vector<Point> corners_of(const aw::io::Mesh& mesh);
+std::vector<Point> corners_of(const Scene& scene);
 aw::Box<float> bounds_of(const std::vector<Point>& points);
 
-/// With no eye given, it stands above and to one side, just far enough to see all the points.
-Camera<float> place_camera(const MeshArguments& arguments, const std::vector<Point>& points);
+/// With no eye given, it stands above and to one side, just far enough to see all the points. They
+/// and the camera are in `frame`.
+Camera<float> place_camera(const MeshArguments& arguments, const aw::LocalFrame& frame,
+                           const std::vector<Point>& points);
 
 }  // namespace cli

@@ -1,5 +1,8 @@
 #include <fmt/core.h>
 
+#include <bit>
+#include <cstring>
+
 #include "files.hpp"
 #include "scene.hpp"
 
@@ -21,10 +24,17 @@ void cast(const MeshArguments& arguments) {
         fmt::format("{}: expected rows of 6 numbers, an origin and a direction, but the shape is {}",
                     arguments.rays, to_string(file.shape)));
   }
-  std::vector<float> numbers;
-  with_elements(file, [&](auto elements) { numbers.assign(elements.begin(), elements.end()); });
 
   Scene scene(arguments);
+  std::vector<float> numbers(file.shape.size());
+  with_elements(file, [&](auto elements) {
+    for (std::size_t i = 0; i < elements.size(); i += 6) {
+      std::array<double, 6> row{};
+      std::copy_n(&elements[i], 6, row.begin());
+      const aw::Ray<float> ray = scene.frame.to_local(std::bit_cast<aw::Ray<double>>(row));
+      std::memcpy(&numbers[i], &ray, sizeof ray);
+    }
+  });
   const auto rays = aw::upload(scene.stream, numbers).reshape(file.shape).rows_as<aw::Ray<float>>();
   const aw::Array<aw::Hit<float>> hits(scene.stream, rays.shape());
   aw::closest_hit(scene.stream, scene.bvh, rays, hits);

@@ -26,9 +26,9 @@ struct MeshArguments {
   std::size_t height = 768;
   int samples = 32;
   float field_of_view = 40;
-  std::optional<std::array<float, 3>> eye;
-  std::optional<std::array<float, 3>> target;
-  std::array<float, 3> up{0, 1, 0};
+  std::optional<std::array<double, 3>> eye;
+  std::optional<std::array<double, 3>> target;
+  std::array<double, 3> up{0, 1, 0};
 };
 
 void add_mesh_commands(CLI::App& app, MeshArguments& arguments);

@@ -84,8 +84,8 @@ void count_steps(aw::InBvh bvh, aw::In<Ray> rays, aw::Out<float> counts) {
 class Renderer {
  public:
   explicit Renderer(const MeshArguments& arguments) : arguments_(arguments), scene_(arguments) {
-    const std::vector<Point> points = corners_of(scene_.mesh);
-    const Camera<float> camera = place_camera(arguments, points);
+    const std::vector<Point> points = corners_of(scene_);
+    const Camera<float> camera = place_camera(arguments, scene_.frame, points);
     camera_ = aw::upload(stream_, std::array{camera});
     light_ = unit(unit(camera.down) * -0.8F - unit(camera.right) * 0.4F -
                   unit(cross(camera.right * 1e3F, camera.down)) * 0.5F);

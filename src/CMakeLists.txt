@@ -19,7 +19,7 @@ target_link_libraries(anywarp_backends PRIVATE glslang::glslang glslang::SPIRV g
 target_link_libraries(anywarp_runtime PRIVATE nlohmann_json::nlohmann_json)
 target_link_libraries(anywarp_measure PRIVATE nlohmann_json::nlohmann_json)
 target_link_libraries(anywarp_sim PRIVATE nlohmann_json::nlohmann_json)
-target_link_libraries(anywarp_io PRIVATE fmt::fmt assimp::assimp nlohmann_json::nlohmann_json)
+target_link_libraries(anywarp_io PRIVATE fmt::fmt PkgConfig::draco nlohmann_json::nlohmann_json)
 target_link_libraries(anywarp_io PRIVATE PNG::PNG TIFF::TIFF PkgConfig::turbojpeg PkgConfig::exif)
 
 anywarp_embed(ops hopper_source ops/gemm/hopper job.hpp ptx.cuh pipeline.cuh producers.cuh arithmetic.cuh output.cuh kernel.cu)

@@ -72,7 +72,16 @@ void bind_trees(nb::module_& module) {
       "queue"_a, "bvh"_a, "boxes"_a.none(), "pairs"_a);
   module.def("read_mesh", [](const Path& path) {
     const aw::io::Mesh mesh = without_gil([&] { return aw::io::read_mesh(path); });
-    return std::pair(bytes_of(mesh.vertices), bytes_of(mesh.triangles));
+    const aw::Vec3<double> origin = aw::LocalFrame(mesh.precise_vertices).origin();
+    const bool needs_doubles = dot(origin, origin) != 0;
+    return std::tuple(needs_doubles ? bytes_of(mesh.precise_vertices) : bytes_of(mesh.vertices),
+                      needs_doubles, bytes_of(mesh.triangles));
+  });
+  module.def("local_origin", [](const nb::bytes& doubles) {
+    std::vector<aw::Vec3<double>> points(doubles.size() / sizeof(aw::Vec3<double>));
+    std::ranges::copy_n(doubles.c_str(), std::span(points).size_bytes(),
+                        reinterpret_cast<char*>(points.data()));
+    return std::bit_cast<std::array<double, 3>>(aw::LocalFrame(points).origin());
   });
 }
 

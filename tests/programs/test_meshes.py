@@ -197,7 +197,7 @@ def test_a_file_that_is_cut_short(cast, tmp_path, name):
         ("a.obj", obj()[:-3], "line 6: the file is cut short"),
         ("a.obj", obj().replace(b"1.0", b"1,0"), "line 1: expected a number"),
         ("a.gltf", gltf()[:-9], "cut short"),
-        ("a.gltf", b'{"extensionsRequired": ["KHR_mesh_quantization"],' + gltf()[1:], "KHR_mesh_quantization"),
+        ("a.gltf", b'{"extensionsRequired": ["EXT_meshopt_compression"],' + gltf()[1:], "EXT_meshopt_compression"),
     ],
     ids=range(19),
 )
@@ -205,6 +205,14 @@ def test_bad_meshes_are_named_with_the_cause(cast, name, content, cause):
     result = cast(name, content)
     assert result.returncode == 1
     assert result.stderr.startswith(f"anywarp: {name}: ") and cause in result.stderr and result.stderr.count("\n") == 1
+
+
+EARTH = np.array([-2_694_044.411, -4_266_368.805, 3_888_310.602])
+
+
+def test_rays_in_earth_centred_coordinates(hits):
+    rays = np.array(RAYS) / 10 + [*EARTH, 0, 0, 0]
+    assert hits("a.obj", obj(vertices=np.float64(VERTICES) / 10 + EARTH), rays=rays) == (DISTANCES, [0, 1, -1])
 
 
 def test_shapes_of_rays(hits, cast):
@@ -238,6 +246,18 @@ def test_the_view_is_upright_and_not_mirrored(render):
     rows, columns = np.nonzero(render(obj(), "--mode", "depth", *view)[..., 0])
     assert (rows.min(), rows.max(), columns.min(), columns.max()) == (15, 29, 40, 54)
     assert render(obj(), "--mode", "cost", *view).shape == (60, 80, 3)
+
+
+@pytest.mark.parametrize("mode", ["ao", "cost"])
+def test_a_mesh_far_from_zero_looks_the_same_and_costs_the_same(render, mode):
+    x, y = np.mgrid[:9, :9].reshape(2, -1) / 80
+    ground = np.column_stack([x, y, np.random.default_rng(1).random(81) / 50])
+    faces = [[i, i + 9, i + 10, i + 1] for i in range(71) if i % 9 != 8]
+    pictures = []
+    for place in np.zeros(3), EARTH:
+        view = ["--eye", *map(str, place + [0.03, 0.02, 0.15]), "--target", *map(str, place + [0.05, 0.05, 0])]
+        pictures.append(render(obj(faces, ground + place), "--mode", mode, "--samples", "4", *view))
+    assert pictures[0].std() > 20 and abs(pictures[0] - pictures[1]).mean() < 2
 
 
 def test_occlusion_darkens_a_corner(render):
