@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import os
+from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -17,6 +18,7 @@ from ._elementwise import Elementwise, convert, where
 from ._storage import Memory
 
 Preset: TypeAlias = Literal["fast_queries", "fast_build"]
+_Origin: TypeAlias = Sequence[float]
 _INT32: DType = np.dtype(np.int32)
 
 
@@ -70,14 +72,14 @@ def _unrounded(call: Call, name: str, given: AnyArray, width: int, ndim: int | N
     return rows
 
 
-def _origin_for(call: Call, rows: Array | np.ndarray) -> np.ndarray:
+def _origin_for(call: Call, rows: Array | np.ndarray) -> _Origin:
     """That of `LocalFrame`, from a sample. Floats on a device have no digits to save, and are worth no wait."""
     if rows.dtype == FLOAT32 and isinstance(rows, Array) and not call._on_host:
-        return np.zeros(3)
+        return 0, 0, 0
     sample = rows[:: len(rows) // 256 + 1]
     if isinstance(sample, Array):
         sample = sample._download(call.stream)
-    return np.array(_core.local_origin(sample.astype(FLOAT64).tobytes()))
+    return _core.local_origin(sample.astype(FLOAT64).tobytes())
 
 
 _minus = Elementwise(lambda x, offset: x - offset)
@@ -90,9 +92,9 @@ def _subtract(call: Call, rows: Array, offsets: np.ndarray, dtype: DType) -> Arr
     return _minus._run(call, operands, [call.empty(rows.shape, dtype if in_doubles else FLOAT32)])[0][0]
 
 
-def _to_local(call: Call, rows: Array | np.ndarray, origin: np.ndarray, positions: int = 1) -> _core.View:
+def _to_local(call: Call, rows: Array | np.ndarray, origin: _Origin, positions: int = 1) -> _core.View:
     """Contiguous float32, in which so many positions at the start of each row are measured from the origin."""
-    if origin.any():
+    if any(origin):
         offsets = np.zeros(rows.shape[-1])
         offsets[: 3 * positions] = np.tile(origin, positions)
         if isinstance(rows, Array):
@@ -109,7 +111,7 @@ _vertex_number = Elementwise(lambda x: where((x < 0) | (x > 0xFFFFFFFF), np.uint
 class _Frame(NamedTuple):
     """Where a tree's floats are measured from, and the type that its primitives had."""
 
-    origin: np.ndarray
+    origin: _Origin
     dtype: DType
 
 
@@ -200,12 +202,12 @@ class Bvh:
         nearest = call.empty((*taken.shape[:-1], 5), FLOAT32)
         _core.closest_point(call.queue, self._tree, taken, nearest._view, max_distance)
         distance, primitive, point = _fields(call, nearest)
-        if origin.any():
+        if any(origin):
             dtype = FLOAT32 if rows.dtype == self._frame.dtype == FLOAT32 else FLOAT64
             if isinstance(point, np.ndarray):
                 point = np.add(point, origin, dtype=dtype)
             else:
-                point = call.give(_subtract(call, nearest[..., 2:], -origin, dtype))
+                point = call.give(_subtract(call, nearest[..., 2:], np.negative(origin), dtype))
         return Nearest(distance, primitive, point)
 
     def overlaps(self, boxes: AnyArray) -> AnyArray:

@@ -66,6 +66,10 @@ Header parse_header(const fs::path& path, std::string_view bytes) {
 
   Header header;
   while (line.next() && word(0) != "end_header" && !line.is_unfinished()) {
+    for (const char* keyword : {"element", "property"}) {
+      if (word(0).starts_with(keyword) && word(0) != keyword)
+        line.fail(fmt::format("expected a plain space after '{}'", keyword));
+    }
     if (word(0) == "format") header.format = word(1);
     if (word(0) == "element") header.elements.push_back({word(1), line.number<std::uint64_t>(2)});
     if (word(0) != "property") continue;
@@ -143,7 +147,7 @@ class Body {
       if (!value && !rest_.empty()) fail_on(path_, fmt::format("expected a number, but got '{:.40}'", word));
       return value;
     }
-    if (!is_big_endian_) return load_number(type, word.data());
+    if (!is_big_endian_) return load_number(type, &word.front());
     std::array<char, sizeof(double)> reversed{};
     std::ranges::reverse_copy(word, reversed.begin());
     return load_number(type, reversed.data());

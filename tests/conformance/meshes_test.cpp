@@ -1,4 +1,6 @@
-// Public meshes, from the folder that ANYWARP_TEST_DATA names.
+// Mesh files. The public ones come from the folder that ANYWARP_TEST_DATA names.
+
+#include <unistd.h>
 
 #include <fstream>
 
@@ -67,6 +69,31 @@ TEST_P(Meshes, NoRayEscapesFromSpot) {
   for_each_way(!is_software(),
                [&] { EXPECT_EQ(std::ranges::count(closest(build(mesh), rays), -1, &Hit::primitive), 0); });
   EXPECT_EQ(pairs(build(mesh)), overlapping(boxes_of(mesh), boxes_of(mesh), true));
+}
+
+TEST(MeshFiles, MapCoordinatesKeepTheirPrecisionInALocalFrame) {
+  const std::filesystem::path file = testing::TempDir() + "anywarp-" + std::to_string(getpid()) + ".obj";
+  std::ofstream(file)
+      << "v 500000.01 4000000.01 0\nv 500000.11 4000000.01 0\nv 500000.01 4000000.11 0\nf 1 2 3\n";
+  const Mesh mesh = aw::io::read_mesh(file);
+  std::filesystem::remove(file);
+  EXPECT_EQ(mesh.vertices[2].y, 4000000.11F);
+  EXPECT_EQ(mesh.precise_vertices[2].y, 4000000.11);
+
+  const aw::LocalFrame frame(mesh.precise_vertices);
+  aw::Stream stream(aw::Device::open("cpu"));
+  const aw::Bvh bvh(stream, aw::upload(stream, frame.to_local(mesh.precise_vertices)),
+                    aw::upload(stream, mesh.triangles));
+  const std::vector<aw::Ray<double>> rays{{{500000.059, 4000000.059, 1}, {0, 0, -1}},
+                                          {{500000.061, 4000000.061, 1}, {0, 0, -1}}};
+  const aw::Array<Hit> hits(stream, rays.size());
+  aw::closest_hit(stream, bvh, aw::upload(stream, frame.to_local(rays)), hits);
+  const std::vector<Hit> found = aw::download(stream, hits);
+  EXPECT_NEAR(found[0].u, 0.49, 1e-5);
+  EXPECT_EQ(found[1].primitive, -1);
+
+  const Box box = frame.to_local(aw::Box<double>{mesh.precise_vertices[0], mesh.precise_vertices[2]});
+  EXPECT_NEAR(frame.to_world(box.high).y, 4000000.11, 1e-7);
 }
 
 TEST(MeshFiles, EachGivesItsCountAndBounds) {

@@ -37,9 +37,7 @@ def test_a_file_keeps_its_precision(cpu, tmp_path, write, place):
 
 
 @pytest.mark.parametrize("put", [np.asarray, aw.asarray], ids=["host", "device"])
-def test_each_query(device, put):
-    if put is aw.asarray and not device.info.capabilities.float64:
-        pytest.skip("the device has no doubles")
+def test_each_query(cpu, put):
     vertices, triangles, rays = scene()
     near, far = aw.Bvh(vertices, triangles), aw.Bvh(put(vertices + MAP), triangles)
     far.refit(put(vertices + EARTH), triangles)
@@ -47,6 +45,13 @@ def test_each_query(device, put):
     found, expected = far.closest_point(put(rays[:, :3] + EARTH)), near.closest_point(rays[:, :3])
     assert_alike(found, expected)
     np.testing.assert_allclose(np.asarray(found.point) - EARTH, expected.point, atol=1e-5)
+
+
+def test_doubles_on_each_device(device):
+    vertices, triangles, rays = scene()
+    put = aw.asarray if device.info.capabilities.float64 else np.asarray
+    far = aw.Bvh(put(vertices + MAP), triangles).closest_hit(rays + np.pad(MAP, (0, 3)))
+    assert_alike(far, aw.Bvh(vertices, triangles, device="cpu").closest_hit(rays))
 
 
 def test_boxes(cpu):

@@ -285,14 +285,15 @@ def test_nodes_place_a_mesh_on_the_earth_in_doubles(corners):
     np.testing.assert_allclose(corners("a.glb", glb(*square(nodes=nodes))), expected, rtol=0, atol=1e-8)
 
 
-TEXT_PLY = "ply\nformat ascii 1.0\nelement vertex 1\nproperty int x\nproperty int y\nproperty int z\nend_header\n1 2 3\n"
+TEXT_PLY = "ply\nformat ascii 1.0\nelement vertex 1\nproperty int x\nproperty int y\nproperty int z\nend_header\n1 2 3"
 BAD_FILES = {
     "line 2: expected the rest of the line before": ("a.obj", "v 0 0 0 \\\nv 1 1 1\n"),
     "line 1: the file is cut short": ("a.obj", "f 1 2 3 \\\n"),
     "line 2: the index 0 is out of range": ("a.obj", "v 0 0 0\nf 1 1 0\n"),
     "got '1.#QNAN'": ("a.obj", "v 0 0 1.#QNAN\n"),
     "one property 'z'": ("a.ply", TEXT_PLY.replace("int z", "int height")),
-    "more numbers than its header claims": ("a.ply", TEXT_PLY + "4 5 6\n"),
+    "more numbers than its header claims": ("a.ply", TEXT_PLY + "\n4 5 6\n"),
+    "line 3: expected a plain space": ("a.ply", TEXT_PLY.replace("element ", "element\xa0")),
     "holds 2 triangles, but its header claims 1": ("a.stl", stl(count=1) + bytes(70)),
     "ends within a triangle": ("a.stl", stl(count=0)[:-9]),
     "run past the end": ("a.glb", glb(*square({"byteOffset": 4}))),
