@@ -3,7 +3,7 @@
 import dataclasses
 import operator
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any, Literal, NamedTuple, TypeAlias
 
@@ -18,7 +18,7 @@ from ._dtypes import FLOAT32
 
 __all__ = [
     "Camera", "Cloud", "DepthMap", "Photo", "Plan", "SparsePoint", "depth_maps", "disparity", "fuse", "plan",
-    "read_image", "read_scene",
+    "read_image", "read_images", "read_scene",
 ]  # fmt: skip
 
 Quality: TypeAlias = Literal["fast", "balanced", "best"]
@@ -64,15 +64,29 @@ class DepthMap(NamedTuple):
 class Cloud(NamedTuple):
     """In the world's frame. Each has the shape (N, 3)."""
 
+    #: float32, or float64 for a scene so far from its origin that float32 would lose detail.
     positions: np.ndarray
     normals: np.ndarray
     colours: np.ndarray
 
 
-def read_image(path: str | os.PathLike[str]) -> np.ndarray:
-    """A JPEG, a PNG, or a binary PPM or PGM file."""
-    height, width, pixels = _core.read_image(path)
-    return np.frombuffer(pixels, np.uint8).reshape(height, width, 3)
+def read_image(path: str | os.PathLike[str], *, upright: bool = True, bits: int | None = None) -> np.ndarray:
+    """A JPEG, PNG, TIFF, or binary PPM or PGM file.
+
+    With `upright` it is turned as its Exif orientation says. `bits` is how many low bits of a 16-bit file are in use.
+    By default that is the least of 8, 10, 12, 14 and 16 that holds its brightest sample.
+    """
+    return read_images([path], upright=upright, bits=bits)[0]
+
+
+def read_images(
+    paths: Iterable[str | os.PathLike[str]], *, upright: bool = True, bits: int | None = None
+) -> list[np.ndarray]:
+    """As `read_image`, for images that belong together, such as a pair. The 16-bit ones are all scaled alike."""
+    if isinstance(paths, str):
+        raise TypeError(f"expected several paths, but got {paths!r}: read_image takes one")
+    images = _core.read_images(list(paths), upright, bits)
+    return [np.frombuffer(pixels, np.uint8).reshape(height, width, 3) for height, width, pixels in images]
 
 
 def read_scene(folder: str | os.PathLike[str]) -> tuple[list[Photo], list[SparsePoint]]:
@@ -114,10 +128,23 @@ def _pixels(call: Call, image: AnyArray) -> Array:
     return pixels
 
 
+def _thumbnail(image: AnyArray) -> _core.Thumbnail:
+    if not isinstance(image, np.ndarray):
+        call = Call(None, image)
+        image = _pixels(call, image)._download(call.stream)
+    if image.dtype != np.uint8:
+        raise TypeError(f"expected an image of uint8, but got {image.dtype}")
+    if image.shape[2] != 3:
+        raise ValueError(f"expected an image of shape (H, W, 3), but got {image.shape}")
+    return _core.Thumbnail(np.ascontiguousarray(image))
+
+
 def plan(photos: Sequence[Photo], points: Sequence[SparsePoint] = (), *, max_sources: int = 9) -> list[Plan]:
     """Chooses up to `max_sources` sources for each photograph, and its depths. Sparse points make that surer."""
     sightings = [([*map(float, position)], [*map(int, seen_by)]) for position, seen_by in points]
-    return [Plan(*found) for found in _core.plan_stereo(list(map(_flat, photos)), sightings, max_sources)]
+    cameras = list(map(_flat, photos))
+    thumbnails = [_thumbnail(photo.image) for photo in photos]
+    return [Plan(*found) for found in _core.plan_stereo(cameras, sightings, max_sources, thumbnails)]
 
 
 def _in_use(
@@ -189,6 +216,7 @@ def fuse(
     _require_one_each("a plan", chosen, photos)
     _require_one_each("a map", maps, photos)
     pieces = [np.empty((0, 7), np.float32)]
+    positions = [np.empty((0, 3), np.float32)]
     for number, (sources, _, _) in enumerate(chosen):
         if len(sources) == 0:
             continue
@@ -197,25 +225,32 @@ def fuse(
         reference, *others = _in_use(call, photos, maps, [number, *fused_first])
         points = call.empty((size[0] * size[1], 7), FLOAT32)
         fused = sum(source < number for source in sources)
-        count = call.read(_core.fuse_depth(call.queue, reference, others, points._view, fused, min_views))
+        origin = _core.cloud_origin(reference, others)
+        count = call.read(_core.fuse_depth(call.queue, reference, others, points._view, fused, min_views, origin))
         pieces.append(points[:count]._download(call.stream))
+        positions.append(pieces[-1][:, :3] + np.array(origin) if any(origin) else pieces[-1][:, :3])
     rows = np.concatenate(pieces)
-    return Cloud(rows[:, :3].copy(), rows[:, 3:6].copy(), rows.view(np.uint8)[:, 24:27].copy())
+    return Cloud(np.concatenate(positions), rows[:, 3:6].copy(), rows.view(np.uint8)[:, 24:27].copy())
 
 
 def disparity(
     left: AnyArray,
     right: AnyArray,
-    max_disparity: float,
+    max_disparity: float | None = None,
     *,
     quality: Quality = "balanced",
     seed: int = 0,
+    check_pair: bool = True,
     device: DeviceLike = None,
 ) -> AnyArray:
-    """For a rectified pair: left (x, y) matches right (x - d, y). Every pixel gets a value."""
+    """For a rectified pair: left (x, y) matches right (x - d, y). Every pixel gets a value.
+
+    Without `max_disparity`, it is estimated. A swapped pair, or a limit that is plainly too small, raises ValueError.
+    That check waits for the device. With a limit and `check_pair=False`, it is left out.
+    """
     call = Call(device, left, right)
     images = _pixels(call, left), _pixels(call, right)
     result = call.empty(images[0].shape[:2], FLOAT32)
     views = images[0]._view, images[1]._view
-    _core.estimate_disparity(call.queue, *views, max_disparity, result._view, _quality(quality), seed)
+    _core.estimate_disparity(call.queue, *views, max_disparity, result._view, _quality(quality), seed, check_pair)
     return call.give(result)

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "io/colmap.hpp"
+#include "io/image_file.hpp"
 #include "io/lines.hpp"
 
 namespace anywarp::io {
@@ -41,7 +42,7 @@ void take_sizes_from_images(std::vector<PhotoFile>& photos) {
   std::map<std::array<double, 4>, const PhotoFile*> first_with;
   for (PhotoFile& photo : photos) {
     Camera& camera = photo.camera;
-    const Image image = read_image(photo.path);
+    const Image image = read_image(photo.path, {.upright = false, .bits = photo.bits});
     std::tie(camera.width, camera.height) = std::pair(image.width, image.height);
     const auto refuse = [&](const std::string& cause) {
       fail_on(photo.path, fmt::format("its size of {} x {} disagrees with its camera, {}", image.width,
@@ -64,6 +65,16 @@ void take_sizes_from_images(std::vector<PhotoFile>& photos) {
   }
 }
 
+void scale_alike(std::vector<PhotoFile>& photos) {
+  unsigned bits = 8;
+  for (std::size_t i = 0; i < photos.size() && bits < 16; ++i) {
+    // An image that is missing is an error only for those who read it.
+    if (std::error_code ignored; fs::is_regular_file(photos[i].path, ignored))
+      bits = std::max(bits, ImageFile(photos[i].path).bits_in_use());
+  }
+  for (PhotoFile& photo : photos) photo.bits = bits;
+}
+
 PhotoSet read_middlebury(const fs::path& list) {
   const std::string text = read_text(list);
   Lines lines(list, text);
@@ -79,6 +90,7 @@ PhotoSet read_middlebury(const fs::path& list) {
   if (const auto twice = std::ranges::adjacent_find(set.photos, {}, &PhotoFile::name);
       twice != set.photos.end())
     fail_on(list, twice->name + " is listed twice");
+  scale_alike(set.photos);
   take_sizes_from_images(set.photos);
   return set;
 }
@@ -88,7 +100,7 @@ PhotoSet read_middlebury(const fs::path& list) {
 void sort_photos(std::vector<PhotoFile>& photos) { std::ranges::sort(photos, {}, &PhotoFile::name); }
 
 Image PhotoFile::read() const {
-  Image image = read_image(path);
+  Image image = read_image(path, {.upright = false, .bits = bits});
   if (image.width != camera.width || image.height != camera.height)
     fail_on(path, fmt::format("its size of {} x {} disagrees with its camera's {} x {}", image.width,
                               image.height, camera.width, camera.height));
@@ -109,7 +121,10 @@ PhotoSet read_photo_set(const fs::path& folder) {
   if (lists.size() == 1) return read_middlebury(lists[0]);
   for (const char* list :
        {"sparse/images.bin", "sparse/images.txt", "sparse/0/images.bin", "sparse/0/images.txt"}) {
-    if (fs::exists(folder / list, error)) return read_colmap(folder / list, folder / "images");
+    if (!fs::exists(folder / list, error)) continue;
+    PhotoSet set = read_colmap(folder / list, folder / "images");
+    scale_alike(set.photos);
+    return set;
   }
   fail_on(folder, "it has no COLMAP model in sparse or sparse/0, and no *_par.txt file");
 }

@@ -115,6 +115,53 @@ TEST_P(Stereo, FusionKeepsWhatAgreesOnce) {
   }
 }
 
+TEST_P(Stereo, FusionAllowsTheErrorsOfANarrowBaseline) {
+  const aw::Array<aw::CloudPoint> points(stream, 32 * 24);
+  // The source's depths are all 2% off.
+  const auto fuse = [&](double baseline, const aw::FusionOptions& options) {
+    Drawing source = draw(camera_at({baseline, 0, 0}, 32, 24));
+    for (float& depth : source.depths) depth *= 1.02F;
+    return aw::fuse_depth(stream, photo_of(draw(camera_at({0, 0, 0}, 32, 24))), std::array{photo_of(source)},
+                          points, options)
+        .read(stream);
+  };
+  EXPECT_GT(fuse(0.05, {}), 32 * 22);
+  EXPECT_LT(fuse(0.05, {.scale_to_baseline = false}), 32 * 3);
+  EXPECT_LT(fuse(1, {}), 32 * 3);
+}
+
+TEST_P(Stereo, FarScenesAreFusedAboutAnOrigin) {
+  std::vector<aw::Photo> photos = sources(32, 24);
+  const std::span others = std::span(photos).subspan(1);
+  EXPECT_EQ(aw::cloud_origin(photos[0], others).x, 0);
+  const aw::Vec3 offset{4e6, -1e6, 5e6};
+  for (aw::Photo& photo : photos) {
+    const auto& [right, down, ahead] = photo.camera.rotation;
+    photo.camera.translation -= aw::Vec3{dot(right, offset), dot(down, offset), dot(ahead, offset)};
+  }
+  const aw::Array<aw::CloudPoint> points(stream, 32 * 24);
+  EXPECT_TRUE(rejects({"cloud_origin"}, [&] { aw::fuse_depth(stream, photos[0], others, points); }));
+  EXPECT_NEAR(aw::cloud_origin(photos[0], others).x, 4e6 - 0.9, 1e-6);
+  const i64 count = aw::fuse_depth(stream, photos[0], others, points, {.origin = offset}).read(stream);
+  EXPECT_GT(count, 32 * 10);
+  for (const aw::CloudPoint& point : get(points.slice(0, count)))
+    ASSERT_LT(distance_to_scene(point.position), 0.01);
+}
+
+TEST_P(Stereo, APairIsSurveyed) {
+  aw::Camera camera = camera_at({0, 0, 0}, 261, 25);
+  const aw::View<const aw::Rgb> left = photo_of(draw(camera)).pixels;
+  camera.translation.x = -0.3;
+  const aw::View<const aw::Rgb> right = photo_of(draw(camera, 0.8)).pixels;
+  const double nearest = 0.3 * camera.fx / 3.4;
+  const double limit = aw::survey_pair(stream, left, right);
+  EXPECT_TRUE(limit > nearest && limit < 2 * nearest) << limit;
+  EXPECT_EQ(aw::survey_pair(stream, left, right, 33), 33);
+  const aw::Array<float> out(stream, left.shape());
+  EXPECT_TRUE(rejects({"too small"}, [&] { aw::estimate_disparity(stream, left, right, 24, out); }));
+  EXPECT_TRUE(rejects({"swapped"}, [&] { aw::estimate_disparity(stream, right, left, std::nullopt, out); }));
+}
+
 TEST_P(Stereo, ARectifiedPairIsDense) {
   aw::Camera camera = camera_at({0, 0, 0}, 67, 45);
   const Drawing left = draw(camera);
@@ -171,6 +218,20 @@ TEST(StereoPlans, NeighboursComeFirstAndTheRangeHoldsTheScene) {
   EXPECT_NEAR(plan.range.nearest, 2.8, 1e-6);
   EXPECT_NEAR(plan.range.farthest, 6, 1e-6);
   EXPECT_TRUE(aw::plan_stereo(std::array{cameras[10], cameras[36]})[0].sources.empty());
+}
+
+TEST(StereoPlans, FramesOfAVideoTakeDistantOnes) {
+  const auto best_source = [](double step) {
+    std::vector<aw::Camera> cameras;
+    std::vector<aw::Thumbnail> thumbnails;
+    for (int i = 0; i < 8; ++i) {
+      cameras.push_back(camera_at({step * i, 0, 0}, 64, 48));
+      thumbnails.push_back(aw::thumbnail_of(64, 48, draw(cameras.back()).pixels));
+    }
+    return aw::plan_stereo(cameras, {}, {.thumbnails = thumbnails})[0].sources.at(0);
+  };
+  EXPECT_EQ(best_source(0.02), 7U);
+  EXPECT_EQ(best_source(0.6), 1U);
 }
 
 TEST(StereoPlans, ARowTakesItsNeighboursAndNotShotsFromItsOwnSpot) {

@@ -52,6 +52,12 @@ void npy(const fs::path& folder, std::string_view bytes) {
   require(again.shape == array.shape && again.bytes == array.bytes, "an array is read as it was written");
 }
 
+void image(const fs::path& folder, std::string_view bytes) {
+  const aw::io::Image found = aw::io::read_image(write(folder / "image", bytes));
+  require(!found.pixels.empty() && found.pixels.size() == found.width * found.height,
+          "an image has its pixels");
+}
+
 void ptx(const fs::path& /*folder*/, std::string_view bytes) {
   aw::sim::Module module(std::string(bytes), "in.ptx");
   for (const std::string& symbol : module.kernel_symbols()) module.kernel(symbol);
@@ -116,11 +122,12 @@ void tuning(const fs::path& /*folder*/, std::string_view bytes) {
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   static const Folder folder;
   static const auto parser = [] {
-    const std::map<std::string, decltype(&npy)> parsers{
-        {"npy", npy}, {"ptx", ptx}, {"cameras", cameras}, {"cache", cache}, {"tuning", tuning}};
+    const std::map<std::string, decltype(&npy)> parsers{{"npy", npy},     {"image", image},
+                                                        {"ptx", ptx},     {"cameras", cameras},
+                                                        {"cache", cache}, {"tuning", tuning}};
     const char* name = std::getenv("ANYWARP_FUZZ");
     require(name != nullptr && parsers.contains(name),
-            "set ANYWARP_FUZZ to npy, ptx, cameras, cache or tuning");
+            "set ANYWARP_FUZZ to npy, image, ptx, cameras, cache or tuning");
     return parsers.at(name);
   }();
   try {

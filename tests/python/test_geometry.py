@@ -72,6 +72,34 @@ def test_disparity(device):
     assert found.shape == (48, 64) and np.mean(abs(found - 5) < 0.5) > 0.9
 
 
+def test_a_pair_is_surveyed(cpu):
+    for shift in [0, 1, 5, 20]:
+        assert np.mean(abs(stereo.disparity(wall(0), wall(shift), quality="fast") - shift) < 0.5) > 0.9
+    with pytest.raises(ValueError, match="swapped"):
+        stereo.disparity(wall(5), wall(0), 12)
+    with pytest.raises(ValueError, match="too small.*about 20"):
+        stereo.disparity(wall(0), wall(20), 12)
+    assert stereo.disparity(wall(0), wall(20), 12, quality="fast", check_pair=False).max() <= 12
+
+
+def test_a_pair_that_the_survey_cannot_tell_passes(cpu):
+    fence = np.tile(wall(0)[:, :10], (1, 8, 1))
+    assert np.median(stereo.disparity(fence[:, :64], fence[:, 7:71], 9, quality="fast")) == pytest.approx(7, abs=0.2)
+    for plain in [np.zeros((48, 64, 3), "u1"), wall(0)[:2, :2], wall(0)[:3]]:
+        assert np.isfinite(stereo.disparity(plain, plain, quality="fast")).all()
+
+
+def test_a_cloud_in_map_coordinates(cpu):
+    offset, intrinsics = np.array([5e5, 4e6, 0]), [[60, 0, 32], [0, 60, 24], [0, 0, 1]]
+    flat = stereo.DepthMap(np.full((48, 64), 2, "f4"), np.full((48, 64, 3), [0, 0, -1], "f4"))
+    near, far = (
+        stereo.fuse([stereo.Photo(stereo.Camera(intrinsics, translation=-start - [0.2 * i, 0, 0]), wall(6 * i))
+                     for i in range(2)], [flat] * 2).positions
+        for start in [0 * offset, offset]
+    )  # fmt: skip
+    assert near.dtype == np.float32 and len(near) == 48 * 58 and abs(far - offset - near).max() < 1e-6
+
+
 def test_depth_and_fusion(cpu):
     intrinsics = [[60, 0, 32], [0, 60, 24], [0, 0, 1]]  # So a step of 0.2 shifts a wall at depth 2 by 6 pixels.
     photos = [stereo.Photo(stereo.Camera(intrinsics, translation=(-0.2 * i, 0, 0)), wall(6 * i)) for i in range(4)]

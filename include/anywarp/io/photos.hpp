@@ -15,8 +15,10 @@ struct PhotoFile {
   std::string name;
   std::filesystem::path path;
   Camera camera;
+  /// As in `ImageOptions`. `read_photo_set` gives all its photographs the same.
+  std::optional<unsigned> bits{};
 
-  /// It throws unless the image has the camera's size.
+  /// It passes over the file's orientation, and throws unless the image has the camera's size.
   Image read() const;
 };
 
@@ -35,5 +37,14 @@ PhotoSet read_photo_set(const std::filesystem::path& folder);
 
 /// Binary PLY with x, y, z, nx, ny, nz, red, green and blue. A failure leaves an existing file as it was.
 void write_ply(const std::filesystem::path& path, std::span<const CloudPoint> points);
+
+/// Points, and the `FusionOptions::origin` that they were fused with.
+struct CloudPart {
+  std::span<const CloudPoint> points;
+  Vec3<double> origin;
+};
+
+/// Writes the parts as one cloud in the world's frame. Positions are doubles unless every origin is zero.
+void write_ply_parts(const std::filesystem::path& path, std::span<const CloudPart> parts);
 
 }  // namespace anywarp::io

@@ -15,7 +15,12 @@ Vec3<double> Camera::project(const Vec3<double>& point) const {
 Vec3<double> Camera::unproject(double x, double y, double depth) const {
   const double down = (y - cy) / fy;
   const Vec3<double> turned = Vec3{(x - cx - skew * down) / fx, down, 1.0} * depth - translation;
-  return rotation[0] * turned.x + rotation[1] * turned.y + rotation[2] * turned.z;
+  const auto& [first, second, third] = rotation;
+  if (!ops::stereo::is_far_out(translation)) return first * turned.x + second * turned.y + third * turned.z;
+  // The transpose of a rounded rotation is not quite its inverse, which far out would cost metres.
+  return (cross(second, third) * turned.x + cross(third, first) * turned.y +
+          cross(first, second) * turned.z) *
+         (1 / dot(first, cross(second, third)));
 }
 
 Camera Camera::resized(std::size_t new_width, std::size_t new_height) const {

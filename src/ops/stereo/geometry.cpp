@@ -38,7 +38,9 @@ bool has_baseline(const Camera& a, const Camera& b) {
     return length(cross(right, down) - ahead) + length(cross(down, ahead) - right) +
            length(cross(ahead, right) - down);
   };
-  return length(a.centre() - b.centre()) > (1e-11 + 10 * (rounding(a) + rounding(b))) * length(a.centre());
+  // Far out, such a rotation is of use only if the translation was made to fit it, so it counts as exact.
+  const double error = is_far_out(a.translation) ? 0 : 10 * (rounding(a) + rounding(b));
+  return length(a.centre() - b.centre()) > (1e-11 + error) * length(a.centre());
 }
 
 void require_map(const Call& call, const std::string& name, const DepthMap& map, const Camera& camera) {

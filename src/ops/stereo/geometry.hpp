@@ -82,6 +82,9 @@ inline Vec3<double> in_frame(const Camera& camera, const Vec3<double>& v) {
 
 inline double length(const Vec3<double>& v) { return std::sqrt(dot(v, v)); }
 
+/// Whether a place is as far out as those in map or Earth-centred coordinates are.
+inline bool is_far_out(const Vec3<double>& place) { return length(place) > 1e5; }
+
 Warp<float> warp_between(const Camera& from, const Camera& to);
 
 /// Whether two cameras stand further apart than their numbers' rounding.

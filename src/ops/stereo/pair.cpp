@@ -1,7 +1,9 @@
 // A rectified pair is two cameras side by side. What the right one does not confirm is filled in afterwards.
 
+#include "anywarp/transfer.hpp"
 #include "ops/common/arguments.hpp"
 #include "ops/stereo/depth.hpp"
+#include "ops/stereo/survey.hpp"
 
 namespace anywarp {
 namespace ops::stereo {
@@ -88,24 +90,86 @@ std::array<Photo, 2> side_by_side(const View<const Rgb>& left, const View<const 
   return photos;
 }
 
+void require_pair(const Call& call, const View<const Rgb>& left, const View<const Rgb>& right,
+                  std::optional<double> max_disparity) {
+  if (left.shape().rank() != 2)
+    reject("{}: expected images of two axes, but the left has {}", call.op, left.shape().rank());
+  require_inputs(call, "the right image", {right.raw()}, left.shape(), "the left");
+  if (max_disparity && !(*max_disparity >= 1))
+    reject("{}: expected a max_disparity of at least 1, but got {}", call.op, *max_disparity);
+  const std::array photos = side_by_side(left, right, 1);
+  require_photos(call, photos[0], {&photos[1], 1}, false);
+}
+
+/// As `survey_pair`. It refuses only on the evidence of many windows, so a pair that it cannot match passes.
+double surveyed_limit(const Call& call, const View<const Rgb>& left, const View<const Rgb>& right,
+                      std::optional<double> given) {
+  constexpr u32 widest = 256;
+  const auto width = static_cast<u32>(left.shape()[1]);
+  u32 halvings = 0;
+  while (ceil_div(width, 1U << halvings) > widest) ++halvings;
+  const View<u32> small_left = shrink(call, left, halvings);
+  const View<u32> small_right = shrink(call, right, halvings);
+  const Survey survey = match_sparsely(download(call.stream, small_left), download(call.stream, small_right),
+                                       static_cast<int>(ceil_div(width, 1U << halvings)));
+  const std::vector<float>& found = survey.disparities;
+  if (found.size() < std::max<std::size_t>(survey.windows / 25, 20))
+    return given.value_or(std::max(width / 2.0, 1.0));
+
+  const double scale = 1U << halvings;
+  const auto share_below = [&](double disparity) {
+    return static_cast<double>(std::ranges::lower_bound(found, disparity / scale) - found.begin()) /
+           static_cast<double>(found.size());
+  };
+  const auto percentile = [&](std::size_t percent) {
+    return found[(found.size() - 1) * percent / 100] * scale;
+  };
+  // Calibration leaves a far background about a pixel off, and the survey errs by a part of its own pixel.
+  const double slack = std::max(1.5, 0.4 * scale);
+  if (share_below(-slack) > 0.1 && share_below(-slack) > 10 * (1 - share_below(slack)))
+    reject(
+        "{}: the images are swapped: what the left shows lies further right in the right one, by up to "
+        "{:.0f} "
+        "pixels",
+        call.op, -percentile(1));
+  if (share_below(-2 * slack) > 0.1)
+    reject(
+        "{}: {:.0f}% of the scene has negative disparities, down to {:.0f}: the images are swapped, or are "
+        "not "
+        "rectified for parallel cameras",
+        call.op, 100 * share_below(-2 * slack), percentile(1));
+  if (given && share_below(*given + slack) < 0.95)
+    reject(
+        "{}: a maximum disparity of {:g} is too small: {:.0f}% of the scene lies beyond it, up to about "
+        "{:.0f}. "
+        "Raise it, or leave it out to have it estimated",
+        call.op, *given, 100 * (1 - share_below(*given)), percentile(99));
+  // The room is for near things that are too small for the survey.
+  return given.value_or(std::ceil(1.5 * std::max(percentile(100), 0.0) + 4 * scale));
+}
+
 }  // namespace
 }  // namespace ops::stereo
 
+double survey_pair(Stream& stream, const View<const Rgb>& left, const View<const Rgb>& right,
+                   std::optional<double> max_disparity) {
+  const ops::Call call(stream, "survey_pair");
+  ops::stereo::require_pair(call, left, right, max_disparity);
+  return ops::stereo::surveyed_limit(call, left, right, max_disparity);
+}
+
 void estimate_disparity(Stream& stream, const View<const Rgb>& left, const View<const Rgb>& right,
-                        double max_disparity, const View<float>& disparities, const StereoOptions& options) {
+                        std::optional<double> max_disparity, const View<float>& disparities,
+                        const StereoOptions& options) {
   using namespace ops::stereo;
   const ops::Call call(stream, "estimate_disparity");
   const Shape shape = left.shape();
-  if (shape.rank() != 2)
-    reject("estimate_disparity: expected images of two axes, but the left has {}", shape.rank());
-  ops::require_inputs(call, "the right image", {right.raw()}, shape, "the left");
+  require_pair(call, left, right, max_disparity);
   ops::require_outputs(call, "the disparities", {disparities.raw()}, shape, "the left image");
   if (!disparities.is_contiguous()) reject("estimate_disparity: the disparities must be contiguous");
-  if (!(max_disparity >= 1))
-    reject("estimate_disparity: expected a max_disparity of at least 1, but got {}", max_disparity);
-  const auto most = static_cast<float>(std::min(max_disparity, static_cast<double>(shape[1])));
+  if (!max_disparity || options.check_pair) max_disparity = surveyed_limit(call, left, right, max_disparity);
+  const auto most = static_cast<float>(std::min(*max_disparity, static_cast<double>(shape[1])));
   std::array photos = side_by_side(left, right, most);
-  require_photos(call, photos[0], {&photos[1], 1}, false);
 
   const auto job = [&](std::size_t side) {
     return Job{photos[side], {&photos[1 - side], 1}, {0.5 / most, 1.0 / most}, schedule_for(options)};

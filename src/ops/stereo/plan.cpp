@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "ops/stereo/geometry.hpp"
+#include "ops/stereo/thumbnail.hpp"
 
 namespace anywarp {
 namespace ops::stereo {
@@ -12,11 +13,13 @@ namespace {
 
 using Point = Vec3<double>;
 using Scores = std::map<u32, double>;
+/// Rising depths, with what each other camera is worth there.
+using Slices = std::vector<std::pair<double, Scores>>;
 
 class Planner {
  public:
-  Planner(std::span<const Camera> cameras, std::size_t max_sources)
-      : cameras_(cameras), max_sources_(max_sources) {
+  Planner(std::span<const Camera> cameras, const StereoPlanOptions& options)
+      : cameras_(cameras), max_sources_(options.max_sources), thumbnails_(options.thumbnails) {
     for (const Camera& camera : cameras) centres_.push_back(camera.centre());
   }
 
@@ -36,16 +39,16 @@ class Planner {
     return {best_of(own, scores), {0.7 * depths[outliers], 1.5 * depths[depths.size() - 1 - outliers]}};
   }
 
-  /// The scene is taken to start at the nearest depth at which two others serve well. Views that suit a
-  /// farther one may not see it at all. The range is all the depths at which the sources see a part of the
-  /// image.
+  /// The scene is taken to start at the nearest depth at which two others serve well, unless the thumbnails
+  /// show that it is much farther. Views that suit a farther one may not see it at all. The range is all the
+  /// depths at which the sources see a part of the image.
   StereoPlan from_overlap(u32 own) const {
     constexpr std::size_t slices_in_scene = 8;  // They double the depth.
     const std::vector<u32> others = nearest_to(own);
     if (others.empty()) return {};
     const double spacing =
         length(centres_[others[std::min<std::size_t>(others.size(), 3) - 1]] - centres_[own]);
-    std::vector<std::pair<double, Scores>> slices;
+    Slices slices;
     for (int step = -22; step < 60; ++step) {
       const double depth = spacing * std::pow(1.1, step);
       slices.emplace_back(depth, scores_at(own, others, depth));
@@ -62,8 +65,9 @@ class Planner {
       merits.push_back(total(slice.second, two));
     }
     const double enough = 0.7 * std::ranges::max(merits);
-    const std::size_t first =
+    const std::size_t guess =
         std::ranges::find_if(merits, [&](double merit) { return merit >= enough; }) - merits.begin();
+    const std::size_t first = slice_in_thumbnails(own, slices, guess).value_or(guess);
     Scores sums;
     for (std::size_t i = first; i < std::min(first + slices_in_scene, slices.size()); ++i) {
       for (const auto& [other, score] : slices[i].second) sums[other] += score;
@@ -78,6 +82,20 @@ class Planner {
   }
 
  private:
+  /// The slice at which the scene starts, if that is over 2.5 times as far as the guess.
+  std::optional<std::size_t> slice_in_thumbnails(u32 own, const Slices& slices, std::size_t guess) const {
+    const std::size_t first = guess + 10;
+    if (thumbnails_.empty() || first >= slices.size()) return std::nullopt;
+    std::vector<SmallView> sources;
+    for (const u32 other : best_of(own, slices[guess].second)) {
+      if (sources.size() < 2) sources.push_back({cameras_[other], thumbnails_[other]});
+    }
+    std::vector<double> depths;
+    for (std::size_t i = first; i < slices.size(); ++i) depths.push_back(slices[i].first);
+    const std::optional found = matching_depth({cameras_[own], thumbnails_[own]}, sources, depths);
+    return found ? std::optional(first + *found) : std::nullopt;
+  }
+
   /// From 0 to 1. A narrow angle at the point measures poorly, and a wide one or another scale matches
   /// poorly.
   double worth(u32 own, u32 other, const Point& point) const {
@@ -145,6 +163,7 @@ class Planner {
 
   std::span<const Camera> cameras_;
   std::size_t max_sources_;
+  std::span<const Thumbnail> thumbnails_;
   std::vector<Point> centres_;
 };
 
@@ -160,6 +179,14 @@ std::vector<StereoPlan> plan_stereo(std::span<const Camera> cameras, std::span<c
     if (const char* fault = cameras[i].fault(); fault != nullptr)
       reject("plan_stereo: camera {} is unsound: {}", i, fault);
   }
+  if (!options.thumbnails.empty() && options.thumbnails.size() != cameras.size())
+    reject("plan_stereo: expected a thumbnail for each of {} cameras, but got {}", cameras.size(),
+           options.thumbnails.size());
+  for (const Thumbnail& image : options.thumbnails) {
+    if (image.greys.empty() || image.greys.size() != image.width * image.height)
+      reject("plan_stereo: a thumbnail of {} x {} has {} greys", image.width, image.height,
+             image.greys.size());
+  }
   std::vector<std::vector<const SparsePoint*>> seen(cameras.size());
   for (const SparsePoint& point : points) {
     for (const u32 camera : point.seen_by) {
@@ -168,7 +195,7 @@ std::vector<StereoPlan> plan_stereo(std::span<const Camera> cameras, std::span<c
       seen[camera].push_back(&point);
     }
   }
-  const ops::stereo::Planner planner(cameras, options.max_sources);
+  const ops::stereo::Planner planner(cameras, options);
   std::vector<StereoPlan> plans(cameras.size());
   parallel_for(cameras.size(), [&](std::size_t i) {
     plans[i] = planner.from_points(i, seen[i]);
