@@ -62,7 +62,7 @@ def main() -> None:
         folder = arguments.data / ("stereo" if name in PAIRS else "views") / name
         inputs = [folder]
         if name in PAIRS:
-            inputs = ["--left", folder / PAIRS[name][0], "--right", folder / PAIRS[name][1], "--max-disparity", "64"]
+            inputs = ["--left", folder / PAIRS[name][0], "--right", folder / PAIRS[name][1]]
         with tempfile.TemporaryDirectory() as scratch:
             out = Path(arguments.keep or scratch) / name
             start = time.perf_counter()

@@ -8,10 +8,10 @@
 #include <chrono>
 #include <cmath>
 #include <map>
-#include <ranges>
 
 #include "files.hpp"
 #include "stereo_folder.hpp"
+#include "stereo_preview.hpp"
 
 namespace cli {
 namespace {
@@ -49,11 +49,6 @@ class Progress {
   double done_ = 0;
 };
 
-bool is_far_out(const aw::Camera& camera, const aw::StereoPlan& plan) {
-  return !plan.sources.empty() &&
-         std::sqrt(dot(camera.translation, camera.translation)) * 0x1p-24 > plan.range.nearest / camera.fx;
-}
-
 /// The scene, checked and planned.
 struct Input {
   explicit Input(const StereoArguments& arguments) : set(aw::io::read_photo_set(arguments.scene)) {
@@ -68,17 +63,14 @@ struct Input {
     if (std::ranges::all_of(plans, [](const aw::StereoPlan& plan) { return plan.sources.empty(); }))
       refuse("there is no baseline: no two views see the same thing from different places");
 
-    if (std::ranges::any_of(std::views::iota(0UL, plans.size()),
-                            [&](std::size_t i) { return is_far_out(cameras[i], plans[i]); }))
-      fmt::print(stderr,
-                 "warning: the scene is so far from its origin that the floats of points.ply will be coarser "
-                 "than its pixels\n");
-
+    const std::vector<aw::Camera> full_size = cameras;
+    std::vector<aw::Thumbnail> thumbnails;
     std::string summary = fmt::format("{} {} {}", arguments.quality, arguments.seed, arguments.min_contrast);
     for (std::size_t i = 0; i < cameras.size(); ++i) {
       const aw::io::Image image = set.photos[i].read();
       if (std::min(image.width, image.height) < 2)
         throw std::runtime_error(set.photos[i].path.string() + ": it is only one pixel wide or high");
+      thumbnails.push_back(aw::thumbnail_of(image.width, image.height, image.pixels));
       const std::size_t longer = std::max(image.width, image.height);
       const auto shrunk = [&](std::size_t side) {
         return std::max<std::size_t>((side * arguments.max_size + longer / 2) / longer, 2);
@@ -92,6 +84,8 @@ struct Input {
                              plans[i].range.nearest, plans[i].range.farthest);
     }
     job = fmt::format("{:016x}", XXH3_64bits(summary.data(), summary.size()));
+    // The job already stands for the images, so what they change in the plans does not count.
+    plans = aw::plan_stereo(full_size, set.points, {arguments.views - 1, thumbnails});
   }
 
   aw::io::PhotoSet set;
@@ -107,9 +101,7 @@ class Reconstruction {
       : arguments_(arguments),
         stream_(aw::Device::open(arguments.device)),
         input_(arguments),
-        folder_(arguments.output, input_.set, input_.job, arguments.colmap) {
-    if (arguments.colmap) folder_.prepare_colmap(arguments.scene);
-  }
+        folder_(arguments, input_.set, input_.job) {}
 
   void run() {
     const std::size_t count = input_.cameras.size();
@@ -126,7 +118,7 @@ class Reconstruction {
       if (is_needed[view] && !folder_.has(Pass::first, view)) unstarted.push_back(view);
     }
     fmt::print(stderr, "{} views on {}\n", count, stream_.device().info().name);
-    if (unstarted.size() < count)
+    if (unstarted.size() < count || unfinished.size() < count)
       fmt::print(stderr, "resuming: {} views are finished, and {} need their first pass\n",
                  count - unfinished.size(), unstarted.size());
 
@@ -206,7 +198,9 @@ class Reconstruction {
 
   void fuse() {
     fmt::print(stderr, "fusing\n");
-    std::vector<aw::CloudPoint> cloud;
+    std::vector<std::vector<aw::CloudPoint>> clouds(input_.cameras.size());
+    std::vector<aw::io::CloudPart> parts;
+    std::int64_t total = 0;
     for (std::size_t view = 0; view < input_.cameras.size(); ++view) {
       if (arguments_.colmap) folder_.save_colmap(view, folder_.load(Pass::last, view, input_.cameras[view]));
       std::vector<std::uint32_t> views = views_for(view);
@@ -216,16 +210,18 @@ class Reconstruction {
           std::stable_partition(views.begin(), views.end(), [&](std::size_t other) { return other < view; });
       const std::vector<aw::Photo> photos = hold(views, Pass::last);
       const aw::Array<aw::CloudPoint> points(stream_, photos.back().pixels.size());
-      const aw::FusionOptions options{.fused_sources = static_cast<std::size_t>(later - views.begin())};
+      const std::span others = std::span(photos).first(sources);
+      const aw::FusionOptions options{.fused_sources = static_cast<std::size_t>(later - views.begin()),
+                                      .origin = aw::cloud_origin(photos.back(), others)};
       const std::int64_t count =
-          aw::fuse_depth(stream_, photos.back(), std::span(photos).first(sources), points, options)
-              .read(stream_);
-      std::ranges::copy(aw::download(stream_, points.slice(0, count)), std::back_inserter(cloud));
+          aw::fuse_depth(stream_, photos.back(), others, points, options).read(stream_);
+      clouds[view] = aw::download(stream_, points.slice(0, count));
+      parts.push_back({clouds[view], options.origin});
+      total += count;
     }
-    const fs::path path = fs::path(arguments_.output) / "points.ply";
-    aw::io::write_ply(path, cloud);
-    fmt::print(stderr, "{} has {} points\n", path.string(), cloud.size());
-    if (cloud.empty())
+    folder_.save_cloud(parts);
+    fmt::print(stderr, "{} has {} points\n", (fs::path(arguments_.output) / cloud_name).string(), total);
+    if (total == 0)
       fmt::print(stderr,
                  "warning: the views agree on nothing. If they are dim, lower --min-contrast; else check the "
                  "cameras.\n");
@@ -234,7 +230,7 @@ class Reconstruction {
   const StereoArguments& arguments_;
   aw::Stream stream_;
   const Input input_;
-  const StereoFolder folder_;
+  StereoFolder folder_;
   Progress progress_;
   std::map<std::uint32_t, aw::Photo> held_;
 };
@@ -244,8 +240,9 @@ class Reconstruction {
 void reconstruct_scene(const StereoArguments& arguments) { Reconstruction(arguments).run(); }
 
 void match_pair(const StereoArguments& arguments) {
-  const aw::io::Image left = aw::io::read_image(arguments.left);
-  const aw::io::Image right = aw::io::read_image(arguments.right);
+  const std::vector images = aw::io::read_images(std::array<fs::path, 2>{arguments.left, arguments.right});
+  const aw::io::Image& left = images[0];
+  const aw::io::Image& right = images[1];
   if (left.width != right.width || left.height != right.height) {
     throw std::runtime_error(fmt::format("{}: its size of {} x {} disagrees with the {} x {} of {}",
                                          arguments.right, right.width, right.height, left.width, left.height,
@@ -255,14 +252,24 @@ void match_pair(const StereoArguments& arguments) {
     throw std::runtime_error(fmt::format("{}: there is no baseline: it is the same picture as {}",
                                          arguments.right, arguments.left));
   aw::Stream stream(aw::Device::open(arguments.device));
-  const fs::path folder = arguments.output;
-  make_folder(folder);
-  fmt::print(stderr, "matching {} x {} pixels on {}\n", left.width, left.height, stream.device().info().name);
+  const std::array pair{upload(stream, left), upload(stream, right)};
+  const double max_disparity = aw::survey_pair(stream, pair[0], pair[1], arguments.max_disparity);
+  OutputFolder folder(arguments.output);
+  for (const char* name : {"disparity.npy", "disparity.png"}) folder.require_writable(name);
+
+  fmt::print(stderr, "matching {} x {} pixels, with disparities up to {:g}, on {}\n", left.width, left.height,
+             max_disparity, stream.device().info().name);
   const aw::Array<float> disparities(stream, {left.height, left.width});
-  aw::estimate_disparity(stream, upload(stream, left), upload(stream, right), arguments.max_disparity,
-                         disparities, options_of(arguments));
-  write_preview(folder / "disparity.png", left.width, aw::download(stream, disparities));
-  save(stream, disparities, folder / "disparity.npy");
+  aw::StereoOptions options = options_of(arguments);
+  options.check_pair = false;
+  aw::estimate_disparity(stream, pair[0], pair[1], max_disparity, disparities, options);
+  const std::vector<std::uint8_t> preview = preview_of_disparities(aw::download(stream, disparities));
+
+  folder.start("pair", false, false);
+  folder.write("disparity.png",
+               [&](const fs::path& path) { aw::io::write_png(path, left.width, left.height, preview); });
+  folder.write("disparity.npy", [&](const fs::path& path) { save(stream, disparities, path); });
+  folder.save_record();
 }
 
 }  // namespace cli

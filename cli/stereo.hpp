@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 namespace CLI {
@@ -24,7 +25,7 @@ struct StereoArguments {
 
   std::string left;
   std::string right;
-  double max_disparity = 0;
+  std::optional<double> max_disparity;
 };
 
 void add_stereo_command(CLI::App& app, StereoArguments& arguments);

@@ -7,8 +7,8 @@ void cli::add_stereo_command(CLI::App& app, StereoArguments& arguments) {
   CLI::App* command = app.add_subcommand(
       "stereo", "Depth maps and a point cloud from calibrated photographs, or the disparities of a pair");
   command->footer(
-      "Examples: anywarp stereo dense -o result\n          anywarp stereo --left l.png --right r.png "
-      "--max-disparity 64 -o result");
+      "Examples: anywarp stereo dense -o result\n          anywarp stereo --left l.png --right r.png -o "
+      "result");
   CLI::Option* scene = command->add_option(
       "scene", arguments.scene, "An undistorted COLMAP workspace, or a folder with a Middlebury *_par.txt");
   command
@@ -43,10 +43,10 @@ void cli::add_stereo_command(CLI::App& app, StereoArguments& arguments) {
       command->add_option("--left", arguments.left, "In place of a scene: the left image of a rectified pair")
           ->excludes(scene);
   CLI::Option* right = command->add_option("--right", arguments.right, "Its right image")->needs(left);
-  CLI::Option* most = command->add_option("--max-disparity", arguments.max_disparity, "In pixels")
-                          ->check(CLI::Range(1.0, 1e9))
-                          ->needs(left);
-  left->needs(right, most);
+  command->add_option("--max-disparity", arguments.max_disparity, "In pixels. By default it is estimated.")
+      ->check(CLI::Range(1.0, 1e9))
+      ->needs(left);
+  left->needs(right);
   command->callback([&] {
     if (arguments.scene.empty() && arguments.left.empty())
       throw CLI::RequiredError("A scene, or --left and --right,");

@@ -7,7 +7,7 @@ import subprocess
 import numpy as np
 import pytest
 from PIL import Image
-from wall import CENTRES, FOCAL, HEIGHT, NAMES, WALL, WIDTH, K, colmap, draw, middlebury, rotation
+from wall import CENTRES, FOCAL, HEIGHT, NAMES, WALL, WIDTH, K, colmap, draw, middlebury, pair, rotation
 
 
 @pytest.fixture
@@ -33,6 +33,13 @@ def refusal(anywarp, tmp_path):
     return run
 
 
+def read_cloud(path):
+    header, body = path.read_bytes().split(b"end_header\n", 1)
+    points = np.frombuffer(body, np.dtype(f"3f{8 if b'property double x' in header else 4}, 3f4, 3u1"))
+    assert f"element vertex {len(points)}\n".encode() in header
+    return points
+
+
 def check_result(out):
     for name, centre in zip(NAMES, CENTRES):
         stem = name.split(".")[0]
@@ -42,9 +49,8 @@ def check_result(out):
         normals = np.load(out / f"{stem}.normals.npy")[depths > 0] @ rotation(centre)
         assert np.median(normals @ -WALL / np.linalg.norm(WALL)) > 0.99
         assert {Image.open(out / f"{stem}.{kind}.png").size for kind in ["depth", "normals"]} == {(WIDTH, HEIGHT)}
-    header, body = (out / "points.ply").read_bytes().split(b"end_header\n", 1)
-    points = np.frombuffer(body, np.dtype("3f4, 3f4, 3u1"))
-    assert f"element vertex {len(points)}\n".encode() in header and 0.7 < len(points) / WIDTH / HEIGHT < 1.5
+    points = read_cloud(out / "points.ply")
+    assert points["f0"].dtype == np.float32 and 0.7 < len(points) / WIDTH / HEIGHT < 1.5
     assert (abs(points["f0"] @ WALL - 1) < 0.01).mean() > 0.99 and np.median(points["f1"] @ WALL) < -0.26
     assert (points["f2"][:, 0] >= points["f2"][:, 2]).mean() > 0.99
 
@@ -77,6 +83,25 @@ def test_maps_of_colmaps_own_are_kept(anywarp, tmp_path, earlier_runs):
     assert all(anywarp(*command).returncode == 0 for _ in range(earlier_runs))
     assert "would be replaced" in anywarp(*command, "--colmap").stderr
     assert own.read_bytes() == b"its own"
+
+
+@pytest.mark.parametrize("kind", ["middlebury", "rounded rotations", "colmap"])
+def test_earth_centred_coordinates(stereo, tmp_path, kind):
+    offset = np.array([4.2e6, 1.1e6, -4.6e6])
+    if kind == "colmap":
+        scene = colmap(tmp_path / "scene", True, offset=offset)
+    else:
+        scene = middlebury(tmp_path / "scene", offset=offset, digits=17 if kind == "middlebury" else 6)
+    stereo(scene, "--quality", "fast")
+    points = read_cloud(tmp_path / "out/points.ply")
+    assert len(points) > 0.7 * WIDTH * HEIGHT and (abs((points["f0"] - offset) @ WALL - 1) < 0.01).mean() > 0.99
+
+
+def test_frames_of_a_video(stereo, tmp_path):
+    centres = np.outer(range(6), [0.015, 0, 0.005])
+    stereo(middlebury(tmp_path / "scene", [f"{i}.jpg" for i in range(6)], centres), "--quality", "fast", "--views", "4")
+    errors = abs(read_cloud(tmp_path / "out/points.ply")["f0"] @ WALL - 1)
+    assert len(errors) > 0.6 * WIDTH * HEIGHT and np.median(errors) < 0.02
 
 
 def test_an_empty_cloud_has_a_warning(stereo, tmp_path):
@@ -181,7 +206,24 @@ def test_a_pair(anywarp, refusal, tmp_path):
     left.crop((0, 0, 9, 9)).save(tmp_path / "small.png")
     assert "small.png: its size" in refusal("--left", "l.png", "--right", "small.png", "--max-disparity", "16")
     assert "no baseline" in refusal("--left", "l.png", "--right", "l.png", "--max-disparity", "16")
-    assert "--max-disparity" in refusal("--left", "l.png", "--right", "r.pgm")
     result = anywarp("stereo", "--left", "l.png", "--right", "r.pgm", "--max-disparity", "16", "-o", "out")
     assert result.returncode == 0
     assert (abs(np.load(tmp_path / "out/disparity.npy") - 0.3 * FOCAL / depths) < 1).mean() > 0.98
+
+
+def test_a_pair_as_a_camera_saves_it(anywarp, tmp_path):
+    truth = pair(tmp_path)
+    for name, orientation, turn in [("l", 6, Image.ROTATE_90), ("r", 3, Image.ROTATE_180)]:
+        exif = Image.Exif()
+        exif[274] = orientation
+        Image.open(tmp_path / f"{name}.png").transpose(turn).save(tmp_path / f"{name}.jpg", quality=95, exif=exif)
+    (tmp_path / "l.jpg").write_bytes(b"\xff\xd8\xff\xfe\0\x08A note" + (tmp_path / "l.jpg").read_bytes()[2:])
+    assert anywarp("stereo", "--left", "l.jpg", "--right", "r.jpg", "-o", "out").returncode == 0
+    assert (abs(np.load(tmp_path / "out/disparity.npy") - truth) < 1).mean() > 0.98
+
+
+def test_a_mistaken_pair_is_refused(refusal, tmp_path):
+    pair(tmp_path)
+    assert "swapped" in refusal("--left", "r.png", "--right", "l.png")
+    assert "swapped" in refusal("--left", "r.png", "--right", "l.png", "--max-disparity", "16")
+    assert "too small" in refusal("--left", "l.png", "--right", "r.png", "--max-disparity", "5")

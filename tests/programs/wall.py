@@ -27,24 +27,35 @@ def draw(centre, turn):
     return Image.fromarray((grey[..., None] * [1, 0.9, 0.6]).clip(0, 255).astype(np.uint8)), depths
 
 
-def middlebury(folder, names=NAMES, centres=CENTRES):
+def pair(folder, baseline=0.3):
+    """Writes l.png and r.png, and gives their disparities."""
+    left, depths = draw(np.zeros(3), np.eye(3))
+    left.save(folder / "l.png")
+    draw(np.array([baseline, 0, 0]), np.eye(3))[0].save(folder / "r.png")
+    return baseline * FOCAL / depths
+
+
+def middlebury(folder, names=NAMES, centres=CENTRES, offset=0, digits=17):
+    """The whole scene is moved by `offset`, and the rotations are rounded to `digits`."""
     folder.mkdir(exist_ok=True)
     lines = [str(len(names))]
     for name, centre in zip(names, centres):
         (folder / name).parent.mkdir(exist_ok=True)
         draw(centre, rotation(centre))[0].save(folder / name, quality=98)
-        numbers = [*K.flat, *rotation(centre).flat, *(-rotation(centre) @ centre)]
+        turn = rotation(centre).round(digits)
+        numbers = [*K.flat, *turn.flat, *(-turn @ (centre + offset))]
         lines.append(" ".join([name, *map(str, numbers)]))
     (folder / "wall_par.txt").write_text("\n".join(lines) + "\n")
     return folder
 
 
-def colmap(folder, binary, names=NAMES, model=("PINHOLE", 1, [FOCAL, FOCAL, 40, 30])):
+def colmap(folder, binary, names=NAMES, model=("PINHOLE", 1, [FOCAL, FOCAL, 40, 30]), offset=0):
     (folder / "sparse").mkdir(parents=True)
     (middlebury(folder / "images", names) / "wall_par.txt").unlink()
-    poses = [[np.cos(c[0] / 8), 0, np.sin(c[0] / 8), 0, *(-rotation(c) @ c)] for c in CENTRES]
+    poses = [[np.cos(c[0] / 8), 0, np.sin(c[0] / 8), 0, *(-rotation(c) @ (c + offset))] for c in CENTRES]
     images = list(zip([7, 3, 9, 5], poses, names))[::-1]
     points = [(x, y, (1 - WALL[0] * x - WALL[1] * y) / WALL[2]) for x in np.arange(-2, 3) / 2 for y in [-0.5, 0, 0.5]]
+    points = np.array(points) + offset
     name, number, lens = model
     files = {
         "cameras.txt": f"# Camera list\n2 {name} {WIDTH} {HEIGHT} {' '.join(map(str, lens))}\n".encode(),
