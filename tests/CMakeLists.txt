@@ -107,7 +107,7 @@ anywarp_suite(driver-failures/cuda-stand-in cuda *StaysItsOwn*:*MemoryThatGoes*)
 set_tests_properties(driver-failures/cuda-stand-in PROPERTIES
   ENVIRONMENT_MODIFICATION "LD_LIBRARY_PATH=path_list_prepend:$<TARGET_FILE_DIR:anywarp-stand-in-driver>;ANYWARP_CACHE_DIR=set:off")
 
-foreach(parser npy ptx cameras cache tuning)
+foreach(parser npy image ptx cameras cache tuning)
   file(GLOB inputs CONFIGURE_DEPENDS fuzz/${parser}/*)
   add_test(NAME fuzz/${parser} COMMAND anywarp-fuzz ${inputs})
   set_tests_properties(fuzz/${parser} PROPERTIES ENVIRONMENT ANYWARP_FUZZ=${parser})

@@ -18,6 +18,7 @@
 #include "anywarp/interrupt.hpp"
 #include "anywarp/kernel.hpp"
 #include "anywarp/lang.hpp"
+#include "anywarp/local_frame.hpp"
 #include "anywarp/merge.hpp"
 #include "anywarp/native_kernel.hpp"
 #include "anywarp/pipeline.hpp"

@@ -1,5 +1,6 @@
 // Trees and stereo, and their files. Structs arrive as rows of numbers.
 
+#include <nanobind/ndarray.h>
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/pair.h>
@@ -126,17 +127,23 @@ void bind_stereo(nb::module_& module) {
       .value("fast", aw::StereoQuality::fast)
       .value("balanced", aw::StereoQuality::balanced)
       .value("best", aw::StereoQuality::best);
+  using HostImage = nb::ndarray<const std::uint8_t, nb::shape<-1, -1, 3>, nb::c_contig, nb::device::cpu>;
+  nb::class_<aw::Thumbnail>(module, "Thumbnail")
+      .def("__init__", [](aw::Thumbnail* small, const HostImage& image) {
+        const std::span pixels(reinterpret_cast<const aw::Rgb*>(image.data()), image.size() / 3);
+        new (small) aw::Thumbnail(aw::thumbnail_of(image.shape(1), image.shape(0), pixels));
+      });
   module.def(
       "plan_stereo",
-      [](const std::vector<FlatCamera>& flat, const std::vector<Sighting>& sightings,
-         std::size_t max_sources) {
+      [](const std::vector<FlatCamera>& flat, const std::vector<Sighting>& sightings, std::size_t max_sources,
+         const std::vector<aw::Thumbnail>& thumbnails) {
         std::vector<aw::Camera> cameras;
         std::ranges::transform(flat, std::back_inserter(cameras), camera_of);
         std::vector<aw::SparsePoint> points;
         for (const auto& [position, seen_by] : sightings)
           points.push_back({std::bit_cast<aw::Vec3<double>>(position), seen_by});
         std::vector<std::tuple<std::vector<std::uint32_t>, double, double>> plans;
-        for (const aw::StereoPlan& plan : aw::plan_stereo(cameras, points, {max_sources}))
+        for (const aw::StereoPlan& plan : aw::plan_stereo(cameras, points, {max_sources, thumbnails}))
           plans.emplace_back(plan.sources, plan.range.nearest, plan.range.farthest);
         return plans;
       },
@@ -148,25 +155,39 @@ void bind_stereo(nb::module_& module) {
                (refine ? aw::refine_depth : aw::estimate_depth)(
                    stream, reference, sources, {nearest, farthest}, out, {quality, seed, min_contrast});
              }));
-  module.def("fuse_depth",
-             queued(+[](Stream& stream, const aw::Photo& reference, const Photos& sources,
-                        const RawView& points, std::size_t fused_sources, std::optional<unsigned> min_views) {
-               return RawView(aw::fuse_depth(stream, reference, sources, rows<aw::CloudPoint>(points),
-                                             {fused_sources, min_views})
-                                  .raw());
-             }),
-             "queue"_a, "reference"_a, "sources"_a, "points"_a, "fused_sources"_a, "min_views"_a.none());
-  module.def("estimate_disparity",
-             queued(+[](Stream& stream, const RawView& left, const RawView& right, double most,
-                        const RawView& out, aw::StereoQuality quality, std::uint64_t seed) {
-               aw::estimate_disparity(stream, rows<aw::Rgb>(left), rows<aw::Rgb>(right), most,
-                                      aw::View<float>(out), {quality, seed});
-             }));
-
-  module.def("read_image", [](const Path& path) {
-    const aw::io::Image image = without_gil([&] { return aw::io::read_image(path); });
-    return std::tuple(image.height, image.width, bytes_of(image.pixels));
+  module.def("cloud_origin", [](const aw::Photo& reference, const Photos& sources) {
+    return std::bit_cast<std::array<double, 3>>(aw::cloud_origin(reference, sources));
   });
+  module.def(
+      "fuse_depth",
+      queued(+[](Stream& stream, const aw::Photo& reference, const Photos& sources, const RawView& points,
+                 std::size_t fused_sources, std::optional<unsigned> min_views, std::array<double, 3> origin) {
+        const aw::FusionOptions options{.fused_sources = fused_sources,
+                                        .min_views = min_views,
+                                        .origin = std::bit_cast<aw::Vec3<double>>(origin)};
+        return RawView(
+            aw::fuse_depth(stream, reference, sources, rows<aw::CloudPoint>(points), options).raw());
+      }),
+      "queue"_a, "reference"_a, "sources"_a, "points"_a, "fused_sources"_a, "min_views"_a.none(), "origin"_a);
+  module.def("estimate_disparity",
+             queued(+[](Stream& stream, const RawView& left, const RawView& right, std::optional<double> most,
+                        const RawView& out, aw::StereoQuality quality, std::uint64_t seed, bool check_pair) {
+               aw::estimate_disparity(stream, rows<aw::Rgb>(left), rows<aw::Rgb>(right), most,
+                                      aw::View<float>(out),
+                                      {.quality = quality, .seed = seed, .check_pair = check_pair});
+             }),
+             "queue"_a, "left"_a, "right"_a, "most"_a.none(), "out"_a, "quality"_a, "seed"_a, "check_pair"_a);
+
+  module.def(
+      "read_images",
+      [](const std::vector<Path>& paths, bool upright, std::optional<unsigned> bits) {
+        std::vector<std::tuple<std::size_t, std::size_t, nb::bytearray>> flat;
+        for (const aw::io::Image& image :
+             without_gil([&] { return aw::io::read_images(paths, {upright, bits}); }))
+          flat.emplace_back(image.height, image.width, bytes_of(image.pixels));
+        return flat;
+      },
+      "paths"_a, "upright"_a, "bits"_a.none());
   module.def("read_photo_set", [](const Path& folder) {
     const aw::io::PhotoSet set = without_gil([&] { return aw::io::read_photo_set(folder); });
     std::pair<std::vector<std::pair<nb::bytearray, FlatCamera>>, std::vector<Sighting>> flat;

@@ -76,6 +76,7 @@ class StreamState {
   void run_on_host(Stream& stream, const Recording::HostWork& work);
 
   Recording record_graph(const std::function<void()>& work);
+  bool is_recording() const { return recording_.has_value(); }
   /// `captured` is the driver's form of the recording, if it has one.
   void replay(Stream& stream, const Recording& recording, const driver::Graph* captured);
   const std::shared_ptr<Timeline>& timeline() const { return timeline_; }

@@ -160,6 +160,8 @@ TEST_P(Stereo, APairIsSurveyed) {
   const aw::Array<float> out(stream, left.shape());
   EXPECT_TRUE(rejects({"too small"}, [&] { aw::estimate_disparity(stream, left, right, 24, out); }));
   EXPECT_TRUE(rejects({"swapped"}, [&] { aw::estimate_disparity(stream, right, left, std::nullopt, out); }));
+  if (device.info().api != aw::Api::cpu) return;
+  EXPECT_NO_THROW(aw::Graph(stream, [&] { aw::estimate_disparity(stream, left, right, 33, out); }));
 }
 
 TEST_P(Stereo, ARectifiedPairIsDense) {

@@ -18,7 +18,7 @@ assert np.allclose(aw.matmul(x, x, device="cpu"), x @ x)
 assert np.array_equal(aw.cumsum(np.arange(100), device="sim"), np.cumsum(np.arange(100)))
 
 loaded = {Path(line.split()[-1]) for line in Path("/proc/self/maps").read_text().splitlines()}
-for name in ("libanywarp", "libfmt", "libassimp", "libpng", "libturbojpeg", "libopenblas.so", "libnvrtc"):
+for name in ("libanywarp", "libfmt", "libdraco", "libpng", "libturbojpeg", "libopenblas.so", "libnvrtc"):
     copies = [path for path in loaded if path.name.startswith(name)]
     assert all(path.is_relative_to(sys.prefix) for path in copies), copies
 assert any(path.name.startswith("libnvrtc") for path in loaded)

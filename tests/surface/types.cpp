@@ -93,7 +93,7 @@ FIELDS(aw::opencl::BufferRange, buffer, byte_offset);
 FIELDS(aw::vulkan::DeviceHandles, instance, physical_device, device, queue_family);
 FIELDS(aw::vulkan::BufferRange, buffer, byte_offset);
 FIELDS(aw::io::Image, width, height, pixels);
-FIELDS(aw::io::Mesh, vertices, triangles);
+FIELDS(aw::io::Mesh, vertices, triangles, precise_vertices);
 FIELDS(aw::io::NpyArray, dtype, shape, bytes, is_complex);
 FIELDS(aw::io::NpyOptions, complex);
 FIELDS(aw::io::PhotoFile, name, path, camera);

@@ -167,7 +167,9 @@ void estimate_disparity(Stream& stream, const View<const Rgb>& left, const View<
   require_pair(call, left, right, max_disparity);
   ops::require_outputs(call, "the disparities", {disparities.raw()}, shape, "the left image");
   if (!disparities.is_contiguous()) reject("estimate_disparity: the disparities must be contiguous");
-  if (!max_disparity || options.check_pair) max_disparity = surveyed_limit(call, left, right, max_disparity);
+  // While a graph is recorded, the images are not there yet.
+  if (!max_disparity || (options.check_pair && !call.state.is_recording()))
+    max_disparity = surveyed_limit(call, left, right, max_disparity);
   const auto most = static_cast<float>(std::min(*max_disparity, static_cast<double>(shape[1])));
   std::array photos = side_by_side(left, right, most);
 
