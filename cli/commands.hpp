@@ -1,5 +1,6 @@
 #pragma once
 
+#include <anywarp/dtype.hpp>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -15,6 +16,8 @@ struct Arguments {
   std::string output;
   /// Empty for the inputs' own.
   std::string precision;
+  /// The type of sums, if one was chosen.
+  std::optional<anywarp::DType> dtype;
   std::string op;
   std::optional<int> axis;
   bool json = false;

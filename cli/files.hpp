@@ -11,12 +11,20 @@ namespace cli {
 
 namespace aw = anywarp;
 
+/// Calls `work` with a zero of the type that holds a file's elements. Booleans are bytes of 0 or 1.
+template <class Work>
+void visit_file_dtype(aw::DType dtype, Work work) {
+  aw::visit_dtype(dtype, [&]<class T>(T zero) {
+    if constexpr (std::is_arithmetic_v<T> || std::is_same_v<T, aw::half>)
+      work(zero);  // No file has the others.
+  });
+}
+
 /// Calls `work(values)` with a span of the file's elements, in their own type.
 template <class Work>
 void with_elements(const aw::io::NpyArray& file, Work work) {
-  aw::visit_dtype(file.dtype, [&]<class T>(T) {
-    if constexpr (std::is_arithmetic_v<T> || std::is_same_v<T, aw::half>)  // No file has the others.
-      work(std::span(reinterpret_cast<const T*>(file.bytes.data()), file.shape.size()));
+  visit_file_dtype(file.dtype, [&]<class T>(T) {
+    work(std::span(reinterpret_cast<const T*>(file.bytes.data()), file.shape.size()));
   });
 }
 
@@ -35,17 +43,21 @@ void with_file(aw::Stream& stream, const std::string& path, Work work) {
   with_values(stream, aw::io::read_npy(path), work);
 }
 
-/// Opens the device, and calls `work(stream, values)` on the command's input.
+/// Opens the device, and calls `work(stream, values, dtype)` on the command's input. The dtype is the file's,
+/// which tells booleans from bytes.
 template <class Work>
 void with_input(const Arguments& arguments, Work work) {
   aw::Stream stream(aw::Device::open(arguments.device));
-  with_file(stream, arguments.input, [&](const auto& values) { work(stream, values); });
+  aw::io::NpyArray file = aw::io::read_npy(arguments.input);
+  const aw::DType dtype = file.dtype;
+  with_values(stream, std::move(file), [&](const auto& values) { work(stream, values, dtype); });
 }
 
 template <class T>
-void save(aw::Stream& stream, const aw::View<T>& values, const std::string& path) {
+void save(aw::Stream& stream, const aw::View<T>& values, const std::string& path,
+          aw::DType dtype = aw::dtype_of<T>) {
   const std::vector<T> host = aw::download(stream, values);
-  aw::io::write_npy(path, aw::dtype_of<T>, values.shape(), std::as_bytes(std::span(host)));
+  aw::io::write_npy(path, dtype, values.shape(), std::as_bytes(std::span(host)));
 }
 
 /// The 64-bit integer of the same sign. For a half it is a float, and other floats stay.

@@ -63,7 +63,7 @@ aw::Array<std::int64_t> counts_for(aw::Stream& stream, const aw::View<Edge>& edg
 }  // namespace
 
 void histogram(const Arguments& arguments) {
-  with_input(arguments, [&](aw::Stream& stream, const auto& samples) {
+  with_input(arguments, [&](aw::Stream& stream, const auto& samples, aw::DType /*dtype*/) {
     if (arguments.edges.empty()) return count_in_even_bins(stream, samples, arguments);
     std::function<std::string(std::size_t)> edge;
     aw::Array<std::int64_t> counts;

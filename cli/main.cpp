@@ -140,8 +140,9 @@ class Commands {
 
   void add_sum_commands() {
     CLI::App* scan =
-        add_on_file("scan", "Running sums, in the input's dtype", "data.npy -o sums.npy", cli::scan);
+        add_on_file("scan", "Running sums, as numpy.cumsum gives them", "data.npy -o sums.npy", cli::scan);
     add_output(scan);
+    add_dtype(scan);
     scan->add_flag("--exclusive", arguments_.exclusive, "Leave each element out of its own sum");
     scan->add_option("--axis", arguments_.axis, "The default is all elements as one line");
 
@@ -151,9 +152,10 @@ class Commands {
         ->required()
         ->check(CLI::IsMember({"sum", "min", "max"}));
 
-    add_output(add_on_file(
-        "sat", "The summed-area table of the last two axes; 8- and 16-bit integers widen to 64 bits",
-        "image.npy -o table.npy", cli::sat));
+    CLI::App* sat =
+        add_on_file("sat", "The summed-area table of the last two axes", "image.npy -o table.npy", cli::sat);
+    add_output(sat);
+    add_dtype(sat);
 
     CLI::App* histogram = add_on_file("histogram", "Count the values in each bin, as NumPy does",
                                       "data.npy --bins 50 --range -1 1", cli::histogram);
@@ -176,9 +178,10 @@ class Commands {
     matmul->add_option("second", arguments_.second_input, "The .npy file to multiply it by")->required();
     add_output(matmul);
     matmul
-        ->add_option("--precision", arguments_.precision,
-                     "What the inputs are rounded to; the default is their own. The output is float32, or "
-                     "float64 for f64")
+        ->add_option(
+            "--precision", arguments_.precision,
+            "What the inputs are rounded to. The output is float32, or float64 for f64. By default floats "
+            "keep their own precision, and two files of integers give an exact 64-bit product")
         ->check(CLI::IsMember({"f64", "f32", "tf32", "f16", "bf16", "fp8"}));
   }
 
@@ -206,6 +209,18 @@ class Commands {
 
   void add_output(CLI::App* command) {
     command->add_option("-o,--output", arguments_.output, "The .npy file to write")->required();
+  }
+
+  void add_dtype(CLI::App* command) {
+    using anywarp::DType;
+    std::map<std::string, DType> dtypes;
+    for (auto dtype = static_cast<int>(DType::i8); dtype <= static_cast<int>(DType::f16); ++dtype)
+      dtypes.emplace(name_of(static_cast<DType>(dtype)), static_cast<DType>(dtype));
+    command
+        ->add_option_function<std::string>(
+            "--dtype", [this, dtypes](const std::string& name) { arguments_.dtype = dtypes.at(name); },
+            "The type of the sums; by default those of integers and booleans have 64 bits")
+        ->check(CLI::IsMember(dtypes));
   }
 
   cli::Arguments arguments_;

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "files.hpp"
+#include "integer_product.hpp"
 
 namespace cli {
 namespace {
@@ -52,7 +53,7 @@ std::string own_precision(aw::DType a, aw::DType b) {
 }
 
 template <class T>
-aw::View<T> load_as(aw::Stream& stream, aw::io::NpyArray file, const Extents& extents) {
+aw::View<T> load_as(aw::Stream& stream, aw::io::NpyArray file) {
   aw::View<T> converted;
   with_values(stream, std::move(file), [&]<class Stored>(const aw::View<Stored>& values) {
     if constexpr (std::is_same_v<Stored, T>) {
@@ -62,7 +63,7 @@ aw::View<T> load_as(aw::Stream& stream, aw::io::NpyArray file, const Extents& ex
       aw::transform(stream, values, converted, [](auto x) { return x; });
     }
   });
-  return converted.reshape(aw::Shape(extents));
+  return converted;
 }
 
 }  // namespace
@@ -72,13 +73,20 @@ void matmul(const Arguments& arguments) {
   aw::io::NpyArray first = aw::io::read_npy(arguments.input);
   aw::io::NpyArray second = aw::io::read_npy(arguments.second_input);
   const Shapes shapes = find_shapes(arguments, first.shape, second.shape);
+  first.shape = aw::Shape(shapes.a);
+  second.shape = aw::Shape(shapes.b);
+  if (arguments.precision.empty() && !aw::is_float(first.dtype) && !aw::is_float(second.dtype)) {
+    const aw::io::NpyArray c =
+        multiply_integers(stream, std::move(first), std::move(second), aw::Shape(shapes.c));
+    return aw::io::write_npy(arguments.output, c.dtype, aw::Shape(shapes.saved), c.bytes);
+  }
   const std::string precision =
       arguments.precision.empty() ? own_precision(first.dtype, second.dtype) : arguments.precision;
 
   const auto multiply = [&]<class T>(T) {
     const aw::Array<decltype(+T{})> c(stream, aw::Shape(shapes.c));
-    const aw::View<T> a = load_as<T>(stream, std::move(first), shapes.a);
-    const aw::View<T> b = load_as<T>(stream, std::move(second), shapes.b);
+    const aw::View<T> a = load_as<T>(stream, std::move(first));
+    const aw::View<T> b = load_as<T>(stream, std::move(second));
     if (precision == "fp8") {
       const aw::Scaled weights = aw::quantise(stream, b.matrix_transpose(), aw::ScaleBlock::square);
       aw::gemm(stream, aw::quantise(stream, a, aw::ScaleBlock::row), weights.matrix_transpose(), c);

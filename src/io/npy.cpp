@@ -71,6 +71,9 @@ NpyArray read_npy(const std::filesystem::path& path, const NpyOptions& options) 
     for (std::size_t i = 0; i < array.bytes.size(); i += width)
       std::ranges::reverse(std::span(array.bytes).subspan(i, width));
   }
+  if (header.dtype == DType::boolean) {
+    for (std::byte& truth : array.bytes) truth = std::byte{truth != std::byte{0}};
+  }
   if (header.fortran_order && header.shape.rank() > 1)
     array.bytes = to_row_major(array.bytes, header.shape, header.element_bytes());
   return array;

@@ -19,6 +19,7 @@ constexpr std::size_t longest_header = 64 << 10;
 std::string type_code(const NpyHeader& header) {
   const DType dtype = header.dtype;
   if (header.is_complex) return fmt::format("c{}", header.element_bytes());
+  if (dtype == DType::boolean) return "b1";
   const char integer_kind = is_signed_integer(dtype) ? 'i' : 'u';
   return fmt::format("{}{}", is_float(dtype) ? 'f' : integer_kind, size_of(dtype));
 }
@@ -26,7 +27,6 @@ std::string type_code(const NpyHeader& header) {
 std::string_view describe_kind(std::string_view code) {
   switch (code.empty() ? ' ' : code.front()) {
     case 'O': return "Python objects";
-    case 'b': return "booleans";
     case 'c': return "complex numbers";
     case 'f': return "floats of another width";
     case 'S':
@@ -62,10 +62,12 @@ class HeaderParser {
   }
 
   [[noreturn]] void unsupported(std::string_view contents) const {
-    fail_on(path_,
-            fmt::format("the array holds {}, but only integers, float16, float32 and float64 are supported: "
-                        "convert it with astype before saving",
-                        contents));
+    fail_on(
+        path_,
+        fmt::format(
+            "the array holds {}, but only booleans, integers, float16, float32 and float64 are supported: "
+            "convert it with astype before saving",
+            contents));
   }
 
   bool take(std::string_view token) {
@@ -111,7 +113,7 @@ class HeaderParser {
     header_.is_complex = code == "c8" || code == "c16";
     if (header_.is_complex) header_.dtype = code == "c8" ? DType::f32 : DType::f64;
     if (header_.is_complex) return;
-    for (auto type = static_cast<int>(DType::i8); type <= static_cast<int>(DType::f16); ++type) {
+    for (auto type = static_cast<int>(DType::boolean); type <= static_cast<int>(DType::f16); ++type) {
       header_.dtype = static_cast<DType>(type);
       if (code == type_code(header_)) return;
     }

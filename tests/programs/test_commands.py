@@ -45,7 +45,7 @@ def reduce(anywarp, tmp_path):
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_every_dtype(check, reduce, dtype):
     x = sample(dtype, 3001)
-    sums = np.cumsum(x, dtype=dtype)
+    sums = np.cumsum(x)
     check("sort", x, np.sort(x))
     check("sort", x, np.sort(x)[::-1], "--descending")
     check("sort", x, np.argsort(x, kind="stable"), "--indices")
@@ -62,7 +62,7 @@ def test_every_way_to_save(check, version, dtype, order):
     x = np.asarray(sample(dtype, (3, 4, 50)), order=order)
     check("sort", x, np.sort(x), version=version)
     check("sort", x, np.argsort(x, kind="stable"), "--indices", version=version)
-    check("scan", x, np.cumsum(x, dtype=x.dtype.newbyteorder("=")), version=version)
+    check("scan", x, np.cumsum(x), version=version)
 
 
 @pytest.mark.parametrize("shape", [(0,), (3, 0), (0, 3), ()])
@@ -84,17 +84,36 @@ def test_nans_and_shortest_digits(check, reduce):
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_images_of_every_dtype(check, dtype):
     x = sample(dtype, (2, 70, 131))
-    wide = dtype[0] + "8" if x.itemsize < 4 else dtype
     check("transpose", x, x.swapaxes(1, 2))
     check("transpose", np.asfortranarray(x[0]), x[0].T)
-    check("sat", x, x.cumsum(1, dtype=wide).cumsum(2, dtype=wide))
+    check("sat", x, x.cumsum(1).cumsum(2))
+
+
+@pytest.mark.parametrize("stored, dtype", [("u1", "uint8"), ("i4", "int32"), ("i2", "float64"), ("f4", "int64")])
+def test_sums_in_a_chosen_dtype(check, stored, dtype):
+    x = sample(stored, (20, 30))
+    check("scan", x, x.cumsum(dtype=dtype), "--dtype", dtype)
+    check("sat", x, x.cumsum(0, dtype).cumsum(1, dtype), "--dtype", dtype)
+
+
+def test_booleans(check, reduce):
+    x = np.asfortranarray(sample("i1", (20, 30)) > 50)
+    check("sort", x, np.sort(x))
+    check("sort", x, np.argsort(x, kind="stable"), "--indices")
+    check("top-k", x, np.sort(x)[:, :-10:-1], "-k", "9")
+    check("transpose", x, x.T)
+    check("scan", x, x.cumsum())
+    check("sat", x, x.cumsum(0).cumsum(1))
+    check("histogram", x, np.histogram(x.astype("u1"))[0])
+    assert [int(reduce(x, op)) for op in ("sum", "min", "max")] == [x.sum(), 0, 1]
+    assert reduce(np.uint8([0, 2, 255]).view(bool), "sum") == "2"
 
 
 def test_axes(check):
     x = sample("i2", (40, 3, 50))
     check("sort", x, np.sort(x, 0), "--axis", "0")
     check("sort", x, np.argsort(x, -2, kind="stable"), "--axis", "-2", "--indices")
-    check("scan", x, np.cumsum(x, 1, dtype=x.dtype), "--axis", "1")
+    check("scan", x, np.cumsum(x, 1), "--axis", "1")
     check("transpose", x[0, 0], x[0, 0])
     check("transpose", x[:0, 0], x[:0, 0].T)
 

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 
-@pytest.mark.parametrize("dtype, written", [("f4", "c8"), ("f2", "c8"), (">c8", "c8"), ("c16", "c16"), ("i2", "c16")])
+@pytest.mark.parametrize("dtype, written", [("f4", "c8"), ("f2", "c8"), (">c8", "c8"), ("c16", "c16"), ("i2", "c16"),
+                                            ("?", "c16")])
 @pytest.mark.parametrize("flags, expected", [([], np.fft.fft), (["--inverse"], np.fft.ifft),
                                              (["--axis", "0"], lambda x: np.fft.fft(x, axis=0))])
 def test_it_agrees_with_numpy(anywarp, tmp_path, dtype, written, flags, expected):

@@ -1,4 +1,4 @@
-"""`anywarp matmul` against NumPy in float64, and files of halves."""
+"""`anywarp matmul` against NumPy in float64 and in integers, and files of halves."""
 
 import numpy as np
 import pytest
@@ -48,14 +48,49 @@ def test_each_precision_rounds_the_inputs(matmul, precision, least, most):
 
 @pytest.mark.parametrize(
     "first, second, result",
-    [("f2", "f2", "f4"), ("f4", "f2", "f4"), ("f4", "f8", "f8"), ("u1", "i1", "f4"), ("i2", "f4", "f4"),
-     (">i4", "f4", "f8"), ("i8", "i8", "f8")],
+    [("f2", "f2", "f4"), ("f4", "f2", "f4"), ("f4", "f8", "f8"), ("u1", "f2", "f4"), ("i2", "f4", "f4"),
+     (">i4", "f4", "f8"), ("i8", "f2", "f8")],
 )
 def test_the_default_precision_keeps_the_inputs(matmul, first, second, result):
     a, b = np.abs(30 * normal(9, 40)).astype(first), np.asfortranarray((30 * normal(40, 7)).astype(second))
     c = matmul(a, b)
     assert c.dtype == result
     assert error(c, a, b) <= (1e-6 if result == "f4" else 1e-14)
+
+
+def integers(dtype, bits, *shape):
+    least = -(2**bits) if np.dtype(dtype).kind == "i" else 0
+    return np.random.default_rng(shape).integers(least, 2**bits, shape, dtype)
+
+
+@pytest.mark.parametrize(
+    "first, second, k, result",
+    [(("u1", 8), ("u1", 8), 9, "u8"), (("u1", 8), ("u1", 8), 3000, "u8"), (("i1", 7), ("u2", 16), 3000, "i8"),
+     (("i4", 29), ("i4", 29), 30, "i8"), (("i8", 57), ("u1", 2), 9, "i8"), (("u8", 64), ("?", 1), 1, "u8"),
+     (("i8", 63), ("?", 1), 1, "i8"), (("u4", 32), ("u8", 28), 9, "u8"), (("i2", 9), ("i2", 9), 0, "i8")],
+)
+def test_products_of_integers_are_exact(matmul, first, second, k, result):
+    a, b = integers(*first, 2, 4, k), integers(*second, k, 5)
+    np.testing.assert_array_equal(matmul(a, b), (a.astype(object) @ b.astype(object)).astype(result), strict=True)
+
+
+def test_a_sum_of_millions_of_integers(matmul):
+    a = integers("u2", 16, 2**21 + 5)
+    assert matmul(a, a) == a.astype("u8") @ a.astype("u8")
+
+
+def test_only_the_result_must_fit_64_bits(matmul, run):
+    big = 2**63 - 1
+    assert matmul(np.int64([big, -big, 1]), np.int64([big, big, -7])) == -7
+    for a, b in [([2**62], [2]), ([2**62], [2**62]), ([big, -big], [-big, big])]:
+        result = run(np.int64(a), np.int64(b))
+        assert result.returncode == 1 and "does not fit int64" in result.stderr
+    assert matmul(np.int64([2**62]), np.int64([4]), "--precision", "f64") == 2.0**64
+
+
+def test_booleans_multiply_as_in_numpy(matmul):
+    a, b = normal(9, 300) > 1.5, normal(300, 7) > 1.5
+    np.testing.assert_array_equal(matmul(a, b), a @ b, strict=True)
 
 
 @pytest.mark.parametrize("precision, most", [("f32", 1e-5), ("fp8", 0.2)])

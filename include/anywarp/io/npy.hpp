@@ -14,6 +14,7 @@ namespace anywarp::io {
 
 /// An array on the host, row-major and in the host's byte order.
 struct NpyArray {
+  /// An element of `DType::boolean` is a byte of 0 or 1.
   DType dtype = DType::u8;
   Shape shape = 0;
   std::vector<std::byte> bytes{};
@@ -26,8 +27,8 @@ struct NpyOptions {
   bool complex = false;
 };
 
-/// Reads format versions 1 to 3, in either byte order and in C or Fortran order. It takes integers, halves,
-/// floats and doubles, up to `max_rank` axes, and a header of up to 64 KiB. Memory grows only as data
+/// Reads format versions 1 to 3, in either byte order and in C or Fortran order. It takes booleans, integers,
+/// halves, floats and doubles, up to `max_rank` axes, and a header of up to 64 KiB. Memory grows only as data
 /// arrives.
 NpyArray read_npy(const std::filesystem::path& path, const NpyOptions& options = {});
 
