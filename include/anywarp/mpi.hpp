@@ -5,7 +5,7 @@
 #include <functional>
 
 #include "anywarp/array.hpp"
-#include "anywarp/operators.hpp"
+#include "anywarp/detail/total.hpp"
 #include "anywarp/order.hpp"
 
 // Arrays that are spread over the ranks of an MPI job. Link anywarp::mpi.
@@ -89,10 +89,11 @@ Scalar<T> reduce_to(Stream& stream, const Ranks& ranks, const Columns& input, co
 
 }  // namespace detail
 
-/// The total of the whole array, on every rank. As on one device, an operator need not commute.
+/// The total of the whole array, on every rank. As on one device, an operator need not commute, and sums and
+/// products of 8- and 16-bit integers have 64 bits.
 template <class Total = void, Readable Input, BuiltinOperator Operator>
 auto reduce(Stream& stream, const Ranks& ranks, const Input& input, Operator /*op*/) {
-  using T = detail::or_default<Total, typename Input::element_type>;
+  using T = detail::or_default<Total, detail::total_of<Operator, typename Input::element_type>>;
   return detail::reduce_to<T>(stream, ranks, detail::columns_of(input),
                               detail::builtin_monoid<T, Operator::builtin>());
 }

@@ -102,11 +102,12 @@ class Pipeline {
     requires(sizeof...(Identity) <= 1)
   auto reduce(const Host& input, Operator op, const Identity&... identity) {
     using Element = std::ranges::range_value_t<Host>;
-    using T = detail::or_default<Total, Element>;
+    using T = detail::or_default<Total, detail::total_of<Operator, Element>>;
     using Partial =
         std::conditional_t<Float<T> && sizeof(T) < sizeof(float) && BuiltinOperator<Operator>, float, T>;
     const std::size_t length = chunk_length(sizeof(Element));
-    const Array<Partial> totals(first_stream(), (std::ranges::size(input) + length - 1) / length);
+    const std::size_t chunks = (std::ranges::size(input) + length - 1) / length;
+    const View<Partial> totals(detail::allocate_for<Partial>(first_stream(), chunks));  // It may hold tuples.
     for_each_chunk(
         std::tie(input), std::tuple<>(), [&](Stream& stream, std::size_t first, const auto& chunk) {
           copy(stream, anywarp::reduce<Partial>(stream, chunk, op, identity...), totals.at(first / length));

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "anywarp/array.hpp"
-#include "anywarp/operators.hpp"
+#include "anywarp/detail/total.hpp"
 
 // All elements of an input, in row-major order, folded into one that stays on the device; or each line along
 // an axis.
@@ -9,6 +9,9 @@
 // An operator must be associative, and need not commute. The grouping depends only on the size and
 // the device, so floats give the same bits on every run. An empty input gives the identity.
 // A template argument sets the type that is accumulated, as in `reduce<double>(stream, floats, plus)`.
+// Without one it is the elements' own, except that `plus` and `multiplies` take 8- and 16-bit integers to the
+// 64-bit integer of their sign, as NumPy does. They do so field by field, and also for the `int` that a map
+// computes from such integers.
 
 namespace anywarp {
 
@@ -51,7 +54,7 @@ using mapped = or_default<Chosen, typename Mapped<Map, typename Inputs::element_
 
 template <class Total = void, Readable Input, BuiltinOperator Operator>
 auto reduce(Stream& stream, const Input& input, Operator /*op*/) {
-  using T = detail::or_default<Total, typename Input::element_type>;
+  using T = detail::or_default<Total, detail::total_of<Operator, typename Input::element_type>>;
   return detail::reduce_to<T>(stream, "reduce", detail::columns_of(input), nullptr,
                               detail::builtin_monoid<T, Operator::builtin>());
 }
@@ -83,7 +86,7 @@ void reduce(Stream& stream, const Input& input, const Totals& totals, Operator o
 template <class Total = void, Readable Input, class Map, BuiltinOperator Operator>
   requires(!Readable<Map>)
 auto transform_reduce(Stream& stream, const Input& input, Map map, Operator /*op*/) {
-  using T = detail::mapped<Total, Map, Input>;
+  using T = detail::or_default<Total, detail::mapped_total_of<Operator, Map, typename Input::element_type>>;
   return detail::map_and_reduce<T>(stream, "transform_reduce", map,
                                    detail::builtin_monoid<T, Operator::builtin>(), input);
 }
@@ -99,7 +102,8 @@ auto transform_reduce(Stream& stream, const Input& input, Map map, Operator op,
 /// The two inputs broadcast against each other.
 template <class Total = void, Readable A, Readable B, class Map, BuiltinOperator Operator>
 auto transform_reduce(Stream& stream, const A& a, const B& b, Map map, Operator /*op*/) {
-  using T = detail::mapped<Total, Map, A, B>;
+  using T = detail::or_default<
+      Total, detail::mapped_total_of<Operator, Map, typename A::element_type, typename B::element_type>>;
   return detail::map_and_reduce<T>(stream, "transform_reduce", map,
                                    detail::builtin_monoid<T, Operator::builtin>(), a, b);
 }
@@ -114,7 +118,7 @@ auto transform_reduce(Stream& stream, const A& a, const B& b, Map map, Operator 
 /// The sum of the products of two views of one shape.
 template <class Total = void, Number Element>
 auto dot(Stream& stream, const View<Element>& a, const std::type_identity_t<View<const Element>>& b) {
-  using T = detail::or_default<Total, std::remove_const_t<Element>>;
+  using T = detail::or_default<Total, detail::total_of<detail::Plus, Element>>;
   detail::require_same_shape("dot", "a", a.raw(), "b", b.raw());
   return detail::map_and_reduce<T>(
       stream, "dot", [](auto x, auto y) { return cast<T>(x) * cast<T>(y); },

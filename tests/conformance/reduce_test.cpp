@@ -11,7 +11,7 @@ TEST_P(Reduce, SumsEveryTypeAndEdgeSize) {
       [&]<class T>(T) {
         for (const std::size_t count : edge_sizes()) {
           const auto x = random<T>(count);
-          const T sum = aw::reduce(stream, put(x), aw::plus).read(stream);
+          const T sum = aw::reduce<T>(stream, put(x), aw::plus).read(stream);
           if constexpr (std::is_integral_v<T>) {
             ASSERT_EQ(sum, static_cast<T>(std::accumulate(x.begin(), x.end(), u64{0}, std::plus<u64>())))
                 << count;
@@ -61,6 +61,41 @@ TEST_P(Reduce, EmptyInputGivesTheIdentity) {
 
 TEST_P(Reduce, AccumulatesInAWiderType) {
   EXPECT_EQ(aw::reduce<i64>(stream, put(std::vector<i8>(100'000, -128)), aw::plus).read(stream), -12'800'000);
+}
+
+struct PlainPixel {
+  u8 grey;
+  float depth;
+};
+
+TEST_P(Reduce, NarrowIntegersWidenUnlessATypeIsNamed) {
+  const auto bytes = put(std::vector<u8>(70'000, 255));
+  static_assert(std::is_same_v<decltype(aw::reduce(stream, bytes, aw::plus)), aw::Scalar<u64>>);
+  static_assert(std::is_same_v<decltype(aw::reduce(stream, bytes, aw::maximum)), aw::Scalar<u8>>);
+  EXPECT_EQ(aw::reduce(stream, bytes, aw::plus).read(stream), 70'000 * 255);
+  if (!compiles_quickly()) return;
+  EXPECT_EQ(aw::reduce<u8>(stream, bytes, aw::plus).read(stream), 70'000 * 255 % 256);
+  EXPECT_EQ(aw::reduce(stream, put(std::vector<i16>(70'000, -32768)), aw::plus).read(stream),
+            i64{-32768} * 70'000);
+  EXPECT_EQ(aw::reduce(stream, put<i16>({-300, 300, 300, 300}), aw::multiplies).read(stream), -8'100'000'000);
+  const i64 squares = i64{70'000} * 255 * 255;
+  EXPECT_EQ(aw::dot(stream, bytes, bytes).read(stream), squares);
+  EXPECT_EQ(
+      aw::transform_reduce(stream, bytes, [](auto x) { return x * x; }, aw::plus).read(stream), squares);
+  EXPECT_EQ(aw::Pipeline(device, {.chunk_bytes = 4096}).reduce(std::vector<i8>(9000, -100), aw::plus),
+            -900'000);
+}
+
+TEST_P(Reduce, NarrowFieldsWidenOneByOne) {
+  if (!compiles_quickly()) GTEST_SKIP() << "the types are the same on every device";
+  const auto colours = put(std::vector<aw::Vec3<u8>>(100, {255, 1, 7}));
+  EXPECT_EQ(aw::reduce(stream, colours, aw::plus).read(stream).x, 25'500);
+  const auto pairs = put(std::vector<std::array<i8, 2>>(100, {-100, 100}));
+  EXPECT_EQ(aw::reduce(stream, pairs, aw::plus).read(stream), (std::array<i64, 2>{-10'000, 10'000}));
+  const std::vector<PlainPixel> pixels(100, {200, 0.5F});
+  const std::tuple<u64, float> total{20'000, 50};
+  EXPECT_EQ(aw::reduce(stream, put(pixels), aw::plus).read(stream), total);
+  EXPECT_EQ(aw::Pipeline(device).reduce(pixels, aw::plus), total);
 }
 
 TEST_P(Reduce, FloatsGiveTheSameBitsEveryRunAndAtEveryAlignment) {
