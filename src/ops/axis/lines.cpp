@@ -6,19 +6,28 @@
 #include <numeric>
 
 #include "ops/common/folding.hpp"
+#include "ops/common/thresholds.hpp"
 #include "ops/reduce/reduce.hpp"
 #include "ops/segmented/fold.hpp"
 
 namespace anywarp::ops {
 namespace {
 
+constexpr std::size_t shortest_stretch = 128;
+constexpr std::size_t longest_stretch = 4096;
+
+/// The lengths of a line.
+Thresholds::Sizes find_thresholds(const Call& /*call*/, DType /*type*/) {
+  return {shortest_stretch, longest_stretch};
+}
+const Thresholds thresholds{"axis", find_thresholds};
+
 /// Lines cut into stretches, as a kernel's argument. There is a thread for each stretch.
 struct Stretches {
   explicit Stretches(const Lines& whole) : lines(whole) {
     constexpr std::size_t wanted_threads = 1 << 18;
-    constexpr std::size_t shortest = 128;
-    constexpr std::size_t longest = 4096;
-    length = std::clamp(lines.length / ceil_div(wanted_threads, lines.count()), shortest, longest);
+    length =
+        std::clamp(lines.length / ceil_div(wanted_threads, lines.count()), shortest_stretch, longest_stretch);
     per_line = std::max<std::size_t>(ceil_div(lines.length, length), 1);
   }
 

@@ -2,6 +2,7 @@
 
 #include "anywarp/transform.hpp"
 #include "ops/common/folding.hpp"
+#include "ops/common/thresholds.hpp"
 #include "ops/common/trial.hpp"
 #include "ops/compact/select_kernel.hpp"
 #include "ops/reduce/reduce.hpp"
@@ -71,6 +72,37 @@ const runtime::TuningTable<Knobs> tuning{
      {"software", {.block = 64, .bytes = 16, .large_block = 64, .large_bytes = 16}}},
 };
 
+struct SelectTile {
+  unsigned block;
+  std::size_t items;
+  std::size_t neighbours;
+};
+
+SelectTile choose_tile(const Call& call, std::size_t item_bytes, bool large, bool by_key) {
+  const Knobs& knobs = tuning.for_device(call.device());
+  // Scanning values takes as many registers again.
+  const int bytes = large ? (by_key ? knobs.keyed_bytes : knobs.large_bytes) : knobs.bytes / (by_key ? 2 : 1);
+  const std::size_t most = std::max<std::size_t>(bytes / item_bytes, 1);
+  const std::size_t neighbours = by_key ? std::bit_floor(std::min<std::size_t>(most, knobs.neighbours)) : 1;
+  return {fit_block(call, large ? knobs.large_block : knobs.block), most / neighbours * neighbours,
+          neighbours};
+}
+
+Thresholds::Sizes find_thresholds(const Call& call, DType type) {
+  const Knobs& knobs = tuning.for_device(call.device());
+  Thresholds::Sizes sizes;
+  for (const bool by_key : {false, true}) {
+    const std::size_t item_bytes = size_of(detail::widen(type)) * (by_key ? 2 : 1);
+    sizes.push_back((static_cast<std::size_t>(knobs.large_from) << 20) / item_bytes);
+    for (const bool large : {false, true}) {
+      const SelectTile tile = choose_tile(call, item_bytes, large, by_key);
+      sizes.push_back(tile.items * tile.block);
+    }
+  }
+  return sizes;
+}
+const Thresholds thresholds{"compact", find_thresholds};
+
 }  // namespace
 
 Scalar<i64> run_select(const Call& call, const Columns& input, const Selection& selection,
@@ -87,13 +119,8 @@ Scalar<i64> run_select(const Call& call, const Columns& input, const Selection& 
   const std::size_t item_bytes = staged_bytes(input) + (by_key ? staged_bytes(totals.output) : 0);
   const bool single_pass = selected.rest == detail::Rest::dropped && LookBack::works_on(call.capabilities());
   const bool large = single_pass && (count * item_bytes >> 20) >= static_cast<std::size_t>(knobs.large_from);
-  const unsigned block = fit_block(call, large ? knobs.large_block : knobs.block);
-  // Scanning values takes as many registers again.
-  const int bytes = large ? (by_key ? knobs.keyed_bytes : knobs.large_bytes) : knobs.bytes / (by_key ? 2 : 1);
-  const std::size_t most = std::max<std::size_t>(bytes / item_bytes, 1);
-  const std::size_t neighbours = by_key ? std::bit_floor(std::min<std::size_t>(most, knobs.neighbours)) : 1;
-  const std::size_t items = most / neighbours * neighbours;
-  const std::size_t tiles = ceil_div(count, items * block);
+  const SelectTile tile = choose_tile(call, item_bytes, large, by_key);
+  const std::size_t tiles = ceil_div(count, tile.items * tile.block);
   const DType counter = index_type(count);
   const detail::Monoid op = totals.output.empty() ? detail::make_monoid(Builtin::plus, {}) : totals.monoid;
   const detail::Monoid across =
@@ -104,15 +131,15 @@ Scalar<i64> run_select(const Call& call, const Columns& input, const Selection& 
   const Columns summaries = single_pass ? Columns{} : scratch_for(call, across, tiles + 1);
   const auto run = [&](Stage stage) {
     const SelectPlan plan{single_pass ? elements_in(knobs.ahead, joined(input, totals.values)) : 0,
-                          static_cast<u16>(items),
-                          static_cast<u8>(neighbours),
+                          static_cast<u16>(tile.items),
+                          static_cast<u8>(tile.neighbours),
                           static_cast<u8>(knobs.window),
                           stage,
                           selection.kind,
                           selected.rest,
                           counter};
-    launch(call, {stage == Stage::summarise ? "summarise_selection" : "select", block, tiles}, select_kernel,
-           Fixed<SelectPlan>{plan}, by_key ? inputs(input) : scalar_inputs(input),
+    launch(call, {stage == Stage::summarise ? "summarise_selection" : "select", tile.block, tiles},
+           select_kernel, Fixed<SelectPlan>{plan}, by_key ? inputs(input) : scalar_inputs(input),
            scalar_inputs(selection.flags), Mapping{selection.test}, inputs(totals.values), Folding{op},
            scalar_outputs(selected.elements), scalar_outputs(totals.output), Writes{state},
            scalar_outputs(summaries), Typed<i64>{kept.raw()}, Passed<u64>{count});

@@ -1,5 +1,6 @@
 // The choice of tiles, and their tuning.
 
+#include "ops/common/thresholds.hpp"
 #include "ops/gemm/tile_kernel.hpp"
 #include "ops/gemm/trial.hpp"
 
@@ -61,6 +62,22 @@ const runtime::TuningTable<FragmentKnobs> fragment_tuning{
     {{"cuda/nvidia", Knobs{.down = 2, .across = 4, .rows = 64, .columns = 64, .bytes = 64}},
      {"nvidia", Knobs{.down = 2, .across = 2, .rows = 64, .columns = 64, .bytes = 64, .band = 16}}},
 };
+
+/// The shortest stretch of K that is worth a block of its own.
+constexpr std::size_t least_piece = 256;
+
+/// The lengths of M, N and K at which a product needs another tile, slice or piece.
+Thresholds::Sizes sides_of(const Knobs& knobs, DType type) {
+  return {static_cast<std::size_t>(knobs.down) * knobs.rows,
+          static_cast<std::size_t>(knobs.across) * knobs.columns, knobs.bytes / size_of(type),
+          2 * least_piece};
+}
+const Thresholds thread_thresholds{"gemm", [](const Call& call, DType type) {
+                                     return sides_of(thread_tuning.for_device(call.device()), type);
+                                   }};
+const Thresholds fragment_thresholds{"fragment_gemm", [](const Call& call, DType type) {
+                                       return sides_of(fragment_tuning.for_device(call.device()), type);
+                                     }};
 
 /// Every FP8 number is a half too.
 DType fragment_type(const Problem& problem) {
@@ -171,7 +188,6 @@ Factor with_whole_vectors(const Call& call, Factor factor) {
 }  // namespace
 
 void gemm_by_tiles(const Call& call, const Problem& problem) {
-  constexpr std::size_t least_piece = 256;
   const bool fragments = takes_fragments(call, problem);
   const Knobs& knobs = fragments ? static_cast<const Knobs&>(fragment_tuning.for_device(call.device()))
                                  : thread_tuning.for_device(call.device());

@@ -7,6 +7,7 @@
 #include "collectives/merge.hpp"
 #include "ops/common/arguments.hpp"
 #include "ops/common/elements.hpp"
+#include "ops/common/thresholds.hpp"
 #include "ops/common/tiling.hpp"
 #include "ops/common/trial.hpp"
 #include "ops/common/views.hpp"
@@ -154,6 +155,17 @@ Plan choose_plan(const Call& call, const Knobs& knobs, const RawView& samples, c
           .words = static_cast<u32>(count_bytes / sizeof(u32))};
 }
 
+/// So many samples pay for a block's counters.
+std::size_t worth_a_block(u32 counters, unsigned block) {
+  return std::max<std::size_t>(4 * counters, 32 * block);
+}
+
+Thresholds::Sizes find_thresholds(const Call& call, DType /*type*/) {
+  const unsigned block = fit_block(call, tuning.for_device(call.device()).block);
+  return {block, 2 * worth_a_block(byte_values, block)};
+}
+const Thresholds thresholds{"histogram", find_thresholds};
+
 void run_histogram(const Call& call, const RawView& samples, const std::optional<RawView>& edges,
                    const RawView& counts) {
   const RawView dense = contiguous_target(call, counts);
@@ -163,10 +175,10 @@ void run_histogram(const Call& call, const RawView& samples, const std::optional
     const Plan plan = choose_plan(call, knobs, samples, *edges, counts.width);
     const RawView words = dense_view_at(dense, dense.size() * plan.words, sizeof(u32), DType::u32);
     const unsigned block = fit_block(call, knobs.block);
-    // A block must have enough samples to pay for its counters, and too few to overflow them.
-    const std::size_t worth_a_block = std::max<std::size_t>(4 * plan.counters, 32 * block);
-    const std::size_t blocks = std::max(resident_blocks(call, block, samples.size() / worth_a_block),
-                                        ceil_div(samples.size(), 1U << 31));
+    // A block must have too few samples to overflow its counters.
+    const std::size_t blocks =
+        std::max(resident_blocks(call, block, samples.size() / worth_a_block(plan.counters, block)),
+                 ceil_div(samples.size(), 1U << 31));
     launch(call, {"histogram", block, blocks}, histogram_kernel, Fixed<Plan>{plan}, inputs({&samples, 1}),
            Reads{*edges}, Typed<u32>{words}, Passed<u64>{samples.size()});
   }

@@ -6,6 +6,7 @@
 #include "ops/axis/lines.hpp"
 #include "ops/common/arguments.hpp"
 #include "ops/common/elements.hpp"
+#include "ops/common/thresholds.hpp"
 #include "ops/common/trial.hpp"
 #include "ops/elementwise/transform.hpp"
 
@@ -39,6 +40,16 @@ const runtime::TuningTable<Knobs> tuning{
 
 /// Consecutive columns that a lane holds.
 constexpr unsigned run = 4;
+/// A lower image does without tiles.
+constexpr std::size_t fewest_rows = 8;
+
+/// The lengths of a side.
+Thresholds::Sizes find_table_thresholds(const Call& call, DType /*type*/) {
+  const std::size_t tile_columns = std::size_t{run} * call.capabilities().warp_size;
+  return {fewest_rows, tile_columns / 2, tile_columns,
+          static_cast<std::size_t>(tuning.for_device(call.device()).rows)};
+}
+const Thresholds table_thresholds{"sat", find_table_thresholds};
 
 struct Plan {
   u32 tile_rows;
@@ -170,7 +181,7 @@ void detail::summed_area_table(Stream& stream, const RawView& input, const RawVi
   const auto [images, height, width] = columns;
   const Monoid sum = make_monoid(Builtin::plus, {table.dtype});
   const std::size_t tile_columns = std::size_t{run} * call.capabilities().warp_size;
-  if (width < tile_columns / 2 || height < 8) {  // Tiles would be mostly empty.
+  if (width < tile_columns / 2 || height < fewest_rows) {  // Tiles would be mostly empty.
     scan_lines(call, ScanKind::inclusive, {images * height, width, 1}, from, to, sum);
     return scan_lines(call, ScanKind::inclusive, columns, to, to, sum);
   }

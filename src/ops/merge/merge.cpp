@@ -5,6 +5,7 @@
 
 #include "anywarp/merge.hpp"
 #include "ops/common/arguments.hpp"
+#include "ops/common/thresholds.hpp"
 #include "ops/common/trial.hpp"
 #include "ops/elementwise/transform.hpp"
 
@@ -59,6 +60,13 @@ const runtime::TuningTable<Knobs> tuning{
        .small_tiles = 8,
        .ways = 2}}},
 };
+
+Thresholds::Sizes find_thresholds(const Call& call, DType type) {
+  const MergeTuning tuned = MergeTuning::choose(call, {{.dtype = type}});
+  return {tuned.tile.size() / 2, tuned.tile.size(), tuned.first_tile.size(), tuned.small_tile.size(),
+          tuned.most_ranked * tuned.small_tile.size()};
+}
+const Thresholds thresholds{"merge", find_thresholds};
 
 void split_kernel(unsigned ways, const Less& less, const Elements& a, const Elements& b, const Out<u64>& path,
                   const Value<u64>& a_count, const Value<u64>& b_count, const Value<u64>& tile_size) {

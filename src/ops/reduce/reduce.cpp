@@ -6,6 +6,7 @@
 #include "ops/common/arguments.hpp"
 #include "ops/common/elements.hpp"
 #include "ops/common/folding.hpp"
+#include "ops/common/thresholds.hpp"
 #include "ops/common/trial.hpp"
 #include "ops/common/views.hpp"
 
@@ -38,6 +39,21 @@ const runtime::TuningTable<Knobs> tuning{
      {"software", {.block = 64, .bytes = 16, .blocks = 256}}},
 };
 
+/// For so few tiles, a second launch would take longer.
+constexpr std::size_t tiles_for_one_block = 2;
+
+Thresholds::Sizes find_thresholds(const Call& call, DType type) {
+  const Knobs& knobs = tuning.for_device(call.device());
+  Thresholds::Sizes sizes;
+  for (const detail::Monoid& monoid : {detail::make_monoid(Builtin::plus, {type}),
+                                       detail::make_monoid(Builtin::argmax, {type, DType::i64})}) {
+    const std::size_t tile = Tiling::choose(call, monoid, knobs.block, knobs.bytes).size();
+    sizes.insert(sizes.end(), {tile, tiles_for_one_block * tile, knobs.blocks * tile});
+  }
+  return sizes;
+}
+const Thresholds thresholds{"reduce", find_thresholds};
+
 void reduce_kernel(Tiling tiling, const Elements& source, const Map& map, const Operator& op,
                    const Elements& totals, const Value<u64>& count, const Value<u64>& run_length) {
   const Elements elements = source.mapped(map);
@@ -69,7 +85,6 @@ Lines require_lines(const Call& call, const Columns& input, const Columns& total
 void run_reduce(const Call& call, const Columns& elements, const detail::Function* map,
                 const detail::Monoid& monoid, const Columns& result) {
   if (call.runs_natively() && map == nullptr && reduce_on_cpu(call, elements, monoid, result)) return;
-  constexpr std::size_t tiles_for_one_block = 2;  // A second launch would take longer.
   const Knobs& knobs = tuning.for_device(call.device());
   const Tiling tiling = Tiling::choose(call, monoid, knobs.block, knobs.bytes);
   const std::size_t count = elements.front().size();

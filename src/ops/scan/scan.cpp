@@ -4,6 +4,7 @@
 #include "ops/common/arguments.hpp"
 #include "ops/common/elements.hpp"
 #include "ops/common/folding.hpp"
+#include "ops/common/thresholds.hpp"
 #include "ops/common/trial.hpp"
 #include "ops/reduce/reduce.hpp"
 #include "ops/scan/look_back.hpp"
@@ -60,6 +61,15 @@ const runtime::TuningTable<Knobs> tuning{
      {"nvidia", {.block = 256, .bytes = 128, .large_block = 512, .large_bytes = 384}},
      {"software", {.block = 64, .bytes = 16, .large_block = 64, .large_bytes = 16, .safe_blocks = 256}}},
 };
+
+Thresholds::Sizes find_thresholds(const Call& call, DType type) {
+  const Knobs& knobs = tuning.for_device(call.device());
+  const detail::Monoid sum = detail::make_monoid(Builtin::plus, {type});
+  const std::size_t tile = Tiling::choose(call, sum, knobs.block, knobs.bytes).size();
+  return {tile, knobs.safe_blocks * tile, (static_cast<std::size_t>(knobs.large_from) << 20) / size_of(type),
+          Tiling::choose(call, sum, knobs.large_block, knobs.large_bytes).size()};
+}
+const Thresholds thresholds{"scan", find_thresholds};
 
 struct Plan {
   Tiling tiling;

@@ -8,6 +8,7 @@
 #include "anywarp/transform.hpp"
 #include "ops/common/arguments.hpp"
 #include "ops/common/folding.hpp"
+#include "ops/common/thresholds.hpp"
 #include "ops/common/trial.hpp"
 #include "ops/elementwise/transform.hpp"
 #include "ops/reduce/reduce.hpp"
@@ -166,13 +167,23 @@ void scan_kernel(unsigned items, bool exclusive, const In<u64>& cuts, const Offs
   store_staged(to, window.first, scan.staged, items, window.elements);
 }
 
+StagedTiling choose_tile(const Call& call, const detail::Types& types) {
+  const Knobs& knobs = tuning.for_device(call.device());
+  std::size_t bytes = 0;
+  for (const DType type : types) bytes += size_of(detail::widen(type));
+  return StagedTiling::choose(call, knobs.block, knobs.bytes, bytes, bytes + 8);
+}
+
+Thresholds::Sizes find_thresholds(const Call& call, DType type) {
+  const std::size_t window = choose_tile(call, {type}).size();
+  return {window, 2 * window};
+}
+const Thresholds thresholds{"segmented", find_thresholds};
+
 struct Job {
   Job(const Call& call, const Segments& segments, const detail::Monoid& monoid)
       : across(restarting(monoid, DType::u32)) {
-    const Knobs& knobs = tuning.for_device(call.device());
-    std::size_t bytes = 0;
-    for (const DType type : monoid.types) bytes += size_of(detail::widen(type));
-    tile = StagedTiling::choose(call, knobs.block, knobs.bytes, bytes, bytes + 8);
+    tile = choose_tile(call, monoid.types);
     windows = cut_into_windows(call, segments, tile.size());
 
     summaries = scratch_for(call, across, windows.count);

@@ -6,6 +6,7 @@
 #include <limits>
 #include <utility>
 
+#include "ops/common/thresholds.hpp"
 #include "ops/common/tiling.hpp"
 #include "ops/common/trial.hpp"
 
@@ -63,6 +64,16 @@ const runtime::TuningTable<Knobs> tuning{
      {"software", {.from = never, .bytes = 16, .group_block = 128, .group_bytes = 28}}},
 };
 
+std::size_t fewest_keys(const Knobs& knobs, std::size_t key_bytes) {
+  return knobs.from / (key_bytes == 4 ? 1 : 16);
+}
+
+Thresholds::Sizes find_thresholds(const Call& call, DType type) {
+  if (call.runs_natively()) return {};
+  return {fewest_keys(tuning.for_device(call.device()), size_of(type))};
+}
+const Thresholds thresholds{"bucket_sort", find_thresholds};
+
 using Used = LevelArgument<false>;
 using Changed = LevelArgument<true>;
 
@@ -89,7 +100,7 @@ class BucketSort {
     const Capabilities& device = call_.capabilities();
     const std::size_t table_bytes =
         sizeof(u32) * radix * (most_buckets(order_.bytes - 1) + most_buckets(std::max(order_.bytes, 2U) - 2));
-    return count_ >= knobs_.from / (order_.bytes == 4 ? 1U : 16U) && knobs_.from != never && count_ < never &&
+    return count_ >= fewest_keys(knobs_, order_.bytes) && knobs_.from != never && count_ < never &&
            block_ >= radix && plan_.items > 0 && group_.items >= 3 &&
            (order_.bytes < 8 || device.atomics64) && table_bytes <= count_ * order_.bytes / 14 + (8 << 20);
   }

@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "ops/common/thresholds.hpp"
 #include "ops/common/tiling.hpp"
 #include "ops/common/trial.hpp"
 #include "ops/elementwise/transform.hpp"
@@ -134,6 +135,18 @@ Geometry choose_geometry(const Call& call, const Knobs& knobs, const KeyOrder& o
            .window = static_cast<u32>(knobs.window),
            .histogram_copies = static_cast<u32>(std::bit_floor(copies))}};
 }
+
+Thresholds::Sizes find_radix_thresholds(const Call& call, DType type) {
+  if (call.runs_natively()) return {};
+  const Knobs& knobs = tuning.for_device(call.device());
+  Thresholds::Sizes sizes;
+  for (const int knob : {knobs.merge_below, knobs.merge_lines_below, knobs.small_below, knobs.portion})
+    sizes.push_back(knob);
+  const Rows keys{{{.width = size_of(type), .dtype = type}}, {}};
+  sizes.push_back(choose_geometry(call, knobs, {type, Order::ascending}, keys, DType::u32).tile_size());
+  return sizes;
+}
+const Thresholds radix_thresholds{"sort", find_radix_thresholds};
 
 /// The part of scratch at `index`, if it is cut into parts of `length`.
 RawView part(const RawView& whole, std::size_t index, std::size_t length) {

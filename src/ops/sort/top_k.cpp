@@ -6,6 +6,7 @@
 
 #include "ops/axis/lines.hpp"
 #include "ops/common/arguments.hpp"
+#include "ops/common/thresholds.hpp"
 #include "ops/common/views.hpp"
 #include "ops/elementwise/transform.hpp"
 #include "ops/sort/radix.hpp"
@@ -17,6 +18,12 @@ namespace {
 
 /// Loads that a thread has under way.
 constexpr unsigned items = 8;
+
+/// Lines up to this length are sorted whole.
+constexpr std::size_t sorted_at_once = 2048;
+
+Thresholds::Sizes find_top_k_thresholds(const Call& /*call*/, DType /*type*/) { return {sorted_at_once}; }
+const Thresholds top_k_thresholds{"top_k", find_top_k_thresholds};
 
 /// Lines of keys, as a kernel's argument. It gives them as unsigned integers of which the least is best.
 struct Ranked {
@@ -107,7 +114,6 @@ void pick_kernel(const In<Dynamic>& keys, const Elements& positions, const Eleme
 
 /// The positions of the best `k` in each line of a contiguous matrix, best first.
 RawView best_positions(const Call& call, const RawView& keys, std::size_t k, Order order) {
-  constexpr std::size_t sorted_at_once = 2048;
   const std::size_t lines = keys.shape[0];
   const std::size_t length = keys.shape[1];
   if (length <= std::max(8 * k, sorted_at_once)) return find_order(call, {keys}, order).slice(1, 0, k);

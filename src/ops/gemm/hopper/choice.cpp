@@ -2,6 +2,7 @@
 
 #include "ops/gemm/hopper/choice.hpp"
 
+#include "ops/common/thresholds.hpp"
 #include "ops/gemm/hopper/job.hpp"
 #include "ops/gemm/trial.hpp"
 
@@ -22,6 +23,13 @@ const runtime::TuningTable<Knobs> tuning{
      {"promote", &Knobs::promote, 0, 1}},
     {},
 };
+
+/// The lengths of a tile's side.
+Thresholds::Sizes find_thresholds(const Call& call, DType /*type*/) {
+  if (call.device().info().api != Api::cuda) return {};
+  return {tile_widths.begin(), tile_widths.end()};
+}
+const Thresholds thresholds{"hopper_gemm", find_thresholds};
 
 // Bytes a cycle.
 constexpr double into_a_block = 55;
