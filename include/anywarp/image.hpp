@@ -14,6 +14,9 @@ enum class Alignment : std::uint8_t {
 
 struct ResampleOptions {
   Alignment alignment = Alignment::centres;
+  /// Whether an axis that shrinks is averaged. If not, it is interpolated between the two nearest elements,
+  /// and the others are lost.
+  bool antialias = true;
 };
 
 namespace detail {
@@ -37,10 +40,13 @@ void summed_area_table(Stream& stream, const View<T>& input, const View<Sum>& ta
   detail::summed_area_table(stream, input.raw(), table.raw());
 }
 
-/// Linear interpolation to the output's size: of a line for one axis, and else bilinear. It is computed in
-/// floats, but in doubles if either array holds those, or if the input holds 32- or 64-bit integers and the
-/// device has doubles; an integer output is rounded and saturates. Shrinking does not smooth first. An axis
-/// has fewer than 2^31 elements.
+/// Resizes a line, or each image, to the output's size, as Pillow's bilinear `resize` does. An axis that
+/// grows is interpolated linearly. One that shrinks is averaged under a triangle as wide as two output
+/// elements.
+///
+/// It is computed in floats, but in doubles if either array holds those, or if the input holds 32- or 64-bit
+/// integers and the device has doubles; an integer output is rounded and saturates. An axis has fewer than
+/// 2^31 elements.
 template <Number T, Number U>
   requires(!std::is_const_v<U>)
 void resample(Stream& stream, const View<T>& input, const View<U>& output,

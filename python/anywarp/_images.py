@@ -33,11 +33,18 @@ def summed_area_table(a: AnyArray, dtype: Any = None, *, device: DeviceLike = No
 
 
 def resample(
-    a: AnyArray, size: int | Sequence[int], dtype: Any = None, *, align_corners: bool = False, device: DeviceLike = None
+    a: AnyArray,
+    size: int | Sequence[int],
+    dtype: Any = None,
+    *,
+    align_corners: bool = False,
+    antialias: bool = True,
+    device: DeviceLike = None,
 ) -> AnyArray:
-    """Interpolates linearly to a length, or to a height and a width. Shrinking does not smooth first.
+    """Resizes to a length, or to a height and a width, as Pillow's bilinear `resize` does.
 
-    Both cover the same extent, or with `align_corners` their first and last elements coincide.
+    An axis that grows is interpolated linearly. One that shrinks is averaged, or without `antialias` interpolated too.
+    Both arrays cover the same extent, or with `align_corners` their first and last elements lie at the same places.
     """
     call = Call(device, a)
     image, extents = call.take(a), as_shape(size)
@@ -46,5 +53,5 @@ def resample(
     result = call.empty((*image.shape[: -len(extents)], *extents), image.dtype if dtype is None else as_dtype(dtype))
     require_real("resample", image.dtype)
     require_real("resample", result.dtype)
-    _core.resample(call.queue, image._view, result._view, align_corners)
+    _core.resample(call.queue, image._view, result._view, align_corners, antialias)
     return call.give(result)

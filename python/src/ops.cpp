@@ -146,10 +146,10 @@ void bind_ops(nb::module_& module) {
                aw::detail::transform(stream, "transform", inputs, outputs, function);
              }));
   module.def("summed_area_table", queued(aw::detail::summed_area_table));
-  module.def("resample",
-             queued(+[](Stream& stream, const RawView& input, const RawView& output, bool corners) {
+  module.def("resample", queued(+[](Stream& stream, const RawView& input, const RawView& output, bool corners,
+                                    bool antialias) {
                aw::detail::resample(stream, input, output,
-                                    {corners ? aw::Alignment::corners : aw::Alignment::centres});
+                                    {corners ? aw::Alignment::corners : aw::Alignment::centres, antialias});
              }));
 
   nb::enum_<Distribution>(module, "Distribution")

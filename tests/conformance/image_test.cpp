@@ -107,7 +107,8 @@ TEST_P(Image, ResampleReproducesABilinearFunction) {
   for (int i = 0; i < 1200; ++i) pixels[i] = static_cast<i16>(surface(i / 600, i / 30 % 20, i % 30));
   for (const auto& [height, width] : {std::pair{47, 11}, {1, 1}, {7, 100}}) {
     const Guarded<i32> out(stream, std::size_t{2} * height * width);
-    aw::resample(stream, put(pixels).reshape({2, 20, 30}), out.view.reshape({2, height, width}));
+    aw::resample(stream, put(pixels).reshape({2, 20, 30}), out.view.reshape({2, height, width}),
+                 {.antialias = false});
     const auto found = out.read();
     const auto at = [](int i, int from, int to) {
       return std::clamp((i + 0.5) * from / to - 0.5, 0.0, from - 1.0);
@@ -119,6 +120,23 @@ TEST_P(Image, ResampleReproducesABilinearFunction) {
           << i;
     }
   }
+}
+
+TEST_P(Image, ShrinkingAveragesUnderATriangle) {
+  const Guarded<float> out(stream, 3);
+  aw::resample(stream, put<float>({7, 0, 0, 8, 0, INFINITY}), out.view);
+  const std::vector<float> found = out.read();
+  EXPECT_FLOAT_EQ(found[0], 3);  // Its weights are 3, 3 and 1, since it lies at an end.
+  EXPECT_FLOAT_EQ(found[1], 3);  // Those in the middle are 1, 3, 3 and 1.
+  EXPECT_EQ(found[2], INFINITY);
+}
+
+TEST_P(Image, ShrinkingByAnyRatioKeepsAFlatImageFlat) {
+  // Were the width to grow first, that would take 10^10 elements.
+  constexpr std::size_t length = 100'003;
+  const aw::Array<float> row(stream, {1, length});
+  aw::resample(stream, put(std::vector<float>(length, 0.1F)).reshape({length, 1}), row);
+  EXPECT_TRUE(same(get(row), std::vector<float>(length, 0.1F)));
 }
 
 TEST_P(Image, AKernelSamplesAnywhere) {

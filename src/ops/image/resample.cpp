@@ -1,29 +1,13 @@
 #include "anywarp/image.hpp"
 #include "ops/common/arguments.hpp"
 #include "ops/common/elements.hpp"
+#include "ops/common/views.hpp"
 #include "ops/elementwise/transform.hpp"
+#include "ops/image/shrink.hpp"
 
 namespace anywarp {
 namespace ops {
 namespace {
-
-/// Output element `i` lies at input coordinate `(i * step + start) / denominator`. In integers, that is exact
-/// at any length.
-template <class T>
-struct AxisMap {
-  T inputs;
-  T outputs;
-  T step;
-  T start;
-  T denominator;
-};
-using TracedMap = AxisMap<Value<i64>>;
-
-PassedScalars map_axis(u64 inputs, u64 outputs, Alignment alignment) {
-  if (alignment == Alignment::centres)
-    return {DType::i64, {inputs, outputs, 2 * inputs, inputs - outputs, 2 * outputs}};
-  return {DType::i64, {inputs, outputs, inputs - 1, 0, std::max<u64>(outputs - 1, 1)}};
-}
 
 Coordinate<Dynamic> coordinate(const TracedMap& axis, const Value<u64>& output, DType real) {
   const Value<u64> numerator = max(cast<i64>(output) * axis.step + axis.start, 0);
@@ -32,14 +16,11 @@ Coordinate<Dynamic> coordinate(const TracedMap& axis, const Value<u64>& output, 
 }
 
 /// A thread makes `rows` outputs of one column, which share a coordinate.
-void resample_kernel(unsigned rows, const Pack& vertical, const Pack& horizontal, const In<Dynamic>& input,
-                     const Elements& output, const Value<u64>& images) {
+void resample_kernel(unsigned rows, DType real, const Pack& vertical, const Pack& horizontal,
+                     const In<Dynamic>& input, const Elements& output, const Value<u64>& images) {
   const auto down = detail::unpack<TracedMap>(vertical);
   const auto across = detail::unpack<TracedMap>(horizontal);
   const DType type = output.zeros()[0].dtype();
-  const DType source = input.region().dtype();
-  const bool wide_integers = !is_float(source) && size_of(source) >= 4 && capabilities().float64;
-  const DType real = type == DType::f64 || source == DType::f64 || wide_integers ? DType::f64 : DType::f32;
   const Value<u64> band = global_id() / across.outputs;
   const Value<u64> column = global_id() - band * across.outputs;
   const Value<u64> bands = (down.outputs + (rows - 1)) / rows;
@@ -50,10 +31,14 @@ void resample_kernel(unsigned rows, const Pack& vertical, const Pack& horizontal
     const Coordinate<Dynamic> x = coordinate(across, column, real);
     for_range(top, min(top + rows, down.outputs), [&](auto row) {
       const Any value = sample(x, coordinate(down, row, real));
-      output.store((image * down.outputs + row) * across.outputs + column,
-                   {is_float(type) ? value : rint(value)});
+      output.store((image * down.outputs + row) * across.outputs + column, {rounded_for(type, value)});
     });
   });
+}
+
+DType computed_type(const Call& call, DType input, DType output) {
+  const bool wide_integers = !is_float(input) && size_of(input) >= 4 && call.capabilities().float64;
+  return input == DType::f64 || output == DType::f64 || wide_integers ? DType::f64 : DType::f32;
 }
 
 }  // namespace
@@ -85,12 +70,25 @@ void detail::resample(Stream& stream, const RawView& input, const RawView& outpu
            to_string(input.shape), to_string(output.shape));
   }
 
+  const DType real = computed_type(call, input.dtype, output.dtype);
+  RawView source = make_contiguous(call, input);
+  // Axes shrink before any grows, so nothing between is larger than the input.
+  for (std::size_t axis = batch_axes; options.antialias && axis < rank; ++axis) {
+    if (output.shape[axis] >= source.shape[axis]) continue;
+    const Shape shape = with_extent(source.shape, axis, output.shape[axis]);
+    if (shape == output.shape) return shrink_axis(call, source, output, axis, options.alignment, real);
+    const RawView shrunk = call.scratch(real, shape);
+    shrink_axis(call, source, shrunk, axis, options.alignment, real);
+    source = shrunk;
+  }
+
   constexpr unsigned rows = 8;
   const std::size_t images = output.size() / (height(output) * width(output));
   launch(call, each_element(call, "resample", images * ceil_div(height(output), rows) * width(output)),
-         resample_kernel, Fixed<unsigned>{rows}, map_axis(height(input), height(output), options.alignment),
-         map_axis(width(input), width(output), options.alignment), Reads{make_contiguous(call, input)},
-         scalar_outputs(to), Passed<u64>{images});
+         resample_kernel, Fixed<unsigned>{rows}, Fixed<DType>{real},
+         passed(map_axis(height(source), height(output), options.alignment)),
+         passed(map_axis(width(source), width(output), options.alignment)), Reads{source}, scalar_outputs(to),
+         Passed<u64>{images});
 }
 
 }  // namespace anywarp
