@@ -1,11 +1,12 @@
 #pragma once
 
 #include "anywarp/detail/tile.hpp"
+#include "anywarp/detail/total.hpp"
 #include "anywarp/lang.hpp"
 
 // Work that the threads of a warp or a block do together, inside a kernel. Every one of them must make
 // the call. Operators must be associative and need not commute. Collectives bring their own shared
-// memory and barriers.
+// memory and barriers. With `plus` and `multiplies`, integers of up to 16 bits give 64-bit results.
 
 namespace anywarp {
 
@@ -54,30 +55,50 @@ struct IsTile<Tile<T>> : std::true_type {};
 template <class T>
 concept Single = !IsTile<T>::value;
 
+/// The type in which a collective folds elements `T`.
+template <class Operator, Single T, class Host = typename Plain<Element<T>>::type>
+using folded =
+    std::conditional_t<std::is_same_v<total_of<Operator, Host>, Host>, T, total_of<Operator, Host>>;
+
+/// The scalars of a `T`, as those of a `Total`.
+template <class Total>
+Pack pack_as(const Pack& scalars) {
+  return pack(unpack<Element<Total>>(scalars));
+}
+
+template <class Total>
+RawTile tile_as(RawTile tile) {
+  for (Pack& item : tile.items) item = pack_as<Total>(item);
+  return tile;
+}
+
 }  // namespace detail
 
 /// Every lane gets the total.
-template <class T, class Operator>
-Element<T> warp_reduce(const T& x, Operator op) {
-  return detail::unpack<Element<T>>(detail::warp_reduce(detail::pack(x), detail::erase<T>(op)));
+template <class T, class Operator, class Total = detail::folded<Operator, T>>
+Element<Total> warp_reduce(const T& x, Operator op) {
+  const detail::Pack item = detail::pack_as<Total>(detail::pack(x));
+  return detail::unpack<Element<Total>>(detail::warp_reduce(item, detail::erase<Total>(op)));
 }
 
-template <class T, class Operator>
-Element<T> warp_inclusive_scan(const T& x, Operator op) {
-  return detail::unpack<Element<T>>(detail::warp_inclusive_scan(detail::pack(x), detail::erase<T>(op)));
+template <class T, class Operator, class Total = detail::folded<Operator, T>>
+Element<Total> warp_inclusive_scan(const T& x, Operator op) {
+  const detail::Pack item = detail::pack_as<Total>(detail::pack(x));
+  return detail::unpack<Element<Total>>(detail::warp_inclusive_scan(item, detail::erase<Total>(op)));
 }
 
-template <class T, class Operator>
-Element<T> warp_exclusive_scan(const T& x, Operator op, const Element<T>& identity) {
-  const detail::Pack item = detail::pack(x);
-  return detail::unpack<Element<T>>(
-      detail::warp_exclusive_scan(item, detail::erase<T>(op), detail::pack(identity)));
+template <class T, class Operator, class Total = detail::folded<Operator, T>>
+Element<Total> warp_exclusive_scan(const T& x, Operator op, const Element<Total>& identity) {
+  const detail::Pack item = detail::pack_as<Total>(detail::pack(x));
+  return detail::unpack<Element<Total>>(
+      detail::warp_exclusive_scan(item, detail::erase<Total>(op), detail::pack(identity)));
 }
 
-template <class T, BuiltinOperator Operator>
-Element<T> warp_exclusive_scan(const T& x, Operator op) {
-  const detail::Pack identity = detail::builtin_identity(Operator::builtin, detail::pack(x));
-  return anywarp::warp_exclusive_scan(x, op, detail::unpack<Element<T>>(identity));
+template <class T, BuiltinOperator Operator, class Total = detail::folded<Operator, T>>
+Element<Total> warp_exclusive_scan(const T& x, Operator op) {
+  const detail::Pack identity =
+      detail::builtin_identity(Operator::builtin, detail::pack_as<Total>(detail::pack(x)));
+  return anywarp::warp_exclusive_scan(x, op, detail::unpack<Element<Total>>(identity));
 }
 
 /// The tile of `items` elements a thread that starts at `source[first]`, with `fill` past the end.
@@ -95,25 +116,29 @@ void block_store(const Span<T>& destination, const detail::Subscript& first, con
 }
 
 /// Every thread gets the total.
-template <class T, class Operator>
-Element<T> block_reduce(const Tile<T>& tile, Operator op) {
-  return detail::unpack<Element<T>>(detail::block_reduce(tile.raw(), detail::erase<T>(op)));
+template <class T, class Operator, class Total = detail::folded<Operator, T>>
+Element<Total> block_reduce(const Tile<T>& tile, Operator op) {
+  return detail::unpack<Element<Total>>(
+      detail::block_reduce(detail::tile_as<Total>(tile.raw()), detail::erase<Total>(op)));
 }
 
-template <class T, class Operator>
-Tile<T> block_inclusive_scan(const Tile<T>& tile, Operator op) {
-  return Tile<T>(detail::block_scan(tile.raw(), detail::erase<T>(op), std::nullopt));
+template <class T, class Operator, class Total = detail::folded<Operator, T>>
+Tile<Total> block_inclusive_scan(const Tile<T>& tile, Operator op) {
+  return Tile<Total>(
+      detail::block_scan(detail::tile_as<Total>(tile.raw()), detail::erase<Total>(op), std::nullopt));
 }
 
-template <class T, class Operator>
-Tile<T> block_exclusive_scan(const Tile<T>& tile, Operator op, const Element<T>& identity) {
-  return Tile<T>(detail::block_scan(tile.raw(), detail::erase<T>(op), detail::pack(identity)));
+template <class T, class Operator, class Total = detail::folded<Operator, T>>
+Tile<Total> block_exclusive_scan(const Tile<T>& tile, Operator op, const Element<Total>& identity) {
+  return Tile<Total>(detail::block_scan(detail::tile_as<Total>(tile.raw()), detail::erase<Total>(op),
+                                        detail::pack(identity)));
 }
 
-template <class T, BuiltinOperator Operator>
-Tile<T> block_exclusive_scan(const Tile<T>& tile, Operator op) {
-  return Tile<T>(detail::block_scan(tile.raw(), detail::erase<T>(op),
-                                    detail::builtin_identity(Operator::builtin, tile.raw().items.front())));
+template <class T, BuiltinOperator Operator, class Total = detail::folded<Operator, T>>
+Tile<Total> block_exclusive_scan(const Tile<T>& tile, Operator op) {
+  const detail::RawTile items = detail::tile_as<Total>(tile.raw());
+  return Tile<Total>(detail::block_scan(items, detail::erase<Total>(op),
+                                        detail::builtin_identity(Operator::builtin, items.items.front())));
 }
 
 /// Where each element would go if the tile were sorted, stably, by its lowest `bits`: 1 to 8.
@@ -126,22 +151,22 @@ Tile<std::uint32_t> block_rank(const Tile<T>& digits, unsigned bits) {
 // The same on one element for each thread, in the order of `thread_rank`.
 
 template <detail::Single T, class Operator>
-Element<T> block_reduce(const T& x, Operator op) {
+auto block_reduce(const T& x, Operator op) {
   return anywarp::block_reduce(Tile<T>(detail::single_item(detail::pack(x))), op);
 }
 
 template <detail::Single T, class Operator>
-Element<T> block_inclusive_scan(const T& x, Operator op) {
+auto block_inclusive_scan(const T& x, Operator op) {
   return anywarp::block_inclusive_scan(Tile<T>(detail::single_item(detail::pack(x))), op)[0];
 }
 
 template <detail::Single T, class Operator>
-Element<T> block_exclusive_scan(const T& x, Operator op, const Element<T>& identity) {
+auto block_exclusive_scan(const T& x, Operator op, const Element<detail::folded<Operator, T>>& identity) {
   return anywarp::block_exclusive_scan(Tile<T>(detail::single_item(detail::pack(x))), op, identity)[0];
 }
 
 template <detail::Single T, BuiltinOperator Operator>
-Element<T> block_exclusive_scan(const T& x, Operator op) {
+auto block_exclusive_scan(const T& x, Operator op) {
   return anywarp::block_exclusive_scan(Tile<T>(detail::single_item(detail::pack(x))), op)[0];
 }
 

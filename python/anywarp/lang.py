@@ -101,6 +101,16 @@ def _packed(item: Any) -> tuple[list[_core.Node], Element]:
     return pack(values), tuple(value.dtype for value in values) if isinstance(item, tuple) else values[0].dtype
 
 
+def _widened(op: Operator, item: Any) -> Any:
+    """Sums and products of integers of up to 16 bits have 64, as in NumPy's reductions."""
+    if isinstance(item, tuple):
+        return tuple(_widened(op, part) for part in item)
+    value = value_of(item)
+    if op not in (np.add, np.multiply) or value.dtype.kind not in "biu" or value.dtype.itemsize > 2:
+        return value
+    return value.astype(np.uint64 if value.dtype.kind == "u" else INT64)
+
+
 def _on_nodes(op: Operator, element: Element) -> Callable[[Sequence[_core.Node], Sequence[_core.Node]], Any]:
     def combine(left: Sequence[_core.Node], right: Sequence[_core.Node]) -> list[_core.Node]:
         x, y = unpack(element, iter(left)), unpack(element, iter(right))
@@ -123,19 +133,19 @@ def ballot(vote: Any) -> Value:
 
 def warp_reduce(op: Operator, item: Any) -> Any:
     """The total of the warp's items, in each lane. `op` is an associative ufunc or function, and need not commute."""
-    nodes, element = _packed(item)
+    nodes, element = _packed(_widened(op, item))
     return unpack(element, iter(_core.warp_reduce(nodes, _on_nodes(op, element))))
 
 
 def block_reduce(op: Operator, item: Any) -> Any:
     """As `warp_reduce`, over the block."""
-    nodes, element = _packed(item)
+    nodes, element = _packed(_widened(op, item))
     return unpack(element, iter(_core.block_reduce(nodes, _on_nodes(op, element))))
 
 
 def block_scan(op: Operator, item: Any, *, exclusive: bool = False, identity: Any = None) -> Any:
     """The total of the items up to this thread's. An exclusive scan needs an identity, which some ufuncs know."""
-    nodes, element = _packed(item)
+    nodes, element = _packed(_widened(op, item))
     if identity is None and getattr(op, "identity", None) is not None:
         each = tuple(np.asarray(op.identity).astype(dtype)[()] for dtype in dtypes_of(element))  # type: ignore[attr-defined]
         identity = each if isinstance(item, tuple) else each[0]

@@ -75,6 +75,23 @@ TEST_P(Collectives, WarpAndBlockFoldsKeepOrder) {
   }
 }
 
+TEST_P(Collectives, SumsOfBytesDoNotWrap) {
+  const aw::Kernel sums{{.block = 64}, [](aw::In<u8> in, aw::Out<u32> out) {
+                          const auto tile = aw::block_load(in, 0, 2, 0);
+                          const auto byte = in[aw::thread_id()];
+                          const std::array<aw::Value<u32>, 5> totals{
+                              aw::block_reduce(tile, aw::plus), aw::block_reduce(byte > 0, aw::plus),
+                              aw::block_exclusive_scan(byte, aw::plus), aw::block_reduce(byte, aw::maximum),
+                              aw::warp_reduce(byte, aw::plus) / aw::warp_size()};
+                          aw::when(aw::thread_id() == 63, [&] {
+                            for (std::size_t i = 0; i < totals.size(); ++i) out[i] = totals[i];
+                          });
+                        }};
+  const aw::Array<u32> out(stream, 5);
+  sums(stream, {.blocks = 1}, put(std::vector<u8>(128, 200)), out);
+  EXPECT_TRUE(same(get(out), {128 * 200, 64, 63 * 200, 200, 200}));
+}
+
 TEST_P(Collectives, TilesInALoop) {
   const aw::Kernel offsets{
       {.block = 64}, [](aw::In<u16> in, aw::Out<u32> out) {

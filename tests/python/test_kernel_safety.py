@@ -102,6 +102,19 @@ def test_strided_complex_numbers(device):
     assert np.array_equal(np.asarray(out).T, 2 * x[::-1, 1::2])
 
 
+def test_collective_sums_of_bytes_do_not_wrap(cpu):
+    @aw.kernel(block=64)
+    def sums(x, out):
+        byte = x[lang.thread_id()]
+        out[0] = lang.block_reduce(np.add, byte)
+        out[1] = lang.block_reduce(np.add, byte > 0)
+        out[2 + lang.thread_id()] = lang.block_scan(np.add, byte, exclusive=True)
+
+    out = np.zeros(66, int)
+    sums(np.full(64, 200, "u1"), out, blocks=1)
+    assert out.tolist() == [12800, 64, *range(0, 12800, 200)]
+
+
 def test_a_captured_number_that_changes_compiles_few_kernels(cpu):
     x = np.float32([1, 2])
     before = cpu._native.kernels_loaded

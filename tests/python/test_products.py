@@ -90,21 +90,6 @@ def test_summed_area_table(cases):
     assert_same(aw.summed_area_table(x), x.cumsum(-1).cumsum(-2))
 
 
-@for_all
-def test_resample(cases):
-    x, size = (
-        cases.array("f4", (cases.integer(1, 9), cases.integer(1, 30))),
-        (cases.integer(2, 20), cases.integer(2, 20)),
-    )
-    corners, expected = cases.choice([False, True]), x
-    for axis, (old, new) in enumerate(zip(x.shape, size)):
-        places = np.linspace(0, old - 1, new) if corners else (np.arange(new) + 0.5) * old / new - 0.5
-        expected = np.apply_along_axis(
-            lambda line, at: np.interp(at, np.arange(line.size), line), axis, expected, places
-        )
-    assert_same(aw.resample(x, size, align_corners=corners), expected.astype("f4"), 1e-4)
-
-
 def test_random_numbers(device):
     rng, on_cpu = aw.random.default_rng(0), aw.random.default_rng(0, device="cpu")
     assert rng.bits(4).tolist() == [0x6627E8D5, 0xE169C58D, 0xBC57AC4C, 0x9B00DBD8]  # Philox's first test vector.

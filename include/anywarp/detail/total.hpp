@@ -12,7 +12,7 @@ using members_of = decltype(members(std::declval<T&>()));
 /// Whether `T`, or a field of it at any depth, is an integer of at most `Bytes`.
 template <std::size_t Bytes, class T>
 constexpr bool has_integer_within() {
-  if constexpr (Operand<T>) {
+  if constexpr (Operand<T> || std::is_same_v<T, Dynamic>) {
     return std::is_integral_v<T> && sizeof(T) <= Bytes;
   } else {
     return []<class... Member>(std::type_identity<std::tuple<Member&...>>) {

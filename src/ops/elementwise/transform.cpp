@@ -4,6 +4,7 @@
 #include "ops/common/arguments.hpp"
 #include "ops/common/elements.hpp"
 #include "ops/common/folding.hpp"
+#include "ops/common/thresholds.hpp"
 #include "ops/common/trial.hpp"
 
 namespace anywarp {
@@ -40,6 +41,13 @@ const runtime::TuningTable<Knobs> tuning{
      // The evaluator turns one element a thread into block-wide copies.
      {"CPU", {.block = 1024, .vector_bytes = 0, .scalars = 1}}},
 };
+
+Thresholds::Sizes find_transform_thresholds(const Call& call, DType type) {
+  const Knobs& knobs = tuning.for_device(call.device());
+  const std::size_t block = fit_block(call, knobs.block);
+  return {block * knobs.scalars, block * knobs.vectors * knobs.vector_bytes / size_of(type)};
+}
+const Thresholds transform_thresholds{"transform", find_transform_thresholds};
 
 /// Each thread takes `rows` runs of `run` elements.
 struct Share {

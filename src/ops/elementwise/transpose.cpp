@@ -2,6 +2,7 @@
 
 #include "anywarp/image.hpp"
 #include "ops/common/arguments.hpp"
+#include "ops/common/thresholds.hpp"
 #include "ops/common/trial.hpp"
 #include "ops/common/views.hpp"
 #include "ops/elementwise/transform.hpp"
@@ -36,6 +37,14 @@ const runtime::TuningTable<Knobs> tuning{
      {"run", &Knobs::run, 1, 4, {1, 2, 4}}},
     {{"software", {.block = 64, .words = 1024}}},
 };
+
+/// So small a matrix is read whole by neighbouring threads anyway.
+constexpr u64 cached_elements = 256;
+
+Thresholds::Sizes find_thresholds(const Call& call, DType /*type*/) {
+  return {cached_elements, static_cast<std::size_t>(tuning.for_device(call.device()).words)};
+}
+const Thresholds thresholds{"transpose", find_thresholds};
 
 /// Strides are in words.
 template <class T>
@@ -164,7 +173,6 @@ RawView words_within(const RawView& view, std::size_t word_bytes) {
 
 bool copy_by_tiles(const Call& call, const RawView& source, const RawView& destination,
                    std::size_t word_bytes) {
-  constexpr u64 cached_elements = 256;  // So small a matrix is read whole by neighbouring threads anyway.
   const std::vector<CopyAxis> axes = find_axes(source, destination, word_bytes);
   const Knobs& knobs = tuning.for_device(call.device());
   const std::size_t words = source.width / word_bytes;

@@ -2,10 +2,20 @@
 // method.
 
 #include "anywarp/transfer.hpp"
+#include "ops/common/thresholds.hpp"
 #include "ops/fft/pass.hpp"
 
 namespace anywarp::ops::fourier {
 namespace {
+
+constexpr Limits limits_on_host{2048, 1024};
+
+/// The lengths of a transform.
+Thresholds::Sizes find_thresholds(const Call& call, DType type) {
+  const Limits limits = takes_host_side(call) ? limits_on_host : limits_on_device(call, size_of(type));
+  return {largest_radix, limits.strided, limits.alone};
+}
+const Thresholds thresholds{"fft", find_thresholds};
 
 /// The largest first. Nothing if one is above `largest_prime`.
 std::optional<std::vector<u32>> small_primes_of(u32 number) {
@@ -57,7 +67,7 @@ template <class T>
 void by_passes(const Call& call, View<const Complex<T>> input, const View<Complex<T>>& output,
                const Layout& layout, const Finish& finish) {
   const bool is_native = takes_host_side(call);
-  const Limits limits = is_native ? Limits{2048, 1024} : limits_on_device(call, sizeof(T));
+  const Limits limits = is_native ? limits_on_host : limits_on_device(call, sizeof(T));
   const std::vector<u32> radices = factors_of(
       layout.length, layout.inner == 1 && layout.length <= limits.alone ? limits.alone : limits.strided);
   const Roots<T> roots(call, radices.size() > 1 ? layout.length : 0);

@@ -100,8 +100,9 @@ void transform_slabs(const Call& call, const Problem& problem, std::size_t slabs
   other_axes(Numbers(output), Numbers(output));
 }
 
+/// Real numbers are transformed in pairs, so they too must be aligned as complex ones are.
 bool is_ready(const RawView& view) {
-  return view.is_contiguous() && runtime::address_of(view) % view.width == 0;
+  return view.is_contiguous() && runtime::address_of(view) % (2 * size_of(view.dtype)) == 0;
 }
 
 }  // namespace

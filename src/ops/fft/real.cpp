@@ -49,9 +49,7 @@ struct Widen {
   }
 };
 
-bool packs(const Layout& layout, const RawView& reals) {
-  return layout.inner == 1 && layout.length % 2 == 0 && runtime::address_of(reals) % (2 * reals.width) == 0;
-}
+bool packs(const Layout& layout) { return layout.inner == 1 && layout.length % 2 == 0; }
 
 }  // namespace
 
@@ -59,7 +57,7 @@ template <class T>
 void real_to_half(const Call& call, const View<const T>& input, const View<Complex<T>>& output,
                   const Layout& layout, double scale) {
   const u32 half = layout.length / 2;
-  if (packs(layout, input.raw())) {
+  if (packs(layout)) {
     const View<Complex<T>> packed = scratch<Complex<T>>(call, layout.size() / 2);
     transform_axis<T>(call, retyped<const Complex<T>>(input, dtype_of<T>), packed, {layout.outer, half, 1},
                       {1, scale});
@@ -78,7 +76,7 @@ template <class T>
 void half_to_real(const Call& call, const View<const Complex<T>>& input, const View<T>& output,
                   const Layout& layout, double scale) {
   const u32 half = layout.length / 2;
-  if (packs(layout, output.raw())) {
+  if (packs(layout)) {
     const View<Complex<T>> packed = retyped<Complex<T>>(output, dtype_of<T>);
     const Roots<T> roots(call, layout.length);
     for_each_item<Untangle<T, false>>(call, {"fft_pack", packed.size()}, half, input, roots.table,

@@ -5,6 +5,7 @@
 
 #include "base/parallel.hpp"
 #include "ops/common/host.hpp"
+#include "ops/common/thresholds.hpp"
 #include "ops/elementwise/transform.hpp"
 #include "ops/sort/radix.hpp"
 
@@ -15,6 +16,7 @@ struct NoValue {};
 
 template <class Key, class Payload, bool IsFloat>
 class Sorter {
+ public:
   static constexpr bool has_values = !std::is_same_v<Payload, NoValue>;
   static constexpr std::size_t row_bytes = sizeof(Key) + (has_values ? sizeof(Payload) : 0);
   static constexpr std::size_t cached_rows = (1 << 20) / row_bytes;
@@ -23,7 +25,6 @@ class Sorter {
   static constexpr std::size_t inserted_rows = 12 * sizeof(Key);
   using Counts = std::array<std::size_t, radix>;
 
- public:
   struct Table {
     Key* keys;
     Payload* values;
@@ -158,6 +159,15 @@ class Sorter {
   Key flip_;
   Key infinity_;
 };
+
+Thresholds::Sizes find_native_thresholds(const Call& call, DType type) {
+  if (!call.runs_natively()) return {};
+  return visit_dtype(detail::bits_type(type), []<class Key>(Key) {
+    using Sort = Sorter<Key, NoValue, false>;
+    return Thresholds::Sizes{Sort::inserted_rows, Sort::rows_worth_splitting, Sort::cached_rows};
+  });
+}
+const Thresholds native_thresholds{"sort", find_native_thresholds};
 
 template <class Visit>
 void visit_width(std::size_t bytes, Visit visit) {
