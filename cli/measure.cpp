@@ -6,6 +6,7 @@
 #include <anywarp/error.hpp>
 #include <anywarp/profile.hpp>
 #include <cmath>
+#include <csignal>
 #include <set>
 
 #include "commands.hpp"
@@ -83,7 +84,8 @@ void probe(const Arguments& arguments) {
 int profile(const Arguments& arguments) {
   for (const std::string& path : {arguments.trace_file, arguments.html_file}) require_writable(path);
   aw::ProfiledRun run = aw::profile_program(arguments.command);
-  if (!arguments.no_probe) add_missing_probes(run.profile);
+  const bool was_interrupted = run.status == 128 + SIGINT;
+  if (!arguments.no_probe && !was_interrupted) add_missing_probes(run.profile);
   fmt::print(stderr, "{}", run.profile.text());
   if (!arguments.trace_file.empty()) save_text(arguments.trace_file, run.profile.trace());
   if (!arguments.html_file.empty()) save_text(arguments.html_file, run.profile.html());

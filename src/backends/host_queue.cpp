@@ -39,7 +39,12 @@ void HostQueue::copy(driver::Location source, driver::Location destination, std:
 }
 
 void HostQueue::fill(driver::Location destination, std::size_t bytes, u32 word) {
-  std::fill_n(reinterpret_cast<u32*>(destination.memory->host + destination.offset), bytes / 4, word);
+  constexpr std::size_t piece = 4 << 20;
+  u32* words = reinterpret_cast<u32*>(destination.memory->host + destination.offset);
+  const std::size_t count = bytes / 4;
+  parallel_for(ceil_div(count, piece), [&](std::size_t i) {
+    std::fill_n(words + i * piece, std::min(piece, count - i * piece), word);
+  });
 }
 
 std::shared_ptr<driver::Marker> HostQueue::record(bool /*timed*/) {

@@ -5,6 +5,7 @@
 #include <random>
 
 #include "base/fail.hpp"
+#include "base/folders.hpp"
 
 namespace anywarp {
 
@@ -26,6 +27,9 @@ void write_file(const std::filesystem::path& path, std::string_view text) {
 
 void replace_stored_file(const std::filesystem::path& path, std::string_view text) {
   namespace fs = std::filesystem;
+  // Passing a limit on the size of files would end the process.
+  if (const auto reason = why_unusable(path.parent_path(), {.bytes = text.size()}))
+    fail(ErrorCode::io, "{}: cannot write: {}", path.string(), *reason);
   // With the same extension, so that a cache evicts what a killed process leaves.
   const fs::path temporary = fs::path(path).replace_extension(
       fmt::format("{:08x}{}", std::random_device()(), path.extension().string()));

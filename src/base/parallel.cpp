@@ -13,6 +13,8 @@
 
 #include "anywarp/interrupt.hpp"
 #include "base/fail.hpp"
+#include "base/fork.hpp"
+#include "base/integer.hpp"
 #include "base/system.hpp"
 
 namespace anywarp {
@@ -30,6 +32,8 @@ struct Abandoned {};
 struct Job {
   const std::function<void(std::size_t)>& task;
   std::size_t count;
+  /// The job whose task started this one.
+  const Job* parent = running_job;
   std::atomic<std::size_t> next = 0;
   std::atomic_flag failed{};
   std::exception_ptr failure{};
@@ -69,8 +73,15 @@ bool spin_until(Ready ready) {
 
 class ThreadPool {
  public:
-  explicit ThreadPool(unsigned helpers) {
-    for (unsigned i = 0; i < helpers; ++i) std::thread([this] { serve(); }).detach();
+  /// Never destroyed: its threads may serve the destructors of other static objects.
+  static ThreadPool& of_this_process() {
+    ThreadPool* known = current;
+    if (known != nullptr) return *known;
+    auto made = std::make_unique<ThreadPool>();
+    if (!current.compare_exchange_strong(known, made.get())) return *known;
+    ThreadPool* pool = made.release();
+    for (unsigned i = 1; i < worker_count(); ++i) std::thread([pool] { pool->serve(); }).detach();
+    return *pool;
   }
 
   void run(Job& job) {
@@ -131,6 +142,10 @@ class ThreadPool {
     }
   }
 
+  static inline constinit std::atomic<ThreadPool*> current = nullptr;
+  /// A forked child has none of the threads, and starts its own.
+  static inline const ForkHandler& forget_pool = *new ForkHandler({.in_child = [] { current = nullptr; }});
+
   std::mutex mutex_;
   std::condition_variable job_added_;
   std::condition_variable helper_left_;
@@ -166,7 +181,9 @@ void InterruptCheck::poll() {
 }
 
 void interruption_point() {
-  if (running_job != nullptr && running_job->failed.test()) throw Abandoned();
+  for (const Job* job = running_job; job != nullptr; job = job->parent) {
+    if (job->failed.test()) throw Abandoned();
+  }
   if (interrupt_check != nullptr) interrupt_check->poll();
 }
 
@@ -178,9 +195,7 @@ unsigned worker_count() {
 void parallel_for(std::size_t count, const std::function<void(std::size_t)>& task) {
   Job job{.task = task, .count = count};
   if (count > 1 && worker_count() > 1) {
-    // Never destroyed: its threads may serve the destructors of other static objects.
-    static ThreadPool& pool = *new ThreadPool(worker_count() - 1);
-    pool.run(job);
+    ThreadPool::of_this_process().run(job);
   } else {
     job.work();
   }
@@ -189,9 +204,11 @@ void parallel_for(std::size_t count, const std::function<void(std::size_t)>& tas
 
 void copy_on_host(const std::byte* from, std::byte* to, std::size_t bytes) {
   constexpr std::size_t least_piece = 256 << 10;
+  constexpr std::size_t longest_piece = 64 << 20;  // An interruption waits for one.
   const bool apart = std::less_equal()(from + bytes, to) || std::less_equal()(to + bytes, from);
-  const std::size_t pieces = apart ? std::min<std::size_t>(bytes / least_piece, worker_count()) : 1;
-  if (pieces < 4 && bytes < 16 * least_piece) return void(std::memmove(to, from, bytes));
+  const std::size_t cores = std::min<std::size_t>(bytes / least_piece, worker_count());
+  if (!apart || (cores < 4 && bytes < 16 * least_piece)) return void(std::memmove(to, from, bytes));
+  const std::size_t pieces = round_up(ceil_div(bytes, longest_piece), cores);
   parallel_for(pieces, [&](std::size_t i) {
     const std::size_t begin = bytes / pieces * i;
     std::memmove(to + begin, from + begin, i + 1 == pieces ? bytes - begin : bytes / pieces);

@@ -13,7 +13,8 @@ unsigned worker_count();
 /// wait for an earlier one. Several threads may call this at once.
 void parallel_for(std::size_t count, const std::function<void(std::size_t)>& task);
 
-/// For long work. It throws if this thread's `InterruptCheck` does, or if another task of its job has failed.
+/// For long work. It throws if this thread's `InterruptCheck` does, or if another task has failed, of its
+/// job or of one around that.
 void interruption_point();
 
 /// `memmove`, on several cores if it is long: one alone cannot keep up with a GPU's link.

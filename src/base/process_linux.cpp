@@ -1,15 +1,23 @@
 #include <dlfcn.h>
+#include <execinfo.h>
 #include <fcntl.h>
+#include <link.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
+#include <bit>
 #include <csignal>
 #include <cstring>
 #include <mutex>
+#include <span>
 #include <sstream>
+#include <thread>
 
 #include "base/fail.hpp"
+#include "base/folders.hpp"
+#include "base/parallel.hpp"
 #include "base/process.hpp"
 #include "base/system.hpp"
 
@@ -33,7 +41,7 @@ std::vector<std::string> environment_with(const std::map<std::string, std::strin
 }
 
 std::filesystem::path make_temporary_folder() {
-  std::string name = std::filesystem::absolute(std::filesystem::temp_directory_path() / "anywarp-XXXXXX");
+  std::string name = temporary_root({.bytes = 16 << 20, .executable = true}) / "anywarp-XXXXXX";
   if (mkdtemp(name.data()) == nullptr) fail(ErrorCode::io, "cannot make {}: {}", name, std::strerror(errno));
   return name;
 }
@@ -58,6 +66,25 @@ class CtrlCIgnored {
   static inline struct sigaction before{};
 };
 
+/// Gives the status as `waitpid` does.
+int wait_for_child(pid_t child, const std::string& name) {
+  using namespace std::chrono_literals;
+  int status = 0;
+  for (auto pause = 100us; true; pause = std::min<decltype(pause)>(pause + pause / 8, 10ms)) {
+    const pid_t ended = waitpid(child, &status, WNOHANG);
+    if (ended == child) return status;
+    if (ended < 0) fail(ErrorCode::io, "cannot learn how {} ended: {}", name, std::strerror(errno));
+    try {
+      interruption_point();
+    } catch (...) {
+      kill(child, SIGKILL);
+      waitpid(child, &status, 0);
+      throw;
+    }
+    std::this_thread::sleep_for(pause);
+  }
+}
+
 }  // namespace
 
 int run_process(const std::vector<std::string>& command, const ProcessOptions& options) {
@@ -77,11 +104,7 @@ int run_process(const std::vector<std::string>& command, const ProcessOptions& o
   if (error != 0) fail(ErrorCode::io, "cannot run {}: {}", command.front(), std::strerror(error));
 
   const CtrlCIgnored meanwhile;
-  int status = 0;
-  while (waitpid(child, &status, 0) < 0) {
-    if (errno != EINTR)
-      fail(ErrorCode::io, "cannot learn how {} ended: {}", command.front(), std::strerror(errno));
-  }
+  const int status = wait_for_child(child, command.front());
   return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
@@ -98,6 +121,19 @@ std::filesystem::path library_of(const void* function) {
   Dl_info found{};
   if (dladdr(function, &found) == 0) fail(ErrorCode::io, "cannot find the library's own file");
   return std::filesystem::absolute(found.dli_fname);
+}
+
+std::vector<std::uintptr_t> calls_in_program() {
+  std::array<void*, 32> frames{};
+  std::vector<std::uintptr_t> calls;
+  for (void* frame : std::span(frames).first(backtrace(frames.data(), frames.size()))) {
+    Dl_info symbol{};
+    link_map* file = nullptr;
+    if (dladdr1(frame, &symbol, reinterpret_cast<void**>(&file), RTLD_DL_LINKMAP) == 0) continue;
+    // Only the program has no name. A frame holds the address after its call.
+    if (*file->l_name == '\0') calls.push_back(std::bit_cast<std::uintptr_t>(frame) - file->l_addr - 1);
+  }
+  return calls;
 }
 
 TemporaryFolder::TemporaryFolder() : path(make_temporary_folder()) {}

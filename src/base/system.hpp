@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
@@ -12,6 +11,8 @@ namespace anywarp {
 
 /// Empty if the variable is unset.
 std::string environment(const char* name);
+/// It races with any other thread that reads the environment, so it is a last resort.
+void set_environment(const char* name, const std::string& value);
 
 /// Where this user's programs keep caches and settings, or empty if there is no such place.
 std::string user_cache_folder();
@@ -29,6 +30,8 @@ std::size_t physical_memory();
 /// Page-aligned memory, in huge pages where it is large. Null if there is none.
 void* allocate_pages(std::size_t bytes);
 void free_pages(void* pages, std::size_t bytes) noexcept;
+/// Whether all these bytes lie in this process's address space.
+bool is_mapped(const void* start, std::size_t bytes);
 
 /// A driver's library. It stays loaded, since drivers leave threads and exit handlers behind.
 class SharedLibrary {
@@ -48,19 +51,5 @@ class SharedLibrary {
   void* handle_;
   std::string name_;
 };
-
-/// Drivers and worker threads do not survive a fork. After this call, a forked child counts as `forked`.
-void watch_for_fork();
-bool forked() noexcept;
-/// Throws `ErrorCode::no_device` in such a child, where a driver call could hang.
-void require_not_forked();
-
-/// An object that a forked child leaves alone instead of destroying.
-template <class T, class... Arguments>
-std::shared_ptr<T> make_fork_safe(Arguments&&... arguments) {
-  return {new T(std::forward<Arguments>(arguments)...), [](T* object) {
-            if (!forked()) delete object;
-          }};
-}
 
 }  // namespace anywarp

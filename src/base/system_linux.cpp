@@ -1,10 +1,9 @@
 #include <dlfcn.h>
-#include <pthread.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <atomic>
+#include <bit>
 #include <chrono>
 #include <cstdlib>
 #include <fstream>
@@ -14,8 +13,6 @@
 
 namespace anywarp {
 namespace {
-
-std::atomic<bool> is_forked_child = false;
 
 std::string user_folder(const char* variable, const char* under_home) {
   if (std::string folder = environment(variable); !folder.empty()) return folder;
@@ -29,6 +26,8 @@ std::string environment(const char* name) {
   const char* value = std::getenv(name);
   return value != nullptr ? value : "";
 }
+
+void set_environment(const char* name, const std::string& value) { setenv(name, value.c_str(), 1); }
 
 std::string user_cache_folder() { return user_folder("XDG_CACHE_HOME", "/.cache"); }
 
@@ -68,6 +67,13 @@ void* allocate_pages(std::size_t bytes) {
 
 void free_pages(void* pages, std::size_t bytes) noexcept { munmap(pages, bytes); }
 
+bool is_mapped(const void* start, std::size_t bytes) {
+  const auto address = std::bit_cast<std::uintptr_t>(start);
+  const std::uintptr_t page = address - address % static_cast<std::uintptr_t>(sysconf(_SC_PAGESIZE));
+  return address + bytes >= address &&
+         msync(std::bit_cast<void*>(page), address + bytes - page, MS_ASYNC) == 0;
+}
+
 std::optional<SharedLibrary> SharedLibrary::open(const std::string& name) {
   void* handle = dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (handle == nullptr) return std::nullopt;
@@ -78,21 +84,6 @@ void* SharedLibrary::find(const char* symbol) const {
   void* address = dlsym(handle_, symbol);
   if (address == nullptr) fail(ErrorCode::no_device, "{} is too old: it lacks {}", name_, symbol);
   return address;
-}
-
-void watch_for_fork() {
-  [[maybe_unused]] static const int registered =
-      pthread_atfork(nullptr, nullptr, [] { is_forked_child = true; });
-}
-
-bool forked() noexcept { return is_forked_child.load(std::memory_order_relaxed); }
-
-void require_not_forked() {
-  if (forked()) {
-    fail(ErrorCode::no_device,
-         "this process was forked after a device was opened, and drivers do not survive a fork: "
-         "fork first, or start a new program");
-  }
 }
 
 }  // namespace anywarp

@@ -9,6 +9,7 @@
 #include "backends/cuda/nvrtc.hpp"
 #include "base/fail.hpp"
 #include "base/files.hpp"
+#include "base/parallel.hpp"
 #include "base/process.hpp"
 #include "driver/driver.hpp"
 #include "inspect/toolkit.hpp"
@@ -179,9 +180,10 @@ Report run_kernel(const Build& build, KernelCall& call, const Options& options) 
 
   const sim::PtxasLog log = sim::read_ptxas_log(assembly.log);
   sim::Recorder recorder(options);
-  const sim::Recorder::Result result = recorder.run(
-      {kernel, *sources.gpu, call.grid, call.block, call.dynamic_shared_bytes, pointers.data(), true},
-      [&] { return log.resources_of(kernel.symbol); });
+  const sim::Recorder::Result result =
+      recorder.run({kernel, *sources.gpu, call.grid, call.block, call.dynamic_shared_bytes, pointers.data(),
+                    true, interruption_point},
+                   [&] { return log.resources_of(kernel.symbol); });
   show_printed(result.printed);
   for (std::size_t i = 0; i < slots.size(); ++i) {
     if (auto* contents = std::get_if<std::vector<std::byte>>(&call.arguments[i]); buffers[i])

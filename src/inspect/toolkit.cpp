@@ -93,7 +93,7 @@ void run_nvcc(const std::vector<std::string>& arguments, const std::filesystem::
   std::vector<std::string> command{require_nvcc()};
   command.insert(command.end(), arguments.begin(), arguments.end());
   if (std::ranges::count(command, "-G") != 0) std::erase(command, "-lineinfo");
-  const int status = run_process(command, {.log = log});
+  const int status = run_process(command, {.environment = {{"TMPDIR", log.parent_path()}}, .log = log});
 
   const std::string output = read_file(log);
   std::set<std::string> missing = missing_runtime_calls(output);

@@ -7,7 +7,7 @@
 namespace anywarp {
 
 runtime::Buffer::~Buffer() {
-  if (forked()) {
+  if (forked() && block_->api != Api::cpu) {
     [[maybe_unused]] const Block* parents = block_.release();  // Freeing it would call the driver.
     return;
   }
@@ -57,7 +57,7 @@ RawView allocate_on_host(const Device& device, driver::MemoryKind kind, const Sh
   }
   memory->mapped = kind == driver::MemoryKind::mapped_host;
   const Buffer::Kind origin = memory->mapped ? Buffer::Kind::mapped : Buffer::Kind::pinned;
-  auto block = std::make_unique<runtime::Block>(std::move(memory), bytes);
+  auto block = std::make_unique<runtime::Block>(device.info().api, std::move(memory), bytes);
   return dense_view(std::make_shared<Buffer>(device, origin, std::move(block), bytes), shape, width, dtype);
 }
 

@@ -1,7 +1,7 @@
 #include "anywarp/detail/interop.hpp"
 
 #include "base/fail.hpp"
-#include "base/system.hpp"
+#include "base/fork.hpp"
 #include "runtime/stream_state.hpp"
 
 namespace anywarp::detail {
@@ -9,7 +9,8 @@ namespace {
 
 driver::Device& driver_of(Api api, const Device& device) {
   if (device.info().api != api) reject("expected a {} device, but got {}", name_of(api), device.info().id);
-  device.state().flusher.stop();  // The caller may now put work of its own between two calls.
+  // The caller may now put work of its own between two calls.
+  if (!runtime::is_synchronous(api)) device.state().flusher.stop();
   return device.state().driver();
 }
 
@@ -49,7 +50,8 @@ RawView borrow(Api api, const Device& device, NativeMemory memory, const Shape& 
       __builtin_add_overflow(bytes, memory.offset, &bytes)) {
     reject("borrow: {} elements from byte {} are more than any buffer holds", shape.size(), memory.offset);
   }
-  auto block = std::make_unique<runtime::Block>(driver_of(api, device).borrow(memory.handle, bytes), bytes);
+  auto block =
+      std::make_unique<runtime::Block>(api, driver_of(api, device).borrow(memory.handle, bytes), bytes);
   RawView view = dense_view(
       std::make_shared<runtime::Buffer>(device, runtime::Buffer::Kind::borrowed, std::move(block), bytes),
       shape, width, fields.front().type);

@@ -22,7 +22,7 @@ struct Registry {
   }
 
   std::atomic<bool> collecting = false;
-  std::mutex mutex;
+  ShortMutex<> mutex;
   Collectors collectors;
   std::vector<std::weak_ptr<OpClock>> clocks;
   u64 streams = 0;
@@ -46,7 +46,6 @@ Collectors current_collectors() {
 }
 
 void collect_all() {
-  require_not_forked();
   std::unique_lock lock(Registry::get().mutex);
   const auto clocks = Registry::get().clocks;
   lock.unlock();
@@ -143,6 +142,11 @@ void OpClock::hand_over_oldest() {
     return;
   }
   for (const auto& collector : *oldest.collectors) collector->take(oldest.op);
+}
+
+void OpClock::forget_parent() {
+  start_afresh(pending_, current_, last_);
+  blank_.process = process_number();
 }
 
 void OpClock::drain() {

@@ -56,6 +56,8 @@ class OpClock {
   Marker mark();
   double time_of(const Marker& marker);
   void hand_over_oldest();
+  /// In a forked child, it drops the ops that the parent will report.
+  void forget_parent();
 
   std::shared_ptr<Timeline> timeline_;
   /// What all of its ops have in common.
@@ -64,13 +66,14 @@ class OpClock {
   Marker last_;
   bool times_itself_ = false;
 
-  std::mutex mutex_;
+  LongMutex mutex_;
   std::deque<Pending> pending_;
   /// Times are added up from one marker to the next, since CUDA gives a difference as a float.
   Marker known_;
   double known_time_ = 0;
   /// That the queue has no timestamps.
   bool warned_ = false;
+  ForkHandler fork_handler_{{.in_child = [this] { forget_parent(); }}};
 };
 
 }  // namespace anywarp::runtime

@@ -24,8 +24,14 @@ struct Choice {
 };
 
 void list_api(Api api, DeviceList& list) {
-  require_not_forked();
-  watch_for_fork();
+  if (api != Api::cpu) {
+    if (forked()) {
+      return list.absent.push_back(
+          {api, "this process was forked after a driver had started, and drivers do not survive a fork",
+           "use the cpu device, fork first, or start a new program"});
+    }
+    watch_for_fork();
+  }
   try {
     std::size_t index = 0;
     for (DeviceInfo& info : driver::backend(api).list()) {
@@ -99,7 +105,9 @@ DeviceList list_devices() {
 
 Device Device::open(std::string_view id, const DeviceOptions& options) {
   struct OpenDevices {
-    std::mutex mutex;
+    /// Held while a driver opens a device.
+    LongMutex mutex;
+    ShortMutex<> changing;
     std::vector<std::weak_ptr<runtime::DeviceState>> states;
   };
   static OpenDevices& known = *new OpenDevices;
@@ -107,7 +115,6 @@ Device Device::open(std::string_view id, const DeviceOptions& options) {
   const Choice choice = choose(id);
   const DeviceOptions resolved = runtime::resolve(options);
   const std::lock_guard lock(known.mutex);
-  std::erase_if(known.states, [](const auto& state) { return state.expired(); });
   for (const auto& candidate : known.states) {
     auto state = candidate.lock();
     if (state && state->info().id == choice.id() && state->options == resolved)
@@ -121,6 +128,8 @@ Device Device::open(std::string_view id, const DeviceOptions& options) {
   auto state = make_fork_safe<runtime::DeviceState>(
       options.ray_tracing ? backend.open_for_ray_tracing(choice.index) : backend.open(choice.index),
       choice.id(), resolved);
+  const std::lock_guard changing(known.changing);
+  std::erase_if(known.states, [](const auto& other) { return other.expired(); });
   known.states.push_back(state);
   return Device(std::move(state));
 }

@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "base/fail.hpp"
-#include "base/system.hpp"
 
 namespace anywarp::runtime {
 namespace {
@@ -15,7 +14,7 @@ struct LiveTimelines {
     return live;
   }
 
-  std::mutex mutex;
+  ShortMutex<> mutex;
   std::vector<std::weak_ptr<Timeline>> timelines;
 };
 
@@ -23,8 +22,10 @@ struct LiveTimelines {
 struct ExitGuard {
   ~ExitGuard() {
     if (forked()) return;
-    const std::lock_guard lock(LiveTimelines::all().mutex);
-    for (const auto& known : LiveTimelines::all().timelines) {
+    std::unique_lock lock(LiveTimelines::all().mutex);
+    const auto timelines = LiveTimelines::all().timelines;
+    lock.unlock();
+    for (const auto& known : timelines) {
       try {
         if (const auto timeline = known.lock()) timeline->wait();
       } catch (const std::exception& error) {

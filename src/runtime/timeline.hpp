@@ -7,6 +7,7 @@
 #include <memory>
 #include <mutex>
 
+#include "base/fork.hpp"
 #include "driver/driver.hpp"
 
 namespace anywarp::runtime {
@@ -75,7 +76,7 @@ class Timeline {
   /// From a handler.
   void keep_failure_locked() noexcept;
 
-  std::mutex mutex_;
+  LongMutex mutex_;
   std::unique_ptr<driver::Queue> queue_;
   /// Calls before this time are held.
   Clock::time_point burst_ends_;

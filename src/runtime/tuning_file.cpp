@@ -7,6 +7,7 @@
 
 #include "base/fail.hpp"
 #include "base/files.hpp"
+#include "base/fork.hpp"
 #include "base/system.hpp"
 #include "runtime/tuning.hpp"
 
@@ -52,7 +53,7 @@ Tuning parse(const fs::path& path, const DeviceInfo& device) {
 
 void warn_once(const std::string& message) {
   struct Said {
-    std::mutex mutex;
+    ShortMutex<> mutex;
     std::set<std::string> messages;
   };
   static Said& said = *new Said;

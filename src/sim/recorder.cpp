@@ -43,9 +43,9 @@ std::shared_ptr<Recorder> make_default() {
   if (environment("ANYWARP_INSPECT") == "off")
     return std::make_shared<Recorder>(inspect::Options{.launch_count = 0}, [](inspect::Launch) {});
   static auto& kernels = *new std::vector<inspect::Launches>;
-  watch_for_fork();  // This library has its own copy of that flag.
+  static const u64 process = process_number();
   std::atexit([] {
-    if (!forked()) std::fputs(inspect::text_of(kernels).c_str(), stderr);
+    if (process_number() == process) std::fputs(inspect::text_of(kernels).c_str(), stderr);
   });
   return std::make_shared<Recorder>(
       inspect::Options{}, [](inspect::Launch launch) { inspect::add_launch(kernels, std::move(launch)); });

@@ -1,6 +1,7 @@
 """The disk cache of compiled kernels, across processes."""
 
 import os
+import resource
 import subprocess
 
 import pytest
@@ -58,3 +59,41 @@ def test_a_program_may_end_with_work_queued_on_a_static_stream(programs, devices
         env = {**os.environ, "ANYWARP_DEVICE": device["id"], "ANYWARP_CACHE_DIR": "off", "POCL_KERNEL_CACHE": "0"}
         result = subprocess.run([programs / "anywarp-cache-user", "leave"], env=env, capture_output=True, timeout=120)
         assert (result.returncode, result.stderr) == (0, b"")
+
+
+@pytest.fixture
+def on_pocl(programs, devices, tmp_path):
+    """Runs a program that builds one kernel, with a home folder that is a file."""
+    found = [device["id"] for device in devices if (device["api"], device["kind"]) == ("opencl", "software")]
+    if not found:
+        pytest.skip("PoCL is not installed")
+    (tmp_path / "home").touch()
+
+    def run(largest_file=resource.RLIM_INFINITY, **more):
+        env = {name: value for name, value in os.environ.items() if name not in ("POCL_CACHE_DIR", "XDG_CACHE_HOME")}
+        env |= {"ANYWARP_DEVICE": found[0], "HOME": str(tmp_path / "home"), "TMPDIR": str(tmp_path), **more}
+        return subprocess.run(
+            [programs / "anywarp-cache-user"],
+            env=env,
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (largest_file, largest_file)),
+            capture_output=True,
+            text=True,
+            timeout=120,
+        )
+
+    return run
+
+
+def test_pocl_works_with_a_home_that_cannot_be_written(on_pocl, tmp_path):
+    result = on_pocl()
+    assert (result.returncode, result.stdout) == (0, COMPILED), result.stderr
+    assert any((tmp_path / f"anywarp-pocl-{os.geteuid()}").iterdir())
+
+
+def test_pocl_with_no_folder_names_the_cause(on_pocl, tmp_path):
+    for result, cause in (
+        (on_pocl(POCL_CACHE_DIR=str(tmp_path / "home" / "below")), "Not a directory"),
+        (on_pocl(largest_file=4096, HOME=str(tmp_path)), "ulimit -f"),
+    ):
+        assert "PoCL cannot write to its cache folder" in result.stderr and cause in result.stderr
+        assert "install" not in result.stderr and "rejected" not in result.stderr

@@ -38,7 +38,6 @@ class Queue : public HostQueue {
           evaluator.run_block({static_cast<u32>(i % blocks.x), static_cast<u32>(i / blocks.x % blocks.y),
                                static_cast<u32>(i / blocks.x / blocks.y)});
         }
-        interruption_point();
       }
     });
   }

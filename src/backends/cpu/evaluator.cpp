@@ -46,6 +46,15 @@ void Evaluator::run_block(const std::array<u32, 3>& block) {
       execute(plan_.steps[id++]);
     }
   }
+  count_steps(plan_.steps.size());
+}
+
+void Evaluator::count_steps(std::size_t steps) {
+  constexpr std::size_t steps_between_checks = 4096;
+  steps_since_check_ += steps;
+  if (steps_since_check_ < steps_between_checks) return;
+  steps_since_check_ = 0;
+  interruption_point();
 }
 
 ir::Id Evaluator::control(ir::Id id) {
@@ -66,7 +75,7 @@ ir::Id Evaluator::control(ir::Id id) {
       mask_.resume(midway);
       break;
     case Op::end_loop:
-      if (++rounds_ % 256 == 0) interruption_point();
+      count_steps(id - step.partner);
       mask_.resume(midway);
       if (!mask_.empty()) return step.partner + 1;
       mask_.resume(past);

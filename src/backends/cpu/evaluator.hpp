@@ -32,6 +32,8 @@ class Evaluator {
   };
 
   // evaluator.cpp
+  /// Lets the work be interrupted once enough steps have run.
+  void count_steps(std::size_t steps);
   ir::Id control(ir::Id id);
   ir::Id after_control(ir::Id id) const { return mask_.empty() ? plan_.steps[id].exit : id + 1; }
   void execute(const Step& step);
@@ -82,7 +84,7 @@ class Evaluator {
   std::vector<ir::Id> block_indices_;
   Mask mask_;
   unsigned polls_ = 0;
-  unsigned rounds_ = 0;
+  std::size_t steps_since_check_ = 0;
 };
 
 /// Calls `visit` with a zero of the unsigned type in which a row holds `type`.

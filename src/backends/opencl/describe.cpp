@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <limits>
 
+#include "backends/opencl/pocl_cache.hpp"
 #include "base/fail.hpp"
 #include "codegen/targets.hpp"
 
@@ -24,6 +25,11 @@ bool is_usable(cl_device_id device) {
          property<cl_bool>(device, CL_DEVICE_ENDIAN_LITTLE) != 0 &&
          (property<std::string>(device, CL_DEVICE_PROFILE) == "FULL_PROFILE" ||
           has_extension(device, "cles_khr_int64"));
+}
+
+bool is_pocl(cl_platform_id platform) {
+  return query<std::string>(api().clGetPlatformInfo, platform, CL_PLATFORM_NAME) ==
+         "Portable Computing Language";
 }
 
 DeviceKind kind_of(cl_device_id device) {
@@ -53,6 +59,10 @@ std::vector<cl_device_id> usable_devices() {
           "list its devices");
     std::ranges::copy_if(devices, std::back_inserter(usable), is_usable);
   }
+  if (usable.empty() && std::ranges::any_of(platforms, is_pocl)) {
+    if (const auto failure = pocl_cache_failure())
+      throw driver::Absence{*failure, "make room there, or allow writing"};
+  }
   if (usable.empty()) {
     throw driver::Absence{"no OpenCL driver offers a device of version 1.2 or later",
                           "install your GPU's OpenCL driver, or pocl-opencl-icd to run on the processor; "
@@ -72,10 +82,7 @@ int ptx_architecture(cl_device_id device) {
 }
 
 std::optional<long> pocl_version(cl_device_id device) {
-  auto* platform = property<cl_platform_id>(device, CL_DEVICE_PLATFORM);
-  if (query<std::string>(api().clGetPlatformInfo, platform, CL_PLATFORM_NAME) !=
-      "Portable Computing Language")
-    return std::nullopt;
+  if (!is_pocl(property<cl_platform_id>(device, CL_DEVICE_PLATFORM))) return std::nullopt;
   return std::strtol(property<std::string>(device, CL_DRIVER_VERSION).c_str(), nullptr, 10);
 }
 

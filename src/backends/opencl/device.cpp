@@ -1,6 +1,7 @@
 #include "backends/backends.hpp"
 #include "backends/opencl/describe.hpp"
 #include "backends/opencl/kernel.hpp"
+#include "backends/opencl/pocl_cache.hpp"
 #include "backends/opencl/queue.hpp"
 #include "base/fail.hpp"
 #include "base/system.hpp"
@@ -111,6 +112,8 @@ class Device : public DialectDevice {
   }
 
   std::unique_ptr<driver::Kernel> build(const driver::KernelSource& source, std::string& binary) override {
+    if (const auto failure = pocl_version(device_) ? pocl_cache_failure() : std::nullopt)
+      throw Error(ErrorCode::io, *failure);
     return std::make_unique<Kernel>(context_.get(), device_, source, binary);
   }
 
@@ -158,6 +161,7 @@ class Device : public DialectDevice {
 class Backend : public driver::Backend {
  public:
   Backend() {
+    choose_pocl_cache();
     open_loader();
     devices_ = usable_devices();
   }

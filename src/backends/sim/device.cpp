@@ -4,6 +4,7 @@
 #include "backends/cuda/nvrtc.hpp"
 #include "backends/host_queue.hpp"
 #include "base/fail.hpp"
+#include "base/parallel.hpp"
 #include "codegen/targets.hpp"
 #include "sim/code/module.hpp"
 #include "sim/recorder.hpp"
@@ -82,9 +83,10 @@ class Queue : public HostQueue {
       values.push_back(argument.bits + (argument.memory != nullptr ? argument.memory->address : 0));
     for (const u64& value : values) pointers.push_back(&value);
 
-    const sim::Recorder::Result result = sim::Recorder::current()->run(
-        {*loaded.code, gpu(), blocks, loaded.block, loaded.dynamic_shared_bytes, pointers.data()},
-        [&] { return loaded.resources(); });
+    const sim::Recorder::Result result =
+        sim::Recorder::current()->run({*loaded.code, gpu(), blocks, loaded.block, loaded.dynamic_shared_bytes,
+                                       pointers.data(), false, interruption_point},
+                                      [&] { return loaded.resources(); });
     show_printed(result.printed);
     if (result.grave_fault) fail_later({ErrorCode::kernel_fault, inspect::describe(*result.grave_fault)});
   }

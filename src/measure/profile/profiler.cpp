@@ -47,7 +47,7 @@ class OpsInMemory : public runtime::Collector {
   }
 
  private:
-  std::mutex mutex_;
+  ShortMutex<> mutex_;
   std::vector<ProfiledOp> ops_;
   bool closed_ = false;
 };
@@ -67,7 +67,7 @@ class OpsInAFile : public runtime::Collector {
 
  private:
   std::filesystem::path folder_;
-  std::mutex mutex_;
+  ShortMutex<> mutex_;
   std::ofstream file_;
   bool warned_ = false;
 };
@@ -76,7 +76,7 @@ class OpsInAFile : public runtime::Collector {
 struct CollectAtExit {
   ~CollectAtExit() {
     try {
-      if (!forked()) runtime::collect_all();
+      runtime::collect_all();
     } catch (const std::exception& error) {
       warn(error.what());
     }

@@ -20,6 +20,8 @@ class Sorter {
   static constexpr bool has_values = !std::is_same_v<Payload, NoValue>;
   static constexpr std::size_t row_bytes = sizeof(Key) + (has_values ? sizeof(Payload) : 0);
   static constexpr std::size_t cached_rows = (1 << 20) / row_bytes;
+  /// An interruption waits for a piece.
+  static constexpr std::size_t longest_piece = 1 << 22;
   static constexpr std::size_t rows_worth_splitting = 1 << 15;
   /// So few rows do not pay for clearing the counters.
   static constexpr std::size_t inserted_rows = 12 * sizeof(Key);
@@ -45,11 +47,15 @@ class Sorter {
     if (count <= rows_of_a_core) return sort_in_cache(rows, output, spare, count, digits);
 
     const unsigned digit = digits - 1;
-    const std::size_t piece = std::max(rows_of_a_core / 2, ceil_div(count, std::size_t{4} * worker_count()));
+    const std::size_t piece =
+        std::clamp(ceil_div(count, std::size_t{4} * worker_count()), rows_of_a_core / 2, longest_piece);
     std::vector<Counts> next(ceil_div(count, piece));
     const auto length = [&](std::size_t i) { return std::min(piece, count - i * piece); };
-    parallel_for(next.size(),
-                 [&](std::size_t i) { next[i] = count_digits(rows.keys + i * piece, length(i), digit); });
+    const Table split = rows.keys == spare.keys ? output : spare;
+    parallel_for(next.size(), [&](std::size_t i) {
+      next[i] = count_digits(rows.keys + i * piece, length(i), digit);
+      touch_pages(split.from(i * piece), length(i));
+    });
 
     std::array<std::size_t, radix + 1> starts{};
     for (unsigned bucket = 0; bucket < radix; ++bucket) {
@@ -58,7 +64,6 @@ class Sorter {
       if (end - starts[bucket] == count) return sort(rows, output, spare, count, digit, is_alone);
       starts[bucket + 1] = end;
     }
-    const Table split = rows.keys == spare.keys ? output : spare;
     parallel_for(next.size(),
                  [&](std::size_t i) { scatter(rows.from(i * piece), split, length(i), digit, next[i]); });
     parallel_for(radix, [&](std::size_t bucket) {
@@ -81,8 +86,23 @@ class Sorter {
   }
 
   static void copy(Table from, Table to, std::size_t count) {
-    if (from.keys != to.keys) std::copy_n(from.keys, count, to.keys);
-    if (has_values && from.values != to.values) std::copy_n(from.values, count, to.values);
+    const auto copy_column = [count]<class T>(const T* source, T* target) {
+      if (source == target) return;
+      copy_on_host(reinterpret_cast<const std::byte*>(source), reinterpret_cast<std::byte*>(target),
+                   count * sizeof(T));
+    };
+    copy_column(from.keys, to.keys);
+    if (has_values) copy_column(from.values, to.values);
+  }
+
+  /// Without this, the first rows of a scatter would wait for a fresh huge page in every bucket, and could
+  /// not be interrupted meanwhile.
+  static void touch_pages(Table unused, std::size_t count) {
+    constexpr std::size_t rows_apart = 1 << 17;
+    for (std::size_t i = rows_apart; i < count; i += rows_apart) {
+      unused.keys[i] = {};
+      if constexpr (has_values) unused.values[i] = {};
+    }
   }
 
   void sort_by_insertion(Table rows, Table output, std::size_t count) const {
@@ -191,8 +211,11 @@ void for_each_segment(const Call& call, const Segments& segments,
   };
   const std::size_t batch = std::max<std::size_t>(segments.count / (std::size_t{64} * worker_count()), 1);
   parallel_for(ceil_div(segments.count, batch), [&](std::size_t task) {
-    for (std::size_t i = task * batch; i < std::min((task + 1) * batch, segments.count); ++i)
+    constexpr std::size_t rows_between_checks = 1 << 20;
+    for (std::size_t i = task * batch; i < std::min((task + 1) * batch, segments.count); ++i) {
       sort(offset(i), offset(i + 1) - offset(i));
+      if (offset(i) / rows_between_checks != offset(i + 1) / rows_between_checks) interruption_point();
+    }
   });
 }
 

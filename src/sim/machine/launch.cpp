@@ -4,6 +4,7 @@
 #include <cstring>
 #include <thread>
 
+#include "anywarp/interrupt.hpp"
 #include "base/fail.hpp"
 #include "base/hash.hpp"
 #include "base/parallel.hpp"
@@ -54,6 +55,7 @@ class Dispatcher {
       Block::Turn all;
       for (auto& block : running) {
         all += block->run();
+        interruption_point();
         if (block->done()) spare = std::move(block);
       }
       resident_ -= std::erase(running, nullptr);
@@ -136,6 +138,8 @@ std::string find_bad_configuration(const LaunchPlan& plan) {
 Outcome run_grid(const LaunchPlan& plan) {
   if (const std::string fault = find_bad_configuration(plan); !fault.empty())
     reject("{}: {}", plan.kernel.name, fault);
+  std::optional<InterruptCheck> interrupts;
+  if (plan.check_interrupts != nullptr) interrupts.emplace(plan.check_interrupts);
   Grid grid(plan);
   Dispatcher dispatcher(grid);
   Outcome outcome{Counters(plan.kernel)};

@@ -21,6 +21,8 @@ struct LaunchPlan {
   const void* const* arguments = nullptr;
   /// Its blocks may synchronise as a grid.
   bool cooperative = false;
+  /// The caller's `interruption_point`. This library has a copy of its own, which knows no check of theirs.
+  void (*check_interrupts)() = nullptr;
   /// Whether to count, and to look for races and unwritten reads.
   bool observed = false;
   u64 sample_blocks = 0;
