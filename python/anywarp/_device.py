@@ -132,6 +132,10 @@ def _named(id: str, meaning_of_auto: str | None = None) -> Device:
     return Device(id)
 
 
+# A forked child has no GPU that its parent opened, so "auto" must choose again.
+os.register_at_fork(after_in_child=_named.cache_clear)
+
+
 def entered_on(device: Device) -> Stream | None:
     """The innermost `with` that is on this device."""
     for stream in reversed(_entered.get()):

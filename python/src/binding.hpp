@@ -9,7 +9,8 @@
 #include <nanobind/stl/vector.h>
 
 #include <anywarp/anywarp.hpp>
-#include <mutex>
+
+#include "threads.hpp"
 
 namespace binding {
 
@@ -25,19 +26,16 @@ struct Queue {
   explicit Queue(aw::Stream own) : stream(std::move(own)) {}
 
   aw::Stream stream;
-  /// Nobody waits for it while holding the GIL. It is recursive, since a signal's handler may make calls.
-  std::recursive_mutex mutex;
+  /// It is recursive, since a signal's handler may make calls.
+  StreamMutex mutex;
 };
-
-/// Throws what a signal's handler raised. Call it without the GIL.
-void check_signals();
 
 /// Calls `work(stream)` without the GIL.
 template <class Work>
 auto run(Queue& queue, Work work) {
-  const nb::gil_scoped_release released;
+  queue.mutex.recover_from_fork();
+  const WithoutGil released;
   const std::lock_guard lock(queue.mutex);
-  const aw::InterruptCheck interrupts(check_signals);
   return work(queue.stream);
 }
 

@@ -22,16 +22,12 @@ void translate(const std::exception_ptr& thrown, void* file_error) {
 
 }  // namespace
 
-void check_signals() {
-  const nb::gil_scoped_acquire held;
-  if (PyErr_CheckSignals() != 0) throw nb::python_error();
-}
-
 }  // namespace binding
 
 NB_MODULE(_core, module) {  // NOLINT(readability-identifier-naming)
   using namespace binding;
   nb::set_leak_warnings(false);  // The package keeps its devices until the process ends.
+  watch_process();
   const nb::tuple bases = nb::make_tuple(nb::handle(PyExc_OSError), nb::handle(PyExc_ValueError));
   const std::string error_name = nb::cast<std::string>(module.attr("__name__")) + ".FileError";
   PyObject* file_error = PyErr_NewExceptionWithDoc(

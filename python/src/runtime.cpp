@@ -15,7 +15,7 @@ namespace {
 /// A driver's own wait cannot be interrupted. This one is late by a 32nd of its time at most.
 void wait_for(const aw::Event& event) {
   using namespace std::chrono;
-  const nb::gil_scoped_release released;
+  const WithoutGil released;
   aw::InterruptCheck interrupts(check_signals);
   for (const auto start = steady_clock::now(); !event.reached(); interrupts.poll()) {
     const nanoseconds waited = steady_clock::now() - start;
@@ -46,7 +46,7 @@ void bind_devices(nb::module_& module) {
       .def_ro("capabilities", &Info::capabilities)
       .def_ro("cuda_ordinal", &Info::cuda_ordinal)
       .def("__repr__", [](const Info& info) { return "<" + info.id + ": " + info.name + ">"; });
-  const nb::call_guard<nb::gil_scoped_release> unlocked;
+  const nb::call_guard<WithoutGil> unlocked;
   module.def("list_devices", [] { return aw::list_devices().devices; }, unlocked);
   module.def(
       "open_device",

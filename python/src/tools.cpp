@@ -7,13 +7,14 @@
 
 #include <anywarp/inspect.hpp>
 #include <anywarp/profile.hpp>
+#include <csignal>
 
 #include "binding.hpp"
 
 namespace binding {
 namespace {
 
-const nb::call_guard<nb::gil_scoped_release> unlocked;
+const nb::call_guard<WithoutGil> unlocked;
 
 void bind_profiler(nb::module_& module) {
   using Call = aw::ProfiledOp;
@@ -74,6 +75,10 @@ void bind_inspector(nb::module_& module) {
       "inspect_program",
       [](const Words& build, const std::string& gpu, const Words& arguments, const Options& options) {
         ProgramRun result = run_cuda_program({build, gpu}, arguments, options);
+        if (result.status == 128 + SIGINT) {  // Ctrl-C reached the program alone.
+          PyErr_SetInterrupt();
+          check_signals();
+        }
         if (!result.unsupported.empty()) throw aw::Error(aw::ErrorCode::unsupported, result.unsupported);
         return std::pair(std::move(result.report), result.status);
       },
@@ -92,7 +97,7 @@ void bind_inspector(nb::module_& module) {
                                    : std::get<std::string>(argument));
     }
     Report report = [&] {
-      const nb::gil_scoped_release released;
+      const WithoutGil released;
       return run_kernel({build, gpu}, call, options);
     }();
     for (std::size_t i = 0; i < arguments.size(); ++i) {
