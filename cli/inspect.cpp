@@ -16,6 +16,7 @@ namespace aw = anywarp;
 using aw::inspect::Launch;
 using aw::inspect::ProgramRun;
 
+constexpr int nothing_inspected = 1;
 constexpr int found_something = 3;
 constexpr int unsupported = 4;
 constexpr int program_failed = 5;
@@ -45,12 +46,48 @@ bool is_executable(const std::filesystem::path& path) {
          path.extension() != ".cu" && path.extension() != ".ptx";
 }
 
+bool is_a_built_program(const InspectArguments& arguments) {
+  const std::vector<std::string>& given = arguments.build.arguments;
+  return arguments.grid.empty() && given.size() == 1 && is_executable(given.front());
+}
+
+/// nvcc puts device code in a section of this name.
+bool was_built_by_nvcc(const std::string& program) {
+  std::ifstream file(program, std::ios::binary);
+  for (std::string name; std::getline(file, name, '\0');) {
+    if (name == ".nv_fatbin") return true;
+  }
+  return false;
+}
+
+std::string why_nothing_was_inspected(const InspectArguments& arguments) {
+  const aw::inspect::Options& options = arguments.options;
+  const std::string& program = arguments.build.arguments.front();
+  if (is_a_built_program(arguments) && was_built_by_nvcc(program)) {
+    return fmt::format(
+        "no kernel ran: nvcc built {} with NVIDIA's runtime, which it links statically by default and which "
+        "needs a card; give its .cu sources instead",
+        program);
+  }
+  if (options.launch_skip != 0 || options.launch_count == 0U)
+    return "no launch matched --kernel, --launch-skip and --launch-count";
+  if (!options.kernels.empty()) return "no launch matched --kernel";
+  if (is_a_built_program(arguments)) {
+    return fmt::format(
+        "no kernel ran: a built program is inspected only if it uses this library, on the device auto or "
+        "sim; "
+        "if {} is a CUDA program, give its .cu sources instead",
+        program);
+  }
+  return "no kernel ran: the program ended before it launched one; it may need arguments, which follow --";
+}
+
 ProgramRun run(const InspectArguments& arguments) try {
   aw::inspect::Options options = arguments.options;
   options.sample_blocks = arguments.sample_blocks.value_or(0);
   const std::vector<std::string>& given = arguments.build.arguments;
   if (!arguments.grid.empty()) return run_one_kernel(arguments, options);
-  if (given.size() != 1 || !is_executable(given.front()))
+  if (!is_a_built_program(arguments))
     return aw::inspect::run_cuda_program(arguments.build, arguments.for_program, options);
   if (!arguments.build.gpu.empty())
     throw std::runtime_error("--gpu is for CUDA sources: the sim device is always an a100");
@@ -100,7 +137,8 @@ int inspect(const InspectArguments& arguments) {
   const ProgramRun result = run(arguments);
   const std::vector<Launch>& launches = result.report.launches;
   std::fflush(stdout);
-  fmt::print(stderr, "{}{}", result.report.text(), launches.empty() ? "" : "\n");
+  fmt::print(stderr, "{}{}", result.report.text(),
+             launches.empty() && result.report.host_faults.empty() ? "" : "\n");
   if (!arguments.json.empty()) save_text(arguments.json, result.report.json());
   if (!arguments.html.empty()) save_text(arguments.html, result.report.html());
 
@@ -113,16 +151,19 @@ int inspect(const InspectArguments& arguments) {
   if (!result.unsupported.empty()) return complain(result.unsupported, unsupported);
   if (faulty != 0)
     return complain(fmt::format("{} of {} launches had faults", faulty, launches.size()), found_something);
+  if (const auto wrong = std::ranges::count_if(result.report.host_faults, counts); wrong != 0)
+    return complain(fmt::format("{} of the host's calls had faults", wrong), found_something);
+  // A run that checked nothing must not pass for a clean one.
+  const bool has_inspected = std::ranges::any_of(launches, &Launch::inspected);
+  if (!has_inspected && result.status <= 128) complain(why_nothing_was_inspected(arguments));
   if (result.status != 0) {
     const std::string ending = result.status > 128
                                    ? fmt::format("was ended by a signal, or exited with {}", result.status)
                                    : fmt::format("exited with {}", result.status);
     return complain("the program " + ending, program_failed);
   }
-  if (std::ranges::any_of(launches, &Launch::inspected)) return too_slow ? found_something : 0;
-  // A misspelt name must not pass for a clean run.
-  if (!arguments.options.kernels.empty()) return complain("no launch matched --kernel");
-  return complain("the program launched no kernel to inspect", 0);
+  if (!has_inspected) return nothing_inspected;
+  return too_slow ? found_something : 0;
 }
 
 }  // namespace cli

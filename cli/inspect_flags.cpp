@@ -51,7 +51,8 @@ void add_inspect_commands(CLI::App& app, InspectArguments& arguments, int& statu
   command->footer(
       "All other arguments are source files and flags for nvcc, or else one program that uses this library. "
       "Those after -- go to the\n"
-      "program. The exit status is 3 for a fault or a threshold, 4 for what the simulator lacks, and 5 if "
+      "program. The exit status is 1 if no kernel ran, 3 for a fault or a threshold, 4 for what the "
+      "simulator lacks, and 5 if "
       "the program fails.\n\n"
       "Example: anywarp inspect program.cu -DTILE=32 --html report.html -- 1024\n"
       "Example: anywarp inspect scale.cu --kernel scale --grid 4 --block 256 --arg random:f32:1024 --arg "
@@ -82,8 +83,8 @@ void add_inspect_commands(CLI::App& app, InspectArguments& arguments, int& statu
   command
       ->add_option("--allow", arguments.allowed, "A kind of fault to report without failing; may be repeated")
       ->allow_extra_args(false)
-      ->check(CLI::IsMember(
-          {"out-of-bounds", "misaligned", "unwritten-read", "race", "divergent-barrier", "bad-launch"}));
+      ->check(CLI::IsMember({"out-of-bounds", "misaligned", "unwritten-read", "race", "divergent-barrier",
+                             "bad-launch", "bad-copy", "bad-memset", "bad-free"}));
   add_one_kernel_flags(*command, arguments);
   add_thresholds(*command, arguments);
   command->callback([&arguments, &status, command] {

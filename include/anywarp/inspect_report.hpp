@@ -84,7 +84,7 @@ struct Finding {
 /// Something wrong. The block and the thread are those of its first occurrence.
 struct Fault {
   /// "out-of-bounds", "misaligned", "unwritten-read", "race", "divergent-barrier", "deadlock", "step-limit",
-  /// "assert", "trap" or "bad-launch".
+  /// "assert", "trap" or "bad-launch"; or on the host "bad-copy", "bad-memset" or "bad-free".
   std::string kind;
   SourceLine where;
   /// The other access of a race, or the other place of a barrier.
@@ -130,6 +130,8 @@ struct Launch {
 
 struct Report {
   std::vector<Launch> launches;
+  /// Calls of the CUDA runtime that were wrong, one for each kind and line. Their block and thread are zero.
+  std::vector<Fault> host_faults{};
 
   /// For a terminal. Of several launches of one kernel, it shows the most wasteful, and all faults.
   std::string text() const;

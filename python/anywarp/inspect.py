@@ -20,15 +20,18 @@ class Report:
 
     def __init__(self, native: _core.Report, status: int = 0) -> None:
         self._native = native
+        contents = json.loads(native.json())
         #: As in the command's JSON: each has its counters, and its "findings", "faults" and "lines".
-        self.launches: list[dict[str, Any]] = json.loads(native.json())["launches"]
+        self.launches: list[dict[str, Any]] = contents["launches"]
+        #: A program's wrong calls of the CUDA runtime.
+        self.host_faults: list[dict[str, Any]] = contents["host_faults"]
         #: A program's exit status.
         self.status = status
 
     @property
     def faults(self) -> list[dict[str, Any]]:
-        """Of all launches."""
-        return [fault for launch in self.launches for fault in launch["faults"]]
+        """Of all launches, and then of the host."""
+        return [fault for launch in self.launches for fault in launch["faults"]] + self.host_faults
 
     def json(self) -> str:
         return self._native.json()

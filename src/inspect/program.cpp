@@ -5,6 +5,7 @@
 #include "base/fail.hpp"
 #include "base/files.hpp"
 #include "base/process.hpp"
+#include "inspect/host_faults.hpp"
 #include "inspect/toolkit.hpp"
 #include "sim/recorder.hpp"
 #include "sim/report/json.hpp"
@@ -65,6 +66,8 @@ ProgramRun run_cuda_program(const Build& build, const std::vector<std::string>& 
                                    "-no-compress", "-lineinfo", "-Xptxas=-v", "-cudart=none", stand_in, "-o",
                                    program, "-L", folder.path, "-l:" + simulator.filename().string(),
                                    "-Xlinker=-rpath=" + folder.path.string()});
+    // With these, the stack of a wrong call to the runtime gives its line.
+    command.emplace_back("-Xcompiler=-g1,-fno-optimize-sibling-calls");
     run_nvcc(command, exchange.build_log());
   };
   build_from(sources.gpu->architecture);
@@ -73,7 +76,9 @@ ProgramRun run_cuda_program(const Build& build, const std::vector<std::string>& 
     build_from(80);
   }
   write_file(exchange.gpu(), sources.gpu->name);
-  return run_in(exchange, program, arguments, options);
+  ProgramRun run = run_in(exchange, program, arguments, options);
+  run.report.host_faults = read_host_faults(exchange, program);
+  return run;
 }
 
 }  // namespace anywarp::inspect

@@ -15,7 +15,9 @@ struct Exchange {
   /// A line for each, written as it ends, so that a crash loses none.
   std::filesystem::path launches() const { return folder / "launches.jsonl"; }
   std::filesystem::path unsupported() const { return folder / "unsupported.txt"; }
-  /// These two are for the stand-in runtime.
+  /// These three are for the stand-in runtime. A line of the first has a fault's kind, the addresses of its
+  /// calls and its message, with tabs between.
+  std::filesystem::path host_faults() const { return folder / "host_faults.txt"; }
   std::filesystem::path gpu() const { return folder / "gpu.txt"; }
   std::filesystem::path build_log() const { return folder / "build.log"; }
 };

@@ -25,7 +25,7 @@ def nvcc():
 
 @pytest.fixture
 def inspect(programs, nvcc, tmp_path):
-    """Runs the command in a scratch folder. The result has the JSON's `launches` too."""
+    """Runs the command in a scratch folder. The result has the JSON's `launches` and `host_faults` too."""
 
     def run(*arguments, env=None):
         report = tmp_path / "report.json"
@@ -39,7 +39,8 @@ def inspect(programs, nvcc, tmp_path):
             timeout=600,
             check=False,
         )
-        result.launches = json.loads(report.read_text())["launches"] if report.exists() else None
+        contents = json.loads(report.read_text()) if report.exists() else {}
+        result.launches, result.host_faults = contents.get("launches"), contents.get("host_faults")
         return result
 
     return run

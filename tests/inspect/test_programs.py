@@ -56,10 +56,12 @@ def test_wide_and_merged_accesses_are_those_of_an_h100(inspect):
 
 @pytest.mark.parametrize("gpu", ["a100", "h100", "rtx5090"])
 def test_the_language(inspect, gpu):
-    result = inspect(HERE / "language.cu", "--gpu", gpu, "--allow", "bad-launch")
+    allowed = [f"--allow=bad-{kind}" for kind in ("launch", "copy", "free")]
+    result = inspect(HERE / "language.cu", "--gpu", gpu, *allowed)
     printed = "| 1.50|ab  |10000000000|x|   7|1.000000e-03|-56|100%\n"
     assert (result.returncode, result.stdout) == (0, f"launched\n-3{printed}-4{printed}"), result.stderr
     assert [fault["kind"] for launch in result.launches for fault in launch["faults"]] == ["bad-launch"]
+    assert [fault["kind"] for fault in result.host_faults] == ["bad-copy", "bad-free"]
 
 
 def test_arithmetic(inspect):

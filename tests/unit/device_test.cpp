@@ -1,6 +1,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <anywarp/inspect.hpp>
+#include <thread>
+
 #include "support/on_device.hpp"
 
 namespace {
@@ -48,23 +51,62 @@ TEST(Devices, ACheckThatThrowsEndsAnEndlessKernelOnTheCpu) {
   EXPECT_EQ(aw::download(stream, flag), std::vector{1});
 }
 
-TEST(Devices, ACallInAForkedChildIsAnErrorAndNotAHang) {
-  std::optional<aw::Stream> stream(std::in_place, aw::Device::open("auto"));
-  aw::Array<i32> keys = aw::upload(*stream, counting<i32>(1 << 20));
-  aw::sort(*stream, keys);
+TEST(Reports, HostFaultsAreKeptAndMayBeAbsent) {
+  using aw::inspect::Report;
+  const Report report{{}, {{.kind = "bad-free", .where = {"a.cu", 7}, .count = 1, .message = "twice"}}};
+  EXPECT_EQ(Report::from_json(report.json()).text(), "\nFaults on the host:\n    a.cu:7: bad-free: twice\n");
+  EXPECT_TRUE(Report::from_json(R"({"format": 1, "launches": []})").host_faults.empty());
+}
+
+template <class Work>
+bool succeeds_in_a_child(Work work) {
   const pid_t child = fork();
   if (child == 0) {
-    alarm(20);
-    const bool refused = fails(aw::ErrorCode::no_device, {"forked"}, [&] { aw::sort(*stream, keys); }) &&
-                         fails(aw::ErrorCode::no_device, {"forked"}, [] { aw::Device::open("cpu"); });
-    keys = {};
-    stream.reset();
-    _exit(refused ? 0 : 1);
+    alarm(60);
+    _exit(work() ? 0 : 1);
   }
   int status = -1;
   waitpid(child, &status, 0);
-  EXPECT_EQ(status, 0);
-  EXPECT_EQ(aw::reduce(*stream, keys, aw::maximum).read(*stream), (1 << 20) - 1);
+  return status == 0;
+}
+
+TEST(Devices, ADriverInAForkedChildIsAnErrorAndNotAHang) {
+  for (const aw::DeviceInfo& info : aw::list_devices().devices) {
+    if (info.api == aw::Api::cpu) continue;
+    std::optional<aw::Stream> stream(std::in_place, aw::Device::open(info.id));
+    aw::Array<i32> keys = aw::upload(*stream, std::vector{1, 2});
+    EXPECT_TRUE(succeeds_in_a_child([&] {
+      const bool refused = fails(aw::ErrorCode::no_device, {"forked"}, [&] { aw::sort(*stream, keys); }) &&
+                           fails(aw::ErrorCode::no_device, {"forked"}, [&] { aw::Device::open(info.id); });
+      keys = {};
+      stream.reset();
+      return refused && aw::list_devices().devices.size() == 1;
+    })) << info.id;
+    EXPECT_EQ(aw::download(*stream, keys), (std::vector{1, 2}));
+  }
+}
+
+TEST(Devices, TheCpuWorksInAForkedChildOnAStreamThatAnotherThreadWasUsing) {
+#ifdef __SANITIZE_THREAD__
+  GTEST_SKIP() << "ThreadSanitizer lets no such child start a thread";
+#endif
+  constexpr i32 count = 1 << 17;
+  aw::Stream stream{aw::Device::open("cpu")};
+  const aw::Array<i32> keys = aw::upload(stream, counting<i32>(count));
+  const aw::Array<float> ones = aw::upload(stream, std::vector<float>(1 << 16, 1));
+  const auto compute = [&] {
+    const aw::Array<i32> negated(stream, count);
+    aw::transform(stream, keys, negated, [](auto key) { return -key; });
+    aw::sort(stream, negated);
+    const aw::Array<float> product(stream, {256, 256});
+    aw::gemm(stream, ones.reshape({256, 256}), ones.reshape({256, 256}), product);
+    return aw::download(stream, negated).front() == 1 - count && aw::download(stream, product).back() == 256;
+  };
+  ASSERT_TRUE(compute());
+  const std::jthread other([&](const std::stop_token& done) {
+    while (!done.stop_requested()) EXPECT_TRUE(compute());
+  });
+  for (int i = 0; i < 10; ++i) EXPECT_TRUE(succeeds_in_a_child(compute));
 }
 
 }  // namespace

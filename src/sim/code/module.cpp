@@ -9,9 +9,7 @@
 #include "sim/code/linker.hpp"
 
 namespace anywarp::sim {
-namespace {
 
-/// How much a line of that file tells a user: most in their own code, and least in the toolkit's intrinsics.
 int interest_of(std::string_view file) {
   const auto has = [&](std::string_view part) { return file.find(part) != std::string_view::npos; };
   const std::array installed{"/bin/../",   "/usr/include/",   "/usr/lib/",     "/usr/local/cuda",
@@ -19,8 +17,6 @@ int interest_of(std::string_view file) {
   if (std::ranges::none_of(installed, has)) return 2;
   return has("/cub/") || has("/thrust/") ? 1 : 0;
 }
-
-}  // namespace
 
 Module::Module(std::string text, std::string name)
     : text_(std::move(text)), name_(std::move(name)), syntax_(ptx::parse(text_, name_)) {

@@ -44,6 +44,9 @@ class Module {
 /// As people write it: with its namespaces and template arguments, and with no parameters.
 std::string readable_name(std::string_view symbol);
 
+/// How much a line of that file tells a user: most in their own code, and least in the toolkit's intrinsics.
+int interest_of(std::string_view file);
+
 /// The name of generated source. Its lines count as the user's only if nothing else is known.
 inline constexpr const char* generated_file = "<generated>";
 

@@ -167,6 +167,11 @@ std::array<std::string, 4> figures_of(const Line& line) {
           own.warp_instructions == 0 ? "" : fmt::format("{:.1f}", own.active_lanes())};
 }
 
+std::string describe_on_host(const Fault& fault) {
+  return fmt::format("{}:{}: {}: {}{}", fault.where.file, fault.where.line, fault.kind, fault.message,
+                     fault.count > 1 ? fmt::format(" ({} times)", fault.count) : "");
+}
+
 std::string describe(const Fault& fault) {
   const auto triple = [](Dim3 at) { return fmt::format("{},{},{}", at.x, at.y, at.z); };
   return fmt::format("{}:{}: {}: {}{} (block {}, thread {}{})", fault.where.file, fault.where.line,

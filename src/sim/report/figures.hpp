@@ -43,6 +43,7 @@ inline constexpr std::array<std::string_view, 4> line_headings{"sectors/request"
                                                                "divergent", "lanes"};
 
 std::string describe(const Fault& fault);
-std::string text_of(const std::vector<Launches>& kernels);
+std::string describe_on_host(const Fault& fault);
+std::string text_of(const std::vector<Launches>& kernels, const std::vector<Fault>& host_faults = {});
 
 }  // namespace anywarp::inspect

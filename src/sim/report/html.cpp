@@ -40,7 +40,8 @@ std::vector<std::string> read_source(const std::string& path) {
 
 class Page {
  public:
-  explicit Page(const std::vector<Launches>& kernels) : text(page_head("anywarp inspect", style)) {
+  Page(const std::vector<Launches>& kernels, const std::vector<Fault>& host_faults)
+      : text(page_head("anywarp inspect", style)) {
     if (kernels.empty()) text += "<p>No kernel was inspected.</p>\n";
     text += "<ol>\n";
     for (std::size_t i = 0; i < kernels.size(); ++i) {
@@ -50,6 +51,7 @@ class Page {
           escaped(launch.kernel.substr(0, 160)), launch.faults.size(), launch.findings.size());
     }
     text += "</ol>\n";
+    add_host_faults(host_faults);
     for (std::size_t i = 0; i < kernels.size(); ++i) add_kernel(i, kernels[i]);
     text += "</html>\n";
   }
@@ -57,6 +59,13 @@ class Page {
   std::string text;
 
  private:
+  void add_host_faults(const std::vector<Fault>& faults) {
+    add_list("Faults on the host", "faults", faults, describe_on_host);
+    Launch calls{.kernel = {}, .faults = faults};
+    for (const Fault& fault : faults) calls.lines.push_back({fault.where});
+    add_sources(calls, false);
+  }
+
   void add_kernel(std::size_t number, const Launches& launches) {
     const Launch& launch = launches.worst;
     text += fmt::format("<h2 id=\"kernel-{}\">{}</h2>\n<p class=\"dim\">{}</p>\n<table>\n", number,
@@ -70,9 +79,13 @@ class Page {
       return fmt::format("line {}: {}", finding.where.line, finding.message);
     });
     add_pictures(launch);
+    add_sources(launch, true);
+  }
+
+  void add_sources(const Launch& launch, bool with_figures) {
     std::set<std::string> files;
     for (const Line& line : launch.lines) files.insert(line.where.file);
-    for (const std::string& file : files) add_source(launch, file);
+    for (const std::string& file : files) add_source(launch, file, with_figures);
   }
 
   template <class T, class Describe>
@@ -102,7 +115,7 @@ class Page {
   }
 
   /// The lines that have code, with a few around each.
-  void add_source(const Launch& launch, const std::string& file) {
+  void add_source(const Launch& launch, const std::string& file, bool with_figures) {
     constexpr unsigned context = 2;
     if (!sources_.contains(file)) sources_[file] = read_source(file);
     const std::vector<std::string>& source = sources_[file];
@@ -116,12 +129,14 @@ class Page {
     }
     text += fmt::format("<h3>{}</h3>\n<div class=\"scroll\"><table class=\"source\">\n<tr><th><th>",
                         escaped(file));
-    for (const std::string_view heading : line_headings) text += fmt::format("<th>{}", heading);
+    for (const std::string_view heading : line_headings)
+      text += fmt::format("<th>{}", with_figures ? heading : "");
     for (const auto& [number, line] : rows) {
       if (number != rows.begin()->first && !rows.contains(number - 1)) text += "\n<tr><td>&#8942;";
       text += fmt::format("\n<tr{}><td>{}<td>{}", marks_of(launch, {file, number}), number,
                           number - 1 < source.size() ? escaped(source[number - 1]) : "");
-      for (const std::string& cell : line != nullptr ? figures_of(*line) : std::array<std::string, 4>())
+      for (const std::string& cell :
+           line != nullptr && with_figures ? figures_of(*line) : std::array<std::string, 4>())
         text += "<td>" + cell;
     }
     text += "\n</table></div>\n";
@@ -143,6 +158,6 @@ class Page {
 
 }  // namespace
 
-std::string Report::html() const { return Page(by_kernel(*this)).text; }
+std::string Report::html() const { return Page(by_kernel(*this), host_faults).text; }
 
 }  // namespace anywarp::inspect

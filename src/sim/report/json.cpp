@@ -176,7 +176,7 @@ std::string Report::json() const {
   std::string text = fmt::format("{{\"format\": {}, \"launches\": [", format);
   for (const Launch& launch : launches)
     text += (&launch == launches.data() ? "\n" : ",\n") + to_json_line(launch);
-  return text + "\n]}\n";
+  return text + fmt::format("\n], \"host_faults\": {}}}\n", to_line(host_faults));
 }
 
 Report Report::from_json(const std::string& text) try {
@@ -185,6 +185,7 @@ Report Report::from_json(const std::string& text) try {
     reject("expected a report of format {}, but it has {}", format, json["format"].get<int>());
   Report report;
   Reader{json}("launches", report.launches);
+  if (json.contains("host_faults")) Reader{json}("host_faults", report.host_faults);
   return report;
 } catch (const Json::exception& error) {
   reject("the text is not a report of the inspector: {}", error.what());

@@ -64,14 +64,16 @@ std::string text_of(const Launches& launches) {
 
 }  // namespace
 
-std::string text_of(const std::vector<Launches>& kernels) {
+std::string text_of(const std::vector<Launches>& kernels, const std::vector<Fault>& host_faults) {
   std::string text;
   for (const Launches& launches : kernels) text += "\n" + text_of(launches);
+  if (!host_faults.empty()) text += "\nFaults on the host:\n";
+  for (const Fault& fault : host_faults) text += fmt::format("    {}\n", describe_on_host(fault));
   // Names come from the inspected program, and must not steer the terminal.
   std::ranges::replace_if(text, [](unsigned char c) { return c < ' ' && c != '\n'; }, ' ');
   return text;
 }
 
-std::string Report::text() const { return text_of(by_kernel(*this)); }
+std::string Report::text() const { return text_of(by_kernel(*this), host_faults); }
 
 }  // namespace anywarp::inspect

@@ -1,10 +1,15 @@
 #include "sim/stand_in/card.hpp"
 
+#include <fmt/format.h>
+
 #include <cstring>
+#include <fstream>
 #include <list>
+#include <set>
 
 #include "base/fail.hpp"
 #include "base/files.hpp"
+#include "base/process.hpp"
 #include "base/system.hpp"
 #include "sim/code/module.hpp"
 #include "sim/recorder.hpp"
@@ -67,6 +72,8 @@ struct Card {
   std::list<LazyModule> modules;
   std::map<const void*, std::pair<LazyModule*, std::string>> symbols;
   std::map<u64, std::pair<Allocation, Memory>> memory;
+  /// Where allocations began that were freed.
+  std::set<u64> freed;
   std::string printed;
 };
 
@@ -78,6 +85,18 @@ auto on_card(Work work) try {
   return work(card);
 } catch (const std::exception& error) {
   give_up(error.what());
+}
+
+/// Which call gave the allocation that begins there. It is none for a variable of the device.
+Memory origin_of(u64 begin) {
+  return on_card([&](const Card& card) {
+    const auto found = card.memory.find(begin);
+    return found != card.memory.end() ? found->second.second : Memory::none;
+  });
+}
+
+bool was_freed(u64 address) {
+  return on_card([&](const Card& card) { return card.freed.contains(address); });
 }
 
 }  // namespace
@@ -111,7 +130,10 @@ void expose(void* start, std::size_t bytes) {
 bool release(void* start, Memory kind) {
   return on_card([&](Card& card) {
     const auto found = card.memory.find(reinterpret_cast<u64>(start));
-    return found != card.memory.end() && found->second.second == kind && card.memory.extract(found);
+    if (found == card.memory.end() || found->second.second != kind) return false;
+    card.freed.insert(found->first);
+    card.memory.erase(found);
+    return true;
   });
 }
 
@@ -126,6 +148,55 @@ Memory memory_at(const void* address) {
 bool reaches(const void* start, std::size_t bytes) {
   const std::optional<Region> region = GlobalMemory::instance().find(reinterpret_cast<u64>(start));
   return region && region->holds(reinterpret_cast<u64>(start), bytes);
+}
+
+void report_fault(const char* kind, const char* message) {
+  const std::string line = fmt::format("{}\t{:#x}\t{}\n", kind, fmt::join(calls_in_program(), " "), message);
+  on_card([&](const Card& card) {
+    if (!(std::ofstream(card.exchange.host_faults(), std::ios::app) << line << std::flush))
+      fail(ErrorCode::io, "cannot write {}", card.exchange.host_faults().string());
+  });
+}
+
+void report_bad_free(const char* call, const void* start) {
+  constexpr std::array origins{"a variable of the device", "memory of cudaMalloc, which cudaFree frees",
+                               "memory of cudaMallocManaged, which cudaFree frees",
+                               "memory of cudaMallocHost, which cudaFreeHost frees",
+                               "registered memory, which cudaHostUnregister releases"};
+  const auto address = reinterpret_cast<u64>(start);
+  const std::optional<Region> region = GlobalMemory::instance().find(address);
+  std::string what =
+      was_freed(address) ? "memory that was already freed" : "a pointer that CUDA did not give";
+  if (region && region->begin != address) {
+    what = fmt::format("a pointer to byte {} of an allocation, not to its start", address - region->begin);
+  } else if (region) {
+    what = origins.at(static_cast<std::size_t>(origin_of(address)));
+  }
+  report_fault("bad-free", fmt::format("{} of {}", call, what).c_str());
+}
+
+bool check_range(const char* kind, const char* role, const void* start, std::size_t bytes, Side side) {
+  const auto refuse = [&](std::string_view reason) {
+    report_fault(kind, fmt::format("the {} {}", role, reason).c_str());
+    return false;
+  };
+  const auto address = reinterpret_cast<u64>(start);
+  if (start == nullptr) return refuse("is a null pointer");
+  const std::optional<Region> region = GlobalMemory::instance().find(address);
+  if (region && (side == Side::device || region->holds(address, 1))) {
+    if (!region->holds(address, bytes)) {
+      return refuse(fmt::format("takes {} bytes from byte {} of an allocation, which has {}", bytes,
+                                address - region->begin, region->bytes));
+    }
+    // CUDA leaves this undefined, and a card mostly makes the copy.
+    if (side == Side::host && origin_of(region->begin) == Memory::device)
+      refuse("is device memory, but the direction says that it is the host's");
+    return true;
+  }
+  if (side != Side::device && is_mapped(start, bytes)) return true;
+  if (was_freed(address)) return refuse("was already freed");
+  return refuse(side == Side::device ? "is not in an allocation of the device"
+                                     : "is not in the program's memory");
 }
 
 void* add_module(const void* fat_binary) {

@@ -32,6 +32,17 @@ Memory memory_at(const void* address);
 /// Whether kernels can reach all these bytes.
 bool reaches(const void* start, std::size_t bytes);
 
+/// Records a wrong call of the runtime, with where the program made it.
+void report_fault(const char* kind, const char* message);
+/// Says why `call` could not release that pointer.
+void report_bad_free(const char* call, const void* start);
+
+enum class Side : unsigned char { either, host, device };
+
+/// Whether a copy or a memset can use these bytes, which it says are on that side. What is wrong with them is
+/// reported as a fault of that kind, in which `role` names them.
+bool check_range(const char* kind, const char* role, const void* start, std::size_t bytes, Side side);
+
 /// Kernels and variables are known by the address of their counterpart on the host.
 void* add_module(const void* fat_binary);
 void add_symbol(void* module, const void* host, const char* name);

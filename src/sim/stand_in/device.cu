@@ -6,6 +6,32 @@ using Time = std::chrono::steady_clock::time_point;
 
 cudaError_t only_device(int device) { return answer(device == 0 ? cudaSuccess : cudaErrorInvalidDevice); }
 
+/// The streams and events that were created and not yet destroyed.
+class Handles {
+ public:
+  template <class Handle>
+  static cudaError_t add(Handle* place, const void* handle) {
+    const std::lock_guard<std::mutex> lock(all().mutex_);
+    all().live_.insert(handle);
+    return give(place, handle);
+  }
+
+  static cudaError_t remove(const void* handle, const char* otherwise) {
+    const std::lock_guard<std::mutex> lock(all().mutex_);
+    return all().live_.erase(handle) != 0 ? cudaSuccess
+                                          : fault("bad-free", otherwise, cudaErrorInvalidResourceHandle);
+  }
+
+ private:
+  static Handles& all() {
+    static Handles& handles = *new Handles;
+    return handles;
+  }
+
+  std::mutex mutex_;
+  std::set<const void*> live_;
+};
+
 }  // namespace
 
 cudaError_t cudaGetDeviceCount(int* count) { return give(count, 1); }
@@ -116,7 +142,7 @@ SUCCEEDS(cudaProfilerStop)
 
 cudaError_t cudaStreamCreate(cudaStream_t* stream) {
   static std::atomic<std::size_t> next{16};
-  return give(stream, next++);
+  return Handles::add(stream, (const void*)next++);
 }
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned) { return cudaStreamCreate(stream); }
 cudaError_t cudaStreamCreateWithPriority(cudaStream_t* stream, unsigned, int) {
@@ -127,7 +153,10 @@ cudaError_t cudaStreamQuery(cudaStream_t) { return synchronise(); }
 cudaError_t cudaStreamIsCapturing(cudaStream_t, cudaStreamCaptureStatus* status) {
   return give(status, cudaStreamCaptureStatusNone);
 }
-SUCCEEDS(cudaStreamDestroy)
+cudaError_t cudaStreamDestroy(cudaStream_t stream) {
+  return Handles::remove(stream,
+                         "cudaStreamDestroy of a stream that was already destroyed, or never created");
+}
 SUCCEEDS(cudaStreamWaitEvent)
 SUCCEEDS(cudaStreamAttachMemAsync)
 
@@ -151,7 +180,7 @@ cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t call
 
 // An event is a time on the host's clock, so it measures the simulator.
 
-cudaError_t cudaEventCreate(cudaEvent_t* event) { return give(event, new Time); }
+cudaError_t cudaEventCreate(cudaEvent_t* event) { return Handles::add(event, new Time); }
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned) { return cudaEventCreate(event); }
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t) {
   return give((Time*)event, Time::clock::now());
@@ -168,6 +197,8 @@ cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEve
 }
 
 cudaError_t cudaEventDestroy(cudaEvent_t event) {
-  delete (Time*)event;
-  return cudaSuccess;
+  const cudaError_t error =
+      Handles::remove(event, "cudaEventDestroy of an event that was already destroyed, or never created");
+  if (error == cudaSuccess) delete (Time*)event;
+  return error;
 }

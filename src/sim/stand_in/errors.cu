@@ -10,6 +10,7 @@
 #include <cstring>
 #include <map>
 #include <mutex>
+#include <set>
 #include <vector>
 
 namespace card = anywarp::sim::card;
@@ -27,6 +28,12 @@ std::atomic<cudaError_t> lasting_error{cudaSuccess};
 
 cudaError_t answer(cudaError_t error) { return error == cudaSuccess ? error : last_error = error; }
 cudaError_t valid_if(bool valid) { return answer(valid ? cudaSuccess : cudaErrorInvalidValue); }
+
+/// Programs often leave their calls unchecked, so the inspector is told too.
+cudaError_t fault(const char* kind, const char* message, cudaError_t error = cudaErrorInvalidValue) {
+  card::report_fault(kind, message);
+  return answer(error);
+}
 
 cudaError_t synchronise() {
   card::flush_printed();
@@ -53,6 +60,9 @@ const ErrorText& text_of(cudaError_t error) {
       TEXT(cudaErrorMemoryAllocation, "out of memory"),
       TEXT(cudaErrorInvalidConfiguration, "invalid configuration argument"),
       TEXT(cudaErrorInvalidSymbol, "invalid device symbol"),
+      TEXT(cudaErrorInvalidPitchValue, "invalid pitch argument"),
+      TEXT(cudaErrorInvalidMemcpyDirection, "invalid copy direction for memcpy"),
+      TEXT(cudaErrorInvalidResourceHandle, "invalid resource handle"),
       TEXT(cudaErrorInvalidDeviceFunction, "invalid device function"),
       TEXT(cudaErrorInvalidDevice, "invalid device ordinal"),
       TEXT(cudaErrorLaunchOutOfResources, "too many resources requested for launch"),

@@ -3,6 +3,7 @@
 namespace {
 
 using card::Memory;
+using card::Side;
 
 cudaError_t allocate(void** pointer, std::size_t bytes, Memory kind) {
   void* start = bytes != 0 ? card::allocate(bytes, kind) : nullptr;
@@ -10,16 +11,21 @@ cudaError_t allocate(void** pointer, std::size_t bytes, Memory kind) {
   return start == nullptr && bytes != 0 ? answer(cudaErrorMemoryAllocation) : given;
 }
 
-/// Memory that is said to be the device's, or that starts there, must lie there whole.
-bool is_sound(const void* start, std::size_t bytes, bool on_device) {
-  return start != nullptr &&
-         (card::reaches(start, bytes) || (!on_device && card::memory_at(start) == Memory::none));
+cudaError_t bad_free(const char* call, const void* pointer) {
+  card::report_bad_free(call, pointer);
+  return valid_if(false);
 }
 
-/// Programs often leave these calls unchecked.
-cudaError_t warn_unless(bool valid, const char* what) {
-  if (!valid) std::fprintf(stderr, "anywarp: %s\n", what);
-  return valid_if(valid);
+/// `on_device` is the direction, beside that from device to device, in which this end is the device's.
+Side side_of(cudaMemcpyKind direction, cudaMemcpyKind on_device) {
+  if (direction == cudaMemcpyDefault) return Side::either;
+  return direction == on_device || direction == cudaMemcpyDeviceToDevice ? Side::device : Side::host;
+}
+
+bool overlap_in_part(const void* to, const void* from, std::size_t bytes) {
+  const auto apart =
+      (std::size_t)std::max(to, from, std::less<>()) - (std::size_t)std::min(to, from, std::less<>());
+  return apart != 0 && apart < bytes;
 }
 
 std::size_t span_of(std::size_t pitch, std::size_t width, std::size_t height) {
@@ -27,11 +33,13 @@ std::size_t span_of(std::size_t pitch, std::size_t width, std::size_t height) {
 }
 
 template <class Copy>
-cudaError_t with_symbol(const void* symbol, std::size_t offset, std::size_t bytes, Copy copy) {
+cudaError_t copy_with_symbol(const void* symbol, std::size_t offset, std::size_t bytes, Copy copy) {
   const card::Variable variable = card::find_variable(symbol);
-  if (variable.start == nullptr) return answer(cudaErrorInvalidSymbol);
-  return offset <= variable.bytes && bytes <= variable.bytes - offset ? copy(variable.start + offset)
-                                                                      : valid_if(false);
+  if (variable.start == nullptr)
+    return fault("bad-copy", "the symbol is no variable of the device", cudaErrorInvalidSymbol);
+  if (offset > variable.bytes || bytes > variable.bytes - offset)
+    return fault("bad-copy", "the copy passes the end of its symbol");
+  return copy(variable.start + offset);
 }
 
 }  // namespace
@@ -58,18 +66,21 @@ cudaError_t cudaMallocPitch(void** pointer, std::size_t* pitch, std::size_t widt
 cudaError_t cudaFree(void* pointer) {
   const bool freed =
       pointer == nullptr || card::release(pointer, Memory::device) || card::release(pointer, Memory::managed);
-  return freed ? synchronise() : warn_unless(false, "cudaFree got a pointer that is not allocated");
+  return freed ? synchronise() : bad_free("cudaFree", pointer);
 }
 cudaError_t cudaFreeAsync(void* pointer, cudaStream_t) { return cudaFree(pointer); }
 cudaError_t cudaFreeHost(void* pointer) {
-  return valid_if(pointer == nullptr || card::release(pointer, Memory::pinned));
+  const bool freed = pointer == nullptr || card::release(pointer, Memory::pinned);
+  return freed ? cudaSuccess : bad_free("cudaFreeHost", pointer);
 }
 
 cudaError_t cudaHostRegister(void* start, std::size_t bytes, unsigned) {
   if (start != nullptr) card::expose(start, bytes);
   return valid_if(start != nullptr);
 }
-cudaError_t cudaHostUnregister(void* start) { return valid_if(card::release(start, Memory::registered)); }
+cudaError_t cudaHostUnregister(void* start) {
+  return card::release(start, Memory::registered) ? cudaSuccess : bad_free("cudaHostUnregister", start);
+}
 cudaError_t cudaHostGetDevicePointer(void** device, void* host, unsigned) {
   return card::reaches(host, 0) ? give(device, host) : valid_if(false);
 }
@@ -98,14 +109,20 @@ SUCCEEDS(cudaMemPrefetchAsync_v2)
 cudaError_t cudaMemcpy2DAsync(void* to, std::size_t to_pitch, const void* from, std::size_t from_pitch,
                               std::size_t width, std::size_t height, cudaMemcpyKind kind, cudaStream_t) {
   if (lasting_error != cudaSuccess || width == 0 || height == 0) return answer(lasting_error);
-  const bool valid = width <= std::min(to_pitch, from_pitch) &&
-                     is_sound(to, span_of(to_pitch, width, height),
-                              kind == cudaMemcpyHostToDevice || kind == cudaMemcpyDeviceToDevice) &&
-                     is_sound(from, span_of(from_pitch, width, height),
-                              kind == cudaMemcpyDeviceToHost || kind == cudaMemcpyDeviceToDevice);
-  for (std::size_t row = 0; valid && row < height; ++row)
+  if ((unsigned)kind > cudaMemcpyDefault)
+    return fault("bad-copy", "the direction is no cudaMemcpyKind", cudaErrorInvalidMemcpyDirection);
+  if (width > std::min(to_pitch, from_pitch))
+    return fault("bad-copy", "a row is wider than its pitch", cudaErrorInvalidPitchValue);
+  if (!card::check_range("bad-copy", "destination", to, span_of(to_pitch, width, height),
+                         side_of(kind, cudaMemcpyHostToDevice)) ||
+      !card::check_range("bad-copy", "source", from, span_of(from_pitch, width, height),
+                         side_of(kind, cudaMemcpyDeviceToHost)))
+    return valid_if(false);
+  if (overlap_in_part(to, from, width))
+    card::report_fault("bad-copy", "the source and the destination overlap");
+  for (std::size_t row = 0; row < height; ++row)
     std::memmove((char*)to + row * to_pitch, (const char*)from + row * from_pitch, width);
-  return warn_unless(valid, "a copy failed: it leaves its allocation, or has the wrong direction");
+  return cudaSuccess;
 }
 
 cudaError_t cudaMemcpy2D(void* to, std::size_t to_pitch, const void* from, std::size_t from_pitch,
@@ -125,9 +142,11 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaM
 
 cudaError_t cudaMemset2D(void* to, std::size_t pitch, int value, std::size_t width, std::size_t height) {
   if (lasting_error != cudaSuccess || width == 0 || height == 0) return answer(lasting_error);
-  const bool valid = width <= pitch && card::reaches(to, span_of(pitch, width, height));
-  for (std::size_t row = 0; valid && row < height; ++row) std::memset((char*)to + row * pitch, value, width);
-  return warn_unless(valid, "a memset failed: it leaves its allocation");
+  if (width > pitch) return fault("bad-memset", "a row is wider than its pitch");
+  if (!card::check_range("bad-memset", "destination", to, span_of(pitch, width, height), Side::device))
+    return valid_if(false);
+  for (std::size_t row = 0; row < height; ++row) std::memset((char*)to + row * pitch, value, width);
+  return cudaSuccess;
 }
 
 cudaError_t cudaMemset(void* to, int value, std::size_t bytes) {
@@ -169,12 +188,13 @@ cudaError_t cudaMemcpy3D(const cudaMemcpy3DParms* copy) {
 
 cudaError_t cudaMemcpyToSymbol(const void* symbol, const void* from, std::size_t bytes, std::size_t offset,
                                cudaMemcpyKind kind) {
-  return with_symbol(symbol, offset, bytes, [&](char* to) { return cudaMemcpy(to, from, bytes, kind); });
+  return copy_with_symbol(symbol, offset, bytes, [&](char* to) { return cudaMemcpy(to, from, bytes, kind); });
 }
 
 cudaError_t cudaMemcpyFromSymbol(void* to, const void* symbol, std::size_t bytes, std::size_t offset,
                                  cudaMemcpyKind kind) {
-  return with_symbol(symbol, offset, bytes, [&](char* from) { return cudaMemcpy(to, from, bytes, kind); });
+  return copy_with_symbol(symbol, offset, bytes,
+                          [&](char* from) { return cudaMemcpy(to, from, bytes, kind); });
 }
 
 cudaError_t cudaMemcpyToSymbolAsync(const void* symbol, const void* from, std::size_t bytes,
@@ -188,9 +208,11 @@ cudaError_t cudaMemcpyFromSymbolAsync(void* to, const void* symbol, std::size_t 
 }
 
 cudaError_t cudaGetSymbolAddress(void** address, const void* symbol) {
-  return with_symbol(symbol, 0, 0, [&](char* start) { return give(address, start); });
+  const card::Variable variable = card::find_variable(symbol);
+  return variable.start != nullptr ? give(address, variable.start) : answer(cudaErrorInvalidSymbol);
 }
 
 cudaError_t cudaGetSymbolSize(std::size_t* bytes, const void* symbol) {
-  return with_symbol(symbol, 0, 0, [&](char*) { return give(bytes, card::find_variable(symbol).bytes); });
+  const card::Variable variable = card::find_variable(symbol);
+  return variable.start != nullptr ? give(bytes, variable.bytes) : answer(cudaErrorInvalidSymbol);
 }
