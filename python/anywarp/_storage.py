@@ -1,6 +1,7 @@
 """The memory under arrays, and the stream that it is on."""
 
 import collections
+import os
 import threading
 
 from . import _core
@@ -30,6 +31,7 @@ class Loan(Memory):
 
     __slots__ = ()
     _returning: collections.deque[tuple[_core.Event, object]] = collections.deque()
+    _inherited: list[object] = []  # Freeing these would call the lender's driver.
     _lock = threading.RLock()  # The garbage collector may enter twice.
 
     def __del__(self) -> None:
@@ -41,3 +43,12 @@ class Loan(Memory):
         with cls._lock:
             while cls._returning and cls._returning[0][0].reached():
                 cls._returning.popleft()
+
+    @classmethod
+    def forget_parent(cls) -> None:
+        """A forked child can ask no driver about an event, and lacks any thread that held the lock."""
+        cls._inherited.append(cls._returning)
+        cls._returning, cls._lock = collections.deque(), threading.RLock()
+
+
+os.register_at_fork(after_in_child=Loan.forget_parent)

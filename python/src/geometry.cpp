@@ -25,7 +25,7 @@ nb::bytearray bytes_of(const std::vector<T>& elements) {
 
 template <class Read>
 auto without_gil(Read read) {
-  const nb::gil_scoped_release released;
+  const WithoutGil released;
   return read();
 }
 
@@ -147,7 +147,7 @@ void bind_stereo(nb::module_& module) {
           plans.emplace_back(plan.sources, plan.range.nearest, plan.range.farthest);
         return plans;
       },
-      nb::call_guard<nb::gil_scoped_release>());
+      nb::call_guard<WithoutGil>());
   module.def("find_depth",
              queued(+[](Stream& stream, bool refine, const aw::Photo& reference, const Photos& sources,
                         double nearest, double farthest, const aw::DepthMap& out, aw::StereoQuality quality,

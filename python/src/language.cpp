@@ -1,7 +1,6 @@
 // The kernel language on untyped values.
 
 #include <nanobind/stl/array.h>
-#include <nanobind/stl/function.h>
 #include <nanobind/stl/pair.h>
 
 #include <set>
@@ -14,7 +13,7 @@ namespace {
 using Nodes = std::vector<Node>;
 using Any = aw::Value<aw::Dynamic>;
 using AxisPairs = std::vector<std::pair<Node, Node>>;
-using Pairwise = std::function<Nodes(Nodes, Nodes)>;
+using Pairwise = nb::callable;
 
 Pack pack_of(const Nodes& nodes) { return {nodes.begin(), nodes.end()}; }
 
@@ -36,7 +35,9 @@ struct Indices {
 };
 
 Combine combine_by(const Pairwise& op) {
-  return [&](const Pack& left, const Pack& right) { return pack_of(op(nodes_of(left), nodes_of(right))); };
+  return [&](const Pack& left, const Pack& right) {
+    return pack_of(call_python<Nodes>(op, nodes_of(left), nodes_of(right)));
+  };
 }
 
 /// A kernel is traced inside a launch, which lends it the function. So it holds no Python object itself.
@@ -49,8 +50,8 @@ struct Kernel {
                            .fuse_multiply_add = fuse_multiply_add,
                            .bounds_checks = bounds_checks},
                           [] {
-                            const nb::gil_scoped_acquire held;
-                            (*launched_body)();
+                            const WithGil held;
+                            call_python(*launched_body);
                           })) {}
 
   /// Views come before numbers, which are given as their bits.
@@ -175,8 +176,9 @@ void bind_language(nb::module_& module) {
         for (std::size_t i = 0; i < bits.size(); ++i) function.arguments.at(i) = bits[i];
         return function;
       });
-  module.def("trace", [](const Types& inputs, const std::function<Nodes(Nodes)>& body) {
-    return trace_function(inputs, [&](const Pack& scalars) { return pack_of(body(nodes_of(scalars))); });
+  module.def("trace", [](const Types& inputs, const nb::callable& body) {
+    return trace_function(
+        inputs, [&](const Pack& scalars) { return pack_of(call_python<Nodes>(body, nodes_of(scalars))); });
   });
   nb::class_<Kernel>(module, "Kernel")
       .def(nb::init<const Extent&, const std::string&, bool, bool>())

@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "base/fail.hpp"
+#include "base/fork.hpp"
 #include "base/hash.hpp"
 
 namespace anywarp::lang {
@@ -49,7 +50,7 @@ class Messages {
   }
 
  private:
-  std::mutex mutex_;
+  ShortMutex<> mutex_;
   std::unordered_map<u32, Message> table_;
 };
 

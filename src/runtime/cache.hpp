@@ -6,6 +6,7 @@
 #include <shared_mutex>
 #include <unordered_map>
 
+#include "base/fork.hpp"
 #include "base/integer.hpp"
 
 namespace anywarp::runtime {
@@ -37,7 +38,7 @@ class Cache {
   std::shared_ptr<void> find(u64 key);
   std::shared_ptr<void> keep(u64 key, const std::shared_ptr<void>& object, std::size_t bytes);
 
-  std::shared_mutex mutex_;
+  ShortMutex<std::shared_mutex> mutex_;
   std::unordered_map<u64, Entry> entries_;
   std::size_t bytes_ = 0;
   u64 insertions_ = 0;

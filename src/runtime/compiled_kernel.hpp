@@ -51,7 +51,7 @@ class TracedKernel {
   DeviceState& device_;
   ir::Program program_;
   Shell shell_;
-  std::mutex mutex_;
+  LongMutex mutex_;
   std::array<Form, 2> forms_;
 };
 

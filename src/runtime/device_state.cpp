@@ -137,7 +137,7 @@ DeviceStatistics DeviceState::statistics() const {
 
 runtime::DeviceState& Device::state() const {
   if (!state_) reject("the device handle was moved from");
-  require_not_forked();
+  if (forked() && state_->info().api != Api::cpu) require_not_forked();
   return *state_;
 }
 

@@ -55,7 +55,7 @@ class DeviceState {
 
  private:
   DiskCache disk_cache_;
-  std::shared_mutex mutex_;
+  ShortMutex<std::shared_mutex> mutex_;
   std::unordered_map<u64, std::shared_ptr<void>> remembered_;
   std::atomic<u64> compiled_ = 0;
   std::atomic<u64> from_disk_ = 0;

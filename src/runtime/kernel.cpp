@@ -80,7 +80,7 @@ class detail::KernelState {
 
  private:
   std::function<void()> body_;
-  std::mutex mutex_;
+  LongMutex mutex_;
   std::map<u64, runtime::UsersKernel> by_device_;
 };
 

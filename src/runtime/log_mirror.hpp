@@ -25,7 +25,7 @@ class LogMirrors {
 
  private:
   struct Spares {
-    std::mutex mutex;
+    ShortMutex<> mutex;
     std::vector<std::unique_ptr<driver::Memory>> headers;
   };
 

@@ -1,14 +1,14 @@
 #include "anywarp/stream.hpp"
 
 #include "base/fail.hpp"
-#include "base/system.hpp"
+#include "base/fork.hpp"
 #include "runtime/stream_state.hpp"
 
 namespace anywarp {
 
 const runtime::EventState& Event::state() const {
   if (!state_) reject("the event was moved from");
-  require_not_forked();
+  if (forked()) state_->device.state();  // It throws unless the device is the cpu.
   return *state_;
 }
 
@@ -37,7 +37,7 @@ Stream::Stream(const Device& device)
 
 runtime::StreamState& Stream::state() const {
   if (!state_) reject("the stream was moved from");
-  require_not_forked();
+  if (forked()) state_->device.state();  // It throws unless the device is the cpu.
   return *state_;
 }
 

@@ -39,7 +39,7 @@ StreamState::StreamState(Device owner, std::unique_ptr<driver::Queue> queue)
       state_(device.state()),
       timeline_(std::make_shared<Timeline>(std::move(queue))),
       staging_(state_.pool, *timeline_) {
-  wait_at_exit(timeline_);
+  if (!is_synchronous(state_.info().api)) wait_at_exit(timeline_);
 }
 
 StreamState::~StreamState() {

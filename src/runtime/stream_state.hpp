@@ -183,6 +183,13 @@ class StreamState {
   std::optional<std::string> awaited_fault_;
   /// In checked mode, the buffers written since the last wait.
   std::set<std::shared_ptr<Buffer>> written_;
+
+  /// A forked child may use a stream on which another thread of its parent was in a call.
+  ForkHandler abandon_call_{{.in_child = [this] {
+    if (call_depth_ != 0)
+      start_afresh(call_depth_, profiled_, in_command_, slot_values_, wanted_kernels_, queued_kernels_,
+                   written_);
+  }}};
 };
 
 }  // namespace anywarp::runtime

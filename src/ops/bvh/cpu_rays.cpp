@@ -87,12 +87,9 @@ class Batch {
   Batch(const HostJob<Primitives>& job, u32 first, u32 end)
       : job_(job), next_(first), end_(end), unfinished_(end - first) {}
 
-  ANYWARP_VECTORISED [[gnu::flatten]] void run() {
+  void run() {
     for (u32 lane = 0; lane < width; ++lane) start_next(lane);
-    while (unfinished_ != 0) {
-      for (u32 at_leaves = descend(); at_leaves != 0; at_leaves &= at_leaves - 1)
-        intersect(std::countr_zero(at_leaves));
-    }
+    for (advance(); unfinished_ != 0; advance()) interruption_point();
   }
 
  private:
@@ -105,6 +102,14 @@ class Batch {
     std::optional<Intersector<Host, Primitives>> intersector;
     std::array<u32, most_depth + 3> stack;
   };
+
+  /// Takes a bounded number of steps, since a ray may have to visit the whole tree.
+  ANYWARP_VECTORISED [[gnu::flatten]] void advance() {
+    for (u32 step = 0; step < 4096 && unfinished_ != 0; ++step) {
+      for (u32 at_leaves = descend(); at_leaves != 0; at_leaves &= at_leaves - 1)
+        intersect(std::countr_zero(at_leaves));
+    }
+  }
 
   /// With no ray left, the lane idles on one that enters nothing.
   void start_next(u32 i) {

@@ -108,6 +108,7 @@ class Search {
     };
     while_loop([&] { return next_ != no_child; },
                [&] {
+                 let_host_be_interrupted();
                  Mut<Side, u32> steps = 0;
                  while_loop([&] { return next_ < leaf_bit && steps++ < steps_in_a_round; }, descend);
                  when(next_ >= leaf_bit && next_ != no_child, [&] {
@@ -118,6 +119,14 @@ class Search {
                });
   }
 
+  /// One query may have to visit the whole tree.
+  void let_host_be_interrupted() {
+    if constexpr (on_host<Side>) {
+      if (++rounds_ % 2048 == 0) interruption_point();
+    }
+  }
+
+  u32 rounds_ = 0;
   Mut<Side, u32> next_ = 0;
   Mut<Side, u32>* steps_;
 };

@@ -1,38 +1,14 @@
-// The CPU multiplies with a CBLAS. It is loaded at the first product, since OpenBLAS starts a thread for each
-// core as it loads, which a program that never needs it should not pay for.
+// The CPU multiplies with a CBLAS.
 
 #include "base/parallel.hpp"
-#include "base/system.hpp"
 #include "ops/common/host.hpp"
 #include "ops/elementwise/transform.hpp"
+#include "ops/gemm/blas.hpp"
 #include "ops/gemm/problem.hpp"
 #include "ops/segmented/segments.hpp"
 
 namespace anywarp::ops {
 namespace {
-
-constexpr int row_major = 101;
-constexpr int as_it_is = 111;
-constexpr int transposed = 112;
-
-template <class T>
-using BlasGemm = void(int, int, int, int, int, int, T, const T*, int, const T*, int, T, T*, int);
-
-template <class T>
-BlasGemm<T>* blas_gemm() {
-  static BlasGemm<T>* const function = [] {
-    // The first is the wheel's way to its own OpenBLAS.
-    for (const char* name : {"libanywarp-blas.so", "libopenblas.so.0", "libcblas.so.3", "libblas.so.3"}) {
-      if (const auto library = SharedLibrary::open(name)) {
-        BlasGemm<T>* found = nullptr;
-        library->load(found, std::is_same_v<T, float> ? "cblas_sgemm" : "cblas_dgemm");
-        return found;
-      }
-    }
-    fail(ErrorCode::unsupported, "gemm: the cpu device needs a CBLAS, and none was found: install OpenBLAS");
-  }();
-  return function;
-}
 
 /// The leading dimension, if BLAS can take a stack as dense along `inner`. Else zero.
 int leading_dimension(const RawView& stack, std::size_t inner) {
@@ -62,13 +38,18 @@ RawView widen(const Call& call, const Factor& factor) {
   const i64 step = source.strides[2] / static_cast<i64>(sizeof(T));
   const std::size_t per_scale = inner == 2 ? scale_block_size : factor.lines_per_scale;
   const std::size_t all_lines = copy.size() / length;
-  const std::size_t lines_a_task = ceil_div(1 << 16, length);
+  constexpr std::size_t piece = 1 << 16;
+  const std::size_t lines_a_task = ceil_div(piece, length);
   parallel_for(ceil_div(all_lines, lines_a_task), [&](std::size_t task) {
     for (std::size_t i = task * lines_a_task; i < std::min((task + 1) * lines_a_task, all_lines); ++i) {
       const std::size_t line = i % lines;
       const T* from = element_at<const T>(source, i / lines, line, 0);
       Sum* to = element_at<Sum>(copy, i / lines, line, 0);
-      for (std::size_t j = 0; j < length; ++j) to[j] = static_cast<Sum>(from[static_cast<i64>(j) * step]);
+      for (std::size_t first = 0; first < length; first += piece) {
+        if (first != 0) interruption_point();
+        for (std::size_t j = first; j < std::min(first + piece, length); ++j)
+          to[j] = static_cast<Sum>(from[static_cast<i64>(j) * step]);
+      }
       for (std::size_t j = 0; factor.scales && j < length; j += per_scale) {
         const auto [row, k] = inner == 2 ? std::pair(line, j) : std::pair(j, line);
         const float scale = *element_at<const float>(*factor.scales, i / lines, row / factor.lines_per_scale,
@@ -91,17 +72,19 @@ RawView for_blas(const Call& call, const Factor& factor) {
   });
 }
 
+/// `inner` is the axis along which the stack is dense.
+template <class T>
+BlasMatrix<T> blas_matrix(const RawView& stack, std::size_t inner, bool is_row_major) {
+  return {element_at<T>(stack, 0, 0, 0), static_cast<std::size_t>(leading_dimension(stack, inner)),
+          is_row_major, stack.strides[0] / static_cast<i64>(sizeof(T))};
+}
+
 template <class T>
 void call_blas(const RawView& a, const RawView& b, const RawView& c, double alpha, double beta) {
-  const auto extent = [](std::size_t value) { return static_cast<int>(value); };
-  for (std::size_t i = 0; i < c.shape[0]; ++i) {
-    blas_gemm<T>()(row_major, inner_axis(a) == 2 ? as_it_is : transposed,
-                   inner_axis(b) == 2 ? transposed : as_it_is, extent(c.shape[1]), extent(c.shape[2]),
-                   extent(a.shape[2]), static_cast<T>(alpha), element_at<const T>(a, i, 0, 0),
-                   leading_dimension(a, inner_axis(a)), element_at<const T>(b, i, 0, 0),
-                   leading_dimension(b, inner_axis(b)), static_cast<T>(beta), element_at<T>(c, i, 0, 0),
-                   leading_dimension(c, 2));
-  }
+  multiply_by_blas<T>({c.shape[0], c.shape[1], c.shape[2], a.shape[2]},
+                      blas_matrix<const T>(a, inner_axis(a), inner_axis(a) == 2),
+                      blas_matrix<const T>(b, inner_axis(b), inner_axis(b) != 2), blas_matrix<T>(c, 2, true),
+                      static_cast<T>(alpha), static_cast<T>(beta));
 }
 
 /// Matrices, and rows of each.
@@ -136,7 +119,6 @@ void multiply(const Call& call, const Problem& problem) {
   call.state.use(*whole.c.buffer, true);
 
   const auto multiply_part = [&](const Part& part) {
-    interruption_point();
     const auto cut = [&](const RawView& stack) {
       return stack.slice(0, part.matrix, part.end_matrix).slice(1, part.row, part.end_row);
     };
@@ -150,14 +132,10 @@ void multiply(const Call& call, const Problem& problem) {
     finish_sums(call, sums, to);
   };
 
-  // What BLAS cannot finish by itself goes through scratch, a panel at a time. Other panels are long, and
-  // only let the call be interrupted.
-  constexpr std::size_t panel_products = std::size_t{1} << 36;
+  // What BLAS cannot finish by itself goes through scratch, a panel at a time.
   constexpr std::size_t panel_elements = 1 << 22;
   constexpr std::size_t least_panel_rows = 512;
-  const std::size_t rows = std::max(
-      (direct ? panel_products / std::max<std::size_t>(a.shape[2], 1) : panel_elements) / problem.n(),
-      least_panel_rows);
+  const std::size_t rows = direct ? problem.m() : std::max(panel_elements / problem.n(), least_panel_rows);
   const std::size_t matrices = ceil_div(panel_elements, problem.m() * problem.n());
   for (const Part& part : parts_of(call, problem)) {
     for (std::size_t matrix = part.matrix; matrix < part.end_matrix; matrix += matrices) {
