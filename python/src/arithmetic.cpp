@@ -1,8 +1,45 @@
 // Arithmetic on untyped values.
 
+#include <nanobind/stl/array.h>
+
+#include <anywarp/detail/numerics.hpp>
+
 #include "binding.hpp"
 
 namespace binding {
+namespace {
+
+using Scalar = aw::Value<aw::Dynamic>;
+using NodePair = std::array<Node, 2>;
+
+/// A function of complex numbers, as one of their real and imaginary parts.
+template <class... Operands>
+auto on_parts(TracedComplex (*function)(const Operands&...)) {
+  return [function](const std::conditional_t<true, NodePair, Operands>&... parts) {
+    const TracedComplex result = function(Operands{Scalar(parts[0]), Scalar(parts[1])}...);
+    return NodePair{result.real.node(), result.imag.node()};
+  };
+}
+
+void bind_numerics(nb::module_& module) {
+  module.def("float_remainder", float_remainder);
+  module.def("common_logarithm", common_logarithm);
+  module.def("hypotenuse", hypotenuse);
+  module.def("floor_divmod", [](Node x, Node y) {
+    const auto [quotient, remainder] = floor_divmod(Scalar(x), Scalar(y));
+    return NodePair{quotient.node(), remainder.node()};
+  });
+  module.def("integer_power",
+             [](Node base, Node exponent) { return integer_power(Scalar(base), Scalar(exponent)).node(); });
+  module.def("complex_divide", on_parts(complex_divide));
+  module.def("complex_reciprocal", on_parts(complex_reciprocal));
+  module.def("complex_sqrt", on_parts(complex_sqrt));
+  module.def("complex_exp", on_parts(complex_exp));
+  module.def("complex_power", on_parts(complex_power));
+  module.def("convert_bits", convert_bits);
+}
+
+}  // namespace
 
 void bind_arithmetic(nb::module_& module) {
   nb::enum_<Op> ops(module, "Op");
@@ -61,6 +98,7 @@ void bind_arithmetic(nb::module_& module) {
   module.def("logical_not", logical_not);
   module.def("choose", nb::overload_cast<Node, Node, Node>(choose));
   module.def("multiply_add", multiply_add);
+  bind_numerics(module);
 }
 
 }  // namespace binding

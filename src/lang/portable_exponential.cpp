@@ -24,31 +24,43 @@ Any power_of_two(const Format& format, const Value<i32>& exponent) {
   return bit_cast(cast(exponent + format.bias, format.integer) << format.fraction_bits, format.type);
 }
 
-/// `x * 2^exponent`, in two steps so that it overflows and underflows as it should.
-Any scale(const Any& x, const Value<i32>& exponent) {
-  const Format format(x);
-  const Value<i32> half = exponent >> 1;
-  return x * power_of_two(format, half) * power_of_two(format, exponent - half);
+/// e^r - 1 - r + addend, for |r| up to ln 2 / 2.
+Any exp_tail(const Any& r, const Any& addend) {
+  return fma(r * r, series(r, Format(r).wide ? 12 : 6, [](int k) { return inverse_factorial(k + 2); }),
+             addend);
 }
 
-/// e^r - 1 for |r| up to ln 2 / 2.
-Any small_expm1(const Any& r) {
-  return fma(r * r, series(r, Format(r).wide ? 12 : 6, [](int k) { return inverse_factorial(k + 2); }), r);
-}
+Any small_expm1(const Any& r) { return exp_tail(r, r); }
 
 /// A power of two beyond which every result is zero or infinite.
 double exponent_bound(const Format& format) { return format.bias + format.fraction_bits + 4; }
 
-/// e^(high + low), where `low` holds what did not fit in `high`.
-Any exp_of_sum(const Any& high, const Any& low) {
-  const Format format(high);
-  const SplitLn2 split(format);
-  const double bound = exponent_bound(format) * ln2;
-  const Value<bool> beyond = abs(high) > bound;
-  const Any x = select(beyond, copysign(bound, high), high);
-  const Any extra = select(beyond, 0, low);
-  const Any k = rint((x + extra) * log2e);
-  return scale(1 + small_expm1((x - k * split.high) + (extra - k * split.low)), k);
+/// An exponent `high + low`, where `low` holds what did not fit in `high`, as `k ln 2 + head + tail`.
+struct ReducedExponent {
+  ReducedExponent(const Any& high, const Any& low) {
+    const Format format(high);
+    const SplitLn2 split(format);
+    const double bound = exponent_bound(format) * ln2;
+    const Value<bool> beyond = abs(high) > bound;
+    const Any x = select(beyond, copysign(bound, high), high);
+    const Any extra = select(beyond, 0, low);
+    k = rint((x + extra) * log2e);
+    head = x - k * split.high;
+    tail = extra - k * split.low;
+  }
+
+  Any k;
+  Any head;
+  Any tail;
+};
+
+/// It carries each rounding error to the last addition, so that a result which the type holds is exact.
+Any precise_exp(const ReducedExponent& exponent) {
+  const Any r = exponent.head + exponent.tail;
+  const Any lost = (exponent.head - r) + exponent.tail;
+  const Any rough = 1 + r;
+  const Any rest = ((1 - rough) + r) + exp_tail(r, lost * rough);
+  return scale(rough + rest, exponent.k);
 }
 
 /// A positive, finite x as 2^exponent * (1 + f), with 1 + f between sqrt(1/2) and sqrt(2).
@@ -56,13 +68,9 @@ Any exp_of_sum(const Any& high, const Any& low) {
 struct Logarithm {
   explicit Logarithm(const Any& x) {
     const Format format(x);
-    const int lift = format.fraction_bits + 1;
-    const Value<bool> subnormal = x < std::ldexp(1.0, 1 - format.bias);
-    const Any bits = bit_cast(select(subnormal, x * std::ldexp(1.0, lift), x), format.integer);
-    const Any power =
-        (bits - bit_cast(format.number(std::numbers::sqrt2 / 2), format.integer)) >> format.fraction_bits;
-    exponent = cast(cast<i32>(power) - select(subnormal, lift, 0), format.type);
-    f = bit_cast(bits - (power << format.fraction_bits), format.type) - 1;
+    const NearOne parts(x);
+    exponent = parts.exponent;
+    f = parts.factor - 1;
     s = f / (2 + f);
     const Any z = s * s;
     tail = z * series(z, format.wide ? 11 : 5, [](int k) { return 2.0 / (2 * k + 3); });
@@ -79,12 +87,6 @@ struct Logarithm {
 Any with_log_edges(const Any& x, const Any& ordinary) {
   const Any at_edge = select(x == 0, -infinity, select(x < 0, not_a_number, x));
   return select(x > 0 && x < infinity, ordinary, at_edge);
-}
-
-/// The leading half of the significand: the product of two such numbers is exact.
-Any upper_half(const Any& x) {
-  const Format format(x);
-  return bit_cast(bit_cast(x, format.integer) & -(1 << (format.fraction_bits / 2 + 1)), format.type);
 }
 
 /// x^y for positive, finite x. The logarithm is carried in two parts, since y magnifies its error.
@@ -104,12 +106,32 @@ Any positive_pow(const Any& x, const Any& y) {
   const Any log_low = (rough - log_high) + rest;
 
   const Any y_high = upper_half(y);
-  return exp_of_sum(y_high * log_high, (y - y_high) * log_high + y * log_low);
+  return precise_exp({y_high * log_high, (y - y_high) * log_high + y * log_low});
 }
 
 }  // namespace
 
-Any exp(const Any& x) { return exp_of_sum(x, Format(x).number(0)); }
+Any scale(const Any& x, const Value<i32>& exponent) {
+  const Format format(x);
+  const Value<i32> half = exponent >> 1;
+  return x * power_of_two(format, half) * power_of_two(format, exponent - half);
+}
+
+NearOne::NearOne(const Any& x) {
+  const Format format(x);
+  const int lift = format.fraction_bits + 1;
+  const Value<bool> subnormal = x < std::ldexp(1.0, 1 - format.bias);
+  const Any bits = bit_cast(select(subnormal, x * std::ldexp(1.0, lift), x), format.integer);
+  const Any power =
+      (bits - bit_cast(format.number(std::numbers::sqrt2 / 2), format.integer)) >> format.fraction_bits;
+  exponent = cast(cast<i32>(power) - select(subnormal, lift, 0), format.type);
+  factor = bit_cast(bits - (power << format.fraction_bits), format.type);
+}
+
+Any exp(const Any& x) {
+  const ReducedExponent exponent(x, Format(x).number(0));
+  return scale(1 + small_expm1(exponent.head + exponent.tail), exponent.k);
+}
 
 Any exp2(const Any& x) {
   const double bound = exponent_bound(Format(x));

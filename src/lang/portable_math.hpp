@@ -39,6 +39,23 @@ struct Format {
   int bias;
 };
 
+/// `x * 2^exponent`, in two steps so that it overflows and underflows as it should.
+Any scale(const Any& x, const Value<i32>& exponent);
+
+/// A positive, finite float as `factor * 2^exponent`, with the factor between sqrt(1/2) and sqrt(2).
+struct NearOne {
+  explicit NearOne(const Any& x);
+
+  Any exponent;
+  Any factor;
+};
+
+/// The leading half of the significand: the product of two such numbers is exact.
+inline Any upper_half(const Any& x) {
+  const Format format(x);
+  return bit_cast(bit_cast(x, format.integer) & -(1 << (format.fraction_bits / 2 + 1)), format.type);
+}
+
 /// The sum of `coefficient(k) * x^k` for `k` below `terms`.
 template <class Coefficient>
 Any series(const Any& x, int terms, Coefficient coefficient) {

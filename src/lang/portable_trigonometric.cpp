@@ -34,6 +34,20 @@ Angle reduce_small(const Any& x) {
   return {cast<u32>(k), ((x - k * first) - k * second) - k * third};
 }
 
+/// So many words of `two_over_pi` from word `first` on, which is below 2^`index_bits`. Selections move the
+/// table by each bit of the index in turn, since lavapipe takes seconds to compile an indexed table.
+std::vector<Value<u32>> words_of_two_over_pi(const Value<u32>& first, int index_bits, std::size_t count) {
+  std::vector<Value<u32>> words(two_over_pi.begin(), two_over_pi.end());
+  for (int bit = index_bits - 1; bit >= 0; --bit) {
+    const std::size_t step = std::size_t{1} << bit;
+    const Value<bool> moves = (first >> bit & 1) != 0;
+    for (std::size_t i = 0; i < count + step - 1 && i + step < words.size(); ++i)
+      words[i] = select(moves, words[i + step], words[i]);
+  }
+  words.resize(count);
+  return words;
+}
+
 /// Payne and Hanek's reduction: the significand times the only bits of 2 / pi that affect the result
 /// modulo 4, as a fixed-point number with two bits before the point.
 Angle reduce_large(const Any& x) {
@@ -44,9 +58,9 @@ Angle reduce_large(const Any& x) {
   const Value<u32> start =
       cast<u32>(bits >> format.fraction_bits) + (62 - format.bias - format.fraction_bits);
 
-  const Constant<u32> table(two_over_pi);
+  const std::vector<Value<u32>> table = words_of_two_over_pi(start / 32, format.wide ? 6 : 3, limbs + 1);
   const auto window = [&](int limb) -> Value<u64> {  // Limb 0 is the least significant.
-    const Value<u32> word = start / 32 + (limbs - 1 - limb);
+    const int word = limbs - 1 - limb;
     return high_word(join_words(table[word + 1], table[word]) << (start % 32));
   };
   std::vector<Value<u32>> product(limbs, 0);
