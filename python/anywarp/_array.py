@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
@@ -22,6 +22,7 @@ from ._storage import Loan, Memory
 #: A NumPy array or what converts to one, an `Array`, or a tensor with DLPack. A result is of its operands' kind.
 AnyArray: TypeAlias = Any
 Shape: TypeAlias = tuple[int, ...]
+Order: TypeAlias = Literal["C", "F"]
 
 _NOTHING = np.empty(1, "V0")
 
@@ -33,6 +34,27 @@ def as_shape(given: int | Sequence[int]) -> Shape:
     if math.prod(filter(None, shape)) >= 1 << 63:
         raise ValueError(f"the shape {shape} has more elements than any array")
     return shape
+
+
+def _by_columns(order: Order) -> bool:
+    if order not in ("C", "F"):
+        raise ValueError(f"expected 'C' or 'F' as the order, but got {order!r}")
+    return order == "F"
+
+
+def _indices(key: Any) -> tuple[Any, ...]:
+    return key if isinstance(key, tuple) else (key,)
+
+
+def _is_element(part: Array, key: Any) -> bool:
+    """Whether the key that gave this part has an integer for each axis, and nothing else."""
+    return not part._shape and not any(index is ... for index in _indices(key))
+
+
+def _is_integer(index: Any) -> bool:
+    if isinstance(index, Scalar):
+        return index.dtype.kind in "iu"
+    return isinstance(index, int | np.integer) and not isinstance(index, bool)
 
 
 def _method(name: str) -> Callable[..., Any]:
@@ -115,11 +137,15 @@ class Array(Operators):
 
     @property
     def imag(self) -> Array:
-        return self._part(1) if self._dtype.kind == "c" else anywarp.zeros_like(self)
+        if self._dtype.kind == "c":
+            return self._part(1)
+        zeros = anywarp.zeros_like(self)
+        zeros._memory.writable = False
+        return zeros
 
     def _part(self, number: int) -> Array:
         part = np.dtype(self._dtype.char.lower())
-        return Array(self._view.field(STORED[part][0], number * part.itemsize), self._memory, self._shape, part)
+        return type(self)(self._view.field(STORED[part][0], number * part.itemsize), self._memory, self._shape, part)
 
     def view(self, dtype: Any) -> Array:
         """The same bits as another type of the same size."""
@@ -128,16 +154,33 @@ class Array(Operators):
             raise ValueError(f"view: expected real types of one size, but got {self._dtype} and {other}")
         return self._laid_as(self._layout(), other)
 
-    def reshape(self, *shape: Any) -> Array:
-        """A view of a contiguous array, and otherwise a copy. One extent may be -1."""
+    def reshape(self, *shape: Any, order: Order = "C", copy: bool | None = None) -> Array:
+        """A view wherever the strides allow one, and otherwise a copy. One extent may be -1."""
         wanted = np.empty(self._shape, "V0").reshape(*shape).shape
+        if _by_columns(order):
+            return self.T.reshape(wanted[::-1], copy=copy).T
+        if copy:
+            return self.copy().reshape(wanted)
         if wanted == self._shape:
             return self
-        dense = self if self._view.is_contiguous else self.copy()
-        return Array(dense._view.reshape(wanted), dense._memory, wanted, self._dtype)
+        if self._view.is_contiguous:
+            return Array(self._view.reshape(wanted), self._memory, wanted, self._dtype)
+        try:
+            layout = self._layout().reshape(wanted, copy=False)
+        except ValueError:
+            if copy is False:
+                raise
+            return self.copy().reshape(wanted)
+        return self._laid_as(layout)
 
-    def ravel(self) -> Array:
-        return self.reshape(-1)
+    def ravel(self, order: Order = "C") -> Array:
+        """Its elements along one axis, side by side: a view if they lie so already, and otherwise a copy."""
+        ordered = self.T if _by_columns(order) else self
+        return ordered.reshape(-1, copy=not ordered._view.is_contiguous)
+
+    def flatten(self, order: Order = "C") -> Array:
+        """As `ravel`, but always a copy."""
+        return self.reshape(-1, order=order, copy=True)
 
     def transpose(self, *axes: Any) -> Array:
         """A view. `anywarp.transpose` moves the elements."""
@@ -156,8 +199,11 @@ class Array(Operators):
         return self.transpose([*(axis for axis in range(self.ndim) if axis not in moved), *moved])
 
     def __getitem__(self, key: Any) -> Array:
-        """A view by integers, slices, None and `...`; or a copy by one array of booleans or integers."""
-        if isinstance(key, Array | list) or getattr(key, "ndim", 0) > 0:
+        """A view by integers, slices, None and `...`; or a copy by one array of booleans or integers.
+
+        An integer for each axis gives the element's value, which later writes to the array do not change.
+        """
+        if (isinstance(key, Array | list) and not _is_integer(key)) or getattr(key, "ndim", 0) > 0:
             chosen = anywarp.asarray(key, device=self.device)
             if chosen.dtype.kind != "b":
                 return anywarp.take(self, chosen, axis=0)
@@ -165,20 +211,23 @@ class Array(Operators):
                 raise IndexError(f"a mask of shape {chosen.shape} does not fit an array of shape {self._shape}")
             rows = self.reshape(chosen.size, *self._shape[chosen.ndim :])
             return anywarp.compress(chosen.ravel(), rows, axis=0)
-        return self._sliced(key)
+        part = self._sliced(key)
+        return Scalar.of(part.copy()) if _is_element(part, key) else part
 
     def _sliced(self, key: Any) -> Array:
-        parts = key if isinstance(key, tuple) else (key,)
-        for part in parts:
-            if isinstance(part, bool) or not (
-                part is None or part is ... or isinstance(part, slice | int | np.integer)
-            ):
+        parts = []
+        for part in _indices(key):
+            if not (part is None or part is ... or isinstance(part, slice) or _is_integer(part)):
                 raise IndexError(f"expected integers, slices, None or ... as an index, but got {type(part).__name__}")
-        return self._laid_as(self._layout()[parts if ... in parts else (*parts, ...)])
+            parts.append(int(part) if isinstance(part, Scalar) else part)
+        return self._laid_as(self._layout()[tuple(parts if ... in parts else (*parts, ...))])
 
     def __setitem__(self, key: Any, value: AnyArray) -> None:
         """By integers, slices, None and `...`. `anywarp.where` and `anywarp.put` do the rest."""
-        anywarp.copyto(self._sliced(key), value)
+        part = self._sliced(key)
+        if _is_element(part, key) and np.ndim(value) > 0:
+            raise ValueError(f"an element takes one number, but got shape {np.shape(value)}")
+        anywarp._elementwise.assign(part, value)
 
     def __len__(self) -> int:
         return len(self._layout())
@@ -251,7 +300,9 @@ class Array(Operators):
         return complex(self.item())
 
     def __index__(self) -> int:
-        return operator.index(self.item())
+        if self._shape or self._dtype.kind not in "iu":
+            raise TypeError(f"expected one integer as an index, but got {self._dtype} of shape {self._shape}")
+        return self.item()
 
     def __repr__(self) -> str:
         small = self.size <= np.get_printoptions()["threshold"]
@@ -269,7 +320,9 @@ class Array(Operators):
         name = function.__name__
         if name in ("shape", "ndim", "size"):
             return function(self._layout(), *arguments[1:], **options)
-        if name in ("reshape", "ravel", "transpose", "copy"):
+        if name == "reshape":
+            return _reshape(*arguments, **options)
+        if name in ("ravel", "transpose", "copy"):
             return getattr(self, name)(*arguments[1:], *options.values())
         home = {"numpy": anywarp, "numpy.fft": anywarp.fft}.get(function.__module__)
         return getattr(home, name)(*arguments, **options) if hasattr(home, name) else NotImplemented
@@ -289,6 +342,37 @@ class Array(Operators):
     prod = _method("prod")
     sum = _method("sum")
     take = _method("take")
+
+
+class Scalar(Array):
+    """An element or a total. Like NumPy's scalars it never changes: `+=` gives a new one, and its views are copies."""
+
+    __slots__ = ()
+
+    @staticmethod
+    def of(array: Array) -> Scalar:
+        """It takes over an array with no axes, which nothing else may write to."""
+        return Scalar(array._view, array._memory, (), array._dtype)
+
+    def _laid_as(self, layout: np.ndarray, dtype: DType | None = None, shift: int = 0) -> Array:
+        return self.copy()._laid_as(layout, dtype, shift)
+
+    def reshape(self, *shape: Any, order: Order = "C", copy: bool | None = None) -> Array:
+        return self.copy().reshape(*shape, order=order)
+
+    def __setitem__(self, key: Any, value: AnyArray) -> None:
+        raise TypeError("an element or a total is a value, and cannot be assigned to: x[i, ...] is a view of one")
+
+    def _not_in_place(self, other: Any) -> Any:
+        return NotImplemented  # Python then calls the plain operator.
+
+    __iadd__ = __isub__ = __imul__ = __itruediv__ = __ifloordiv__ = __imod__ = __ipow__ = _not_in_place
+    __iand__ = __ior__ = __ixor__ = __ilshift__ = __irshift__ = _not_in_place
+
+
+def _reshape(a: Array, /, shape: Any, order: Order = "C", *, copy: bool | None = None) -> Array:
+    """`numpy.reshape`."""
+    return a.reshape(shape, order=order, copy=copy)
 
 
 def allocate(stream: Stream, shape: Shape, dtype: DType) -> Array:

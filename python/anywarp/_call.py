@@ -8,20 +8,40 @@ import numpy as np
 import anywarp
 
 from . import _core, _dlpack
-from ._array import AnyArray, Array, Shape, allocate, from_host, over_host
+from ._array import AnyArray, Array, Scalar, Shape, allocate, from_host, over_host
 from ._device import DeviceLike, Stream, entered_on, stream_for
-from ._dtypes import DLPACK_CODES, STORED, DType, as_dtype
+from ._dtypes import DLPACK_CODES, FLOAT64, STORED, DType, as_dtype, numpy_converts_alike
 
 
-def to_numpy(operand: Any) -> np.ndarray:
-    """With a type and a layout that the library can read."""
+def to_numpy(operand: Any, dtype: DType | None = None) -> np.ndarray:
+    """With a type and a layout that the library can read. If a type is given, it is converted as a kernel would."""
     if type(operand) is not np.ndarray:
         if hasattr(operand, "_mask"):
             raise TypeError("expected an array with no mask: call its filled() or compressed() first")
-        operand = np.asarray(operand)
+        if dtype is not None and _holds_python_numbers(operand):
+            # NumPy refuses those that an integer type cannot hold.
+            direct = dtype.kind in "iu" or numpy_converts_alike(FLOAT64, dtype)
+            operand = np.asarray(operand, dtype if direct else FLOAT64)
+        else:
+            operand = np.asarray(operand)
+    if dtype is not None and operand.dtype.newbyteorder("=") not in STORED:
+        operand = operand.astype(dtype)
     if operand.dtype not in STORED or not operand.flags.aligned:
-        return operand.astype(as_dtype(operand.dtype.newbyteorder("=")))
-    return operand
+        operand = operand.astype(as_dtype(operand.dtype.newbyteorder("=")))
+    if dtype is None or operand.dtype == dtype:
+        return operand
+    if numpy_converts_alike(operand.dtype, dtype):
+        with np.errstate(all="ignore"):
+            return operand.astype(dtype)
+    return np.asarray(anywarp.astype(operand, dtype, device="cpu"))
+
+
+def _holds_python_numbers(operand: Any) -> bool:
+    """Whether it is one, or is a nest of sequences that starts with one. There NumPy's integers count as Python's."""
+    first = operand
+    while isinstance(first, list | tuple | range) and len(first) > 0:
+        first = first[0]
+    return type(first) in (bool, int, float, complex) or (first is not operand and isinstance(first, np.integer))
 
 
 def is_zip(operand: Any) -> bool:
@@ -98,9 +118,7 @@ class Call:
             borrowed = library.borrow_in_order(operand, own) if own else None
             array = _dlpack.onto(stream, library, operand, own) if borrowed is None else borrowed
         else:
-            host = to_numpy(operand)
-            if dtype is not None and host.dtype != dtype:
-                host = host.astype(dtype)  # The device may lack the type that it has.
+            host = to_numpy(operand, dtype)  # The device may lack the type that it has.
             array = over_host(stream, host) if stream.device._is_cpu else from_host(stream, host)
         self._borrowed.append(array)
         if dtype is None or array._dtype == dtype:
@@ -144,7 +162,9 @@ class Call:
             if tensor is not None:
                 return tensor
         if not self._on_host:
-            return result if library is None else library.give(result)
+            if library is not None and library.namespace is not None:
+                return library.give(result)
+            return result if result._shape else Scalar.of(result)
         if library is not None and library.namespace is not None:
             return library.give_on_host(result)
         host = result._memory.owner
@@ -167,6 +187,8 @@ class Call:
     def require_writable(self, name: str, operand: AnyArray, taken: Array) -> None:
         if not hasattr(operand, "__dlpack__"):
             raise TypeError(f"{name} is written to, so it must be an array, but it is a {type(operand).__name__}")
+        if isinstance(operand, Scalar):
+            raise TypeError(f"{name} is written to, but an element or a total is a value: x[i, ...] is a view of one")
         if not (operand.flags.writeable if isinstance(operand, np.ndarray) else taken._memory.writable):
             raise ValueError(f"{name} is read-only")
 

@@ -96,7 +96,7 @@ class Library:
 
     def give(self, array: Array) -> Any:
         """A result, as one of its tensors."""
-        return array if self.namespace is None else self.namespace.from_dlpack(array)
+        return self.namespace.from_dlpack(array)
 
     def give_on_host(self, array: Array) -> Any:
         if not array.device._is_cpu:

@@ -16,6 +16,7 @@ BOOL: DType = np.dtype(bool)
 INT64: DType = np.dtype(np.int64)
 FLOAT32: DType = np.dtype(np.float32)
 FLOAT64: DType = np.dtype(np.float64)
+_ML_DTYPES = frozenset((bfloat16, float8_e4m3fn, float8_e5m2))
 
 #: The scalars of a traced value. A complex number has two.
 TRACED: dict[DType, list[_core.DType]] = {np.dtype(name): [core] for name, core in _core.DType.__members__.items()}
@@ -44,12 +45,51 @@ def is_float(dtype: DType) -> bool:
     return dtype.kind not in "biuc"
 
 
+def numpy_converts_alike(source: DType, target: DType) -> bool:
+    """Whether NumPy's conversion is a kernel's. Its floats do not saturate, as integers or as FP8."""
+    if target.kind in "iu":
+        return source.kind in "biu"
+    return source == target or target not in _ML_DTYPES
+
+
+def as_scalar(number: Any, dtype: DType) -> Any:
+    """A number, converted as a kernel would. A Python number that NumPy refuses to convert is refused."""
+    if not hasattr(number, "dtype"):
+        scalar = np.asarray(number, dtype)
+        if dtype not in _ML_DTYPES:
+            return scalar[()]
+        number = np.float64(number)
+    if numpy_converts_alike(number.dtype, dtype):
+        return np.asarray(number, dtype)[()]
+    bits = _core.convert_bits(bits_of(number, number.dtype)[0], TRACED[number.dtype][0], TRACED[dtype][0])
+    return np.uint64(bits).astype(f"u{dtype.itemsize}").view(dtype)
+
+
 def bits_of(number: Any, dtype: DType) -> list[int]:
     """A number's scalars, as kernels hold them: narrow integers are widened to 32 bits."""
-    scalar = np.asarray(number, dtype)
+    scalar = as_scalar(number, dtype)
     if dtype.kind in "biu":
         return [int(scalar) & (1 << max(32, 8 * dtype.itemsize)) - 1]
-    return scalar.reshape(1).view(f"u{dtype.itemsize // len(STORED[dtype])}").tolist()
+    return np.asarray(scalar).reshape(1).view(f"u{dtype.itemsize // len(STORED[dtype])}").tolist()
+
+
+def may_cast(source: DType, target: DType, casting: Any = "same_kind", weak: bool = False) -> bool:
+    """`numpy.can_cast`, with the floats that it does not know. A weak number fits any type of its kind, or above."""
+    if weak and casting in ("safe", "same_kind", "unsafe") and _rank(source) <= _rank(target):
+        return True
+    if casting == "same_kind" and is_float(target):
+        return source.kind != "c"
+    return np.can_cast(source, target, casting)
+
+
+def narrows(source: DType, target: DType, weak: bool) -> bool:
+    """Whether the target is of a lower kind, or is of the same kind and lacks some of the source's values."""
+    return _rank(source) >= _rank(target) and not may_cast(source, target, "safe", weak)
+
+
+def _rank(dtype: DType) -> int:
+    """Booleans come first, and then integers, floats and complex numbers."""
+    return {"b": 0, "i": 1, "u": 1, "c": 3}.get(dtype.kind, 2)
 
 
 def require_real(op: str, dtype: DType) -> None:

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,11 +10,11 @@ import anywarp
 
 from . import _core, _ufuncs
 from ._array import AnyArray, Array, Shape
-from ._call import Call, columns_of
+from ._call import Call, columns_of, to_numpy
 from ._device import Device, DeviceLike
-from ._dtypes import FLOAT32, FLOAT64, DType, as_dtype, bits_of
-from ._tracing import Argument, Element, Operator, dtypes_of, trace
-from ._value import Value, dtype_of, is_weak, value_of
+from ._dtypes import FLOAT32, FLOAT64, DType, as_dtype, as_scalar, bits_of, may_cast
+from ._tracing import Argument, Element, Operator, dtypes_of, require_fit, trace, types_to_fit
+from ._value import Value, dtype_of, is_weak, require_storable, value_of
 
 NUMBERS = (int, float, complex, np.generic)
 
@@ -31,12 +31,20 @@ def common_shape(arrays: Sequence[Array]) -> Shape:
     return shapes.pop() if len(shapes) == 1 else np.broadcast_shapes(*shapes)
 
 
+class _Trace(NamedTuple):
+    function: _core.Function
+    #: The type of what it gives.
+    element: Element
+    #: The types that its Python integers must fit.
+    to_fit: list[tuple[int, DType]]
+
+
 class Elementwise:
     """A function of numbers that runs on arrays as one kernel. `elementwise` makes it."""
 
     def __init__(self, function: Operator) -> None:
         self._function = function
-        self._traces: dict[Any, tuple[_core.Function, Element]] = {}
+        self._traces: dict[Any, _Trace] = {}
 
     def __call__(self, *inputs: AnyArray, out: AnyArray = None, device: DeviceLike = None) -> AnyArray:
         if out is None and any(isinstance(operand, Value) for operand in inputs):
@@ -47,15 +55,18 @@ class Elementwise:
             results, element = self._run(call, inputs)
             return tuple(map(call.give, results)) if isinstance(element, tuple) else call.give(results[0])
         written = [call.target("out", target) for target in targets]
-        self._run(call, inputs, written)
+        self._run(call, inputs, written, same_kind=True)
         for target, array in zip(targets, written):
             call.write_back(target, array)
         return out
 
     def _bind(
-        self, call: Call, inputs: Sequence[AnyArray], result: Element | None = None
+        self, call: Call, inputs: Sequence[AnyArray], result: Element | None = None, same_kind: bool = False
     ) -> tuple[_core.Function, Element, list[Array]]:
-        """The function with these numbers in it, the type that it gives, and the arrays that it reads."""
+        """The function with these numbers in it, the type that it gives, and the arrays that it reads.
+
+        What it gives is converted to `result`. With `same_kind`, only as NumPy would for `out=`.
+        """
         arrays: list[Array] = []
         bits: list[int] = []
         parameters: list[Element | Argument] = []
@@ -67,16 +78,31 @@ class Elementwise:
             else:
                 arrays.append(call.take(operand))
                 parameters.append(arrays[-1]._dtype)
-        key = (*map(id, map(type, parameters)), *parameters, result is None, result)
+        key = (*map(id, map(type, parameters)), *parameters, result is None, result, same_kind)
         if key not in self._traces:
-            self._traces[key] = trace(self._function, parameters, result)
-        function, element = self._traces[key]
+            self._traces[key] = self._trace(parameters, result, same_kind)
+        function, element, to_fit = self._traces[key]
+        require_fit(inputs, to_fit)
         return function.with_arguments(bits) if bits else function, element, arrays
 
+    def _trace(self, parameters: Sequence[Element | Argument], result: Element | None, same_kind: bool) -> _Trace:
+        seen: list[Any] = []
+
+        def body(*values: Any) -> Any:
+            seen.extend(values)
+            output = self._function(*values)
+            if same_kind and result is not None:
+                for part, dtype in zip(output if isinstance(output, tuple) else (output,), dtypes_of(result)):
+                    require_storable("an output", part, dtype)
+            return output
+
+        function, element = trace(body, parameters, result)
+        return _Trace(function, element, types_to_fit(seen))
+
     def _run(
-        self, call: Call, inputs: Sequence[AnyArray], outputs: Sequence[Array] = ()
+        self, call: Call, inputs: Sequence[AnyArray], outputs: Sequence[Array] = (), same_kind: bool = False
     ) -> tuple[list[Array], Element]:
-        function, element, arrays = self._bind(call, inputs, tuple(out._dtype for out in outputs) or None)
+        function, element, arrays = self._bind(call, inputs, tuple(out._dtype for out in outputs) or None, same_kind)
         if outputs:
             arrays = [array._copy_on(call.stream) if _clashes(array, outputs) else array for array in arrays]
         else:
@@ -128,12 +154,18 @@ def call_ufunc(ufunc: np.ufunc, method: str, inputs: Sequence[Any], options: dic
     """`Array.__array_ufunc__`."""
     if method in ("reduce", "accumulate"):
         options.setdefault("axis", 0)
+        if method == "accumulate" and options["axis"] is None and np.ndim(inputs[0]) != 1:
+            raise ValueError(f"accumulate: expected one axis, but the array has {np.ndim(inputs[0])}")
         return (anywarp.reduce if method == "reduce" else anywarp.scan)(ufunc, *inputs, **options)
-    (out,) = options.pop("out", (None,))
+    out = options.pop("out", None)
     if method != "__call__" or options or any(isinstance(operand, Value) for operand in inputs):
         return NotImplemented
+    if out is not None and len(out) == 1:
+        (out,) = out
     if ufunc is np.matmul:
         product = anywarp.matmul(*inputs)
+        if out is not None and np.shape(out) != product.shape:
+            raise ValueError(f"matmul: expected an output of shape {product.shape}, but got {np.shape(out)}")
         return product if out is None else _copied(product, out=out)
 
     call = Call(None, *inputs, out)
@@ -141,10 +173,8 @@ def call_ufunc(ufunc: np.ufunc, method: str, inputs: Sequence[Any], options: dic
     kinds = [type(x) if is_weak(x) else x.dtype if isinstance(x, Array) else dtype_of(x) for x in operands]
     loop = _ufuncs.loop_for(ufunc, kinds, operands)
     _ufuncs.require_exponent(ufunc, operands, loop)
-    if out is not None and not _ufuncs.may_store(loop[-1], as_dtype(out.dtype)):
-        raise TypeError(f"{ufunc.__name__}: an output of {out.dtype} cannot take a result of {loop[-1]}")
     # Numbers are converted here, since the device may lack doubles.
-    operands = [np.asarray(x, dtype)[()] if isinstance(x, NUMBERS) else x for x, dtype in zip(operands, loop)]
+    operands = [as_scalar(x, dtype) if isinstance(x, NUMBERS) else x for x, dtype in zip(operands, loop)]
     return _ufunc(ufunc, loop)(*operands, out=out)
 
 
@@ -163,12 +193,34 @@ def astype(x: AnyArray, dtype: Any, /, *, copy: bool = True, device: DeviceLike 
     wanted, call = as_dtype(dtype), Call(device, x)
     if not copy and hasattr(x, "dtype") and as_dtype(x.dtype) == wanted:
         return x
-    return call.give(convert(call, x, wanted))
+    result = convert(call, x, wanted)
+    return result if type(x) is Array else call.give(result)
 
 
-def copyto(dst: AnyArray, src: AnyArray, *, device: DeviceLike = None) -> None:
-    """Copies into an array, with broadcasting and conversion."""
-    _copied(np.asarray(src, as_dtype(dst.dtype))[()] if isinstance(src, NUMBERS) else src, out=dst, device=device)
+def assign(dst: AnyArray, src: AnyArray, device: DeviceLike = None) -> None:
+    """`dst[...] = src`."""
+    call = Call(device, dst, src)
+    target = call.target("the destination", dst)
+    if isinstance(src, NUMBERS):
+        source = as_scalar(src, target._dtype)
+    else:
+        source = call.take(src if hasattr(src, "__dlpack__") else to_numpy(src, target._dtype))
+        extra = source.ndim - target.ndim
+        if extra > 0 and source.shape[:extra] == (1,) * extra:
+            source = source.reshape(source.shape[extra:])
+    _copied._run(call, [source], [target])
+    call.write_back(dst, target)
+
+
+def copyto(dst: AnyArray, src: AnyArray, casting: str = "same_kind", *, device: DeviceLike = None) -> None:
+    """As `numpy.copyto`: it broadcasts, and converts as far as `casting` allows."""
+    weak = is_weak(src)
+    if not weak and not hasattr(src, "dtype"):
+        src = to_numpy(src)
+    source = np.dtype(type(src)) if weak else as_dtype(src.dtype.name if type(src) is np.ndarray else src.dtype)
+    if hasattr(dst, "dtype") and not may_cast(source, as_dtype(dst.dtype), casting, weak):
+        raise TypeError(f"copyto: {casting!r} allows no cast from {source} to {dst.dtype}: pass casting='unsafe'")
+    assign(dst, np.float64(src) if type(src) is float else src, device)
 
 
 def where(condition: AnyArray, x: AnyArray, y: AnyArray, /, *, device: DeviceLike = None) -> AnyArray:
@@ -186,8 +238,7 @@ _clips = {
 
 def clip(a: AnyArray, min: AnyArray = None, max: AnyArray = None, *, device: DeviceLike = None) -> AnyArray:
     """Limits each element. Either limit may be None."""
-    if hasattr(a, "dtype") and as_dtype(a.dtype).kind in "iu":  # A limit past the type's own limits nothing.
-        limits = np.iinfo(as_dtype(a.dtype))
-        min = None if type(min) is int and min <= limits.min else min
-        max = None if type(max) is int and max >= limits.max else max
+    a = a if isinstance(a, NUMBERS) or hasattr(a, "__dlpack__") or isinstance(a, Value) else to_numpy(a)
+    if hasattr(a, "dtype"):
+        min, max = _ufuncs.binding_limits(as_dtype(a.dtype), min, max)
     return _clips[min is not None, max is not None](a, *(x for x in (min, max) if x is not None), device=device)

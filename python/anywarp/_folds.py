@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from . import _core
 from ._array import AnyArray, Array, Shape
+from ._axes import as_axes, as_axis
 from ._call import Call, columns_of
 from ._device import DeviceLike
 from ._dtypes import BOOL, FLOAT32, FLOAT64, INT64, DType, as_dtype, is_float, require_real
@@ -34,6 +34,8 @@ def fold_inputs(call: Call, op: Operator, a: AnyArray, dtype: Any) -> tuple[list
             total = _WIDENED.get(total.kind, total)
         elif op in _LOGICAL:
             total = BOOL
+        elif op is np.hypot:
+            total = np.hypot.resolve_dtypes((total, total, None))[-1]
         if total != part._dtype and (total == BOOL or "c" in total.kind + part._dtype.kind):
             parts[number] = convert(call, part, total)
         totals.append(total)
@@ -53,7 +55,7 @@ def _reduce(
 ) -> list[Array]:
     parts, dtypes = fold_inputs(call, op, a, dtype)
     shape = parts[0]._shape
-    axes = range(len(shape)) if axis is None else sorted(normalize_axis_tuple(axis, len(shape)))
+    axes = range(len(shape)) if axis is None else sorted(as_axes(axis, len(shape)))
     if (op is np.minimum or op is np.maximum) and 0 in [shape[axis] for axis in axes]:
         raise ValueError(f"there is no {op.__name__} of no elements")
     rest = () if axis is None else _kept(shape, axes, False)
@@ -188,7 +190,7 @@ def _find(which: _core.Builtin, a: AnyArray, axis: int | None, keepdims: bool, d
     call = Call(device, a)
     array = call.take(a)
     require_real(which.name, array.dtype)
-    axes = range(array.ndim) if axis is None else [normalize_axis_index(axis, array.ndim)]
+    axes = range(array.ndim) if axis is None else [as_axis(axis, array.ndim)]
     if 0 in [array.shape[axis] for axis in axes]:
         raise ValueError(f"there is no {which.name} of no elements")
     if len(axes) == array.ndim:
@@ -225,7 +227,7 @@ def scan(
     if axis is None:
         parts = parts if len(parts) == len(parts[0]._shape) == 1 else list(map(call.flat, parts))
     else:
-        axis = normalize_axis_index(axis, parts[0].ndim)
+        axis = as_axis(axis, parts[0].ndim)
     totals = [call.empty(parts[0]._shape, total) for total in dtypes]
     _core.scan(
         call.queue, not exclusive, columns_of(parts), columns_of(totals), monoid_for(op, a, totals, identity), axis

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index
 
 from . import _core
 from ._array import AnyArray, Array
+from ._axes import as_axis
 from ._call import Call, columns_of
 from ._device import DeviceLike
 from ._dtypes import INT64, require_real
+from ._elementwise import Elementwise
 from ._tracing import Operator, element_of, trace_test
 
 
@@ -25,17 +26,38 @@ def ordering_of(operand: AnyArray, keys: Sequence[Array], descending: bool, less
     return _core.Ordering(descending, trace_test(less, element, element))
 
 
+_has_nan = Elementwise(np.isnan)
+
+
+def sort_keys(call: Call, parts: Sequence[Array], less: Operator | None = None) -> list[Array]:
+    """The parts, with flags before each complex one, so that a NaN in either half of a number puts it last."""
+    keys = []
+    for part in parts:
+        if part._dtype.kind == "c" and less is None:
+            keys += _has_nan._run(call, [part])[0]
+        keys.append(part)
+    return keys
+
+
+def without_flags(keys: list[Array], less: Operator | None = None) -> list[Array]:
+    """Undoes `sort_keys`."""
+    if less is not None or len(keys) == 1:
+        return keys
+    return [key for key, following in zip(keys, keys[1:]) if following._dtype.kind != "c"] + keys[-1:]
+
+
 def _lines(call: Call, operand: AnyArray, axis: int | None) -> tuple[list[Array], int]:
     parts = call.take_parts(operand)
     if axis is None:
         return [call.flat(part) for part in parts], 0
-    return parts, normalize_axis_index(axis, len(parts[0]._shape))
+    return parts, as_axis(axis, len(parts[0]._shape))
 
 
 def _sort(
     call: Call, keys: AnyArray, values: list[Array], axis: int | None, descending: bool, less: Operator | None
 ) -> tuple[list[Array], list[Array]]:
     parts, axis = _lines(call, keys, axis)
+    parts = sort_keys(call, parts, less)
     results = call.empty_like(parts), call.empty_like(values)
     if less is None:
         outputs = columns_of(results[0]), columns_of(results[1])
@@ -44,7 +66,12 @@ def _sort(
         _core.merge_sort(
             call.queue, pairs_of(parts, values), pairs_of(*results), ordering_of(keys, parts, descending, less)
         )
-    return results
+    return without_flags(results[0], less), results[1]
+
+
+def _require_kind(kind: Any, stable: bool | None) -> None:
+    if kind is not None:
+        np.sort([], kind=kind, stable=stable)  # NumPy knows its own names, and refuses any other.
 
 
 def sort(
@@ -62,6 +89,7 @@ def sort(
     A tuple of arrays sorts by the first, then by the second, and so on. `less(x, y)` gives an order of your own, to
     one axis.
     """
+    _require_kind(kind, stable)
     call = Call(device, a)
     return call.give_parts(a, _sort(call, a, [], axis, descending, less)[0])
 
@@ -91,10 +119,11 @@ def argsort(
     device: DeviceLike = None,
 ) -> AnyArray:
     """As a stable `numpy.argsort`."""
+    _require_kind(kind, stable)
     call = Call(device, a)
     parts, axis = _lines(call, a, axis)
     indices = call.empty(parts[0]._shape, INT64)
-    _core.argsort(call.queue, columns_of(parts), indices._view, descending, axis)
+    _core.argsort(call.queue, columns_of(sort_keys(call, parts)), indices._view, descending, axis)
     return call.give(indices)
 
 
@@ -113,7 +142,7 @@ def top_k(
     call = Call(device, a)
     keys = call.take(a)
     require_real("top_k", keys.dtype)
-    axis = normalize_axis_index(axis, keys.ndim)
+    axis = as_axis(axis, keys.ndim)
     if not 0 <= k <= keys.shape[axis]:
         raise ValueError(f"top_k: expected k from 0 to {keys.shape[axis]}, but got {k}")
     shape = (*keys.shape[:axis], k, *keys.shape[axis + 1 :])
@@ -138,7 +167,7 @@ def searchsorted(
     if side not in ("left", "right"):
         raise ValueError(f"searchsorted: expected 'left' or 'right' as the side, but got {side!r}")
     call = Call(device, a, v)
-    haystack, needles = _alike(call, a, v)
+    haystack, needles = (sort_keys(call, parts) for parts in _alike(call, a, v))
     positions = call.empty(needles[0].shape, INT64)
     _core.search(call.queue, side == "right", columns_of(haystack), columns_of(needles), positions._view)
     return call.give(positions)
@@ -147,12 +176,12 @@ def searchsorted(
 def _merge(
     call: Call, a: AnyArray, b: AnyArray, values: Sequence[list[Array]], descending: bool, less: Operator | None
 ) -> tuple[AnyArray, list[Array]]:
-    first, second = _alike(call, a, b)
+    first, second = (sort_keys(call, parts, less) for parts in _alike(call, a, b))
     shape = (first[0].size + second[0].size,)
     keys, moved = call.empty_like(first, shape), call.empty_like(values[0], shape)
     inputs = pairs_of(first, values[0]), pairs_of(second, values[1])
     _core.merge(call.queue, *inputs, pairs_of(keys, moved), ordering_of(a, first, descending, less))
-    return call.give_parts(a, keys), moved
+    return call.give_parts(a, without_flags(keys, less)), moved
 
 
 def merge(

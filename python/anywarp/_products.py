@@ -15,6 +15,7 @@ from ._elementwise import Elementwise, copyto
 from ._segments import take_offsets
 from ._storage import Memory
 from ._tracing import Operator, trace
+from ._value import is_weak
 
 _FP8 = (float8_e4m3fn, float8_e5m2)
 
@@ -179,7 +180,8 @@ _times = Elementwise(np.multiply)
 def dot(a: AnyArray, b: AnyArray, *, device: DeviceLike = None) -> AnyArray:
     """As `numpy.dot`, where `b` has at most two axes. Two vectors may hold any numbers."""
     if np.ndim(a) == 0 or np.ndim(b) == 0:
-        return _times(a, b, device=device)
+        # Here NumPy gives a Python number a type of its own.
+        return _times(*(np.asarray(x)[()] if is_weak(x) else x for x in (a, b)), device=device)
     if np.ndim(b) > 2:
         raise ValueError(f"dot: expected a second factor of at most two axes, but got {np.ndim(b)}: use matmul")
     if np.ndim(a) > 1 or np.ndim(b) > 1:

@@ -10,7 +10,7 @@ from ._device import DeviceLike
 from ._dtypes import DType, require_integers
 from ._elementwise import convert
 from ._folds import fold_inputs, monoid_for
-from ._ordering import ordering_of, pairs_of
+from ._ordering import ordering_of, pairs_of, sort_keys
 from ._tracing import Operator
 
 
@@ -62,7 +62,7 @@ def _sort_segments(
     call: Call, a: AnyArray, values: list[Array], offsets: AnyArray, descending: bool, less: Operator | None
 ) -> AnyArray:
     keys = _copies(call, call.take_parts(a))
-    bounds, pairs = take_offsets(call, "segmented_sort", offsets), pairs_of(keys, values)
+    bounds, pairs = take_offsets(call, "segmented_sort", offsets), pairs_of(sort_keys(call, keys, less), values)
     _core.segmented_sort(call.queue, pairs, bounds._view, pairs, ordering_of(a, keys, descending, less))
     return call.give_parts(a, keys)
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index
 
 from . import _core, _folds, _ordering
 from ._array import AnyArray, Array
+from ._axes import as_axis
 from ._call import Call, columns_of
 from ._creation import arange, positions
 from ._device import DeviceLike
@@ -164,7 +164,7 @@ _in_blocks = Elementwise(
 def _take(call: Call, array: Array, indices: AnyArray, axis: int | None, mode: Mode) -> Array:
     if axis is None:
         array, axis = call.flat(array), 0
-    axis = normalize_axis_index(axis, array.ndim)
+    axis = as_axis(axis, array.ndim)
     before, count, after = array.shape[:axis], array.shape[axis], array.shape[axis + 1 :]
     places = _places(call, "take", indices, count, mode)
     result = call.empty((*before, *places.shape, *after), array.dtype)

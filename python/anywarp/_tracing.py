@@ -10,7 +10,7 @@ from . import _core
 from ._array import Array
 from ._call import is_zip
 from ._dtypes import BOOL, STORED, TRACED, DType, bits_of
-from ._value import Value, blocks, converted, value_of
+from ._value import Passed, Value, blocks, converted, value_of
 
 #: The type of an array's elements, or of a zip's.
 Element: TypeAlias = DType | tuple[DType, ...]
@@ -22,6 +22,22 @@ class Argument(NamedTuple):
 
     dtype: DType
     weak: bool
+
+    def value(self, nodes: Sequence[_core.Node]) -> Value:
+        """What the function sees, given the scalars that are passed."""
+        return Passed(nodes, self.dtype) if self.weak and self.dtype.kind in "iu" else converted(nodes, *self)
+
+
+def types_to_fit(parameters: Sequence[Any]) -> list[tuple[int, DType]]:
+    """After a trace, each type that a Python integer was converted to, with the position of that parameter."""
+    passed = [(position, value) for position, value in enumerate(parameters) if isinstance(value, Passed)]
+    return [(position, dtype) for position, value in passed for dtype in sorted(value.taken_as, key=str)]
+
+
+def require_fit(arguments: Sequence[Any], types: Sequence[tuple[int, DType]]) -> None:
+    """Raises OverflowError, as NumPy does, where an argument is outside a type from `types_to_fit`."""
+    for position, dtype in types:
+        np.asarray(arguments[position], dtype)
 
 
 @contextlib.contextmanager
@@ -86,7 +102,7 @@ def trace(
 
 
 def _bind(argument: Argument) -> Value:
-    return converted([_core.bind_argument(scalar, 0) for scalar in STORED[argument.dtype]], *argument)
+    return argument.value([_core.bind_argument(scalar, 0) for scalar in STORED[argument.dtype]])
 
 
 def trace_test(function: Operator | None, *parameters: Element) -> _core.Function:

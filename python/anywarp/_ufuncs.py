@@ -24,6 +24,11 @@ def _binary(op: Op, result: DType | None = None) -> Callable[[Value, Value], Val
     return lambda x, y: converted([_core.binary(op, x._node, y._node)], x.dtype if result is None else result)
 
 
+def _defined(function: Callable[..., _core.Node]) -> Callable[..., Value]:
+    """A function of real numbers that the library defines."""
+    return lambda *operands: converted([function(*(x._node for x in operands))], operands[0].dtype)
+
+
 def _rounding(op: Op) -> Callable[[Value], Value]:
     return lambda x: _unary(op)(x) if is_float(x.dtype) else x
 
@@ -46,29 +51,16 @@ def fma(a: Any, b: Any, c: Any) -> Value:
     return converted([_core.multiply_add(*(value_of(x, dtype)._node for x in (a, b, c)))], dtype)
 
 
-def _truncated(x: Value, y: Value) -> tuple[Value, Value]:
-    """A quotient, and its remainder. For floats, the quotient may be one too far from zero."""
-    if not is_float(x.dtype):
-        return _binary(Op.divide)(x, y), _binary(Op.remainder)(x, y)
-    quotient = where(np.isinf(x) & (y != 0), math.nan, np.trunc(x / y))
-    rest = where(quotient == 0, x, fma(-quotient, y, x))
-    too_far = (rest != 0) & ((rest < 0) != (x < 0)) & (y != 0)
-    return where(too_far, quotient - np.sign(quotient), quotient), where(too_far, rest + np.copysign(y, x), rest)
+def _fmod(x: Value, y: Value) -> Value:
+    return (_defined(_core.float_remainder) if is_float(x.dtype) else _binary(Op.remainder))(x, y)
 
 
-def _divmod(x: Value, y: Value) -> tuple[Value, Value]:
-    quotient, rest = _truncated(x, y)
-    below = (rest != 0) & ((rest < 0) != (y < 0)) & (y != 0)
-    return where(below, quotient - 1, quotient), where(below, rest + y, rest)
+def _divmod(x: Value, y: Value) -> tuple[Value, ...]:
+    return tuple(converted([node], x.dtype) for node in _core.floor_divmod(x._node, y._node))
 
 
 def _power(base: Value, exponent: Value) -> Value:
-    if is_float(base.dtype):
-        return _binary(Op.pow)(base, exponent)
-    result = value_of(1, base.dtype)
-    for bit in range(8 * base.dtype.itemsize - (base.dtype.kind == "i")):
-        result, base = where(exponent >> bit & 1, result * base, result), base * base
-    return result
+    return (_binary(Op.pow) if is_float(base.dtype) else _defined(_core.integer_power))(base, exponent)
 
 
 def _shift(op: Op) -> Callable[[Value, Value], Value]:
@@ -77,12 +69,6 @@ def _shift(op: Op) -> Callable[[Value, Value], Value]:
         return where(_bits(count) < 8 * x.dtype.itemsize, _binary(op)(x, count), emptied)
 
     return shift
-
-
-def _hypot(x: Value, y: Value) -> Value:
-    large, small = np.maximum(abs(x), abs(y)), np.minimum(abs(x), abs(y))
-    length = where(large == 0, 0, large * np.sqrt(1 + np.square(small / large)))
-    return where(np.isinf(x) | np.isinf(y), math.inf, length)
 
 
 def _log1p(x: Value) -> Value:
@@ -102,7 +88,8 @@ _REAL: dict[np.ufunc, Callable[..., Any]] = {
     np.divide: _binary(Op.divide),
     np.floor_divide: lambda x, y: _divmod(x, y)[0],
     np.remainder: lambda x, y: _divmod(x, y)[1],
-    np.fmod: lambda x, y: _truncated(x, y)[1],
+    np.divmod: _divmod,
+    np.fmod: _fmod,
     np.power: _power,
     np.negative: _unary(Op.negate),
     np.positive: lambda x: x,
@@ -142,13 +129,13 @@ _REAL: dict[np.ufunc, Callable[..., Any]] = {
     np.trunc: _rounding(Op.trunc),
     np.rint: _rounding(Op.rint),
     np.sqrt: _unary(Op.sqrt),
-    np.hypot: _hypot,
+    np.hypot: _defined(_core.hypotenuse),
     np.exp: _unary(Op.exp),
     np.exp2: _unary(Op.exp2),
     np.expm1: _expm1,
     np.log: _unary(Op.log),
     np.log2: _unary(Op.log2),
-    np.log10: lambda x: np.log(x) * math.log10(math.e),
+    np.log10: _defined(_core.common_logarithm),
     np.log1p: _log1p,
     np.sin: _unary(Op.sin),
     np.cos: _unary(Op.cos),
@@ -165,26 +152,36 @@ def _complex(real: Value, imag: Value) -> Value:
     return Value([real._node, imag._node], np.dtype(real.dtype.char.upper()))
 
 
-def _complex_quotient(x: Value, y: Value) -> Value:
-    scale = np.maximum(abs(y.real), abs(y.imag))  # Its square could overflow.
-    unit = _complex(y.real / scale, -y.imag / scale)
-    product, norm = x * unit, (unit.real**2 + unit.imag**2) * scale
-    return _complex(product.real / norm, product.imag / norm)
+def _on_parts(function: Callable[..., Sequence[_core.Node]]) -> Callable[..., Value]:
+    """A function of complex numbers that the library defines."""
+    return lambda *operands: Value(function(*(z._nodes for z in operands)), operands[0].dtype)
+
+
+def _ordered(compare: np.ufunc) -> Callable[[Value, Value], Value]:
+    """Complex numbers are ordered by their real parts first. With a NaN in either, they are not ordered."""
+    return lambda x, y: where(
+        (x.real == y.real) | np.isnan(x.imag) | np.isnan(y.imag), compare(x.imag, y.imag), compare(x.real, y.real)
+    )
 
 
 _COMPLEX: dict[np.ufunc, Callable[..., Any]] = {
     np.add: lambda x, y: _complex(x.real + y.real, x.imag + y.imag),
     np.subtract: lambda x, y: _complex(x.real - y.real, x.imag - y.imag),
     np.multiply: lambda x, y: _complex(x.real * y.real - x.imag * y.imag, x.real * y.imag + x.imag * y.real),
-    np.divide: _complex_quotient,
+    np.divide: _on_parts(_core.complex_divide),
+    np.reciprocal: _on_parts(_core.complex_reciprocal),
+    np.power: _on_parts(_core.complex_power),
+    np.sqrt: _on_parts(_core.complex_sqrt),
     np.negative: lambda x: _complex(-x.real, -x.imag),
     np.positive: lambda x: x,
     np.conjugate: lambda x: _complex(x.real, -x.imag),
     np.square: lambda x: x * x,
     np.absolute: lambda x: np.hypot(x.real, x.imag),
-    np.exp: lambda x: _complex(np.exp(x.real) * np.cos(x.imag), np.exp(x.real) * np.sin(x.imag)),
+    np.exp: _on_parts(_core.complex_exp),
     np.equal: lambda x, y: (x.real == y.real) & (x.imag == y.imag),
     np.not_equal: lambda x, y: (x.real != y.real) | (x.imag != y.imag),
+    **{ufunc: _ordered(ufunc) for ufunc in (np.less, np.less_equal, np.greater, np.greater_equal)},
+    **{ufunc: _REAL[ufunc] for ufunc in (np.logical_and, np.logical_or, np.logical_xor, np.logical_not)},
     np.isnan: lambda x: np.isnan(x.real) | np.isnan(x.imag),
     np.isinf: lambda x: np.isinf(x.real) | np.isinf(x.imag),
     np.isfinite: lambda x: np.isfinite(x.real) & np.isfinite(x.imag),
@@ -212,11 +209,11 @@ def common_type(*operands: Any) -> DType:
 def _resolve(ufunc: np.ufunc, *kinds: Any) -> tuple[DType, ...]:
     if ufunc not in _REAL:
         raise TypeError(f"numpy.{ufunc.__name__} does not run on a device")
-    return ufunc.resolve_dtypes((*kinds, None))
+    return ufunc.resolve_dtypes((*kinds, *[None] * ufunc.nout))
 
 
 def loop_for(ufunc: np.ufunc, kinds: Sequence[Any], operands: Sequence[Any]) -> tuple[DType, ...]:
-    """The types to which NumPy converts the operands, and then that of the result.
+    """The types to which NumPy converts the operands, and then those of the results.
 
     A comparison is right even where a weak integer does not fit the type beside it.
     """
@@ -243,7 +240,7 @@ def _compare_mixed(ufunc: np.ufunc, x: Value, y: Value) -> Value:
     return where(signed < 0, if_negative, ufunc(x.astype(np.uint64), y.astype(np.uint64)))
 
 
-def compute(ufunc: np.ufunc, operands: Sequence[Any], loop: Sequence[DType]) -> Value:
+def compute(ufunc: np.ufunc, operands: Sequence[Any], loop: Sequence[DType]) -> Any:
     values = [value_of(operand, dtype) for operand, dtype in zip(operands, loop)]
     if ufunc in COMPARISONS and loop[0] != loop[1]:
         return _compare_mixed(ufunc, *values)
@@ -253,7 +250,8 @@ def compute(ufunc: np.ufunc, operands: Sequence[Any], loop: Sequence[DType]) -> 
     values = [
         value.astype(FLOAT32) if is_float(value.dtype) and value.dtype.itemsize < 4 else value for value in values
     ]
-    return value_of(table[ufunc](*values), loop[-1])
+    result = table[ufunc](*values)
+    return tuple(map(value_of, result, loop[ufunc.nin :])) if ufunc.nout > 1 else value_of(result, loop[-1])
 
 
 def require_exponent(ufunc: np.ufunc, operands: Sequence[Any], loop: Sequence[DType]) -> None:
@@ -261,16 +259,14 @@ def require_exponent(ufunc: np.ufunc, operands: Sequence[Any], loop: Sequence[DT
         raise ValueError("integers to negative integer powers are not allowed")
 
 
-def may_store(result: DType, target: DType) -> bool:
-    """NumPy's rule of the same kind, with the floats that it does not know."""
-    return np.can_cast(result, target, "same_kind") or (is_float(target) and result.kind != "c")
-
-
-def apply(ufunc: np.ufunc, operands: Sequence[Any]) -> Value:
+def apply(ufunc: np.ufunc, operands: Sequence[Any]) -> Any:
     loop = loop_for(ufunc, _for_promotion(operands), operands)
     require_exponent(ufunc, operands, loop)
+    weak = loop[-1] != BOOL and all(map(is_weak, operands))
     result = compute(ufunc, operands, loop)
-    return Value(result._nodes, result.dtype, result.dtype != BOOL and all(map(is_weak, operands)))
+    if ufunc.nout > 1:
+        return tuple(Value(part._nodes, part.dtype, weak) for part in result)
+    return Value(result._nodes, result.dtype, weak)
 
 
 def where(condition: Any, x: Any, y: Any) -> Value:
@@ -280,6 +276,19 @@ def where(condition: Any, x: Any, y: Any) -> Value:
     return converted([_core.choose(test, yes, no) for yes, no in pairs], dtype, is_weak(x) and is_weak(y))
 
 
+def binding_limits(dtype: DType, low: Any, high: Any) -> tuple[Any, Any]:
+    """The limits of `clip`, with None for a Python integer that no element of the type can pass."""
+    if dtype.kind in "iu":
+        low = None if type(low) is int and low <= np.iinfo(dtype).min else low
+        high = None if type(high) is int and high >= np.iinfo(dtype).max else high
+    return low, high
+
+
 def clip(x: Any, low: Any = None, high: Any = None) -> Value:
+    low, high = binding_limits(dtype_of(x), low, high)
+    given = [operand for operand in (x, low, high) if operand is not None]
+    dtype = common_type(*given)
+    x = value_of(x, dtype)
     x = x if low is None else np.maximum(x, low)
-    return x if high is None else np.minimum(x, high)
+    x = x if high is None else np.minimum(x, high)
+    return Value(x._nodes, dtype, all(map(is_weak, given)))

@@ -11,7 +11,7 @@ import numpy as np
 import anywarp
 
 from . import _core
-from ._dtypes import BOOL, STORED, TRACED, DType, as_dtype, bits_of
+from ._dtypes import BOOL, STORED, TRACED, DType, as_dtype, bits_of, may_cast, narrows
 from ._operators import Operators
 
 
@@ -83,18 +83,14 @@ class Value(Operators):
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         out = options.pop("out", None)
-        if method != "__call__" or options:
+        if method != "__call__" or options or (out and len(out) > 1):
             return NotImplemented
         result = anywarp._ufuncs.apply(ufunc, inputs)
         if out and isinstance(out[0], Var):  # From `+=` and its kin, which give any other value a new name.
-            if not anywarp._ufuncs.may_store(result.dtype, out[0].dtype):
-                raise TypeError(f"a Var of {out[0].dtype} cannot take a result of {result.dtype}")
-            out[0].set(result)
+            require_storable("a Var", result, out[0].dtype)
+            out[0].set(result.astype(out[0].dtype))
             return out[0]
         return result
-
-    def __ipow__(self, exponent: Any) -> Any:
-        return self**exponent
 
     def __array_function__(self, function: Any, types: Any, arguments: Any, options: Any) -> Any:
         traced = {np.where: anywarp._ufuncs.where, np.clip: anywarp._ufuncs.clip}
@@ -136,12 +132,24 @@ class Var(Value):
         return Value(self._nodes, self.dtype)
 
     def set(self, value: Any) -> None:
+        """Changes it. A value that would be narrowed needs an `astype` first."""
+        if narrows(dtype_of(value), self.dtype, is_weak(value)):
+            raise TypeError(
+                f"a Var of {self.dtype} cannot take a value of {dtype_of(value)}: "
+                "give the Var a wider type, or convert the value with astype"
+            )
         for variable, node in zip(self._held, value_of(value, self.dtype)._nodes):
             _core.assign_variable(variable, node)
 
-    def __ipow__(self, exponent: Any) -> Var:
-        self.set(self**exponent)
-        return self
+
+class Passed(Value):
+    """A Python integer that is passed at each launch. It notes the integer types that it must fit."""
+
+    __slots__ = ("taken_as",)
+
+    def __init__(self, nodes: Sequence[_core.Node], dtype: DType) -> None:
+        super().__init__(nodes, dtype, weak=True)
+        self.taken_as: set[DType] = set()
 
 
 def converted(nodes: Sequence[_core.Node], dtype: DType, weak: bool = False) -> Value:
@@ -158,11 +166,21 @@ def dtype_of(operand: Any) -> DType:
         return operand.dtype
     if not isinstance(operand, int | float | complex | np.generic | np.ndarray) or np.ndim(operand) != 0:
         raise TypeError(f"expected a number or a traced value, but got {type(operand).__name__}")
+    if type(operand) is int and not -(1 << 63) <= operand < 1 << 64:
+        raise OverflowError(f"Python integer {operand} out of bounds for 64 bits")
     return as_dtype(np.asarray(operand).dtype)
+
+
+def require_storable(name: str, result: Any, dtype: DType) -> None:
+    """NumPy's rule for `out=`: a result keeps its kind, or moves to a higher one."""
+    if not may_cast(dtype_of(result), dtype, weak=is_weak(result)):
+        raise TypeError(f"{name} of {dtype} cannot take a result of {dtype_of(result)}: convert it with astype")
 
 
 def value_of(operand: Any, dtype: DType | None = None) -> Value:
     """A traced value or a constant, converted if a type is given."""
+    if isinstance(operand, Passed) and dtype is not None and dtype.kind in "iu" and dtype != operand.dtype:
+        operand.taken_as.add(dtype)
     if isinstance(operand, Value):
         return operand if dtype is None or (operand.dtype == dtype and not operand.weak) else operand.astype(dtype)
     if dtype is None or type(operand) is not int:

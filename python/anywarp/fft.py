@@ -15,7 +15,7 @@ from ._call import Call
 from ._core import FftKind
 from ._device import DeviceLike
 from ._dtypes import FLOAT32, FLOAT64, DType, is_float
-from ._elementwise import copyto
+from ._elementwise import assign
 
 __all__ = ["fft", "fft2", "fftn", "ifft", "ifft2", "ifftn", "irfft", "irfft2", "irfftn", "rfft", "rfft2", "rfftn"]
 
@@ -30,15 +30,15 @@ def _fitted(call: Call, array: Array, shape: Shape, dtype: DType) -> Array:
     common = tuple(slice(min(extents)) for extents in zip(shape, array.shape))
     fitted = call.empty(shape, dtype)
     with call.stream:
-        copyto(fitted, 0)
-        copyto(fitted[common], array[common])
+        assign(fitted, 0)
+        assign(fitted[common], array[common])
     return fitted
 
 
 def _transform(
     kind: FftKind, a: AnyArray, s: Sequence[int | None] | None, axes: Sizes, norm: Norm, device: DeviceLike
 ) -> AnyArray:
-    if (norm or "backward") not in _core.FftNorm.__members__:
+    if norm is not None and norm not in _core.FftNorm.__members__:
         raise ValueError(f"expected 'backward', 'ortho' or 'forward' as the norm, but got {norm!r}")
     call = Call(device, a)
     array = call.take(a)

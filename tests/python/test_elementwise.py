@@ -9,6 +9,10 @@ from anywarp._ufuncs import _COMPLEX, _REAL
 
 
 def assert_close(actual, expected):
+    if isinstance(expected, tuple):
+        for one, other in zip(actual, expected, strict=True):
+            assert_close(one, other)
+        return
     actual = np.asarray(actual)
     assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
     if expected.dtype.kind in "biu":
