@@ -10,7 +10,7 @@ endif()
 write_basic_package_version_file(anywarp-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES cmake/anywarp-config.cmake ${PROJECT_BINARY_DIR}/anywarp-config-version.cmake DESTINATION ${package_dir})
 install(DIRECTORY include/ TYPE INCLUDE)
-install(FILES LICENSE README.md DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/anywarp)
+install(FILES LICENSE README.md CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/anywarp)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/anywarp)
 
 if(PROJECT_IS_TOP_LEVEL)

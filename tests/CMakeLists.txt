@@ -17,7 +17,8 @@ set_source_files_properties(support/matrices.cpp support/geometry.cpp support/ph
   conformance/soak_test.cpp PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)  # The slow references.
 target_precompile_headers(anywarp-tests PRIVATE support/on_device.hpp)
 anywarp_unite(anywarp-tests)
-set_target_properties(anywarp-tests PROPERTIES UNITY_BUILD_MODE BATCH UNITY_BUILD_BATCH_SIZE 11)
+set_target_properties(anywarp-tests PROPERTIES UNITY_BUILD_MODE BATCH UNITY_BUILD_BATCH_SIZE 12)
+target_compile_options(anywarp-tests PRIVATE -Wno-shadow)  # One file's locals may hide another's constants.
 
 anywarp_test_program(anywarp-driver-failures driver_failures/failing_driver.cpp driver_failures/recovery_test.cpp
   support/main.cpp support/on_device.cpp)

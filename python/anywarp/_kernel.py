@@ -14,8 +14,8 @@ from ._device import Device, DeviceLike
 from ._dtypes import STORED, DType, bits_of
 from ._elementwise import NUMBERS, argument_for
 from ._span import Span, declare_array, pass_array
-from ._tracing import Argument, fresh_trace
-from ._value import converted
+from ._tracing import Argument, fresh_trace, require_fit, types_to_fit
+from ._value import Value
 
 Extent: TypeAlias = int | Sequence[int]
 
@@ -32,6 +32,8 @@ class _Variant(NamedTuple):
     native: _core.Kernel
     #: For each argument, whether the kernel writes to it.
     written: list[bool]
+    #: The types that its Python integers must fit.
+    to_fit: list[tuple[int, DType]]
 
 
 class _Surveyed(Exception):
@@ -75,6 +77,7 @@ class Kernel:
         taken = dict(zip(map(id, operands), take_together(call, operands)))
         types = tuple(_type_of(taken.get(id(x), x), call.stream.device) for x in arguments)
         variant = self._variant(call, types)
+        require_fit(arguments, variant.to_fit)
         targets = {id(x): (number, x) for number, x in enumerate(arguments) if variant.written[number]}
         for number, operand in targets.values():
             call.require_writable(f"argument {number + 1}", operand, taken[id(operand)])
@@ -97,7 +100,7 @@ class Kernel:
         if key not in self._variants:
 
             def survey() -> None:
-                raise _Surveyed(self._trace(types, [True] * len(types)))
+                raise _Surveyed(*self._trace(types, [True] * len(types)))
 
             try:
                 self._surveyor.launch(call.queue, survey, (1, 1, 1), False, [], [])
@@ -105,8 +108,10 @@ class Kernel:
                 self._variants[key] = _Variant(_core.Kernel(*self._options), *surveyed.args)
         return self._variants[key]
 
-    def _trace(self, types: Sequence[_ArrayType | Argument], writable: Sequence[bool]) -> list[bool]:
-        """Gives what was written to."""
+    def _trace(
+        self, types: Sequence[_ArrayType | Argument], writable: Sequence[bool]
+    ) -> tuple[list[bool], list[tuple[int, DType]]]:
+        """Gives what was written to, and the types that Python integers were converted to."""
         with fresh_trace():
             regions = {
                 number: _core.Region.parameter(STORED[type.dtype], writable[number], type.is_dense)
@@ -114,16 +119,17 @@ class Kernel:
                 if isinstance(type, _ArrayType)
             }
             parameters = [
-                _declare(*type) if isinstance(type, Argument) else declare_array(regions[number], *type)
+                _declare(type) if isinstance(type, Argument) else declare_array(regions[number], *type)
                 for number, type in enumerate(types)
             ]
             if self._function(*parameters) is not None:
                 raise TypeError("a kernel returns nothing: it writes to an array that it is given")
-        return [isinstance(parameter, Span) and parameter._written for parameter in parameters]
+        written = [isinstance(parameter, Span) and parameter._written for parameter in parameters]
+        return written, types_to_fit(parameters)
 
 
-def _declare(dtype: DType, weak: bool) -> Any:
-    return converted([_core.declare_parameter(scalar) for scalar in STORED[dtype]], dtype, weak)
+def _declare(argument: Argument) -> Value:
+    return argument.value([_core.declare_parameter(scalar) for scalar in STORED[argument.dtype]])
 
 
 def _type_of(operand: Any, device: Device) -> _ArrayType | Argument:

@@ -114,18 +114,19 @@ void bind_threads(nb::module_& module) {
   module.def("block_size", aw::block_size);
   module.def("warp_size", aw::warp_size);
   module.def("sync_block", aw::sync_block);
-  module.def("shuffle",
-             [](const Nodes& item, Node lane) { return nodes_of(shuffle(pack_of(item), Any(lane))); });
+  module.def("shuffle", [](const Nodes& item, Node lane) {
+    return nodes_of(aw::detail::shuffle(pack_of(item), Any(lane)));
+  });
   module.def("ballot", [](Node vote) { return aw::ballot(Any(vote)).node(); });
   module.def("warp_reduce", [](const Nodes& item, const Pairwise& op) {
-    return nodes_of(warp_reduce(pack_of(item), combine_by(op)));
+    return nodes_of(aw::detail::warp_reduce(pack_of(item), combine_by(op)));
   });
   module.def("block_reduce", [](const Nodes& item, const Pairwise& op) {
-    return nodes_of(block_reduce(single_item(pack_of(item)), combine_by(op)));
+    return nodes_of(aw::detail::block_reduce(single_item(pack_of(item)), combine_by(op)));
   });
   module.def("block_scan", [](const Nodes& item, const Pairwise& op, const Nodes& identity) {
-    return nodes_of(block_scan(single_item(pack_of(item)), combine_by(op),
-                               identity.empty() ? std::nullopt : std::optional(pack_of(identity)))
+    return nodes_of(aw::detail::block_scan(single_item(pack_of(item)), combine_by(op),
+                                           identity.empty() ? std::nullopt : std::optional(pack_of(identity)))
                         .items[0]);
   });
 }

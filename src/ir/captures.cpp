@@ -5,6 +5,7 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "base/fork.hpp"
 #include "base/hash.hpp"
 
 namespace anywarp::ir {
@@ -44,7 +45,7 @@ class History {
     std::vector<bool> changed;
   };
 
-  std::mutex mutex_;
+  ShortMutex<> mutex_;
   std::unordered_map<u64, Seen> structures_;
   std::size_t words_ = 0;
 };

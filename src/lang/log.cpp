@@ -95,7 +95,12 @@ std::string location_prefix(const ir::Instruction& instruction) {
 void write_fault(const Value<u32>& message, const Value<u64>& first, const Value<u64>& second) {
   const Span<u32> log(detail::Region::log());
   when(atomic_compare_exchange(log[+fault_message], 0, message) == 0, [&] {
-    std::vector<Value<u32>> words{block_id(Axis::x), block_id(Axis::y), block_id(Axis::z), thread_rank()};
+    // An operator may not ask for ids, but its fault names those of the kernel that it is part of.
+    const auto id = [](Op op, u64 axis) {
+      return Value<u32>(Trace::current().emit({.op = op, .immediate = axis}, DType::u32, {}));
+    };
+    std::vector<Value<u32>> words{id(Op::block_index, 0), id(Op::block_index, 1), id(Op::block_index, 2),
+                                  id(Op::thread_index, 0)};
     append_words(first, words);
     append_words(second, words);
     write_words(log.from(+fault_block), words);

@@ -60,6 +60,22 @@ TEST_P(Bounds, EveryKindOfArrayAndAccessIsChecked) {
   EXPECT_TRUE(same(out.read(), {0, 99, 99, 99, 1, 2, 3, 4}));
 }
 
+TEST_P(Bounds, ChecksMayStandAmongBarriersInALoop) {
+  const aw::Kernel offsets{
+      {.block = 64}, [](aw::In<u32> in, aw::In<u32> table, aw::Out<u32> out) {
+        aw::Var<u32> carry;
+        aw::for_range(0U, in.size(), 64U * 8, [&](auto first) {
+          const auto tile = aw::block_load(in.from(in[0]), first, 8, 0).map([&](auto i) { return table[i]; });
+          const auto before = aw::block_exclusive_scan(tile, aw::plus);
+          aw::block_store(out.from(in[1]), first, before.map([&](auto x) { return x + carry; }));
+          carry += aw::block_reduce(tile, aw::plus);
+        });
+      }};
+  const aw::Array<u32> out(stream, 600);
+  offsets(stream, {.blocks = 1}, put(std::vector<u32>(600)), put<u32>({1}), out);
+  EXPECT_TRUE(same(get(out), counting<u32>(600)));
+}
+
 TEST_P(Bounds, AnOperatorsTableIsChecked) {
   const auto x = put<i32>({0, 2, 3});
   aw::transform(stream, x, x, [](auto i) { return select(i < 3, aw::Constant<i32>{5, 1, 7}[i], 1); });

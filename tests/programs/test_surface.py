@@ -1,4 +1,4 @@
-"""Holds the command line against its released commands and flags."""
+"""Holds the command line against the record of its flags. A documented one goes only with an upgrade step."""
 
 import re
 from pathlib import Path

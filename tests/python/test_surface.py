@@ -1,4 +1,7 @@
-"""Holds the package against its released names and parameters. Run as a script, it prints today's."""
+"""Holds the package against the record of its names and parameters. Run as a script, it prints today's.
+
+A documented name changes only with an upgrade step in CHANGELOG.md. Any other may change with its record.
+"""
 
 import inspect
 from pathlib import Path
@@ -36,7 +39,7 @@ def surface(module=aw):
                 yield f"{path}.{member}", parameters(getattr(thing, member))
 
 
-def test_what_was_released_still_works():
+def test_what_is_recorded_still_works():
     today = dict(surface())
     for line in RECORD.read_text().splitlines():
         name, *released = line.split()

@@ -1,5 +1,5 @@
-// The released calls of the host, each as a program may write it. This is compiled and never run. Add to it,
-// and change nothing.
+// The host's calls, each as a program may write it. This is compiled and never run. What the documents show
+// must keep working, unless CHANGELOG.md gives an upgrade step. Any other line may change with the code.
 
 #include <anywarp/anywarp.hpp>
 #include <anywarp/inspect.hpp>
@@ -131,6 +131,7 @@ void orders(aw::Stream& s, const Floats& x, const Indices& i) {
                  aw::partition(s, x, i, x), aw::unique(s, x, x), aw::unique(s, x, x, less),
                  aw::run_length_encode(s, x, x, i));
   aw::gather(s, x, i, x);
+  aw::gather(s, x, i, x, {.bad_index = aw::BadIndex::skip});
   aw::scatter(s, x, i, x);
 }
 

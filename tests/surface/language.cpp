@@ -1,4 +1,4 @@
-// The released kernel language, as host.cpp has the host's calls.
+// The kernel language, as host.cpp has the host's calls.
 
 #include <anywarp/anywarp.hpp>
 

@@ -1,4 +1,4 @@
-// The released calls over ranks, as host.cpp has those of one device.
+// The calls over ranks, as host.cpp has those of one device.
 
 #include <anywarp/anywarp.hpp>
 #include <anywarp/mpi.hpp>

@@ -1,4 +1,4 @@
-// The released structs and enums. A line may grow at its end, and none may change.
+// Structs and enums, as host.cpp has the host's calls.
 
 #include <anywarp/anywarp.hpp>
 #include <anywarp/inspect.hpp>
@@ -70,7 +70,7 @@ FIELDS(aw::Ray<float>, origin, direction);
 FIELDS(aw::Hit<float>, distance, primitive, u, v);
 FIELDS(aw::Nearest<float>, distance, primitive, point);
 ENUMERATORS(aw::Alignment, centres, corners);
-FIELDS(aw::ResampleOptions, alignment);
+FIELDS(aw::ResampleOptions, alignment, antialias);
 FIELDS(aw::inspect::Options, kernels, launch_skip, launch_count, sample_blocks, max_steps);
 FIELDS(aw::inspect::Build, arguments, gpu);
 FIELDS(aw::inspect::ProgramRun, report, status, unsupported);
@@ -87,7 +87,7 @@ FIELDS(aw::inspect::Fault, kind, where, other, block, thread, count, message);
 FIELDS(aw::inspect::Resources, registers, spill_store_bytes, spill_load_bytes);
 FIELDS(aw::inspect::Launch, kernel, gpu, grid, block, shared_bytes, sampled_blocks, inspected, finished,
        shared_is_modelled, resources, counters, lines, findings, faults);
-FIELDS(aw::inspect::Report, launches);
+FIELDS(aw::inspect::Report, launches, host_faults);
 FIELDS(aw::opencl::DeviceHandles, context, device);
 FIELDS(aw::opencl::BufferRange, buffer, byte_offset);
 FIELDS(aw::vulkan::DeviceHandles, instance, physical_device, device, queue_family);
@@ -96,9 +96,12 @@ FIELDS(aw::io::Image, width, height, pixels);
 FIELDS(aw::io::Mesh, vertices, triangles, precise_vertices);
 FIELDS(aw::io::NpyArray, dtype, shape, bytes, is_complex);
 FIELDS(aw::io::NpyOptions, complex);
-FIELDS(aw::io::PhotoFile, name, path, camera);
+FIELDS(aw::io::PhotoFile, name, path, camera, bits);
 FIELDS(aw::io::PhotoSet, photos, points, list, is_colmap);
-FIELDS(aw::KernelOptions, block, name, fuse_multiply_add, min_blocks);
+FIELDS(aw::IndexOptions, bad_index);
+ENUMERATORS(aw::BadIndex, error, skip);
+FIELDS(aw::io::ImageOptions, upright, bits);
+FIELDS(aw::KernelOptions, block, name, fuse_multiply_add, min_blocks, bounds_checks);
 FIELDS(aw::Grid, blocks, threads, work);
 ENUMERATORS(aw::MemoryOrder, relaxed, acquire, release, acquire_release);
 FIELDS(aw::AtomicOptions, order, scope);
@@ -136,10 +139,11 @@ FIELDS(aw::Photo, camera, pixels, map);
 FIELDS(aw::DepthRange, nearest, farthest);
 FIELDS(aw::SparsePoint, position, seen_by);
 FIELDS(aw::StereoPlan, sources, range);
-FIELDS(aw::StereoPlanOptions, max_sources);
-FIELDS(aw::StereoOptions, quality, seed, min_contrast);
+FIELDS(aw::StereoPlanOptions, max_sources, thumbnails);
+FIELDS(aw::StereoOptions, quality, seed, min_contrast, check_pair);
 FIELDS(aw::CloudPoint, position, normal, colour);
-FIELDS(aw::FusionOptions, fused_sources, min_views, depth_tolerance, normal_tolerance_degrees);
+FIELDS(aw::FusionOptions, fused_sources, min_views, depth_tolerance, normal_tolerance_degrees,
+       scale_to_baseline, origin);
 FIELDS(aw::TopKOptions, order, axis);
 FIELDS(aw::TuningStep, family, number, steps, change, failure, seconds, best_seconds, adopted);
 FIELDS(aw::TuneOptions, families, elements, on_step);

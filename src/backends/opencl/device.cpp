@@ -50,6 +50,9 @@ class Device : public DialectDevice {
     dialect_ = codegen::make_opencl_dialect({.ptx_architecture = ptx_architecture(device),
                                              .unroll = info.kind != DeviceKind::software,
                                              .volatile_memory = pocl_version(device) == 7});
+    // PoCL 5's default way of splitting a kernel at its barriers crashes on bounds checks in a loop.
+    constexpr const char* method = "POCL_WORK_GROUP_METHOD";
+    if (pocl_version(device) == 5 && environment(method).empty()) set_environment(method, "cbs");
   }
 
   std::unique_ptr<driver::Memory> allocate(std::size_t bytes, driver::MemoryKind kind) override {

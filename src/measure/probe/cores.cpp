@@ -35,7 +35,7 @@ void multiply_and_add(const Value<T>& factor, const Value<u32>& count, const Out
 template <class T>
 double flops_of_kernel(Session& session) {
   static const Kernel kernel{
-      {.block = block, .name = "probe_arithmetic"},
+      {.block = block, .name = "probe_arithmetic", .bounds_checks = false},
       [](Value<T> factor, Value<u32> count, Out<T> sink) { multiply_and_add(factor, count, sink); }};
   const Array<T> sink(session.stream, 1);
   return 2.0 * block * rounds_of_a_thread * steps_of_a_round * chains /
@@ -71,7 +71,8 @@ double flops_of_fragments(Session& session) {
   constexpr u32 count = 1024;
   static constexpr u32 sinks = 256;
   static const Kernel kernel{
-      {.block = block, .name = "probe_tensor_cores"}, [](In<T> factors, Value<u32> repeats, Out<Sum> sink) {
+      {.block = block, .name = "probe_tensor_cores", .bounds_checks = false},
+      [](In<T> factors, Value<u32> repeats, Out<Sum> sink) {
         const FragmentB<Factor> b(factors, fragment_size, Layout::column_major);
         std::vector<FragmentA<Factor>> a;
         std::vector<FragmentC<Factor>> sums(sum_count);
@@ -139,7 +140,7 @@ void measure_tensor_cores(Session& session, DType type, const char* figure) {
 /// Each thread does the same work, but neighbours do it at different times.
 void measure_divergence(Session& session) {
   session.require_gpu("it has no warps");
-  static const Kernel kernel{{.block = block, .name = "probe_divergence"},
+  static const Kernel kernel{{.block = block, .name = "probe_divergence", .bounds_checks = false},
                              [](Value<float> factor, Value<u32> count, Value<u32> paths, Out<float> sink) {
                                for_range(0U, paths, [&](auto path) {
                                  when((thread_id() & (paths - 1)) == path, [&] {

@@ -32,7 +32,7 @@ std::function<void()> prepare(Stream& stream, std::string_view op, std::size_t s
 
 void measure_launches(Session& session) {
   constexpr int burst = 200;
-  static const Kernel nothing{{.block = 32, .name = "probe_launch"},
+  static const Kernel nothing{{.block = 32, .name = "probe_launch", .bounds_checks = false},
                               [](Out<u32> sink) { sink[thread_id()] = 0; }};
   const Array<u32> sink(session.stream, 32);
   const auto launch = [&] { nothing(session.stream, {.blocks = 1}, sink); };

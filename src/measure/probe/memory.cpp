@@ -29,7 +29,7 @@ void chase_kernel(In<u32> words, Out<u32> place, Value<u32> hops) {
 
 /// Each run goes on where the last ended, so a large set is not in the cache.
 double seconds_of_a_hop(Session& session, const View<u32>& words) {
-  static const Kernel chase{{.block = 1, .name = "probe_chase"}, chase_kernel};
+  static const Kernel chase{{.block = 1, .name = "probe_chase", .bounds_checks = false}, chase_kernel};
   constexpr u32 hops = 4096;
   link_lines(session.stream, words);
   const Array<u32> place = upload(session.stream, std::array{0U});
@@ -125,7 +125,8 @@ void measure_cache_bandwidth(Session& session) {
   session.found.figures["l2_working_set_bytes"] = inside.x;
   session.found.figures["l2_latency_ns"] = inside.y;
 
-  static const Kernel read_tiles{{.block = read_block, .name = "probe_cache"}, read_tiles_kernel};
+  static const Kernel read_tiles{{.block = read_block, .name = "probe_cache", .bounds_checks = false},
+                                 read_tiles_kernel};
   const Array<u32> words = zeros(session, static_cast<std::size_t>(inside.x));
   const Array<u32> sink(session.stream, 1);
   const std::size_t tiles = words.size() / (4 * read_block * loads_of_a_thread);
@@ -144,7 +145,8 @@ void measure_cache_bandwidth(Session& session) {
 }
 
 void measure_strides(Session& session) {
-  static const Kernel read_strided{{.block = read_block, .name = "probe_stride"}, read_strided_kernel};
+  static const Kernel read_strided{{.block = read_block, .name = "probe_stride", .bounds_checks = false},
+                                   read_strided_kernel};
   const Array<u32> words = zeros(session, session.large_bytes());
   const Array<u32> sink(session.stream, 1);
   std::vector<Probe::Point>& curve = session.found.curves["slowdown_by_stride"];

@@ -48,9 +48,12 @@ void chase_kernel(In<u32> words, Value<u32> hops, Out<u32> sink) {
 
 void measure_shared_memory(Session& session) {
   session.require_gpu("it has no shared memory");
-  static const Kernel vectors{{.block = block, .name = "probe_shared"}, read_kernel<4>};
-  static const Kernel scalars{{.block = block, .name = "probe_banks"}, read_kernel<1>};
-  static const Kernel chase{{.block = block, .name = "probe_shared_chase"}, chase_kernel};
+  static const Kernel vectors{{.block = block, .name = "probe_shared", .bounds_checks = false},
+                              read_kernel<4>};
+  static const Kernel scalars{{.block = block, .name = "probe_banks", .bounds_checks = false},
+                              read_kernel<1>};
+  static const Kernel chase{{.block = block, .name = "probe_shared_chase", .bounds_checks = false},
+                            chase_kernel};
   Stream& stream = session.stream;
   const Array<u32> words(stream, size);
   const Array<u32> sink(stream, 1);

@@ -11,14 +11,20 @@ using Side = ops::dual::Kernel;
 template <Kind Primitives>
 using Search = ops::bvh::Search<Side, Primitives>;
 
+/// A tree's indices are the library's own, so they need no bounds checks.
+template <Kind Primitives>
+Search<Primitives> search_of(const In<u32>& nodes, const In<float>& coordinates, Var<u32>* steps = nullptr) {
+  return {In<u32>(nodes.region().trusted()), In<float>(coordinates.region().trusted()), steps};
+}
+
 /// `query(search)` gives a `T`.
 template <class T, class Query>
 Element<T> by_kind(const Value<u32>& of_triangles, const In<u32>& nodes, const In<float>& coordinates,
                    Var<u32>* steps, Query query) {
   ops::dual::MutStruct<Side, T> result(detail::unpack<Element<T>>(detail::pack(T{})));
   when(of_triangles != 0, [&] {
-    result.set(query(Search<Kind::triangles>(nodes, coordinates, steps)));
-  }).otherwise([&] { result.set(query(Search<Kind::boxes>(nodes, coordinates, steps))); });
+    result.set(query(search_of<Kind::triangles>(nodes, coordinates, steps)));
+  }).otherwise([&] { result.set(query(search_of<Kind::boxes>(nodes, coordinates, steps))); });
   return result.get();
 }
 
@@ -43,14 +49,15 @@ Nearest<F> InBvh::closest_point(const Vec3<F>& point, const PointSearch& wanted)
 
 void InBvh::for_each_overlap(const Box<F>& box, const std::function<void(Primitive)>& visit) const {
   when(of_triangles_ != 0, [&] {
-    Search<Kind::triangles>(nodes_, coordinates_).for_each_overlap(box, visit);
-  }).otherwise([&] { Search<Kind::boxes>(nodes_, coordinates_).for_each_overlap(box, visit); });
+    search_of<Kind::triangles>(nodes_, coordinates_).for_each_overlap(box, visit);
+  }).otherwise([&] { search_of<Kind::boxes>(nodes_, coordinates_).for_each_overlap(box, visit); });
 }
 
 void InBvh::for_each_along(const Ray<F>& ray, const std::function<void(Primitive, Var<float>&)>& visit,
                            const RaySearch& search) const {
   Var<float> far = search.max_distance;
-  Search<Kind::boxes>(nodes_, coordinates_, search.steps)  // It reads no primitive, so either kind will do.
+  search_of<Kind::boxes>(nodes_, coordinates_,
+                         search.steps)  // It reads no primitive, so either kind will do.
       .along(
           ray, search.min_distance, [&] { return F(far); },
           [&](const Primitive& primitive) { visit(primitive, far); });

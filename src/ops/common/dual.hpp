@@ -55,8 +55,8 @@ using Memory = std::conditional_t<on_host<Side>, HostSpan<T>, Span<T>>;
 template <class Side, class T, std::size_t N>
 struct Scratch : std::array<T, N> {};
 template <class T, std::size_t N>
-struct Scratch<Kernel, T, N> : Local<T> {
-  Scratch() : Local<T>(N) {}
+struct Scratch<Kernel, T, N> : Span<T> {
+  Scratch() : Span<T>(Local<T>(N).region().trusted()) {}
 };
 
 /// A struct that may change in a branch or loop.
