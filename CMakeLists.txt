@@ -22,10 +22,10 @@ if(ANYWARP_SANITIZE)
   add_link_options(-fsanitize=${ANYWARP_SANITIZE})
 endif()
 
-add_subdirectory(src)
 if(ANYWARP_BUILD_CLI)
-  add_subdirectory(cli)
+  add_subdirectory(cli)  # First, so that the build does not end on its two long units.
 endif()
+add_subdirectory(src)
 if(ANYWARP_BUILD_PYTHON)
   add_subdirectory(python)
 endif()

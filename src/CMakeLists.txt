@@ -37,6 +37,9 @@ foreach(layer measure inspect)
   target_compile_options(anywarp_${layer} PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
 endforeach()
 
+target_precompile_headers(anywarp_ops PRIVATE
+  <cmath> <numeric> <ops/common/arguments.hpp> <ops/common/elements.hpp> <runtime/tuning.hpp>)
+
 # Each of these has private names that a neighbour has too.
 set_source_files_properties(measure/probe/shared_memory.cpp measure/profile/trace.cpp
   ops/elementwise/transpose.cpp ops/gemm/fragment_arithmetic.cpp ops/gemm/quantise.cpp ops/sort/buckets.cpp

@@ -94,7 +94,7 @@ TracedComplex complex_sqrt(const TracedComplex& z) {
   const Any size = abs(z.real) + abs(z.imag);
   const Any gain = select(size > 1, 0.5, format.number(std::ldexp(1.0, format.fraction_bits)));
   const TracedComplex scaled = z * (gain * gain);
-  const Any length(hypotenuse(scaled.real.node(), scaled.imag.node()));
+  const Any length = hypot(scaled.real, scaled.imag);
   const Any root = sqrt((abs(scaled.real) + length) * 0.5) / gain;
   const Any major = select(isinf(z.imag), infinite_part, root);
   const Any ratio = abs(z.imag) / (2 * root);
@@ -129,7 +129,7 @@ TracedComplex complex_power(const TracedComplex& base, const TracedComplex& expo
   const Value<bool> whole = rint(exponent.real) == exponent.real;
   const Value<bool> small = abs(exponent.real) < multiplied_exponents;
   when(whole & small & (exponent.imag == 0), [&] { give(whole_power(base, exponent.real)); }).otherwise([&] {
-    const Any length(hypotenuse(base.real.node(), base.imag.node()));
+    const Any length = hypot(base.real, base.imag);
     const Any angle = atan2(base.imag, base.real);
     const Value<bool> unknown = isnan(angle);  // An infinity whose other part is NaN is still an infinity.
     const Any known_angle = select(unknown, 0, angle);

@@ -114,7 +114,8 @@ detail::Node detail::float_remainder(Node x, Node y) {
 std::pair<lang::Any, lang::Any> detail::floor_divmod(const lang::Any& x, const lang::Any& y) {
   using lang::Any;
   const bool floats = is_float(x.dtype());
-  const Any rest = floats ? Any(float_remainder(x.node(), y.node())) : x % y;
+  if (!floats && !is_signed_integer(x.dtype())) return {x / y, x % y};
+  const Any rest = floats ? fmod(x, y) : x % y;
   const Any truncated = floats ? (x - rest) / y : x / y;
   const Value<bool> negative_divisor = y < 0;
   const Value<bool> exact = rest == 0;

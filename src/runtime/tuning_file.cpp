@@ -28,7 +28,17 @@ Json identity_of(const DeviceInfo& device) {
           {"driver", device.driver}};
 }
 
-/// Throws with the reason not to use the file.
+void warn_once(const std::string& message) {
+  struct Said {
+    ShortMutex<> mutex;
+    std::set<std::string> messages;
+  };
+  static Said& said = *new Said;
+  const std::lock_guard lock(said.mutex);
+  if (said.messages.insert(message).second) warn(message);
+}
+
+/// Throws with the reason not to use the file. A knob that another release wrote costs only itself.
 Tuning parse(const fs::path& path, const DeviceInfo& device) {
   if (fs::file_size(path) > most_bytes) reject("it is larger than {} bytes", most_bytes);
   std::ifstream file(path, std::ios::binary);
@@ -45,20 +55,14 @@ Tuning parse(const fs::path& path, const DeviceInfo& device) {
   for (const auto& [name, value] : saved.at("knobs").items()) {
     if (!value.is_number_integer())
       reject("expected a whole number for '{}', but got {}", name, value.dump());
-    TuningFamily::require_valid(name, value.get<i64>());
-    knobs[name] = value.get<int>();
+    try {
+      TuningFamily::require_valid(name, value.get<i64>());
+      knobs[name] = value.get<int>();
+    } catch (const Error& error) {
+      warn_once(fmt::format("skipping a knob of {}: {}", path.string(), error.what()));
+    }
   }
   return knobs;
-}
-
-void warn_once(const std::string& message) {
-  struct Said {
-    ShortMutex<> mutex;
-    std::set<std::string> messages;
-  };
-  static Said& said = *new Said;
-  const std::lock_guard lock(said.mutex);
-  if (said.messages.insert(message).second) warn(message);
 }
 
 }  // namespace

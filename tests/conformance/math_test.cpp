@@ -22,11 +22,12 @@ struct Function {
 
 // The bounds of docs/kernel-language.md.
 constexpr std::array functions{
-    FUNCTION(0, floor(x)),       FUNCTION(0, ceil(x)), FUNCTION(0, trunc(x)),  FUNCTION(0, rint(x)),
-    FUNCTION(0, copysign(x, y)), FUNCTION(3, sqrt(x)), FUNCTION(4, exp(x)),    FUNCTION(4, exp2(x)),
-    FUNCTION(4, log(x)),         FUNCTION(4, log2(x)), FUNCTION(4, sin(x)),    FUNCTION(4, cos(x)),
-    FUNCTION(6, tan(x)),         FUNCTION(6, asin(x)), FUNCTION(6, acos(x)),   FUNCTION(6, atan(x)),
-    FUNCTION(6, atan2(x, y)),    FUNCTION(6, tanh(x)), FUNCTION(16, pow(x, y))};
+    FUNCTION(0, floor(x)),       FUNCTION(0, ceil(x)),   FUNCTION(0, trunc(x)),   FUNCTION(0, rint(x)),
+    FUNCTION(0, copysign(x, y)), FUNCTION(3, sqrt(x)),   FUNCTION(4, exp(x)),     FUNCTION(4, exp2(x)),
+    FUNCTION(4, log(x)),         FUNCTION(4, log2(x)),   FUNCTION(4, sin(x)),     FUNCTION(4, cos(x)),
+    FUNCTION(6, tan(x)),         FUNCTION(6, asin(x)),   FUNCTION(6, acos(x)),    FUNCTION(6, atan(x)),
+    FUNCTION(6, atan2(x, y)),    FUNCTION(6, tanh(x)),   FUNCTION(16, pow(x, y)), FUNCTION(4, log10(x)),
+    FUNCTION(4, hypot(x, y)),    FUNCTION(0, fmod(x, y))};
 
 template <class T>
 bool is_close(T got, Real exact, double ulps) {

@@ -62,6 +62,14 @@ def test_format_1_opens(tuning_file, transpose, devices):
     assert transpose() == (160, "")
 
 
+@pytest.mark.parametrize("knob", ["scan.colour", "retired.block", "scan.block"])
+def test_a_knob_that_is_unknown_or_out_of_range_leaves_the_others(tuning_file, transpose, knob):
+    tuning_file.write_text(with_block(tuning_file, knobs={knob: 1, "transpose.block": 96}))
+    block, warnings = transpose()
+    assert (block, warnings.count("\n")) == (96, 1)
+    assert knob in warnings and str(tuning_file) in warnings
+
+
 def test_a_stale_or_damaged_file_is_ignored_with_one_warning(tuning_file, transpose):
     good = with_block(tuning_file)
     bad_files = {
@@ -69,7 +77,6 @@ def test_a_stale_or_damaged_file_is_ignored_with_one_warning(tuning_file, transp
         "for format 2": with_block(tuning_file, format=2),
         "from 32 to 1024": with_block(tuning_file, 7),
         "whole number": with_block(tuning_file, "96"),
-        "no knob 'scan.colour'": with_block(tuning_file, knobs={"transpose.block": 96, "scan.colour": 1}),
         "parse error": good[:-20],
         "nested too deeply": "[" * 60_000,
         "larger than": good + " " * 70_000,

@@ -89,6 +89,18 @@ def test_a_python_integer_must_fit_the_type_that_it_takes(cpu):
     assert aw.transform(lambda v, k: (v < k) & (v / k < 1), x, 300).all()
 
 
+def test_a_kernels_python_integer_must_fit_too(cpu):
+    @aw.kernel(block=1)
+    def add(x, amount):
+        x[0] += amount
+
+    x = np.zeros(1, "u1")
+    add(x, 200, blocks=1)
+    with pytest.raises(OverflowError, match="300"):
+        add(x, 300, blocks=1)
+    assert x[0] == 200
+
+
 def test_an_output_takes_no_lower_kind(cpu):
     x = np.array([1, 2], "u1")
     with pytest.raises(TypeError, match="astype"):

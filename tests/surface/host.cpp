@@ -182,6 +182,11 @@ void geometry(aw::Stream& s, const aw::View<aw::Vec3<float>>& points, const aw::
   aw::refine_depth(s, photo, {&photo, 1}, {1, 2}, photo.map, {});
   all_are<Count>(aw::fuse_depth(s, photo, {&photo, 1}, aw::View<aw::CloudPoint>{}, {.min_views = 2}));
   aw::estimate_disparity(s, photo.pixels, photo.pixels, 1, photo.map.depths, {});
+  all_are<double>(aw::survey_pair(s, photo.pixels, photo.pixels));
+  all_are<aw::Thumbnail>(aw::thumbnail_of(0, 0, {}));
+
+  const aw::LocalFrame frame{std::vector<aw::Vec3<double>>(1)};
+  all_are<aw::Vec3<double>>(frame.to_world(frame.to_local(frame.origin())), aw::cloud_origin(photo, {}));
 }
 
 void tools(const aw::Device& device, aw::inspect::KernelCall& call) {

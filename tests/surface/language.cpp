@@ -14,8 +14,9 @@ using Truth = aw::Value<bool>;
 void numbers(const Float& x, const Word& n) {
   all_are<Float>(x + 1, x - 1, x * 2, x / 2, -x, min(x, 1), max(x, 1), clamp(x, 0, 1), abs(x), floor(x),
                  ceil(x), trunc(x), rint(x), sqrt(x), rsqrt(x), exp(x), exp2(x), log(x), log2(x), pow(x, 2),
-                 sin(x), cos(x), tan(x), asin(x), acos(x), atan(x), atan2(x, 1), tanh(x), fma(x, x, 1),
-                 copysign(1.0F, x), select(x < 1, x, 0), aw::cast<float>(n), aw::bit_cast<float>(n));
+                 sin(x), cos(x), tan(x), asin(x), acos(x), atan(x), atan2(x, 1), tanh(x), log10(x),
+                 fmod(x, 2), hypot(x, 1), fma(x, x, 1), copysign(1.0F, x), select(x < 1, x, 0),
+                 aw::cast<float>(n), aw::bit_cast<float>(n));
   namespace fast = aw::fast;
   all_are<Float>(fast::min(x, 1), fast::max(x, 1), fast::divide(x, 2), fast::rsqrt(x), fast::exp(x),
                  fast::exp2(x), fast::log(x), fast::log2(x), fast::sin(x), fast::cos(x));

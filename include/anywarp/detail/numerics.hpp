@@ -10,10 +10,6 @@
 
 namespace anywarp::detail {
 
-Node float_remainder(Node x, Node y);  // TEMP
-Node common_logarithm(Node x);         // TEMP
-Node hypotenuse(Node x, Node y);       // TEMP
-
 /// The quotient rounded down, and the remainder, which has the sign of `y`. It takes floats or integers.
 std::pair<Value<Dynamic>, Value<Dynamic>> floor_divmod(const Value<Dynamic>& x, const Value<Dynamic>& y);
 

@@ -9,6 +9,13 @@
 // kernel writes `cos(x)`. A function of floats takes an integer as a float.
 
 namespace anywarp {
+namespace detail {
+
+Node float_remainder(Node x, Node y);
+Node common_logarithm(Node x);
+Node hypotenuse(Node x, Node y);
+
+}  // namespace detail
 
 #define ANYWARP_UNARY(name, op)              \
   template <Traced A>                        \
@@ -93,6 +100,28 @@ auto atan(const A& a) {
 template <Traced A>
 auto rsqrt(const A& a) {
   return 1 / sqrt(a);
+}
+
+/// Exact at the powers of ten.
+template <Traced A>
+auto log10(const A& a) {
+  return decltype(log(a))(detail::common_logarithm(a.node()));
+}
+
+/// The exact remainder of a division that truncates, so it has the sign of `a`.
+template <class A, class B>
+  requires TracedOperands<A, B>
+auto fmod(const A& a, const B& b) {
+  const detail::Node x = detail::node_of(a);
+  return decltype(pow(a, b))(detail::float_remainder(x, detail::node_of(b)));
+}
+
+/// `sqrt(a * a + b * b)`, where the squares cannot overflow or vanish.
+template <class A, class B>
+  requires TracedOperands<A, B>
+auto hypot(const A& a, const B& b) {
+  const detail::Node x = detail::node_of(a);
+  return decltype(pow(a, b))(detail::hypotenuse(x, detail::node_of(b)));
 }
 
 /// `a * b + c`, rounded once where the hardware can.
