@@ -37,6 +37,12 @@ function(anywarp_unite target)
   endforeach()
 endfunction()
 
+# Adds options to the unit that `anywarp_unite` makes of one folder.
+function(anywarp_folder_options target folder)
+  set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${target}.dir/Unity/unity_${folder}_cxx.cxx
+    PROPERTIES COMPILE_OPTIONS "${ARGN}")
+endfunction()
+
 # A layer is a folder of src/. It can include its own headers and those of the layers that it USES, and
 # no others: its include path is a folder that holds a link to it alone.
 function(anywarp_layer name)

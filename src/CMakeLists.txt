@@ -33,10 +33,16 @@ set_source_files_properties(${vectorised} PROPERTIES COMPILE_OPTIONS ${vectorise
 target_compile_options(anywarp_sim PRIVATE ${vectorise} "$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-stringop-overflow>")
 
 # These write reports and run other programs, which more optimising would not make faster.
-foreach(layer measure inspect)
-  target_compile_options(anywarp_${layer} PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
-endforeach()
+set(lightly $<$<NOT:$<CONFIG:Debug>>:-Og>)
+target_compile_options(anywarp_measure PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
+target_compile_options(anywarp_inspect PRIVATE ${lightly})
+anywarp_folder_options(anywarp_sim report ${lightly})
 
+target_precompile_headers(anywarp_base PRIVATE
+  <algorithm> <chrono> <cmath> <filesystem> <functional> <map> <memory> <mutex> <unordered_map> <fmt/format.h>)
+foreach(layer ir lang codegen driver backends runtime collectives measure inspect)
+  target_precompile_headers(anywarp_${layer} REUSE_FROM anywarp_base)
+endforeach()
 target_precompile_headers(anywarp_ops PRIVATE
   <cmath> <numeric> <ops/common/arguments.hpp> <ops/common/elements.hpp> <runtime/tuning.hpp>)
 

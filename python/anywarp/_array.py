@@ -52,8 +52,8 @@ def _is_element(part: Array, key: Any) -> bool:
 
 
 def _is_integer(index: Any) -> bool:
-    if isinstance(index, Scalar):
-        return index.dtype.kind in "iu"
+    if isinstance(index, Scalar | np.ndarray):
+        return index.ndim == 0 and index.dtype.kind in "iu"
     return isinstance(index, int | np.integer) and not isinstance(index, bool)
 
 
@@ -205,6 +205,8 @@ class Array(Operators):
         """
         if (isinstance(key, Array | list) and not _is_integer(key)) or getattr(key, "ndim", 0) > 0:
             chosen = anywarp.asarray(key, device=self.device)
+            if chosen.dtype.kind not in "biu" and chosen.size:
+                raise IndexError(f"expected integers or booleans as an index, but got {chosen.dtype}")
             if chosen.dtype.kind != "b":
                 return anywarp.take(self, chosen, axis=0)
             if chosen.shape != self._shape[: chosen.ndim]:
@@ -219,7 +221,7 @@ class Array(Operators):
         for part in _indices(key):
             if not (part is None or part is ... or isinstance(part, slice) or _is_integer(part)):
                 raise IndexError(f"expected integers, slices, None or ... as an index, but got {type(part).__name__}")
-            parts.append(int(part) if isinstance(part, Scalar) else part)
+            parts.append(int(part) if _is_integer(part) else part)
         return self._laid_as(self._layout()[tuple(parts if ... in parts else (*parts, ...))])
 
     def __setitem__(self, key: Any, value: AnyArray) -> None:
@@ -291,13 +293,21 @@ class Array(Operators):
         return bool(self.item())
 
     def __int__(self) -> int:
-        return int(self.item())
+        return int(self._number())
 
     def __float__(self) -> float:
-        return float(self.item())
+        return float(self._number())
 
     def __complex__(self) -> complex:
-        return complex(self.item())
+        return complex(self._number())
+
+    def _number(self) -> Any:
+        if self.size != 1:
+            raise TypeError(f"only an array of one element converts to a number, but it has {self.size}")
+        return self.item()
+
+    def __format__(self, spec: str) -> str:
+        return format(self.item(), spec) if spec and not self._shape else super().__format__(spec)
 
     def __index__(self) -> int:
         if self._shape or self._dtype.kind not in "iu":
@@ -362,6 +372,12 @@ class Scalar(Array):
 
     def __setitem__(self, key: Any, value: AnyArray) -> None:
         raise TypeError("an element or a total is a value, and cannot be assigned to: x[i, ...] is a view of one")
+
+    def __hash__(self) -> int:
+        return hash(self.item())
+
+    def __round__(self, digits: int | None = None) -> Any:
+        return round(np.asarray(self)[()], digits)
 
     def _not_in_place(self, other: Any) -> Any:
         return NotImplemented  # Python then calls the plain operator.

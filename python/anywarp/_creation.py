@@ -101,7 +101,7 @@ def _range_type(*numbers: Any) -> DType:
 
 def _range_length(start: Any, stop: Any, step: Any) -> int:
     if step == 0:
-        raise ValueError("arange: the step is zero")
+        raise ZeroDivisionError("arange: the step is zero")
     steps = (stop - start) / step
     if not math.isfinite(steps):
         raise ValueError(f"arange: there is no length from {start} to {stop} in steps of {step}")

@@ -82,11 +82,6 @@ def may_cast(source: DType, target: DType, casting: Any = "same_kind", weak: boo
     return np.can_cast(source, target, casting)
 
 
-def narrows(source: DType, target: DType, weak: bool) -> bool:
-    """Whether the target is of a lower kind, or is of the same kind and lacks some of the source's values."""
-    return _rank(source) >= _rank(target) and not may_cast(source, target, "safe", weak)
-
-
 def _rank(dtype: DType) -> int:
     """Booleans come first, and then integers, floats and complex numbers."""
     return {"b": 0, "i": 1, "u": 1, "c": 3}.get(dtype.kind, 2)

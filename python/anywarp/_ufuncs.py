@@ -10,7 +10,7 @@ import numpy as np
 from . import _core
 from ._core import Op
 from ._dtypes import BOOL, FLOAT32, INT64, DType, is_float
-from ._value import Value, converted, dtype_of, is_weak, value_of
+from ._value import Value, converted, dtype_of, is_weak, may_wrap, value_of
 
 _PYTHON_TYPES = {"i": int, "u": int, "f": float, "c": complex}
 COMPARISONS = (np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal)
@@ -190,12 +190,12 @@ _COMPLEX: dict[np.ufunc, Callable[..., Any]] = {
 
 def _for_promotion(operands: Sequence[Any]) -> list[Any]:
     """Each operand's type, or Python's type if it is weak. Among weak ones alone, the traced ones lead."""
-    all_weak = all(map(is_weak, operands))
+    strong = [dtype_of(operand) for operand in operands if not is_weak(operand)]
     return [
         type(operand)
         if is_weak(operand) and not isinstance(operand, Value)
         else _PYTHON_TYPES[operand.dtype.kind]
-        if is_weak(operand) and not all_weak
+        if is_weak(operand) and strong and not may_wrap(operand, np.result_type(*strong))
         else dtype_of(operand)
         for operand in operands
     ]

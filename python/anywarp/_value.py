@@ -11,7 +11,7 @@ import numpy as np
 import anywarp
 
 from . import _core
-from ._dtypes import BOOL, STORED, TRACED, DType, as_dtype, bits_of, may_cast, narrows
+from ._dtypes import BOOL, STORED, TRACED, DType, as_dtype, bits_of, may_cast
 from ._operators import Operators
 
 
@@ -31,7 +31,7 @@ class Value(Operators):
     """A number in a kernel or an operator. It has NumPy's operators, ufuncs and rules of promotion.
 
     A weak one takes the type of what stands beside it, as Python's numbers do. Ids, sizes, and Python numbers that
-    are passed as arguments are weak.
+    are passed as arguments are weak. Ids and sizes would wrap in 8 or 16 bits, so beside those they stay int64.
     """
 
     __slots__ = ("_held", "_block", "dtype", "weak")
@@ -133,7 +133,7 @@ class Var(Value):
 
     def set(self, value: Any) -> None:
         """Changes it. A value that would be narrowed needs an `astype` first."""
-        if narrows(dtype_of(value), self.dtype, is_weak(value)):
+        if not may_cast(dtype_of(value), self.dtype, "safe", is_weak(value) and not may_wrap(value, self.dtype)):
             raise TypeError(
                 f"a Var of {self.dtype} cannot take a value of {dtype_of(value)}: "
                 "give the Var a wider type, or convert the value with astype"
@@ -159,6 +159,12 @@ def converted(nodes: Sequence[_core.Node], dtype: DType, weak: bool = False) -> 
 
 def is_weak(operand: Any) -> bool:
     return operand.weak if isinstance(operand, Value) else type(operand) in (int, float, complex)
+
+
+def may_wrap(operand: Any, dtype: DType) -> bool:
+    """Whether it is a weak value that the device computes, such as an id, and the type is too short to trust with it."""
+    computed = isinstance(operand, Value) and operand.weak and not isinstance(operand, Passed)
+    return computed and dtype.kind in "iu" and dtype.itemsize < 4
 
 
 def dtype_of(operand: Any) -> DType:

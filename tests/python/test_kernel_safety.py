@@ -121,3 +121,17 @@ def test_a_captured_number_that_changes_compiles_few_kernels(cpu):
     for step in range(2, 40):
         assert aw.transform(lambda v, w, step=step: v * step + w, x, 0.5).tolist() == [step + 0.5, 2 * step + 0.5]
     assert cpu._native.kernels_loaded - before <= 4
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i1", "u2", "i2"])
+def test_ids_and_sizes_do_not_wrap_beside_short_integers(cpu, dtype):
+    @aw.kernel(block=4)
+    def combine(x, out):
+        i = lang.global_id()
+        out[0, i] = i * 65536 + x[i]
+        out[1, i] = np.minimum(x[i], x.shape[0])
+        out[2, i] = np.where(i > 0, x.shape[0], x[i])
+
+    out = np.zeros((3, 2), "i8")
+    combine(np.full(65537, 5, dtype), out, threads=2)
+    assert out.tolist() == [[5, 65541], [5, 5], [5, 65537]]

@@ -43,7 +43,7 @@ def division_cases(dtype, count):
 def test_remainders_are_exact(device, dtype):
     x, y = division_cases(dtype, 5000)
     if device.info.api != "cpu":  # It may flush subnormal numbers.
-        kept = ~(is_subnormal(x) | is_subnormal(y) | is_subnormal(np.fmod(x, y)))
+        kept = ~(is_subnormal(x) | is_subnormal(y) | is_subnormal(np.fmod(x, y)) | is_subnormal(x % y))
         x, y = x[kept], y[kept]
     for actual, expected in zip(aw.transform(lambda a, b: divmod(a, b)[::-1], x, y), (x % y, x // y)):
         assert_identical(actual, expected)

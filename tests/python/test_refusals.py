@@ -62,7 +62,11 @@ REFUSED = [
     lambda m, u, i, f, b: m.arange(np.inf),
     lambda m, u, i, f, b: f.T.reshape(-1, copy=False),
     lambda m, u, i, f, b: operator.index(i[0, :1]),
+    lambda m, u, i, f, b: int(i),
+    lambda m, u, i, f, b: i[f[0]],
+    lambda m, u, i, f, b: m.arange(0, 5, 0),
 ]
+ERRORS = (IndexError, OverflowError, TypeError, ValueError, ZeroDivisionError)
 
 
 def operands(module):
@@ -71,10 +75,10 @@ def operands(module):
 
 @pytest.mark.parametrize("call", REFUSED)
 def test_the_error_is_numpys(cpu, call):
-    with pytest.raises((OverflowError, TypeError, ValueError)) as expected:
+    with pytest.raises(ERRORS) as expected:
         call(np, *operands(np))
     arrays = operands(aw)
-    with pytest.raises(tuple(kind for kind in (OverflowError, TypeError, ValueError) if expected.errisinstance(kind))):
+    with pytest.raises(tuple(kind for kind in ERRORS if expected.errisinstance(kind))):
         call(aw, *arrays)
         aw.synchronize()
     assert_same(tuple(arrays), tuple(operands(np)))
@@ -126,6 +130,8 @@ def test_a_negative_exponent_on_the_device_is_a_fault_at_the_next_wait(device):
         ("u8", lambda var, x: var.set(x)),
         (bool, lambda var, x: var.set(2)),
         ("f4", lambda var, x: var.set(x / 2)),
+        ("f4", lambda var, x: var.set(x)),
+        ("u1", lambda var, x: var.set(np.where(x > 0, 300, 0))),
         ("f8", lambda var, x: var.set(x * 1j)),
     ],
 )

@@ -64,3 +64,9 @@ def test_augmented_assignment_to_a_value_gives_a_new_one(cpu, value):
     held = aw.asarray(first)
     held += 1
     assert (first.item(), second.item(), held.item()) == (1, 1.5, 2)
+
+
+def test_an_element_formats_rounds_hashes_and_indexes_as_a_number(cpu):
+    x = aw.asarray([0.25, 1.75])
+    assert (f"{x.sum():.2f}", round(x[1]), round(x[1], 1), {x[0]: 1}[0.25]) == ("2.00", 2, 1.8, 1)
+    assert x[np.array(1)].item() == 1.75
