@@ -162,7 +162,7 @@ def is_weak(operand: Any) -> bool:
 
 
 def may_wrap(operand: Any, dtype: DType) -> bool:
-    """Whether it is a weak value that the device computes, such as an id, and the type is too short to trust with it."""
+    """Whether it is a weak value that the device computes, such as an id, and may well not fit the type."""
     computed = isinstance(operand, Value) and operand.weak and not isinstance(operand, Passed)
     return computed and dtype.kind in "iu" and dtype.itemsize < 4
 
