@@ -33,10 +33,10 @@ set_source_files_properties(${vectorised} PROPERTIES COMPILE_OPTIONS ${vectorise
 target_compile_options(anywarp_sim PRIVATE ${vectorise} "$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-stringop-overflow>")
 
 # These write reports and run other programs, which more optimising would not make faster.
-set(lightly $<$<NOT:$<CONFIG:Debug>>:-Og>)
-target_compile_options(anywarp_measure PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O1>)
+set(lightly $<$<NOT:$<CONFIG:Debug>>:-O1>)
+target_compile_options(anywarp_measure PRIVATE ${lightly})
 target_compile_options(anywarp_inspect PRIVATE ${lightly})
-anywarp_folder_options(anywarp_sim report ${lightly})
+anywarp_folder_options(anywarp_sim report $<$<NOT:$<CONFIG:Debug>>:-Og>)
 
 target_precompile_headers(anywarp_base PRIVATE
   <algorithm> <chrono> <cmath> <filesystem> <functional> <map> <memory> <mutex> <unordered_map> <fmt/format.h>)

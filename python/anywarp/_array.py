@@ -377,7 +377,8 @@ class Scalar(Array):
         return hash(self.item())
 
     def __round__(self, digits: int | None = None) -> Any:
-        return round(np.asarray(self)[()], digits)
+        number: Any = np.asarray(self)[()]
+        return round(number, digits)
 
     def _not_in_place(self, other: Any) -> Any:
         return NotImplemented  # Python then calls the plain operator.

@@ -13,7 +13,7 @@ using members_of = decltype(members(std::declval<T&>()));
 template <std::size_t Bytes, class T>
 constexpr bool has_integer_within() {
   if constexpr (Operand<T> || std::is_same_v<T, Dynamic>) {
-    return std::is_integral_v<T> && sizeof(T) <= Bytes;
+    return std::is_integral_v<T> && sizeof(T) <= Bytes;  // NOLINT(bugprone-sizeof-expression): Bytes may be 0
   } else {
     return []<class... Member>(std::type_identity<std::tuple<Member&...>>) {
       return (has_integer_within<Bytes, std::remove_const_t<Member>>() || ...);
