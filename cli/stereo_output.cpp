@@ -25,7 +25,7 @@ constexpr const char* staging_name = ".anywarp-stereo-next";
   throw std::runtime_error(fmt::format("{}: cannot {}: {}", path.string(), action, std::strerror(errno)));
 }
 
-const fs::path& made_folder(const fs::path& folder) {
+fs::path made_folder(fs::path folder) {
   std::error_code error;
   fs::create_directories(folder, error);
   if (error)
@@ -115,7 +115,7 @@ void OutputFolder::read_record(const std::vector<std::string>& stems) {
   }
   for (const auto& [key, hash] : files.items()) {
     const fs::path name = percent_decoded(key);
-    if (hash.is_string() && hash != "" && stays_inside(name)) hashes_[name] = hash;
+    if (hash.is_string() && !hash.get<std::string>().empty() && stays_inside(name)) hashes_[name] = hash;
   }
 }
 

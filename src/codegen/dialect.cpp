@@ -67,10 +67,9 @@ constexpr Spelling c_spellings[] = {
     {Op::rint, floats, "rint($0)"},
     {Op::exp, floats, "exp($0)"},
     {Op::log, floats, "log($0)"},
-    // NVIDIA's forms of these three for doubles miss exact results, such as the logarithms of powers of two.
+    // NVIDIA's forms of these two for doubles miss exact results, such as the logarithms of powers of two.
     {Op::exp2, float32, "exp2($0)"},
     {Op::log2, float32, "log2($0)"},
-    {Op::pow, float32, "pow($0, $1)"},
     {Op::sin, floats, "sin($0)"},
     {Op::cos, floats, "cos($0)"},
     {Op::tan, floats, "tan($0)"},

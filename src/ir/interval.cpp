@@ -47,7 +47,7 @@ Interval logical(Op op, const Interval& a, const Interval& b) {
 /// For operations whose results are simple to bound only if their second operand is not negative.
 std::optional<Interval> by_natural_number(Op op, const Interval& a, const Interval& b, DType type) {
   const bool naturals = a.low >= 0;
-  const bool is_count = b.low == b.high && b.low < static_cast<i128>(8 * size_of(type));
+  const bool is_count = b.low == b.high && b.low < 8 * static_cast<i128>(size_of(type));
   const int count = is_count ? static_cast<int>(b.low) : 0;
   const i128 below_divisor = std::max<i128>(b.high - 1, 0);
   switch (op) {

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <list>
 #include <map>
+#include <ranges>
 
 #include "ir/builder.hpp"
 #include "ir/guard.hpp"
@@ -142,16 +143,16 @@ class ShortCircuit {
       return id >= statements.front().begin && known != needs.end() ? known->second : always;
     };
     for (const Id result : results) add(result, always);
-    for (auto statement = statements.rbegin(); statement != statements.rend(); ++statement) {
-      Need*& need = statement->need;
-      need = need_of(statement->assigned.empty() ? statement->begin : statement->assigned.front());
-      for (const Id variable : statement->assigned) need = in_common(need, need_of(variable));
-      if (statement->has_effects) need = always;
-      if (statement->is_compound()) {
-        for (const Id input : statement->inputs) add(input, need);
+    for (Statement& statement : std::views::reverse(statements)) {
+      Need*& need = statement.need;
+      need = need_of(statement.assigned.empty() ? statement.begin : statement.assigned.front());
+      for (const Id variable : statement.assigned) need = in_common(need, need_of(variable));
+      if (statement.has_effects) need = always;
+      if (statement.is_compound()) {
+        for (const Id input : statement.inputs) add(input, need);
         continue;
       }
-      const Instruction& instruction = old_.code[statement->begin];
+      const Instruction& instruction = old_.code[statement.begin];
       for (unsigned place = 0; place < instruction.operands.size(); ++place) {
         const Id operand = instruction.operands[place];
         if (operand != none) add(operand, need_of_operand(instruction, place, need));

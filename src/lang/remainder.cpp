@@ -10,8 +10,8 @@ namespace anywarp {
 namespace lang::portable {
 namespace {
 
-/// `x - quotient * y`, where `quotient` is the whole number nearest to `x / y` and has three bits fewer than
-/// the type. The halves of the factors multiply exactly, and each difference is exact too.
+/// `x - quotient * y`, where `quotient` is `x / y`, or the nearest whole number if that has three bits fewer
+/// than the type. The halves of the factors multiply exactly, and each difference is exact too.
 Any subtract_multiple(const Any& x, const Any& quotient, const Any& y) {
   const Any quotient_high = upper_half(quotient);
   const Any quotient_low = quotient - quotient_high;
@@ -102,6 +102,18 @@ Any fmod(const Any& dividend, const Any& divisor) {
   return copysign(rest, dividend);
 }
 
+/// `x / y` rounded to nearest, where `x` is zero or at least `y` in size. Vulkan's division is a few ulps
+/// out, which one step on the exact residual removes. The step falls just short, so it never moves a right
+/// quotient.
+Any rounded_quotient(const Any& x, const Any& y) {
+  const NearOne parts(abs(y));
+  const Any divisor = copysign(parts.factor * 0.5, y);
+  const Any dividend = scale(x, -1 - cast<i32>(parts.exponent));
+  const Any quotient = dividend / divisor;
+  const Any step = subtract_multiple(dividend, quotient, divisor) / divisor;
+  return select(isfinite(step), quotient + step * (1 - 0x1p-20), quotient);
+}
+
 }  // namespace
 }  // namespace lang::portable
 
@@ -116,7 +128,7 @@ std::pair<lang::Any, lang::Any> detail::floor_divmod(const lang::Any& x, const l
   const bool floats = is_float(x.dtype());
   if (!floats && !is_signed_integer(x.dtype())) return {x / y, x % y};
   const Any rest = floats ? fmod(x, y) : x % y;
-  const Any truncated = floats ? (x - rest) / y : x / y;
+  const Any truncated = floats ? lang::portable::rounded_quotient(x - rest, y) : x / y;
   const Value<bool> negative_divisor = y < 0;
   const Value<bool> exact = rest == 0;
   const Value<bool> signs_differ = (rest < 0) ^ negative_divisor;

@@ -17,7 +17,10 @@ TEST_P(KernelCache, ACapturedNumberThatKeepsChangingBecomesAnArgument) {
   for (int i = 2; i < 30; ++i) {
     const double scale = 0.5 * i;
     aw::transform(stream, x, y, [&](auto v) { return aw::cast<float>(v / i + aw::arg(i)) * scale + 3; });
-    const auto expected = [&](int v) { return static_cast<float>((v / i + i) * scale + 3); };
+    const auto expected = [&](int v) {
+      const int whole = v / i + i;
+      return static_cast<float>(whole * scale + 3);
+    };
     ASSERT_TRUE(same(get(y), {expected(100), expected(-7)})) << i;
   }
   EXPECT_LE(built() - before, 4U);

@@ -12,7 +12,7 @@ constexpr const char* pocl_variable = "POCL_CACHE_DIR";
 constexpr FolderNeeds pocl_needs{.bytes = 4 << 20, .executable = true};
 
 std::filesystem::path pocl_folder() {
-  if (const std::string chosen = environment(pocl_variable); !chosen.empty()) return chosen;
+  if (std::string chosen = environment(pocl_variable); !chosen.empty()) return chosen;
   const std::filesystem::path root = user_cache_folder();
   return (root.empty() ? "/tmp" : root) / "pocl/kcache";
 }
