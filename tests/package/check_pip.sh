@@ -8,8 +8,8 @@ trap 'rm -rf "$scratch"' EXIT
 git init -q -b main "$scratch/anywarp.git"
 git -C "$scratch/anywarp.git" fetch -q --update-shallow --update-head-ok "$here/../.." HEAD:main
 /usr/bin/python3 -m venv "$scratch/venv"
-# With the layout and the flags of CI's own build, the library comes from ccache.
-SKBUILD_BUILD_DIR=build SKBUILD_CMAKE_ARGS=-DANYWARP_WARNINGS_AS_ERRORS=ON \
+# With the compiler's name, the layout and the flags of CI's own build, the library comes from ccache.
+CXX=${CXX:-c++} SKBUILD_BUILD_DIR=build SKBUILD_CMAKE_ARGS=-DANYWARP_WARNINGS_AS_ERRORS=ON \
   "$scratch/venv/bin/pip" install --quiet "anywarp[cuda] @ git+file://localhost$scratch/anywarp.git"
 rm -rf "$scratch/anywarp.git"
 
