@@ -15,6 +15,13 @@ find_path(ANYWARP_VULKAN_INCLUDE_DIR vulkan/vulkan_core.h REQUIRED)
 find_package(SPIRV-Tools-opt CONFIG REQUIRED)
 find_package(glslang CONFIG REQUIRED)
 
+# With it, the cpu device compiles its kernels. Its package matches one major version at a time.
+foreach(major RANGE 19 23)
+  if(ANYWARP_USE_LLVM AND NOT LLVM_FOUND)
+    find_package(LLVM ${major}.1 CONFIG QUIET HINTS /usr/lib/llvm-${major})
+  endif()
+endforeach()
+
 # With it, anywarp::mpi is built too.
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI QUIET COMPONENTS CXX)

@@ -48,6 +48,9 @@ struct Capabilities {
   MatrixTypes matrices{};
   /// It may be opened with `DeviceOptions::ray_tracing`.
   bool ray_tracing = false;
+  /// A warp is one vector of a processor's core, which runs a block's warps one after another. Loops along
+  /// contiguous memory suit it better than many threads and barriers do.
+  bool serial_warps = false;
 };
 
 }  // namespace anywarp

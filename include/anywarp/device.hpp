@@ -61,9 +61,11 @@ struct Restrictions {
   bool float64 = true;
   bool atomics64 = true;
   bool forward_progress = true;
-  /// If false, the cpu device evaluates the GPU kernels in place of its native code.
+  /// If false, the cpu device runs the kernels that a GPU gets, in place of its own ones and its native code.
   bool native_paths = true;
   bool tensor_cores = true;
+  /// If false, the cpu device evaluates kernels, with the warps and fragments of a CUDA card.
+  bool compiler = true;
 
   friend bool operator==(const Restrictions&, const Restrictions&) = default;
 };

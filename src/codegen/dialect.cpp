@@ -123,7 +123,7 @@ std::string Dialect::pointer_type(const ir::Program& program, const ir::Slot& sl
                                   std::string_view restrict) const {
   const bool writable = program.storages[slot.index].writable;
   // Only inputs: `restrict` on an output would let the compiler move its accesses across a fence.
-  const bool unaliased = program.distinct_buffers && !writable;
+  const bool unaliased = program.buffers.distinct && !writable;
   return fmt::format("{}{}{}*{}{}", address_space(ir::Space::global), writable ? "" : "const ",
                      pointee(type_name(slot.type)), unaliased ? " " : "", unaliased ? restrict : "");
 }
@@ -185,6 +185,16 @@ std::string storage_name(const ir::Program& program, u32 storage) {
     case ir::Space::local: return fmt::format("local{}", storage);
     default: return fmt::format("table{}", storage);
   }
+}
+
+std::string location_of(const ir::Instruction& instruction) {
+  const std::string_view path = instruction.file;
+  std::string file(path.substr(path.find_last_of("/\\") + 1));
+  const auto is_unsafe = [](unsigned char c) {
+    return c > 'z' || (std::isalnum(c) == 0 && c != '.' && c != '-');
+  };
+  std::ranges::replace_if(file, is_unsafe, '_');
+  return fmt::format("{}:{}", file, instruction.line);
 }
 
 std::string slot_name(const ir::Program& program, const ir::Slot& slot) {

@@ -104,6 +104,8 @@ class Dialect {
 };
 
 std::string storage_name(const ir::Program& program, u32 storage);
+/// Its file's name and its line, made safe for a comment.
+std::string location_of(const ir::Instruction& instruction);
 std::string slot_name(const ir::Program& program, const ir::Slot& slot);
 std::string literal(const Dialect& dialect, DType type, u64 bits);
 

@@ -66,7 +66,7 @@ constexpr Spelling unsigned_orderings[] = {
 bool is_coherent(const KernelText& text, u32 storage) {
   const ir::Usage::Accesses& accesses = text.usage.storages[storage];
   if (storage == ir::log_storage) return false;
-  if (text.program.is_users && !text.program.distinct_buffers)
+  if (text.program.is_users && !text.program.buffers.distinct)
     return text.usage.fences || text.usage.buffers_span_a_barrier;
   if (!text.program.storages[storage].writable) return false;
   return text.usage.fences ||
@@ -200,7 +200,7 @@ class GlslDialect : public Dialect {
     if (is_coherent(text, access.storage) || ir::is_atomic(access.op)) {
       prefix = "Coherent";
       qualifiers = "coherent ";
-    } else if (!text.program.storages[access.storage].writable && text.program.distinct_buffers) {
+    } else if (!text.program.storages[access.storage].writable && text.program.buffers.distinct) {
       // A driver may move a readonly load past a store to the same address, restrict or not.
       prefix = "Read";
       qualifiers = "restrict readonly ";

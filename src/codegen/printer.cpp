@@ -186,13 +186,7 @@ class Printer {
       directive_ = fmt::format("#line {} \"{}\"\n", std::max(origin->line, 1U), path);
     }
     text_.body.append(directive_).append(2 * depth_, ' ').append(code);
-    if (has_origin && origins_ == Origins::comments) {
-      const std::string_view path = origin->file;
-      std::string file(path.substr(path.find_last_of("/\\") + 1));
-      std::ranges::replace_if(
-          file, [](char c) { return !is_word_character(c) && c != '.' && c != '-'; }, '_');
-      text_.body += fmt::format("  // {}:{}", file, origin->line);
-    }
+    if (has_origin && origins_ == Origins::comments) text_.body += "  // " + location_of(*origin);
     text_.body += '\n';
   }
 

@@ -166,6 +166,9 @@ class Device {
   /// Loads `binary` if that is not empty. Else compiles, and leaves there what a later run can load.
   virtual std::unique_ptr<Kernel> build(const KernelSource& source, std::string& binary) = 0;
 
+  /// Whether it prints other code where `BufferFacts::large` is false.
+  virtual bool gains_from_small_buffers() const { return false; }
+
   /// Whether it runs kernels for sm_90a. Only then may `encode` be called.
   virtual bool is_hopper() const { return false; }
   /// Writes the 128 bytes by which such a kernel knows a tensor, at a multiple of 64.
@@ -196,6 +199,8 @@ class Backend {
   virtual std::unique_ptr<Device> open(std::size_t index) = 0;
   /// For a device that has that capability. It makes opening slower.
   virtual std::unique_ptr<Device> open_for_ray_tracing(std::size_t index) { return open(index); }
+  /// The cpu device with no compiler. Other devices have no such form.
+  virtual std::unique_ptr<Device> open_evaluator(std::size_t index) { return open(index); }
   virtual std::unique_ptr<Device> adopt(const NativeDevice& native) = 0;
 };
 

@@ -17,7 +17,7 @@ std::string entry_name(const Program& program) {
 u64 hash(const Program& program) {
   Hash hash;
   hash.add_text(program.name).add(program.block).add(program.min_blocks);
-  hash.add(program.fuse_multiply_add).add(program.is_users).add(program.distinct_buffers);
+  hash.add(program.fuse_multiply_add).add(program.is_users).add(program.buffers);
   hash.add_all<DType>(program.parameters).add_all<Instruction>(program.code).add_all<Id>(program.results);
   for (const Storage& storage : program.storages) {
     hash.add(std::array{static_cast<u32>(storage.space), static_cast<u32>(storage.type),

@@ -60,6 +60,16 @@ struct Storage {
 /// Every program has the stream's log as its first storage. No parameter gives it.
 inline constexpr u32 log_storage = 0;
 
+/// What a launch tells of its buffers. A kernel has a form for each case that occurs.
+struct BufferFacts {
+  /// No buffer that it writes overlaps one that it only reads, or in a user's kernel any other.
+  bool distinct = false;
+  /// An index may need more than 31 bits.
+  bool large = true;
+
+  friend auto operator<=>(const BufferFacts&, const BufferFacts&) = default;
+};
+
 struct Program {
   std::string name;
   Dim3 block = 1;
@@ -69,8 +79,7 @@ struct Program {
   /// Its barriers must order every access to a buffer. The library's kernels ask less of theirs: only that a
   /// buffer which they both load and store shows a block's writes.
   bool is_users = false;
-  /// No buffer that it writes overlaps one that it only reads, or in a user's kernel any other.
-  bool distinct_buffers = false;
+  BufferFacts buffers;
   /// The scalar type of each parameter, or a buffer's element type.
   std::vector<DType> parameters;
   std::vector<Storage> storages;

@@ -25,6 +25,7 @@ void note_access(Usage& usage, const Program& program, const Instruction& access
   accesses.wide |= access_bytes(access) > 4;
   accesses.fragments |= moves_fragment(access.op);
   if (is_atomic(access.op)) {
+    accesses.atomics = true;
     usage.atomics64 |= size_of(access.source) == 8;
   } else {
     accesses.loaded |= !is_write(access.op);

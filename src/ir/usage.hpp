@@ -28,6 +28,7 @@ struct Usage {
   struct Accesses {
     bool loaded = false;
     bool used = false;
+    bool atomics = false;
     /// Whether any access takes several words.
     bool wide = false;
     /// Whether opaque fragments are loaded from it or stored to it.

@@ -133,12 +133,16 @@ Any portable_definition(const ir::Instruction& instruction) {
     case Op::atomic_min:
     case Op::atomic_max: return float_atomic(instruction, a, b);
     case Op::exp: return portable::exp(a);
+    case Op::fast_exp2:
     case Op::exp2: return portable::exp2(a);
     case Op::log: return portable::log(a);
+    case Op::fast_log2:
     case Op::log2: return portable::log2(a);
     case Op::pow: return portable::pow(a, b);
     case Op::tanh: return portable::tanh(a);
+    case Op::fast_sin:
     case Op::sin: return portable::sin(a);
+    case Op::fast_cos:
     case Op::cos: return portable::cos(a);
     case Op::tan: return portable::tan(a);
     case Op::asin: return portable::atan2(a, sqrt((1 - a) * (1 + a)));

@@ -31,14 +31,14 @@ void require_support(const DeviceState& device, const ir::Program& program, cons
 }
 
 CompiledKernel compile(DeviceState& device, const ir::Program& traced, const Shell& shell,
-                       bool distinct_buffers) {
+                       ir::BufferFacts buffers) {
   driver::Device& driver = device.driver();
   const auto has = [&](const ir::Instruction& instruction, ir::Space space) {
     return driver.has(instruction, space);
   };
   const bool may_be_pocl = device.info().api == Api::opencl && device.info().kind == DeviceKind::software;
   ir::Program program = lang::lower(traced, {device.capabilities(), has, device.checked, !may_be_pocl});
-  program.distinct_buffers = distinct_buffers;
+  program.buffers = buffers;
   ir::Usage usage = ir::find_usage(program);
   const bool has_shell = !shell.text.empty();
   if (has_shell)
@@ -91,11 +91,11 @@ ir::Program trace_kernel(DeviceState& device, const KernelOptions& options,
 
 u64 TracedKernel::hash() const { return Hash().add(ir::hash(program_)).add_text(shell_.text).value(); }
 
-const CompiledKernel& TracedKernel::compiled(bool distinct_buffers) {
-  Form& form = forms_[distinct_buffers ? 1 : 0];
+const CompiledKernel& TracedKernel::compiled(ir::BufferFacts buffers) {
+  Form& form = forms_[(buffers.distinct ? 1 : 0) + (buffers.large ? 2 : 0)];
   if (!form.ready.load(std::memory_order_acquire)) {
     const std::lock_guard lock(mutex_);
-    if (!form.ready) form.kernel = compile(device_, program_, shell_, distinct_buffers);
+    if (!form.ready) form.kernel = compile(device_, program_, shell_, buffers);
     form.ready = true;
   }
   return form.kernel;

@@ -26,14 +26,14 @@ struct Shell {
   std::size_t shared_bytes = 0;
 };
 
-/// A traced kernel of one device, compiled when it is first launched. It has two forms, since a launch
-/// whose buffers overlap must not get code that assumes that they do not.
+/// A traced kernel of one device, compiled when it is first launched. It has several forms, since a launch
+/// whose buffers overlap, say, must not get code that assumes that they do not.
 class TracedKernel {
  public:
   TracedKernel(DeviceState& device, ir::Program program, Shell shell = {})
       : device_(device), program_(std::move(program)), shell_(std::move(shell)) {}
 
-  const CompiledKernel& compiled(bool distinct_buffers);
+  const CompiledKernel& compiled(ir::BufferFacts buffers);
   /// Equal for equal kernels within one process.
   u64 hash() const;
   /// About the memory that it takes on the host.
@@ -52,7 +52,7 @@ class TracedKernel {
   ir::Program program_;
   Shell shell_;
   LongMutex mutex_;
-  std::array<Form, 2> forms_;
+  std::array<Form, 4> forms_;
 };
 
 /// From the device's cache, or else from `make`.

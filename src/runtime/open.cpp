@@ -125,9 +125,11 @@ Device Device::open(std::string_view id, const DeviceOptions& options) {
     fail(ErrorCode::unsupported, "{} has no ray-tracing pipeline, which only some Vulkan devices offer",
          choice.id());
   }
-  auto state = make_fork_safe<runtime::DeviceState>(
-      options.ray_tracing ? backend.open_for_ray_tracing(choice.index) : backend.open(choice.index),
-      choice.id(), resolved);
+  const auto open_driver = [&] {
+    if (options.ray_tracing) return backend.open_for_ray_tracing(choice.index);
+    return options.restrictions.compiler ? backend.open(choice.index) : backend.open_evaluator(choice.index);
+  };
+  auto state = make_fork_safe<runtime::DeviceState>(open_driver(), choice.id(), resolved);
   const std::lock_guard changing(known.changing);
   std::erase_if(known.states, [](const auto& other) { return other.expired(); });
   known.states.push_back(state);

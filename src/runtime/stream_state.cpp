@@ -24,6 +24,10 @@ bool are_distinct(std::span<const LaunchArgument> arguments, bool outputs_too) {
   return true;
 }
 
+bool is_large(const LaunchArgument& argument) {
+  return argument.buffer != nullptr && argument.extent.end - argument.extent.begin > low_bits(31);
+}
+
 }  // namespace
 
 driver::Argument LaunchArgument::for_slot(const ir::Slot& slot) const {
@@ -76,11 +80,13 @@ void StreamState::use(Buffer& buffer, bool writes) {
 void StreamState::launch(const std::shared_ptr<TracedKernel>& kernel, Dim3 blocks,
                          std::span<const LaunchArgument> arguments, bool one_form) {
   if (launch_digest != nullptr) launch_digest->add(kernel->hash()).add(blocks);
-  const bool distinct = !one_form && are_distinct(arguments, kernel->is_users());
+  const ir::BufferFacts buffers{
+      .distinct = !one_form && are_distinct(arguments, kernel->is_users()),
+      .large = !state_.driver().gains_from_small_buffers() || std::ranges::any_of(arguments, is_large)};
   if (!wanted_kernels_)
-    return launch(std::shared_ptr<const CompiledKernel>(kernel, &kernel->compiled(distinct)), blocks,
+    return launch(std::shared_ptr<const CompiledKernel>(kernel, &kernel->compiled(buffers)), blocks,
                   arguments);
-  wanted_kernels_->emplace(kernel, distinct);
+  wanted_kernels_->emplace(kernel, buffers);
 }
 
 void StreamState::compile_for(const std::function<void()>& queue_work) {

@@ -153,8 +153,8 @@ class StreamState {
   std::shared_ptr<Timeline> timeline_;
   Staging staging_;
   std::vector<driver::Argument> slot_values_;
-  /// During `compile_for`, each kernel with whether its buffers are distinct.
-  std::optional<std::set<std::pair<std::shared_ptr<TracedKernel>, bool>>> wanted_kernels_;
+  /// During `compile_for`, each kernel with the form that is wanted.
+  std::optional<std::set<std::pair<std::shared_ptr<TracedKernel>, ir::BufferFacts>>> wanted_kernels_;
   std::set<std::shared_ptr<const CompiledKernel>> queued_kernels_;
   /// On the timeline.
   u64 last_launch_ = 0;

@@ -49,6 +49,7 @@ Tuning parse(const fs::path& path, const DeviceInfo& device) {
   });
   const Json identity = identity_of(device);
   for (const auto& [key, value] : identity.items()) {
+    if (key == "driver" && device.api == Api::cpu) continue;  // That is this library, however it is built.
     if (saved.at(key) != value) reject("it is for {} {}, not {}", key, saved.at(key).dump(), value.dump());
   }
   Tuning knobs;

@@ -11,8 +11,11 @@ namespace {
 
 std::vector<Target> find_targets() {
   const std::string name = setting("ANYWARP_TEST_TARGET", "cpu");
-  if (name == "evaluator32") return {{"cpu", {.restrictions = {.warp_size = 32, .native_paths = false}}}};
-  if (name == "evaluator64") return {{"cpu", {.restrictions = {.warp_size = 64, .native_paths = false}}}};
+  for (const unsigned lanes : {1, 4, 8, 16, 32, 64}) {
+    const bool compiles = name == "compiled" + std::to_string(lanes);
+    if (compiles || name == "evaluator" + std::to_string(lanes))
+      return {{"cpu", {.restrictions = {.warp_size = lanes, .native_paths = false, .compiler = compiles}}}};
+  }
   if (name == "weak") {
     return {{"cpu",
              {.restrictions = {.warp_size = 4,
@@ -22,7 +25,8 @@ std::vector<Target> find_targets() {
                                .float64 = false,
                                .atomics64 = false,
                                .forward_progress = false,
-                               .native_paths = false}}}};
+                               .native_paths = false,
+                               .compiler = false}}}};
   }
   const std::map<std::string, aw::Api> software_apis{
       {"pocl", aw::Api::opencl}, {"lavapipe", aw::Api::vulkan}, {"sim", aw::Api::sim}};

@@ -43,7 +43,7 @@ class OnDevice : public testing::TestWithParam<Target> {
   static aw::Device reopen(const std::function<void(aw::DeviceOptions&)>& change);
 
   /// Whether kernels cost next to nothing to compile, so that every combination can be tried.
-  bool compiles_quickly() const { return device.info().api == aw::Api::cpu; }
+  bool compiles_quickly() const { return device.info().api == aw::Api::cpu && !can().serial_warps; }
   bool is_software() const { return device.info().kind == aw::DeviceKind::software; }
   /// A stream of the same device with some knobs set.
   static aw::Stream tuned(const aw::Tuning& knobs);

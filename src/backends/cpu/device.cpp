@@ -1,8 +1,11 @@
-#include <atomic>
+#include <fmt/core.h>
+
 #include <limits>
 
 #include "backends/backends.hpp"
-#include "backends/cpu/evaluator.hpp"
+#include "backends/cpu/compiled_kernel.hpp"
+#include "backends/cpu/compiler.hpp"
+#include "backends/cpu/plan.hpp"
 #include "backends/host_queue.hpp"
 #include "base/parallel.hpp"
 #include "base/system.hpp"
@@ -12,34 +15,11 @@ namespace anywarp::backends {
 namespace cpu {
 namespace {
 
-/// Of the CUDA card whose instructions are evaluated.
-constexpr int architecture = 90;
-
-/// Waking a thread takes as long as a short kernel does. One with a loop may take any time.
-u64 workers_for(const Plan& plan, u64 blocks) {
-  constexpr u64 steps_worth_a_thread = 1 << 18;
-  const u64 share = plan.has_loops ? 1 : steps_worth_a_thread / (plan.threads * plan.steps.size() + 1) + 1;
-  return std::min<u64>(worker_count(), ceil_div(blocks, share));
-}
-
 class Queue : public HostQueue {
  public:
   void launch(const driver::Kernel& kernel, Dim3 blocks,
               std::span<const driver::Argument> arguments) override {
-    const auto& plan = static_cast<const Plan&>(kernel);
-    // Each worker takes small batches in order, so the lowest unfinished block is always running.
-    const u64 count = blocks.volume();
-    const u64 batch = std::clamp<u64>(count / (u64{16} * worker_count()), 1, 64);
-    std::atomic<u64> next = 0;
-    parallel_for(workers_for(plan, count), [&](std::size_t /*worker*/) {
-      Evaluator evaluator(plan, arguments);
-      for (u64 first = next.fetch_add(batch); first < count; first = next.fetch_add(batch)) {
-        for (u64 i = first; i < std::min(first + batch, count); ++i) {
-          evaluator.run_block({static_cast<u32>(i % blocks.x), static_cast<u32>(i / blocks.x % blocks.y),
-                               static_cast<u32>(i / blocks.x / blocks.y)});
-        }
-      }
-    });
+    static_cast<const Kernel&>(kernel).run(blocks, arguments);
   }
 };
 
@@ -57,13 +37,13 @@ struct Memory : driver::Memory {
   std::size_t owned;
 };
 
-DeviceInfo describe() {
+DeviceInfo describe(std::string driver, unsigned warp_size) {
   constexpr u64 any_grid = std::numeric_limits<i32>::max();
   return {.api = Api::cpu,
           .kind = DeviceKind::cpu,
           .name = processor_name(),
-          .driver = "native paths and the evaluator",
-          .capabilities = {.warp_size = 32,
+          .driver = std::move(driver),
+          .capabilities = {.warp_size = warp_size,
                            .max_block_size = 1024,
                            .compute_units = worker_count(),
                            .shared_memory = 256 << 10,
@@ -73,19 +53,13 @@ DeviceInfo describe() {
                            .float64 = true,
                            .atomics64 = true,
                            .narrow_integers = true,
-                           .forward_progress = true,
-                           .matrices = codegen::ptx_matrix_types(architecture)}};
+                           .forward_progress = true}};
 }
 
-/// It evaluates the instructions that a recent CUDA card would get, and dumps them as CUDA C++.
-class Device : public DialectDevice {
+/// The host's memory, whichever way kernels run.
+template <class Base>
+class HostDevice : public Base {
  public:
-  Device() {
-    info = describe();
-    source_extension = "cu";
-    dialect_ = codegen::make_cuda_dialect(architecture);
-  }
-
   std::unique_ptr<driver::Memory> allocate(std::size_t bytes, driver::MemoryKind /*kind*/) override {
     void* pages = allocate_pages(bytes);
     return pages != nullptr ? std::make_unique<Memory>(pages, bytes) : nullptr;
@@ -97,6 +71,18 @@ class Device : public DialectDevice {
 
   std::unique_ptr<driver::Queue> create_queue() override { return std::make_unique<Queue>(); }
   std::unique_ptr<driver::Queue> adopt_queue(void* /*native*/) override { return create_queue(); }
+};
+
+/// It evaluates the instructions that a recent CUDA card would get, and dumps them as CUDA C++.
+class EvaluatingDevice : public HostDevice<DialectDevice> {
+ public:
+  explicit EvaluatingDevice(std::string_view reason) {
+    constexpr int architecture = 90;
+    info = describe(fmt::format("the evaluator, which is slow: {}", reason), 32);
+    info.capabilities.matrices = codegen::ptx_matrix_types(architecture);
+    source_extension = "cu";
+    dialect_ = codegen::make_cuda_dialect(architecture);
+  }
 
   std::unique_ptr<driver::Kernel> build(const driver::KernelSource& source,
                                         std::string& /*binary*/) override {
@@ -104,10 +90,43 @@ class Device : public DialectDevice {
   }
 };
 
+class CompilingDevice : public HostDevice<driver::Device> {
+ public:
+  CompilingDevice() {
+    // A vector of four lanes is too short to hide its own latency.
+    info = describe(fmt::format("LLVM {} for {}", llvm_version(), instructions_.name),
+                    std::max(instructions_.vector_bytes / 4, 8U));
+    info.capabilities.serial_warps = true;
+    source_extension = "ll";
+  }
+
+  bool has(const ir::Instruction& instruction, ir::Space /*space*/) const override {
+    return codegen::llvm_ir::has(instructions_, instruction);
+  }
+  std::string print(const ir::Program& program) const override {
+    return codegen::llvm_ir::print(program, target_for(instructions_, info.capabilities.warp_size));
+  }
+  std::unique_ptr<driver::Kernel> build(const driver::KernelSource& source, std::string& binary) override {
+    if (binary.empty()) binary = compile(source);
+    return std::make_unique<CompiledKernel>(source, binary);
+  }
+  bool gains_from_small_buffers() const override { return true; }
+
+ private:
+  const InstructionSet& instructions_ = chosen_instruction_set();
+};
+
 class Backend : public driver::Backend {
  public:
-  std::vector<DeviceInfo> list() override { return {describe()}; }
-  std::unique_ptr<driver::Device> open(std::size_t /*index*/) override { return std::make_unique<Device>(); }
+  std::vector<DeviceInfo> list() override { return {open(0)->info}; }
+  std::unique_ptr<driver::Device> open(std::size_t /*index*/) override {
+    if (const std::string_view reason = why_no_compiler(); !reason.empty())
+      return std::make_unique<EvaluatingDevice>(reason);
+    return std::make_unique<CompilingDevice>();
+  }
+  std::unique_ptr<driver::Device> open_evaluator(std::size_t /*index*/) override {
+    return std::make_unique<EvaluatingDevice>("restrictions.compiler is false");
+  }
   std::unique_ptr<driver::Device> adopt(const driver::NativeDevice& /*native*/) override { return open(0); }
 };
 

@@ -8,6 +8,20 @@ namespace anywarp::backends::cpu {
 
 using ir::Op;
 
+void Plan::run(Dim3 blocks, std::span<const driver::Argument> arguments) const {
+  // Waking a thread takes as long as a short kernel does. One with a loop may take any time.
+  constexpr u64 steps_worth_a_thread = 1 << 18;
+  const u64 count = blocks.volume();
+  const u64 share = has_loops ? 1 : steps_worth_a_thread / (threads * steps.size() + 1) + 1;
+  Batches batches(0, count, 64);
+  parallel_for(std::min<u64>(worker_count(), ceil_div(count, share)), [&](std::size_t /*worker*/) {
+    Evaluator evaluator(*this, arguments);
+    batches.take_each([&](u64 first, u64 end) {
+      for (u64 i = first; i < end; ++i) evaluator.run_block(position_of(i, blocks));
+    });
+  });
+}
+
 Evaluator::Evaluator(const Plan& plan, std::span<const driver::Argument> arguments)
     : plan_(plan),
       arguments_(arguments),

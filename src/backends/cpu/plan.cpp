@@ -21,54 +21,41 @@ Plan::Plan(const driver::KernelSource& source, unsigned warp_size)
     storage_offsets.push_back(storage_bytes);
     storage_bytes += ir::padded_bytes(storage) * (storage.space == ir::Space::local ? threads : 1);
   }
-  link_control();
-  assign_rows();
+  const ir::Nesting nesting(*source.program);
+  link_control(nesting);
+  assign_rows(nesting);
 }
 
-void Plan::link_control() {
-  std::vector<ir::Id> open;
-  std::vector<ir::Id> enclosing(steps.size(), ir::none);
+void Plan::link_control(const ir::Nesting& nesting) {
   for (ir::Id id = 0; id < steps.size(); ++id) {
     Step& step = steps[id];
-    step.depth = static_cast<u8>(open.size());
-    if (step.op == Op::begin_else || step.op == Op::end_if || step.op == Op::end_loop) {
-      steps[open.back()].partner = id;
-      if (step.op == Op::end_loop) step.partner = open.back();
-      open.pop_back();
+    const bool opens = step.op == Op::begin_if || step.op == Op::begin_else || step.op == Op::begin_loop;
+    const ir::Id region = opens ? id : nesting.around(id);
+    step.exit = region == ir::none ? static_cast<ir::Id>(steps.size()) : nesting.end_of(region);
+    if (opens) {
+      step.partner = step.exit;
+      step.depth = nesting.around(id) == ir::none ? 1 : steps[nesting.around(id)].depth + 1;
+    } else if (step.op == Op::end_if || step.op == Op::end_loop) {
+      step.partner = nesting.closed_by(id);
+      step.depth = steps[step.partner].depth;
+    } else if (step.op == Op::break_loop || step.op == Op::continue_loop) {
+      step.depth = steps[nesting.loop_around(id)].depth;
     }
-    if (step.op == Op::begin_if || step.op == Op::begin_else || step.op == Op::begin_loop) {
-      open.push_back(id);
-      step.depth = static_cast<u8>(open.size());
-    }
-    if (step.op == Op::break_loop || step.op == Op::continue_loop) {
-      const auto is_loop = [&](ir::Id opener) { return steps[opener].op == Op::begin_loop; };
-      step.depth = steps[*std::find_if(open.rbegin(), open.rend(), is_loop)].depth;
-    }
-    if (!open.empty()) enclosing[id] = open.back();
-  }
-  for (ir::Id id = 0; id < steps.size(); ++id) {
-    steps[id].exit =
-        enclosing[id] == ir::none ? static_cast<ir::Id>(steps.size()) : steps[enclosing[id]].partner;
   }
 }
 
 // A linear scan. It keeps a frame in cache, however long the unrolled kernel is.
-void Plan::assign_rows() {
+void Plan::assign_rows(const ir::Nesting& nesting) {
   std::vector<ir::Id> last_use(steps.size());
-  std::vector<ir::Id> loops;
   for (ir::Id id = 0; id < steps.size(); ++id) {
-    if (steps[id].op == Op::begin_loop) loops.push_back(id);
-    if (steps[id].op == Op::end_loop) loops.pop_back();
     last_use[id] = id;
     if (steps[id].op == Op::word) {  // Its `load_words` only notes the index: the word does the reading.
       const Step& vector = steps[steps[id].operands[0]];
       steps[id].operands[1] = vector.operands[0];
     }
     for (const ir::Id operand : steps[id].operands) {
-      if (operand == ir::none) continue;
-      // A value from outside a loop is needed until that loop ends.
-      const auto inner = std::ranges::upper_bound(loops, operand);
-      last_use[operand] = std::max(last_use[operand], inner == loops.end() ? id : steps[*inner].partner);
+      if (operand != ir::none)
+        last_use[operand] = std::max(last_use[operand], nesting.needed_until(operand, id));
     }
   }
 

@@ -2,8 +2,9 @@
 
 #include <vector>
 
-#include "driver/driver.hpp"
+#include "backends/cpu/kernel.hpp"
 #include "ir/lane_loop.hpp"
+#include "ir/nesting.hpp"
 
 namespace anywarp::backends::cpu {
 
@@ -23,8 +24,10 @@ struct Step : ir::Instruction {
 };
 
 /// A kernel, prepared for the evaluator.
-struct Plan : driver::Kernel {
+struct Plan : Kernel {
   Plan(const driver::KernelSource& source, unsigned warp_size);
+
+  void run(Dim3 blocks, std::span<const driver::Argument> arguments) const override;
 
   std::vector<Step> steps;
   std::vector<ir::Storage> storages;
@@ -37,8 +40,8 @@ struct Plan : driver::Kernel {
   bool has_loops = false;
 
  private:
-  void link_control();
-  void assign_rows();
+  void link_control(const ir::Nesting& nesting);
+  void assign_rows(const ir::Nesting& nesting);
 };
 
 }  // namespace anywarp::backends::cpu
