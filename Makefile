@@ -26,7 +26,7 @@ test: build
 bench:
 	@scripts/install-packages build bench
 	cmake --preset default -DANYWARP_BUILD_BENCHMARKS=ON $(CMAKE_FLAGS)
-	cmake --build --preset default --parallel $(JOBS) --target anywarp-bench
+	cmake --build --preset default --parallel $(JOBS) --target anywarp-bench anywarp-bench-programs
 
 test-large: build
 	ctest --preset large

@@ -11,6 +11,8 @@ if(NOT ANYWARP_BUILD_BENCHMARKS)
 endif()
 
 find_package(CLI11 CONFIG REQUIRED)
+add_subdirectory(programs)
+
 pkg_check_modules(CLBlast REQUIRED IMPORTED_TARGET clblast)
 find_package(OpenCL REQUIRED)
 

@@ -24,5 +24,13 @@ def test_only_a_case_that_ran_replaces_the_report(programs, tmp_path):
     assert [row["case"] for row in json.loads(report.read_text())["results"]] == ["cpu/reduce/u32/2^25"]
 
 
+def test_users_programs_agree_with_their_plain_loops(programs):
+    if not (programs / "anywarp-bench-programs").exists() and not os.environ.get("CI"):
+        pytest.skip("`make bench` builds it")
+    report = subprocess.check_output([programs / "anywarp-bench-programs", "--scale=0.02", "--runs=1"], text=True)
+    names = [line.split()[0] for line in report.splitlines()[1:]]
+    assert names == "first-launch tiny-launch particles path-tracer conjugate-gradients blur mandelbrot".split()
+
+
 def test_the_documents_show_the_committed_report():
     subprocess.run([sys.executable, "-B", Path(__file__).parents[2] / "bench/publish.py", "--check"], check=True)
