@@ -25,8 +25,9 @@ namespace detail {
 /// `map` may be null.
 void reduce(Stream& stream, const char* op, const Columns& inputs, const Function* map, const Monoid& monoid,
             const Columns& result);
+/// It folds so many adjacent `axes` at once, from `options.axis` on.
 void reduce_axis(Stream& stream, const Columns& input, const Columns& totals, const Monoid& monoid,
-                 const ReduceOptions& options);
+                 const ReduceOptions& options, std::size_t axes = 1);
 Scalar<std::int64_t> find_extreme(Stream& stream, const RawView& input, Builtin which);
 void find_extremes(Stream& stream, const RawView& input, const RawView& positions, Builtin which,
                    const ReduceOptions& options);

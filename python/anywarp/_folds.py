@@ -1,7 +1,6 @@
 """Reductions and scans."""
 
 import builtins
-import math
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
@@ -63,12 +62,13 @@ def _reduce(
     operator = monoid_for(op, a, totals, identity)
     if not rest:
         _core.reduce(call.queue, columns_of(parts), None, operator, columns_of(totals))
-    elif len(axes) == 1:
-        _core.reduce_axis(call.queue, columns_of(parts), columns_of(totals), operator, axes[0])
     else:
-        length = math.prod(shape[axis] for axis in axes)
-        lines = [call.contiguous(part._to_end(axes)).reshape(*rest, length) for part in parts]
-        _core.reduce_axis(call.queue, columns_of(lines), columns_of(totals), operator, -1)
+        # The axes gather at the last of them, so that whatever lies beyond it stays contiguous.
+        last = axes[-1] if axes else len(shape) - 1
+        before = [axis for axis in range(last + 1) if axis not in axes]
+        order = [*before, *axes, *range(last + 1, len(shape))]
+        lines = parts if len(axes) == 1 else [part.transpose(order) if axes else part[..., None] for part in parts]
+        _core.reduce_axis(call.queue, columns_of(lines), columns_of(totals), operator, len(before), len(axes) or 1)
     return [total.reshape(_kept(shape, axes, True)) for total in totals] if keepdims else totals
 
 

@@ -10,7 +10,7 @@ from . import _core, _folds, _ordering
 from ._array import AnyArray, Array
 from ._axes import as_axis
 from ._call import Call, columns_of
-from ._creation import arange, positions
+from ._creation import positions
 from ._device import DeviceLike
 from ._dtypes import BOOL, INT64, require_integers
 from ._elementwise import Elementwise, may_overlap, where
@@ -156,11 +156,6 @@ def _places(call: Call, op: str, given: AnyArray, count: int, mode: Mode) -> Arr
     return _PLACES[mode]._run(call, [indices, count])[0][0]
 
 
-_in_blocks = Elementwise(
-    lambda outer, index, inner, count, width: (outer * count + index.astype(INT64)) * width + inner
-)
-
-
 def _take(call: Call, array: Array, indices: AnyArray, axis: int | None, mode: Mode) -> Array:
     if axis is None:
         array, axis = call.flat(array), 0
@@ -168,12 +163,13 @@ def _take(call: Call, array: Array, indices: AnyArray, axis: int | None, mode: M
     before, count, after = array.shape[:axis], array.shape[axis], array.shape[axis + 1 :]
     places = _places(call, "take", indices, count, mode)
     result = call.empty((*before, *places.shape, *after), array.dtype)
-    if array.ndim > 1 and result.size > 0:
+    if result.size > 0 and array.ndim == 1:
+        _core.gather(call.queue, array._columns, places._columns, result._columns)
+    elif result.size > 0:
+        outer, inner = math.prod(before), math.prod(after)
         with call.stream:
-            outer, inner = arange(math.prod(before))[:, None, None], arange(math.prod(after))
-            places = _in_blocks(outer, places.reshape(-1, 1), inner, count, inner.size).reshape(result.shape)
-    if result.size > 0:
-        _core.gather(call.queue, call.flat(array)._columns, places._columns, result._columns)
+            source, output = array.reshape(outer, count, inner), result.reshape(outer, places.size, inner)
+        _core.gather_along(call.queue, source._columns, call.flat(places)._view, output._columns)
     return result
 
 

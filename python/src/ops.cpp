@@ -31,9 +31,10 @@ void bind_folds(nb::module_& module) {
                       total);
              }),
              "queue"_a, "input"_a, "map"_a.none(), "monoid"_a, "total"_a);
-  module.def("reduce_axis",
-             queued(+[](Stream& stream, const Columns& input, const Columns& totals, const Monoid& monoid,
-                        int axis) { reduce_axis(stream, input, totals, monoid, {axis}); }));
+  module.def("reduce_axis", queued(+[](Stream& stream, const Columns& input, const Columns& totals,
+                                       const Monoid& monoid, int axis, std::size_t axes) {
+               reduce_axis(stream, input, totals, monoid, {axis}, axes);
+             }));
   module.def("find_extreme", queued(+[](Stream& stream, const RawView& input, Builtin which) {
                return RawView(find_extreme(stream, input, which).raw());
              }));
@@ -108,6 +109,7 @@ void bind_selection(nb::module_& module) {
                                   const Columns& output) {
                aw::detail::gather(stream, source, indices, output, {aw::BadIndex::skip});
              }));
+  module.def("gather_along", queued(aw::detail::gather_along));
   module.def("scatter",
              queued(+[](Stream& stream, const Columns& input, const Columns& indices, const Columns& output) {
                aw::detail::scatter(stream, input, indices, output, {aw::BadIndex::skip});

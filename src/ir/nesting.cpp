@@ -32,6 +32,12 @@ Id Nesting::condition_of(Id arm) const {
   return program_.code[program_.code[arm].op == Op::begin_else ? closed_[arm] : arm].operands[0];
 }
 
+bool Nesting::is_rare(Id id) const {
+  const Instruction& marker = program_.code[id];
+  if (marker.op == Op::begin_else) return odds_of(program_.code[closed_[id]]) == Odds::likely;
+  return marker.op == Op::begin_if && odds_of(marker) == Odds::unlikely;
+}
+
 Id Nesting::needed_until(Id value, Id user) const {
   Id last = user;
   for (Id loop = loop_around(user); loop != none && loop > value; loop = loop_around(loop))

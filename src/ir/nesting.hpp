@@ -24,6 +24,8 @@ class Nesting {
   Id end_of_whole(Id opener) const;
   /// The value that the branch of this arm tests.
   Id condition_of(Id arm) const;
+  /// Whether this opens an arm that the branch's odds are against.
+  bool is_rare(Id id) const;
   /// The last place at which `value` must still exist if `user` reads it. That is the end of the outermost
   /// loop that holds only the user, if there is one.
   Id needed_until(Id value, Id user) const;

@@ -35,10 +35,15 @@ struct Instruction {
   std::array<Id, 5> operands{none, none, none, none, none};
   u32 line = 0;
   const char* file = nullptr;
-  /// A constant's bits, a parameter's number, an axis, a word's place, a message, an unroll hint, a
-  /// guard's kind, which of a select's values are temporaries, or what a memory access adds to its index.
+  /// A constant's bits, a parameter's number, an axis, a word's place, a message, an unroll hint, a branch's
+  /// odds, a guard's kind, which of a select's values are temporaries, or what a memory access adds to its
+  /// index.
   u64 immediate = 0;
 };
+
+/// That a branch's condition holds.
+enum class Odds : u8 { unknown, likely, unlikely };
+constexpr Odds odds_of(const Instruction& begin_if) { return static_cast<Odds>(begin_if.immediate); }
 
 /// An array that instructions index.
 struct Storage {

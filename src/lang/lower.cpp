@@ -13,6 +13,15 @@
 namespace anywarp::lang {
 namespace {
 
+/// As `when`, for a branch that nearly always goes one way.
+template <class Body>
+Branch when_with_odds(ir::Odds odds, const Value<bool>& condition, Body body) {
+  Trace::current().emit({.op = Op::begin_if, .immediate = static_cast<u64>(odds)}, DType::boolean,
+                        {condition.node()});
+  body();
+  return Branch(detail::end_if());
+}
+
 /// A thread's first fault. It is kept in variables and reported once, as the thread ends, which keeps
 /// each check to a few instructions.
 class Fault {
@@ -26,7 +35,7 @@ class Fault {
   }
 
   void report() const {
-    when(message_ != 0, [&] { write_fault(message_, first_, second_); });
+    when_with_odds(ir::Odds::unlikely, message_ != 0, [&] { write_fault(message_, first_, second_); });
   }
 
  private:
@@ -156,7 +165,7 @@ class Lowering {
     };
     const bool can_fault = !ir::is_guard(guards.back(), ir::Guard::unwanted);
     if (can_fault && target_.branches_to_faults) {
-      when(valid, make_access).otherwise([&] { note_faults(access, guards); });
+      when_with_odds(ir::Odds::likely, valid, make_access).otherwise([&] { note_faults(access, guards); });
     } else {
       note_faults(access, guards);
       when(valid, make_access);

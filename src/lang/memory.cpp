@@ -75,6 +75,28 @@ Node relaxed_atomic(Op op, const Place& place, const std::vector<Node>& operands
   return op == Op::atomic_store ? Node{} : recode(before, place.type);
 }
 
+Pack load_words_at(const Place& first, std::size_t words) {
+  Trace& trace = Trace::current();
+  ir::Instruction instruction = access(Op::load_words, first, stored_type(space_of(first), first.type));
+  instruction.words = static_cast<u8>(words);
+  const Node vector = trace.emit(instruction, DType::u32, {first.index});
+  Pack loaded;
+  for (u64 i = 0; i < words; ++i)
+    loaded.emplace_back(trace.emit({.op = Op::word, .immediate = i}, DType::u32, {vector}));
+  return loaded;
+}
+
+void store_words_at(const Place& first, std::span<const Any> words) {
+  Trace& trace = Trace::current();
+  ir::Instruction instruction = access(Op::store_words, first, stored_type(space_of(first), first.type));
+  instruction.type = DType::u32;
+  instruction.words = static_cast<u8>(words.size());
+  instruction.operands[0] = trace.id_of(first.index);
+  for (std::size_t i = 0; i < words.size(); ++i)
+    instruction.operands.at(i + 1) = trace.id_of(words[i].node());
+  trace.emit(instruction);
+}
+
 }  // namespace
 
 Field aligned_field(DType type, std::ptrdiff_t offset, std::size_t element_bytes) {
@@ -239,13 +261,62 @@ Place Region::place_of_run(const Subscript& at, const Value<u64>& count, std::si
   return place;
 }
 
+// A processor's vectors take a struct's fields from one access much faster than by a gather for each.
+bool Region::moves_as_words() const {
+  const Capabilities* device = Trace::current().device();
+  if (space_ != Space::global || fields() == 1 || device == nullptr || !device->serial_warps) return false;
+  std::size_t bytes = 0;
+  for (const Column& column : columns_) {
+    if (size_of(column.type) > 4) return false;
+    bytes += size_of(column.type);
+  }
+  return bytes == element_bytes() && bytes % 4 == 0;
+}
+
+void Region::for_each_run_of_words(
+    const Subscript& at, const std::function<void(const Place&, std::size_t, std::size_t)>& move) const {
+  for (std::size_t byte = 0; byte < element_bytes();) {
+    const std::size_t words = std::bit_floor(std::min<std::size_t>((element_bytes() - byte) / 4, 4));
+    const auto first = std::ranges::find(columns_, byte, &Column::first_byte);
+    move(place(at, first - columns_.begin()), words, byte);
+    byte += 4 * words;
+  }
+}
+
+Pack Region::load_as_words(const Subscript& at) const {
+  Pack words;
+  for_each_run_of_words(at, [&](const Place& first, std::size_t count, std::size_t /*byte*/) {
+    std::ranges::copy(load_words_at(first, count), std::back_inserter(words));
+  });
+  Pack element;
+  for (const Column& column : columns_) {
+    const Any bits = words[column.first_byte() / 4] >> static_cast<u32>(column.first_byte() % 4 * 8);
+    element.push_back(lang::recode(cast(bits, bits_type(column.type)), column.type));
+  }
+  return element;
+}
+
+void Region::store_as_words(const Subscript& at, const Pack& element) const {
+  Pack words(element_bytes() / 4, Value<u32>(0));
+  for (std::size_t i = 0; i < columns_.size(); ++i) {
+    const Column& column = columns_[i];
+    const Value<u32> bits = lang::recode(cast(element.at(i), column.type), bits_type(column.type));
+    words[column.first_byte() / 4] |= bits << static_cast<u32>(column.first_byte() % 4 * 8);
+  }
+  for_each_run_of_words(at, [&](const Place& first, std::size_t count, std::size_t byte) {
+    store_words_at(first, std::span(words).subspan(byte / 4, count));
+  });
+}
+
 Pack Region::load(const Subscript& at) const {
+  if (moves_as_words()) return load_as_words(at);
   Pack element;
   for (std::size_t i = 0; i < columns_.size(); ++i) element.emplace_back(detail::load(place(at, i)));
   return element;
 }
 
 void Region::store(const Subscript& at, const Pack& element) const {
+  if (moves_as_words()) return store_as_words(at, element);
   for (std::size_t i = 0; i < columns_.size(); ++i) detail::store(place(at, i), element.at(i).node());
 }
 
@@ -257,27 +328,11 @@ void Region::prefetch(const Subscript& at) const {
 }
 
 Pack Region::load_words(const Subscript& at, std::size_t words) const {
-  Trace& trace = Trace::current();
-  const Place first = place_of_run(at, ceil_div(4 * words, element_bytes()), 4 * words);
-  ir::Instruction instruction = access(Op::load_words, first, stored_type(space_, dtype()));
-  instruction.words = static_cast<u8>(words);
-  const Node vector = trace.emit(instruction, DType::u32, {first.index});
-  Pack loaded;
-  for (u64 i = 0; i < words; ++i)
-    loaded.emplace_back(trace.emit({.op = Op::word, .immediate = i}, DType::u32, {vector}));
-  return loaded;
+  return load_words_at(place_of_run(at, ceil_div(4 * words, element_bytes()), 4 * words), words);
 }
 
 void Region::store_words(const Subscript& at, const Pack& words) const {
-  Trace& trace = Trace::current();
-  const Place first = place_of_run(at, ceil_div(4 * words.size(), element_bytes()), 4 * words.size());
-  ir::Instruction instruction = access(Op::store_words, first, stored_type(space_, dtype()));
-  instruction.type = DType::u32;
-  instruction.words = static_cast<u8>(words.size());
-  instruction.operands[0] = trace.id_of(first.index);
-  for (std::size_t i = 0; i < words.size(); ++i)
-    instruction.operands.at(i + 1) = trace.id_of(words[i].node());
-  trace.emit(instruction);
+  store_words_at(place_of_run(at, ceil_div(4 * words.size(), element_bytes()), 4 * words.size()), words);
 }
 
 Pack Region::load_vector(const Subscript& at, std::size_t count) const {

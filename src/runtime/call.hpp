@@ -26,7 +26,10 @@ class Call {
     return device().info().api == Api::cpu && device().options.restrictions.native_paths;
   }
 
-  /// Runs that code, as `work(call)`. A graph may keep it, so it must own what it needs.
+  /// Whether to use the op's kernels for a processor's cores, where it has some.
+  bool runs_on_cores() const { return capabilities().serial_warps && runs_natively(); }
+
+  /// Runs native code, as `work(call)`. A graph may keep it, so it must own what it needs.
   template <class HostWork>
   void on_host(HostWork work) const {
     state.run_on_host(stream, [work = std::move(work), name = op](Stream& on) { work(Call(on, name)); });

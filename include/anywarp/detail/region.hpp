@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -82,12 +83,21 @@ class Region {
     DType type;
     std::uint32_t stride;
     std::uint32_t offset;
+
+    std::size_t first_byte() const { return offset * size_of(type); }
   };
 
   Region(Space space, std::vector<Column> columns, Node size);
   Value<Dynamic> element_index(const Subscript& at) const;
   std::size_t element_bytes() const { return columns_.front().stride * size_of(dtype()); }
   Place unguarded_place(const Subscript& at, std::size_t field) const;
+  /// Whether an element is a struct that is best moved as the words that hold it.
+  bool moves_as_words() const;
+  Pack load_as_words(const Subscript& at) const;
+  void store_as_words(const Subscript& at, const Pack& element) const;
+  /// Calls `move` with the place and the number of words of each access that takes, and its first byte.
+  void for_each_run_of_words(const Subscript& at,
+                             const std::function<void(const Place&, std::size_t, std::size_t)>& move) const;
   /// Signed, and wide enough that no bad index wraps round to a good one.
   Value<Dynamic> index_to_test(const Subscript& at) const;
 

@@ -8,7 +8,8 @@ using ir::Op;
 /// Beyond this, loading all that lies between the lanes' elements costs more than a gather.
 constexpr int most_step = 8;
 
-Operand alignment_of(Type type) { return constant(int32, type.scalar_bytes()); }
+/// A struct of bytes is moved as words too.
+const Operand unaligned{int32, "1"};
 
 /// Joins a power of two of vectors end to end.
 Operand concatenate(Function& code, std::span<const Operand> vectors) {
@@ -43,7 +44,7 @@ Operand deinterleave(Function& code, const std::vector<Piece>& pieces, int lanes
 Operand gather(Function& code, Type element, const Operand& addresses, const Operand& mask) {
   const Type type = addresses.type.holding(element);
   return code.call(type, fmt::format("masked.gather.{}.{}", type.suffix(), addresses.type.suffix()),
-                   {addresses, alignment_of(type), mask, constant(type, 0)});
+                   {addresses, unaligned, mask, constant(type, 0)});
 }
 
 Access::Access(Warp& warp, ir::Id id)
@@ -115,7 +116,7 @@ Access::Vectors Access::load_regular(int step) {
   if (step == 1 && count_ == 1) {
     if (warp_.is_full_ || is_interleaved_ || !can_mask()) return {code_.load(type, first)};
     return {code_.call(type, fmt::format("masked.load.{}.p0", type.suffix()),
-                       {first, alignment_of(type), warp_.mask(), constant(type, 0)})};
+                       {first, unaligned, warp_.mask(), constant(type, 0)})};
   }
   Vectors results;
   if (step == 0) {
@@ -171,10 +172,11 @@ Access::Vectors Access::load_lane_by_lane() {
 }
 
 Access::Vectors Access::load_scattered() {
-  if (instructions_.gathers && element_.bits >= 32 && count_ == 1)
+  const bool is_rare = regular_step().has_value();
+  // A gather of 64-bit elements takes half as many lanes, and gains only in the time to compile.
+  if (instructions_.gathers && count_ == 1 && (element_.bits == 32 || (element_.bits == 64 && is_rare)))
     return {gather(code_, element_, code_.offset(base_, unit_, indices()), warp_.mask())};
-  if (!regular_step() || count_ > 1) return load_lane_by_lane();
-  // This path is rare, and a loop takes less time to compile.
+  if (!is_rare || count_ > 1) return load_lane_by_lane();
   return {for_each_lane(
       {}, [&](const Operand& address, auto /*none*/) { return code_.load(element_, address); })};
 }
@@ -191,7 +193,7 @@ void Access::store_regular(int step, const Vectors& values) {
   const Operand first = code_.offset(first_address(), element_, step < 0 ? 1 - lanes : 0);
   const auto store_masked = [&](const Operand& elements, const Operand& mask) {
     code_.call({}, fmt::format("masked.store.{}.p0", elements.type.suffix()),
-               {elements, first, alignment_of(element_), mask});
+               {elements, first, unaligned, mask});
   };
   if (step == 1 && !warp_.is_full_ && is_interleaved_)
     return code_.store(code_.select(warp_.mask(), values[0], code_.load(values[0].type, first)), first);
@@ -212,7 +214,7 @@ void Access::store_scattered(const Vectors& values) {
   if (instructions_.gathers && element_.bits >= 32 && count_ == 1) {
     const Operand addresses = code_.offset(base_, unit_, indices());
     code_.call({}, fmt::format("masked.scatter.{}.{}", values[0].type.suffix(), addresses.type.suffix()),
-               {values[0], addresses, alignment_of(element_), warp_.mask()});
+               {values[0], addresses, unaligned, warp_.mask()});
     return;
   }
   for_each_lane(values, [&](const Operand& address, std::span<const Operand> words) {

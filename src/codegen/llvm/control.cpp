@@ -1,7 +1,7 @@
 // Branches and loops, for the lanes of a vector.
 
 #include "codegen/dialect.hpp"
-#include "codegen/llvm/loop_cost.hpp"
+#include "codegen/llvm/cost.hpp"
 #include "codegen/llvm/warp.hpp"
 
 namespace anywarp::codegen::llvm_ir {
@@ -17,9 +17,15 @@ Operand Warp::all(const Operand& mask) {
   return code_.compare("eq", bits_of(mask), constant(Type::integer(lanes_), ~u64{0}));
 }
 
-void Warp::leave_if_empty() {
+void Warp::leave_if_empty(Expect expect) {
   if (!regions_.empty() && regions_.back().is_flat) return;
-  code_.leave_unless(any(mask()), regions_.empty() ? kernel_.end_of_warp() : regions_.back().when_empty);
+  code_.leave_unless(any(mask()), regions_.empty() ? kernel_.end_of_warp() : regions_.back().when_empty,
+                     expect);
+}
+
+Expect Warp::expect_to_enter(ir::Id arm) const {
+  if (nesting_.is_rare(arm)) return Expect::not_taken;
+  return nesting_.is_rare(nesting_.end_of(arm)) ? Expect::taken : Expect::either;
 }
 
 void Warp::print_range(ir::Id begin, ir::Id end) {
@@ -48,7 +54,7 @@ void Warp::print_arms(ir::Id branch, const std::function<void()>& between) {
 void Warp::print_uniform_branch(ir::Id branch) {
   const Label second = code_.label();
   const Label end = code_.label();
-  code_.leave_unless(first(program_.code[branch].operands[0]), second);
+  code_.leave_unless(first(program_.code[branch].operands[0]), second, expect_to_enter(branch));
   bool other_is_full = is_full_;
   print_arms(branch, [&] {
     code_.jump(end);
@@ -82,14 +88,15 @@ void Warp::print_divergent_branch(ir::Id branch) {
   is_full_ = false;
 
   regions_.push_back({.opener = branch, .when_empty = code_.label(), .is_flat = can_flatten(branch)});
-  leave_if_empty();
+  leave_if_empty(expect_to_enter(branch));
   print_arms(branch, [&] {
     code_.start(std::exchange(regions_.back().when_empty, code_.label()));
     const Operand finished = code_.get(mask_);
     set_mask(code_.get(parked));
     code_.set(parked, finished);
     is_full_ = false;
-    if (nesting_.end_of(branch) != nesting_.end_of_whole(branch)) leave_if_empty();
+    if (nesting_.end_of(branch) != nesting_.end_of_whole(branch))
+      leave_if_empty(expect_to_enter(nesting_.end_of(branch)));
   });
   code_.start(regions_.back().when_empty);
   const bool loses_lanes = regions_.back().loses_lanes;

@@ -121,11 +121,11 @@ Operand Function::offset(const Operand& base, Type unit, i64 count) {
 }
 
 Operand Function::load(Type type, const Operand& address) {
-  return emit(type, "load {}, {}, align {}", type, address, std::max(type.scalar_bytes(), 1U));
+  return emit(type, "load {}, {}, align 1", type, address);
 }
 
 void Function::store(const Operand& value, const Operand& address) {
-  statement("store {}, {}, align {}", value, address, std::max(value.type.scalar_bytes(), 1U));
+  statement("store {}, {}, align 1", value, address);
 }
 
 Operand Function::allocate(std::size_t bytes) {
@@ -158,7 +158,10 @@ void Function::jump(const Label& target) {
 }
 
 void Function::branch(const Operand& condition, const Label& taken, const Label& otherwise, Expect expect) {
-  const char* weights = expect == Expect::taken ? R"(, !prof !{!"branch_weights", i32 2000, i32 1})" : "";
+  const std::string weights =
+      expect == Expect::either ? ""
+                               : fmt::format(R"(, !prof !{{!"branch_weights", {}}})",
+                                             expect == Expect::taken ? "i32 2000, i32 1" : "i32 1, i32 2000");
   terminate(fmt::format("br {}, label %{}, label %{}{}", condition, taken, otherwise, weights));
 }
 

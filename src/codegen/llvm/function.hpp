@@ -64,7 +64,7 @@ struct Cell {
 };
 
 using Label = std::string;
-enum class Expect : u8 { either, taken };
+enum class Expect : u8 { either, taken, not_taken };
 
 /// The body of one function.
 class Function {
@@ -99,7 +99,7 @@ class Function {
   /// Offsets count in `unit`s. With a vector of them, the result is a vector of pointers.
   Operand offset(const Operand& base, Type unit, const Operand& offsets);
   Operand offset(const Operand& base, Type unit, i64 count);
-  /// Memory is aligned to one scalar.
+  /// The address need not be aligned.
   Operand load(Type type, const Operand& address);
   void store(const Operand& value, const Operand& address);
   /// Room on the stack.

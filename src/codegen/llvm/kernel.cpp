@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "codegen/dialect.hpp"
+#include "codegen/llvm/cost.hpp"
 #include "codegen/llvm/warp.hpp"
 
 namespace anywarp::codegen::llvm_ir {
@@ -14,8 +15,12 @@ constexpr std::size_t cache_line = 64;
 /// Instructions between polls, which makes some tens of microseconds.
 constexpr i64 poll_budget = 1 << 18;
 
-unsigned choose_lanes(const ir::Usage& usage, unsigned threads, unsigned warp_size) {
-  return usage.warp_operations ? warp_size : std::min(warp_size, std::bit_ceil(threads));
+unsigned choose_lanes(const ir::Program& program, const ir::Usage& usage, const ir::Nesting& nesting,
+                      unsigned warp_size) {
+  if (usage.warp_operations) return warp_size;
+  const unsigned lanes = std::min(warp_size, std::bit_ceil(static_cast<unsigned>(program.block.volume())));
+  if (getenv("AW_LANES")) return atoi(getenv("AW_LANES"));
+  return !usage.barriers && scalar_is_faster(program, nesting, lanes) ? 1 : lanes;
 }
 
 /// A second copy of the kernel, for warps whose lanes all take one path and touch adjacent memory, doubles
@@ -41,7 +46,7 @@ Kernel::Kernel(const ir::Program& kernel, const Target& chosen)
       usage(ir::find_usage(kernel)),
       nesting(kernel),
       threads(static_cast<unsigned>(kernel.block.volume())),
-      lanes(choose_lanes(usage, threads, chosen.warp_size)),
+      lanes(choose_lanes(kernel, usage, nesting, chosen.warp_size)),
       warps(static_cast<unsigned>(ceil_div(threads, lanes))),
       pauses(warps > 1 && std::ranges::count(kernel.code, Op::block_barrier, &ir::Instruction::op) != 0),
       arrays_(kernel.storages.size()),

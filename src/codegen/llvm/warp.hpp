@@ -68,7 +68,8 @@ class Warp {
   void print_barrier();
   bool can_flatten(ir::Id branch) const;
   /// Leaves the innermost region if no lane is running.
-  void leave_if_empty();
+  void leave_if_empty(Expect expect = Expect::either);
+  Expect expect_to_enter(ir::Id arm) const;
   Operand mask();
   void set_mask(const Operand& running) { code_.set(mask_, running); }
   /// A bit for each lane.

@@ -1,10 +1,11 @@
-// Rows are segments. Other lines lie side by side, so each thread walks down a stretch of one, and the
-// accesses of neighbouring threads coalesce.
+// On a GPU, rows are segments. Other lines lie side by side, so each thread walks down a stretch of one, and
+// the accesses of neighbouring threads coalesce.
 
 #include "ops/axis/lines.hpp"
 
 #include <numeric>
 
+#include "ops/axis/rows.hpp"
 #include "ops/common/folding.hpp"
 #include "ops/common/thresholds.hpp"
 #include "ops/reduce/reduce.hpp"
@@ -116,19 +117,20 @@ void reduce_stretches(const Call& call, const Stretches& stretches, const Column
 
 }  // namespace
 
-Lines Lines::along(const Shape& shape, std::size_t axis) {
+Lines Lines::along(const Shape& shape, std::size_t axis, std::size_t axes) {
   const auto product = [](auto begin, auto end) {
     return std::reduce(begin, end, std::size_t{1}, std::multiplies());
   };
-  return {product(shape.begin(), shape.begin() + axis), shape[axis],
-          product(shape.begin() + axis + 1, shape.end())};
+  const auto* first = shape.begin() + axis;
+  return {product(shape.begin(), first), product(first, first + axes), product(first + axes, shape.end())};
 }
 
 void reduce_lines(const Call& call, const Lines& lines, const Columns& from, const detail::Monoid& monoid,
                   const Columns& totals) {
   if (lines.count() == 0) return;
   if (lines.count() == 1) return run_reduce(call, from, nullptr, monoid, totals);
-  if (lines.inner == 1)
+  if (folds_by_rows(call, lines)) return reduce_rows(call, lines, from, nullptr, monoid, totals);
+  if (lines.inner == 1 && !call.runs_on_cores())
     return reduce_segments(call, Segments::rows(lines.outer, lines.length), from, monoid, totals);
   const Stretches stretches(lines);
   if (stretches.per_line == 1) return reduce_stretches(call, stretches, from, monoid, totals);
@@ -141,7 +143,8 @@ void scan_lines(const Call& call, ScanKind kind, const Lines& lines, const Colum
                 const detail::Monoid& monoid) {
   if (lines.count() * lines.length == 0) return;
   if (lines.count() == 1) return run_scan(call, kind, from, to, monoid);
-  if (lines.inner == 1)
+  if (folds_by_rows(call, lines)) return scan_rows(call, kind, lines, from, to, monoid);
+  if (lines.inner == 1 && !call.runs_on_cores())
     return scan_segments(call, kind, Segments::rows(lines.outer, lines.length), from, to, monoid);
   const Stretches stretches(lines);
   Columns carries;

@@ -8,7 +8,8 @@ namespace anywarp::ops {
 
 /// An array in row-major order, seen as (outer, length, inner), with its lines along the middle axis.
 struct Lines {
-  static Lines along(const Shape& shape, std::size_t axis);
+  /// A line runs through so many adjacent axes.
+  static Lines along(const Shape& shape, std::size_t axis, std::size_t axes = 1);
 
   std::size_t outer;
   std::size_t length;

@@ -49,7 +49,21 @@ std::size_t Operands::widest() const {
   return bytes;
 }
 
-void Operands::key(Hash& hash) const {
+bool Operands::has_long_runs(const Capabilities& device) const {
+  return device.serial_warps && !axis_and_extent_.empty() &&
+         axis_and_extent_.front().second >= 3 * device.warp_size;
+}
+
+std::optional<i64> Operands::inner_stride(const RawView& view, const Capabilities& device) const {
+  if (!has_long_runs(device) || access_of(view) != Access::strided) return std::nullopt;
+  const i64 stride = view.strides[axis_and_extent_.front().first] / static_cast<i64>(view.width);
+  return stride >= -1 && stride <= 4 ? std::optional(stride) : std::nullopt;
+}
+
+void Operands::key(Hash& hash, const Capabilities& device) const {
+  if (has_long_runs(device)) {
+    for (const RawView& view : views_) hash.add(inner_stride(view, device).value_or(-2));
+  }
   hash.add(
       std::array{views_.size(), axis_and_extent_.size(), std::size_t{!axis_and_extent_.empty() && small()}});
   for (const RawView& view : views_) {
@@ -61,8 +75,9 @@ void Operands::key(Hash& hash) const {
 Elements Operands::declare() const {
   Elements elements;
   for (std::size_t axis = 0; axis + 1 < axis_and_extent_.size(); ++axis) {
-    Elements::Divisor& divisor = elements.divisors_.emplace_back(
-        Elements::Divisor{Any(detail::declare_parameter(small() ? DType::u32 : DType::u64))});
+    const Any extent(detail::declare_parameter(small() ? DType::u32 : DType::u64));
+    Elements::Divisor& divisor =
+        elements.divisors_.emplace_back(Elements::Divisor{extent, small() && !has_long_runs(capabilities())});
     if (!small()) continue;
     divisor.multiplier = Passed<u32>{}.declare();
     divisor.shift = Passed<u32>{}.declare();
@@ -74,6 +89,7 @@ Elements Operands::declare() const {
     column.origin = Passed<i64>{}.declare();
     for (std::size_t axis = 0; axis < axis_and_extent_.size(); ++axis)
       column.strides.push_back(Passed<i64>{}.declare());
+    if (const auto stride = inner_stride(view, capabilities())) column.strides.front() = *stride;
   }
   return elements;
 }
@@ -113,10 +129,11 @@ std::vector<Any> Elements::coordinates(const Value<u64>& index) const {
   std::vector<Any> at;
   Any rest = divisors_.empty() ? Any(index) : cast(index, divisors_.front().extent.dtype());
   for (const Divisor& divisor : divisors_) {
-    const Any outer = rest.dtype() == DType::u32
-                          ? (mul_high(rest, divisor.multiplier) + rest) >> divisor.shift
-                          : rest / divisor.extent;
-    at.push_back(rest - outer * divisor.extent);
+    const Any outer = divisor.multiplies ? (mul_high(rest, divisor.multiplier) + rest) >> divisor.shift
+                                         : rest / divisor.extent;
+    // A processor's compiler must see a remainder, to know that it counts up with the lanes.
+    const bool as_remainder = !divisor.multiplies && capabilities().serial_warps;
+    at.push_back(as_remainder ? rest % divisor.extent : rest - outer * divisor.extent);
     rest = outer;
   }
   at.push_back(rest);

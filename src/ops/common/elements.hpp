@@ -7,7 +7,7 @@ namespace anywarp::ops {
 class Elements;
 
 /// Views of one shape, as a kernel's argument: element `i` is the tuple of their row-major elements `i`.
-/// A kernel is specialised for how each is laid out, and not for sizes or strides.
+/// A kernel is specialised for how each is laid out, and not for sizes or most strides.
 class Operands {
  public:
   enum class Access : u8 {
@@ -25,13 +25,18 @@ class Operands {
   /// The bytes of the widest scalar in memory.
   std::size_t widest() const;
 
-  void key(Hash& hash) const;
+  void key(Hash& hash, const Capabilities& device) const;
   Elements declare() const;
   void bind(Bindings& bindings) const;
 
  private:
   Access access_of(const RawView& view) const;
   void merge_axes();
+  /// Whether most warps of a processor's core lie within one run of the innermost axis. Its compiler can then
+  /// tell so at run time, and move whole vectors, if it sees the divisions and the short strides.
+  bool has_long_runs(const Capabilities& device) const;
+  /// In elements, if it is compiled in.
+  std::optional<i64> inner_stride(const RawView& view, const Capabilities& device) const;
   /// Positions are divided by multiplying, which needs them below 2^31.
   bool small() const { return views_.front().size() <= std::size_t{1} << 31; }
 
@@ -80,6 +85,8 @@ class Elements : public collectives::Sequence {
 
   struct Divisor {
     Any extent;
+    /// Whether the other two stand for the division.
+    bool multiplies;
     Value<u32> multiplier{};
     Value<u32> shift{};
   };

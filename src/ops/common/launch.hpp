@@ -10,7 +10,7 @@
 
 // How ops launch their kernels. A kernel is a plain function, and each host argument knows three things:
 //
-//   key       what about it is compiled in
+//   key       what about it is compiled in, which may depend on the device's capabilities
 //   declare   the parameters that it needs, and what the function sees
 //   bind      the values of those parameters in this launch
 //
@@ -130,8 +130,15 @@ template <class Kernel, class... Arguments>
 void launch(const Call& call, const Launch& shape, Kernel* kernel, const Arguments&... arguments) {
   Hash key;
   key.add(std::array{reinterpret_cast<u64>(kernel), u64{shape.block}, u64{shape.min_blocks}});
-  (arguments.key(key), ...);
   runtime::DeviceState& device = call.device();
+  const auto add_key = [&](const auto& argument) {
+    if constexpr (requires { argument.key(key, device.capabilities()); }) {
+      argument.key(key, device.capabilities());
+    } else {
+      argument.key(key);
+    }
+  };
+  (add_key(arguments), ...);
   const auto traced = runtime::find_kernel(device, key.value(), [&] {
     const KernelOptions options{.block = shape.block, .name = shape.name, .min_blocks = shape.min_blocks};
     const auto body = [&] {

@@ -9,8 +9,9 @@ namespace anywarp {
 namespace ops {
 namespace {
 
-/// Enough independent accesses to hide the wait for scattered memory.
-constexpr unsigned items = 4;
+/// Of one thread: enough independent accesses to hide the wait for scattered memory. A processor's core
+/// overlaps those of successive warps by itself.
+unsigned items_on(const Capabilities& device) { return device.serial_warps ? 1 : 4; }
 
 enum class Direction : u8 { gather, scatter };
 
@@ -19,6 +20,7 @@ enum class Direction : u8 { gather, scatter };
 void move_kernel(Direction direction, const std::string& complaint, const Elements& indices,
                  const Elements& indexed, const Elements& plain, const Value<u64>& count,
                  const Value<u64>& extent) {
+  const unsigned items = items_on(capabilities());
   const Value<u64> first = cast<u64>(block_id()) * (items * block_size());
   const Value<u32> here = min(count - first, items * block_size());
   const std::vector<Pack> at = load_striped(indices, first, items, here, {Value<u64>(0)});
@@ -41,6 +43,15 @@ void move_kernel(Direction direction, const std::string& complaint, const Elemen
                    [&](unsigned i, const auto& place) { plain.store(first + place, found[i].get()); });
 }
 
+/// Each of `places` is an index along the axis, and the position in the source that index 0 would have.
+void gather_along_kernel(const Elements& places, const Elements& source, const Elements& output,
+                         const Value<u64>& count, const Value<u64>& axis_stride) {
+  when(global_id() < count, [&] {
+    const Pack place = places.load(global_id());
+    output.store(global_id(), source.load(cast<u64>(place[0]) * axis_stride + place[1]));
+  });
+}
+
 void move_by_index(const Call& call, Direction direction, const Columns& indices, const Columns& indexed,
                    const Columns& plain, BadIndex bad_index) {
   const bool gathers = direction == Direction::gather;
@@ -51,7 +62,9 @@ void move_by_index(const Call& call, Direction direction, const Columns& indices
           : "";
   const unsigned block = fit_block(call, 256);
   const std::size_t count = indices[0].size();
-  launch(call, {gathers ? "gather" : "scatter", block, ceil_div(count, std::size_t{items} * block)},
+  launch(call,
+         {gathers ? "gather" : "scatter", block,
+          ceil_div(count, std::size_t{items_on(call.capabilities())} * block)},
          move_kernel, Fixed<Direction>{direction}, Text{complaint}, scalar_inputs(indices),
          Operands(as_bits(indexed), !gathers, false), Operands(as_bits(plain), gathers, false),
          Passed<u64>{count}, Passed<u64>{indexed[0].size()});
@@ -78,6 +91,24 @@ void detail::gather(Stream& stream, const Columns& source, const Columns& indice
   require_apart(call, "the output", output, "the source", source, InPlace::never);
   require_apart(call, "the output", output, "the indices", indices, InPlace::never);
   move_by_index(call, Direction::gather, indices, source, output, options.bad_index);
+}
+
+void detail::gather_along(Stream& stream, const Columns& source, const RawView& indices,
+                          const Columns& output) {
+  using namespace ops;
+  const Call call(stream, "gather");
+  call.moves(indices, output, output);
+  const Shape& whole = source.front().shape;
+  const Shape shape{whole[0], indices.size(), whole[2]};
+  require_inputs(call, "the source", source, whole, "its first part");
+  require_outputs(call, "the output", output, shape, "the source and the indices");
+  if (shape.size() == 0) return;
+  Columns places{indices.reshape({indices.size(), 1}).broadcast(shape)};
+  anywarp::indices(whole).append_columns(places);
+  places.back() = places.back().slice(1, 0, 1).broadcast(shape);
+  launch(call, each_element(call, "gather", shape.size()), gather_along_kernel, scalar_inputs(places),
+         scalar_inputs(as_bits(source)), scalar_outputs(as_bits(output)), Passed<u64>{shape.size()},
+         Passed<u64>{whole[2]});
 }
 
 void detail::scatter(Stream& stream, const Columns& input, const Columns& indices, const Columns& destination,

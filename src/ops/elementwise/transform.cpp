@@ -38,7 +38,7 @@ const runtime::TuningTable<Knobs> tuning{
      {"scalars", &Knobs::scalars, 1, 16},
      {"copies", &Knobs::copies, 0, 1}},
     {{"vulkan/nvidia", {.copies = 1}},
-     // The evaluator turns one element a thread into block-wide copies.
+     // Neighbouring threads' elements make a vector there.
      {"CPU", {.block = 1024, .vector_bytes = 0, .scalars = 1}}},
 };
 
@@ -60,6 +60,11 @@ void transform_kernel(Share share, const Elements& from, const Map& map, const E
   const Elements results = from.mapped(map);
   const unsigned row_size = block_size() * share.run;
   const unsigned tile_size = row_size * share.rows;
+  if (capabilities().serial_warps &&
+      tile_size == block_size()) {  // Its compiler sets whole warps apart itself.
+    when(global_id() < count, [&] { to.store(global_id(), results.load(global_id())); });
+    return;
+  }
   const Value<u64> first = cast<u64>(block_id()) * tile_size;
   when(count - first >= tile_size, [&] {
     const Value<u64> mine = first + thread_id() * share.run;

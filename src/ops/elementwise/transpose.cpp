@@ -82,10 +82,17 @@ void for_each_run(u32 lines, u32 length, u32 run, const Value<u32>& lines_here, 
   when(lines_here == lines && length_here == length, [&] { each(false); }).otherwise([&] { each(true); });
 }
 
+/// Where a block's tile starts in both views, and how many of its rows and columns exist.
+struct TilePlace {
+  Value<u64> from;
+  Value<u64> to;
+  std::vector<AxisOf<Value<u64>>> axis;
+  std::vector<Value<u32>> here;
+};
+
 /// `axes` has the rows, the columns, and then the axes of the batch. So consecutive blocks write side by
 /// side, and the cache soon has both parts of a sector that they share.
-void transpose_kernel(TileShape tile, const In<Dynamic>& source, const Out<Dynamic>& destination,
-                      const Pack& axes) {
+TilePlace place_tile(const TileShape& tile, const Pack& axes) {
   Value<u32> rest = block_id();
   Value<u64> from = 0;
   Value<u64> to = 0;
@@ -102,7 +109,28 @@ void transpose_kernel(TileShape tile, const In<Dynamic>& source, const Out<Dynam
     to += position * to_stride;
     here.emplace_back(min(extent - position, step));
   }
+  return {from, to, axis, here};
+}
 
+/// On a processor's core, the cache stages the tile. A block is one warp.
+void transpose_in_cache_kernel(TileShape tile, const In<Dynamic>& source, const Out<Dynamic>& destination,
+                               const Pack& axes) {
+  const TilePlace place = place_tile(tile, axes);
+  for_range(0U, place.here[1], [&](const Value<u32>& column) {
+    for_each_in_block(place.here[0], [&](const Value<u32>& row) {
+      destination[place.to + column * place.axis[1].to + row] =
+          source[place.from + row * place.axis[0].from + column];
+    });
+  });
+}
+
+void transpose_kernel(TileShape tile, const In<Dynamic>& source, const Out<Dynamic>& destination,
+                      const Pack& axes) {
+  const TilePlace place = place_tile(tile, axes);
+  const Value<u64>& from = place.from;
+  const Value<u64>& to = place.to;
+  const auto& axis = place.axis;
+  const auto& here = place.here;
   const u32 row_words = tile.columns * tile.words;
   const u32 pitch = row_words + 1;  // So that a column's words lie in different banks.
   const Shared<Dynamic> staged(source.region().dtype(), std::size_t{tile.rows} * pitch);
@@ -180,9 +208,15 @@ bool copy_by_tiles(const Call& call, const RawView& source, const RawView& desti
       knobs.words, call.capabilities().shared_memory * 2 / 3 / std::max<std::size_t>(word_bytes, 4));
   if (axes.empty() || axes[1].extent * axes[0].extent <= cached_elements || room / words < 4) return false;
 
+  // A short side stays in a core's cache anyway.
+  const bool in_cache = call.runs_on_cores();
+  const unsigned lanes = call.capabilities().warp_size;
+  if (in_cache && (words > 1 || axes[0].extent < lanes || axes[1].extent <= 4)) return false;
+
   constexpr u64 sector_bytes = 32;
   const bool ragged = (runtime::address_of(destination) | axes[1].to * word_bytes) % sector_bytes != 0;
   TileShape tile = choose_tile(room / words, ragged, axes[0].extent, axes[1].extent);
+  if (in_cache) tile = {.rows = 256, .columns = 64, .words = 1, .run = 1};
   tile.words = static_cast<u32>(words);
   u64 multiples = (runtime::address_of(source) | runtime::address_of(destination) | 16) / word_bytes |
                   std::bit_floor<u64>(knobs.run);
@@ -195,8 +229,9 @@ bool copy_by_tiles(const Call& call, const RawView& source, const RawView& desti
     blocks *= axes[i].extent;
     multiples |= axes[i].from | axes[i].to;
   }
-  if (words == 1) tile.run = 1U << std::countr_zero(multiples);
-  launch(call, {"transpose", fit_block(call, knobs.block), blocks}, transpose_kernel, Fixed<TileShape>{tile},
+  if (words == 1 && !in_cache) tile.run = 1U << std::countr_zero(multiples);
+  launch(call, {"transpose", in_cache ? lanes : fit_block(call, knobs.block), blocks},
+         in_cache ? transpose_in_cache_kernel : transpose_kernel, Fixed<TileShape>{tile},
          Reads{words_within(source, word_bytes)}, Writes{words_within(destination, word_bytes)}, passed);
   return true;
 }

@@ -2,7 +2,7 @@
 
 #include "anywarp/reduce.hpp"
 #include "anywarp/transform.hpp"
-#include "ops/axis/lines.hpp"
+#include "ops/axis/rows.hpp"
 #include "ops/common/arguments.hpp"
 #include "ops/common/elements.hpp"
 #include "ops/common/folding.hpp"
@@ -70,21 +70,25 @@ void reduce_kernel(Tiling tiling, const Elements& source, const Map& map, const 
   when(thread_id() == 0, [&] { totals.store(block_id(), total); });
 }
 
-Lines require_lines(const Call& call, const Columns& input, const Columns& totals, int given_axis) {
+Lines require_lines(const Call& call, const Columns& input, const Columns& totals, int given_axis,
+                    std::size_t axes = 1) {
   const Shape& shape = input.front().shape;
   require_inputs(call, "the input", input, shape, "its first part");
   const std::size_t axis = require_axis(call, given_axis, shape);
-  require_outputs(call, "the output", totals, with_extent(shape, axis, std::nullopt),
-                  "the input without the axis");
+  Shape kept = shape;
+  for (std::size_t i = 0; i < axes; ++i)
+    kept = with_extent(kept, require_axis(call, static_cast<int>(axis), kept), std::nullopt);
+  require_outputs(call, "the output", totals, kept, "the input without the axis");
   require_apart(call, "the output", totals, "the input", input, InPlace::never);
-  return Lines::along(shape, axis);
+  return Lines::along(shape, axis, axes);
 }
 
 }  // namespace
 
 void run_reduce(const Call& call, const Columns& elements, const detail::Function* map,
                 const detail::Monoid& monoid, const Columns& result) {
-  if (call.runs_natively() && map == nullptr && reduce_on_cpu(call, elements, monoid, result)) return;
+  if (const Lines whole{1, elements.front().size(), 1}; folds_by_rows(call, whole))
+    return reduce_rows(call, whole, elements, map, monoid, result);
   const Knobs& knobs = tuning.for_device(call.device());
   const Tiling tiling = Tiling::choose(call, monoid, knobs.block, knobs.bytes);
   const std::size_t count = elements.front().size();
@@ -138,11 +142,11 @@ Scalar<i64> detail::find_extreme(Stream& stream, const RawView& input, Builtin w
 }
 
 void detail::reduce_axis(Stream& stream, const Columns& input, const Columns& totals, const Monoid& monoid,
-                         const ReduceOptions& options) {
+                         const ReduceOptions& options, std::size_t axes) {
   const runtime::Call call(stream, "reduce");
   call.moves(input, totals);
   call.does(ops::arithmetic_of(monoid, input.front().size()));
-  const ops::Lines lines = ops::require_lines(call, input, totals, options.axis);
+  const ops::Lines lines = ops::require_lines(call, input, totals, options.axis, axes);
   ops::require_foldable(call, input.size(), monoid);
   ops::reduce_lines(call, lines, input, monoid, totals);
 }

@@ -15,8 +15,4 @@ Columns scratch_for(const Call& call, const detail::Monoid& monoid, std::size_t 
 void reduce_runs(const Call& call, const Columns& elements, const detail::Function* map,
                  const detail::Monoid& monoid, const Tiling& tiling, const Runs& runs, const Columns& totals);
 
-/// False if the CPU has no native code for these arguments.
-bool reduce_on_cpu(const Call& call, const Columns& elements, const detail::Monoid& monoid,
-                   const Columns& result);
-
 }  // namespace anywarp::ops

@@ -1,6 +1,6 @@
 #include "ops/scan/scan.hpp"
 
-#include "ops/axis/lines.hpp"
+#include "ops/axis/rows.hpp"
 #include "ops/common/arguments.hpp"
 #include "ops/common/elements.hpp"
 #include "ops/common/folding.hpp"
@@ -113,7 +113,8 @@ void runs_kernel(Plan plan, const Elements& from, const Elements& to, const Oper
 
 void run_scan(const Call& call, ScanKind kind, const Columns& from, const Columns& to,
               const detail::Monoid& monoid) {
-  if (call.runs_natively() && scan_on_cpu(call, kind, from, to, monoid)) return;
+  if (const Lines whole{1, to.front().size(), 1}; folds_by_rows(call, whole))
+    return scan_rows(call, kind, whole, from, to, monoid);
   const Knobs& knobs = tuning.for_device(call.device());
   const std::size_t count = to.front().size();
   const bool large = monoid.builtin != Builtin::none && to.size() == 1 &&

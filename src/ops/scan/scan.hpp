@@ -11,8 +11,4 @@ using detail::ScanKind;
 void run_scan(const Call& call, ScanKind kind, const Columns& from, const Columns& to,
               const detail::Monoid& monoid);
 
-/// False if the CPU has no native code for these arguments.
-bool scan_on_cpu(const Call& call, ScanKind kind, const Columns& from, const Columns& to,
-                 const detail::Monoid& monoid);
-
 }  // namespace anywarp::ops

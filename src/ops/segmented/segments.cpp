@@ -59,7 +59,7 @@ Segments Segments::given(const Call& call, const RawView& offsets, std::size_t e
   return {.elements = elements, .count = offsets.size() - 1, .offsets = {offsets}};
 }
 
-void Segments::key(Hash& hash) const { scalar_inputs(offsets).key(hash); }
+void Segments::key(Hash& hash, const Capabilities& device) const { scalar_inputs(offsets).key(hash, device); }
 
 Offsets Segments::declare() const {
   return {scalar_inputs(offsets).declare(), Passed<u64>{}.declare(), Passed<u64>{}.declare()};

@@ -34,7 +34,7 @@ struct Segments {
   /// One view, or none for rows.
   Columns offsets{};
 
-  void key(Hash& hash) const;
+  void key(Hash& hash, const Capabilities& device) const;
   Offsets declare() const;
   void bind(Bindings& bindings) const;
 };

@@ -1,4 +1,4 @@
-#include "codegen/llvm/loop_cost.hpp"
+#include "codegen/llvm/cost.hpp"
 
 #include <algorithm>
 
@@ -47,6 +47,38 @@ std::optional<u64> most_rounds(const ir::Program& program, const ir::Nesting& ne
   return ceil_div(std::max<i64>(*end - *begin, 0), *stride);
 }
 
+/// Cycles of one instruction, for a warp in vectors and for one thread alone.
+struct Cycles {
+  double vector;
+  double scalar;
+};
+
+Cycles cycles_of(const ir::Program& program, const Uniformity& spreads, ir::Id id, unsigned lanes) {
+  const ir::Instruction& instruction = program.code[id];
+  const Op op = instruction.op;
+  if (ir::is_access(op)) {
+    const Spread& index = spreads[instruction.operands[0]];
+    const bool is_local = program.storages[instruction.storage].space == ir::Space::local;
+    const i64 most_stride = is_local ? 0 : 8;
+    const bool is_scattered = index.is_varying() || std::abs(index.stride) > most_stride || ir::is_atomic(op);
+    return {is_scattered ? 1.4 * lanes : 1, 0.4 * std::max<int>(instruction.words, 1)};
+  }
+  if (op == Op::begin_if) {
+    // A thread alone mispredicts some of the branches that a vector masks.
+    const bool is_predictable =
+        spreads[instruction.operands[0]].is_uniform() || ir::odds_of(instruction) != ir::Odds::unknown;
+    return {1, is_predictable ? 0.25 : 1};
+  }
+  if (!ir::is_arithmetic(op) || op == Op::bit_not || (op == Op::convert && !is_float(instruction.type)))
+    return {0, 0};
+  const bool is_slow = op == Op::sqrt || (op >= Op::divide && op <= Op::unchecked_remainder) ||
+                       op == Op::fast_divide || op == Op::fast_rsqrt;
+  const double registers =
+      spreads[id].is_varying() ? static_cast<double>(size_of(instruction.source)) / 4 : 0.5;
+  return is_slow ? Cycles{0.75 * lanes * registers, 3}
+                 : Cycles{registers / 2, is_float(instruction.source) ? 0.5 : 0.25};
+}
+
 }  // namespace
 
 std::optional<u64> unpolled_cost(const ir::Program& program, const ir::Nesting& nesting, ir::Id loop) {
@@ -64,6 +96,27 @@ u64 round_cost(const ir::Program& program, const ir::Nesting& nesting, ir::Id lo
     id = nesting.end_of(id);
   }
   return cost;
+}
+
+bool scalar_is_faster(const ir::Program& program, const ir::Nesting& nesting, unsigned lanes) {
+  constexpr double typical_rounds = 8;
+  /// Lanes wait for the longest of them in a loop that diverges.
+  constexpr double idling = 1.5;
+  const Uniformity spreads(program, nesting, lanes, true);
+  // How often each region runs.
+  std::vector<Cycles> weights(program.code.size());
+  Cycles total{};
+  for (ir::Id id = 0; id < program.code.size(); ++id) {
+    const ir::Instruction& instruction = program.code[id];
+    const Cycles weight = nesting.around(id) == ir::none ? Cycles{1, 1} : weights[nesting.around(id)];
+    const Cycles own = cycles_of(program, spreads, id, lanes);
+    total = {total.vector + weight.vector * own.vector, total.scalar + weight.scalar * own.scalar};
+    weights[id] = nesting.is_rare(id) ? Cycles{} : weight;
+    if (instruction.op != Op::begin_loop) continue;
+    weights[id] = {weight.vector * typical_rounds * (spreads.loop(id).any() ? idling : 1),
+                   weight.scalar * typical_rounds};
+  }
+  return total.scalar * lanes < total.vector;
 }
 
 }  // namespace anywarp::codegen::llvm_ir

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+
+#include "codegen/llvm/uniformity.hpp"
+
+// Rough estimates of what a kernel's code costs.
+
+namespace anywarp::codegen::llvm_ir {
+
+/// All the instructions that a loop can run, if they are known to be few. Such a loop does not poll for
+/// interruptions, so that LLVM can unroll it.
+std::optional<u64> unpolled_cost(const ir::Program& program, const ir::Nesting& nesting, ir::Id loop);
+
+/// The instructions of one round, without the inner loops that poll.
+u64 round_cost(const ir::Program& program, const ir::Nesting& nesting, ir::Id loop);
+
+/// Whether one thread at a time would be faster than vectors of so many lanes. So it is where a kernel does
+/// little but gather, as a sparse product does.
+bool scalar_is_faster(const ir::Program& program, const ir::Nesting& nesting, unsigned lanes);
+
+}  // namespace anywarp::codegen::llvm_ir
