@@ -56,6 +56,9 @@ def flatnonzero(a: AnyArray, *, device: DeviceLike = None) -> AnyArray:
     return call.give(_nonzero(call, call.take(a)))
 
 
+_split = Elementwise(lambda position, extent: (position // extent, position % extent))
+
+
 def nonzero(a: AnyArray, *, device: DeviceLike = None) -> tuple[AnyArray, ...]:
     """As `numpy.nonzero`."""
     call = Call(device, a)
@@ -63,9 +66,11 @@ def nonzero(a: AnyArray, *, device: DeviceLike = None) -> tuple[AnyArray, ...]:
     if flags.ndim == 0:
         raise ValueError("nonzero: expected an array with an axis")
     found = _nonzero(call, flags)
-    with call.stream:
-        along = [found // math.prod(flags.shape[axis + 1 :]) % extent for axis, extent in enumerate(flags.shape)]
-    return tuple(map(call.give, along))
+    along: list[Array] = []
+    for extent in flags.shape[:0:-1]:
+        along.insert(0, call.empty(found.shape, INT64))
+        _split._run(call, [found, extent], [found, along[0]])
+    return tuple(map(call.give, [found, *along]))
 
 
 def compress(condition: AnyArray, a: AnyArray, axis: int | None = None, *, device: DeviceLike = None) -> AnyArray:

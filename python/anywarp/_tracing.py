@@ -116,6 +116,11 @@ _BUILTINS: dict[Any, _core.Builtin] = {
     np.minimum: _core.Builtin.minimum,
     np.maximum: _core.Builtin.maximum,
 }
+# What these ufuncs come to on truth values.
+_ON_TRUTHS: dict[Any, _core.Builtin] = {
+    **dict.fromkeys([np.logical_or, np.bitwise_or, np.add, np.maximum], _core.Builtin.maximum),
+    **dict.fromkeys([np.logical_and, np.bitwise_and, np.multiply, np.minimum], _core.Builtin.minimum),
+}
 _known: dict[tuple[Operator, Element], _core.Monoid] = {}
 
 
@@ -141,9 +146,12 @@ def _traced_monoid(op: Operator, element: Element, identities: Sequence[Any]) ->
 def _ufunc_monoid(op: np.ufunc, element: Element) -> _core.Monoid:
     dtypes = dtypes_of(element)
     unfit = "b" if op is np.add else "bc"
+    scalars = [scalar for dtype in dtypes for scalar in TRACED[dtype]]
+    if op in _ON_TRUTHS and set(dtypes) == {BOOL}:
+        return _core.Monoid.builtin(_ON_TRUTHS[op], scalars)
     if op in _BUILTINS and not any(dtype.kind in unfit for dtype in dtypes):
-        return _core.Monoid.builtin(_BUILTINS[op], [scalar for dtype in dtypes for scalar in TRACED[dtype]])
-    identity = op is np.minimum if op in (np.minimum, np.maximum) and set(dtypes) == {BOOL} else op.identity
+        return _core.Monoid.builtin(_BUILTINS[op], scalars)
+    identity = op.identity
     if identity is None:
         raise TypeError(f"numpy.{op.__name__} is no associative operator with an identity on {element}")
     fieldwise = (lambda x, y: tuple(map(op, x, y))) if isinstance(element, tuple) else op

@@ -91,8 +91,7 @@ class LlvmCompiler : public Compiler {
     if (const std::string faults = take(message); is_broken) throw std::runtime_error(faults);
 
     const auto options = own<LLVMDisposePassBuilderOptions>(LLVMCreatePassBuilderOptions());
-    check(LLVMRunPasses(parsed, getenv("AW_PASSES") ? getenv("AW_PASSES") : passes, machine.get(),
-                        options.get()));
+    check(LLVMRunPasses(parsed, passes, machine.get(), options.get()));
     LLVMMemoryBufferRef emitted = nullptr;
     if (LLVMTargetMachineEmitToMemoryBuffer(machine.get(), parsed, LLVMObjectFile, &message, &emitted) != 0)
       throw std::runtime_error(take(message));

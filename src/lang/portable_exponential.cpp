@@ -20,7 +20,7 @@ struct SplitLn2 {
   double low;
 };
 
-Any power_of_two(const Format& format, const Value<i32>& exponent) {
+Any power_of_two(const Format& format, const Any& exponent) {
   return bit_cast(cast(exponent + format.bias, format.integer) << format.fraction_bits, format.type);
 }
 
@@ -60,7 +60,7 @@ Any precise_exp(const ReducedExponent& exponent) {
   const Any lost = (exponent.head - r) + exponent.tail;
   const Any rough = 1 + r;
   const Any rest = ((1 - rough) + r) + exp_tail(r, lost * rough);
-  return scale(rough + rest, exponent.k);
+  return scale(rough + rest, whole_number(exponent.k));
 }
 
 /// A positive, finite x as 2^exponent * (1 + f), with 1 + f between sqrt(1/2) and sqrt(2).
@@ -111,9 +111,9 @@ Any positive_pow(const Any& x, const Any& y) {
 
 }  // namespace
 
-Any scale(const Any& x, const Value<i32>& exponent) {
+Any scale(const Any& x, const Any& exponent) {
   const Format format(x);
-  const Value<i32> half = exponent >> 1;
+  const Any half = exponent >> 1;
   return x * power_of_two(format, half) * power_of_two(format, exponent - half);
 }
 
@@ -130,14 +130,14 @@ NearOne::NearOne(const Any& x) {
 
 Any exp(const Any& x) {
   const ReducedExponent exponent(x, Format(x).number(0));
-  return scale(1 + small_expm1(exponent.head + exponent.tail), exponent.k);
+  return scale(1 + small_expm1(exponent.head + exponent.tail), whole_number(exponent.k));
 }
 
 Any exp2(const Any& x) {
   const double bound = exponent_bound(Format(x));
   const Any bounded = select(abs(x) > bound, copysign(bound, x), x);
   const Any k = rint(bounded);
-  return scale(1 + small_expm1((bounded - k) * ln2), k);
+  return scale(1 + small_expm1((bounded - k) * ln2), whole_number(k));
 }
 
 Any log(const Any& x) {
@@ -170,7 +170,7 @@ Any tanh(const Any& x) {
   constexpr double saturated = 20;
   const Any twice = 2 * select(abs(x) > saturated, saturated, abs(x));
   const Any k = rint(twice * log2e);
-  const Any step = power_of_two(format, k);
+  const Any step = power_of_two(format, whole_number(k));
   const Any grown = step * small_expm1((twice - k * split.high) - k * split.low) + (step - 1);
   return copysign(select(abs(x) >= saturated, 1, grown / (grown + 2)), x);
 }

@@ -40,7 +40,15 @@ struct Format {
 };
 
 /// `x * 2^exponent`, in two steps so that it overflows and underflows as it should.
-Any scale(const Any& x, const Value<i32>& exponent);
+Any scale(const Any& x, const Any& exponent);
+
+/// A float that holds a whole number below 2^22, as an integer of its own width. A sum puts that number in
+/// the lowest bits, which costs less than a conversion that saturates. Other floats give any integer.
+inline Any whole_number(const Any& x) {
+  const Format format(x);
+  const Any anchor = format.number(std::ldexp(1.5, format.fraction_bits));
+  return bit_cast(x + anchor, format.integer) - bit_cast(anchor, format.integer);
+}
 
 /// A positive, finite float as `factor * 2^exponent`, with the factor between sqrt(1/2) and sqrt(2).
 struct NearOne {

@@ -31,7 +31,7 @@ Angle reduce_small(const Any& x) {
   const double second = leading_bits((pi / 2 - first) + beyond_double, bits);
   const double third = ((pi / 2 - first) - second) + beyond_double;
   const Any k = rint(x * (2 / pi));
-  return {cast<u32>(k), ((x - k * first) - k * second) - k * third};
+  return {cast<u32>(whole_number(k)), ((x - k * first) - k * second) - k * third};
 }
 
 /// So many words of `two_over_pi` from word `first` on, which is below 2^`index_bits`. Selections move the

@@ -7,7 +7,7 @@ namespace {
 DEVICE_SUITE(Ordering);
 
 TEST_P(Ordering, RandomCommandsOnOverlappingSlicesActInOrder) {
-  const std::size_t part = compiles_quickly() || is_software() ? 256 : 1 << 16;
+  const std::size_t part = device.info().kind >= aw::DeviceKind::cpu ? 256 : 1 << 16;
   constexpr std::size_t parts = 12;
   std::vector<u32> host = random<u32>(part * parts);
   const auto memory = put(host);

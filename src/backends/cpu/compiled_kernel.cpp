@@ -1,5 +1,6 @@
 #include "backends/cpu/compiled_kernel.hpp"
 
+#include <optional>
 #include <thread>
 
 #include "base/system.hpp"
@@ -55,12 +56,20 @@ class CompiledKernel::Worker {
  public:
   Worker(const CompiledKernel& kernel, Dim3 grid, std::span<const driver::Argument> arguments)
       : kernel_(kernel), grid_(grid) {
-    workspace_->arguments.resize(arguments.size());
+    workspace_->arguments.resize(arguments.size() + 1);
     std::ranges::transform(arguments, workspace_->arguments.begin(), [](const driver::Argument& argument) {
       return (argument.memory != nullptr ? argument.memory->address : 0) + argument.bits;
     });
+    if (kernel.accumulators_.pay_off(grid.volume(), arguments))
+      sums_.emplace(kernel.accumulators_, arguments, workspace_->arguments);
+    workspace_->arguments.back() = sums_ ? 1 : 0;
     const std::size_t lines = ceil_div(kernel.code_.scratch_bytes, sizeof(CacheLine));
     if (workspace_->scratch.size() < lines) workspace_->scratch.resize(lines);
+  }
+  Worker(const Worker&) = delete;
+  Worker& operator=(const Worker&) = delete;
+  ~Worker() {
+    if (sums_) sums_->merge();
   }
 
   void run(u64 first, u64 end) {
@@ -92,11 +101,12 @@ class CompiledKernel::Worker {
   const CompiledKernel& kernel_;
   const Dim3 grid_;
   const WorkspaceLoan workspace_;
+  std::optional<PrivateSums> sums_;
   std::exception_ptr interruption_;
 };
 
 CompiledKernel::CompiledKernel(const driver::KernelSource& source, const std::string& object)
-    : code_(object) {
+    : code_(object), accumulators_(source) {
   const ir::Program& program = *source.program;
   const ir::Nesting nesting(program);
   for (ir::Id id = 0; id < program.code.size(); ++id) {

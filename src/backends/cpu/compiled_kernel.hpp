@@ -2,6 +2,7 @@
 
 #include "backends/cpu/compiler.hpp"
 #include "backends/cpu/kernel.hpp"
+#include "backends/cpu/private_sums.hpp"
 
 namespace anywarp::backends::cpu {
 
@@ -16,6 +17,7 @@ class CompiledKernel : public Kernel {
   class Worker;
 
   const MachineCode code_;
+  const Accumulators accumulators_;
   /// Whether a loop reads memory that another block may be about to write.
   bool may_wait_ = false;
   /// Blocks that a thread takes between two chances to be interrupted.

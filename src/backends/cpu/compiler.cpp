@@ -32,6 +32,7 @@ std::vector<InstructionSet> find_instruction_sets() {
                     .masked_bits = 8,
                     .gathers = true,
                     .converts_halves = true,
+                    .converts_wide_integers = true,
                     .permute = "x86.avx512.permvar.si.512"});
   }
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {

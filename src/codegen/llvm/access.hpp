@@ -47,6 +47,7 @@ class Access {
   Operand for_each_lane(const Vectors& operands, const VisitLane& visit);
   Lanes atomic();
   Operand atomic_of_one(const Operand& address, std::span<const Operand> operands);
+  Operand locked(const Operand& address, std::span<const Operand> operands);
 
   Warp& warp_;
   Function& code_;

@@ -1,8 +1,10 @@
 // Arithmetic, with the meanings of ir/scalar.hpp. No instruction may trap or give poison, since lanes that
 // are masked off compute too.
 
+#include "codegen/llvm/arithmetic.hpp"
+
 #include "base/fail.hpp"
-#include "codegen/llvm/warp.hpp"
+#include "codegen/llvm/target.hpp"
 
 namespace anywarp::codegen::llvm_ir {
 namespace {
@@ -16,6 +18,10 @@ Operand intrinsic(Function& code, std::string_view name, std::initializer_list<O
   return code.call(type, fmt::format("{}.{}", name, type.suffix()), operands);
 }
 
+/// Stands at each conversion of halves. LLVM would otherwise compute in halves, and then do that lane by
+/// lane.
+Operand opaque(Function& code, const Operand& a) { return intrinsic(code, "arithmetic.fence", {a}); }
+
 Operand convert(Function& code, const Operand& a, DType from, DType to) {
   const Type type = a.type.holding(Type::of(to));
   if (is_float(from) && is_float(to))
@@ -25,18 +31,48 @@ Operand convert(Function& code, const Operand& a, DType from, DType to) {
   return code.resize(a, type.bits, is_signed_integer(from));
 }
 
-/// For a divisor that is neither 0 nor -1.
-Operand quotient(Function& code, const Operand& a, const Operand& b, DType type) {
-  // No processor divides vectors of integers. Doubles do it exactly for 32 bits, and LLVM multiplies by the
-  // reciprocal of a constant.
-  if (a.type.lanes == 0 || a.type.bits == 64 || b.text.front() != '%')
-    return code.binary(is_signed_integer(type) ? "sdiv" : "udiv", a, b);
-  const Operand exact =
-      code.binary("fdiv", convert(code, a, type, DType::f64), convert(code, b, type, DType::f64));
-  return convert(code, exact, DType::f64, type);
+/// Of unsigned 64-bit lanes. Two estimates in doubles that are never too high leave it at most one short.
+Operand wide_quotient(Function& code, const Operand& a, const Operand& b) {
+  const Operand divisor = convert(code, b, DType::u64, DType::f64);
+  const Operand reciprocal =
+      code.binary("fdiv", constant(divisor.type, std::bit_cast<u64>(1 - 0x1p-50)), divisor);
+  Operand whole = constant(a.type, 0);
+  Operand rest = a;
+  for (int round = 0; round < 2; ++round) {
+    const Operand estimate = code.binary("fmul", convert(code, rest, DType::u64, DType::f64), reciprocal);
+    const Operand more = convert(code, estimate, DType::f64, DType::u64);
+    whole = code.binary("add", whole, more);
+    rest = code.binary("sub", rest, code.binary("mul", more, b));
+  }
+  return code.binary("add", whole, code.resize(code.compare("uge", rest, b), 64, false));
 }
 
-Operand divide(Function& code, Op op, const Operand& a, Operand b, DType type) {
+/// For a divisor that is neither 0 nor -1.
+Operand quotient(Function& code, const Operand& a, const Operand& b, DType type,
+                 const ArithmeticOptions& options) {
+  // LLVM multiplies by the reciprocal of a constant, but lane by lane if it has 64 bits.
+  const bool by_doubles = a.type.bits == 64 ? options.converts_wide_integers : b.text.front() == '%';
+  if (a.type.lanes == 0 || !by_doubles) return code.binary(is_signed_integer(type) ? "sdiv" : "udiv", a, b);
+  if (type == DType::u64) return wide_quotient(code, a, b);
+  if (type == DType::i64) {
+    const auto magnitude = [&](const Operand& x) { return intrinsic(code, "abs", {x, constant(bit, 0)}); };
+    const Operand sign = code.binary("ashr", code.binary("xor", a, b), 63);
+    return code.binary("sub", code.binary("xor", wide_quotient(code, magnitude(a), magnitude(b)), sign),
+                       sign);
+  }
+  // No processor divides vectors of integers. In doubles, half a unit more keeps the product with a rounded
+  // reciprocal on the right side of each whole number, and a loop needs that reciprocal only once.
+  Operand dividend = convert(code, a, type, DType::f64);
+  const auto number = [&](double value) { return constant(dividend.type, std::bit_cast<u64>(value)); };
+  const Operand half =
+      is_signed_integer(type) ? intrinsic(code, "copysign", {number(0.5), dividend}) : number(0.5);
+  const Operand reciprocal = code.binary("fdiv", number(1), convert(code, b, type, DType::f64));
+  return convert(code, code.binary("fmul", code.binary("fadd", dividend, half), reciprocal), DType::f64,
+                 type);
+}
+
+Operand divide(Function& code, Op op, const Operand& a, Operand b, DType type,
+               const ArithmeticOptions& options) {
   Operand is_special;
   const Operand given = b;
   if (op == Op::divide || op == Op::remainder) {
@@ -44,7 +80,7 @@ Operand divide(Function& code, Op op, const Operand& a, Operand b, DType type) {
                                          : code.compare("eq", b, constant(b.type, 0));
     b = code.select(is_special, constant(b.type, 1), b);
   }
-  Operand whole = quotient(code, a, b, type);
+  Operand whole = quotient(code, a, b, type, options);
   if (op == Op::remainder || op == Op::unchecked_remainder)
     return code.binary("sub", a, code.binary("mul", whole, b));
   return is_special ? code.select(is_special, code.binary("mul", a, given), whole) : whole;
@@ -56,7 +92,7 @@ Operand multiply_high(Function& code, const Operand& a, const Operand& b) {
 }
 
 Operand integer_arithmetic(Function& code, const ir::Instruction& instruction, const Operand& a,
-                           const Operand& b) {
+                           const Operand& b, const ArithmeticOptions& options) {
   const bool is_signed = is_signed_integer(instruction.source);
   const auto shift = [&](std::string_view op) {
     return code.binary(op, a, code.binary("and", b, a.type.bits - 1));
@@ -73,7 +109,7 @@ Operand integer_arithmetic(Function& code, const ir::Instruction& instruction, c
     case Op::divide:
     case Op::remainder:
     case Op::unchecked_divide:
-    case Op::unchecked_remainder: return divide(code, instruction.op, a, b, instruction.source);
+    case Op::unchecked_remainder: return divide(code, instruction.op, a, b, instruction.source, options);
     case Op::minimum: return intrinsic(code, is_signed ? "smin" : "umin", {a, b});
     case Op::maximum: return intrinsic(code, is_signed ? "smax" : "umax", {a, b});
     case Op::bit_and: return code.binary("and", a, b);
@@ -93,7 +129,7 @@ Operand integer_arithmetic(Function& code, const ir::Instruction& instruction, c
     case Op::bit_reverse: return intrinsic(code, "bitreverse", {a});
     case Op::from_half: {
       const Operand half = code.cast("bitcast", code.resize(a, 16, false), a.type.holding(float16));
-      return code.cast("fpext", half, a.type.holding(Type::of(DType::f32)));
+      return opaque(code, code.cast("fpext", half, a.type.holding(Type::of(DType::f32))));
     }
     default: return {};
   }
@@ -125,7 +161,7 @@ Operand float_arithmetic(Function& code, Op op, std::span<const Operand> operand
     case Op::fast_rsqrt:
       return code.binary("fdiv", constant(a.type, std::bit_cast<u32>(1.0F)), intrinsic(code, "sqrt", {a}));
     case Op::to_half: {
-      const Operand rounded = code.cast("fptrunc", a, a.type.holding(float16));
+      const Operand rounded = code.cast("fptrunc", opaque(code, a), a.type.holding(float16));
       const Operand bits = code.cast("bitcast", rounded, a.type.holding(Type::integer(16)));
       const Operand nan = constant(bits.type, half::format.nan());  // Every device gives this one.
       return code.resize(code.select(code.compare("uno", a, a), nan, bits), 32, false);
@@ -158,7 +194,7 @@ bool has(const InstructionSet& instructions, const ir::Instruction& instruction)
 }
 
 Operand print_arithmetic(Function& code, const ir::Instruction& instruction,
-                         std::span<const Operand> operands, bool fuse_multiply_add) {
+                         std::span<const Operand> operands, const ArithmeticOptions& options) {
   const Operand& a = operands.front();
   switch (instruction.op) {
     case Op::select: return code.select(a, operands[1], operands[2]);
@@ -167,8 +203,8 @@ Operand print_arithmetic(Function& code, const ir::Instruction& instruction,
     default: break;
   }
   Operand result = is_float(instruction.source)
-                       ? float_arithmetic(code, instruction.op, operands, fuse_multiply_add)
-                       : integer_arithmetic(code, instruction, a, operands.back());
+                       ? float_arithmetic(code, instruction.op, operands, options.fuses_multiply_add)
+                       : integer_arithmetic(code, instruction, a, operands.back(), options);
   if (!result) {
     fail(ErrorCode::unsupported, "the cpu device lacks operation {} on {}", static_cast<int>(instruction.op),
          name_of(instruction.source));

@@ -1,6 +1,7 @@
 // Atomics, which the lanes of a warp make one after another.
 
 #include "codegen/llvm/access.hpp"
+#include "codegen/llvm/arithmetic.hpp"
 
 namespace anywarp::codegen::llvm_ir {
 namespace {
@@ -35,10 +36,29 @@ Operand updated(Function& code, ir::Instruction atomic, const Operand& before,
       return code.select(code.compare("eq", before, operands[0]), operands[1], before);
     default: return operands[0];
   }
-  return print_arithmetic(code, atomic, std::array{before, operands[0]}, false);
+  return print_arithmetic(code, atomic, std::array{before, operands[0]});
 }
 
 }  // namespace
+
+std::vector<bool> find_accumulators(const ir::Program& program) {
+  const auto is_fence = [](const ir::Instruction& each) { return each.op == Op::device_fence; };
+  std::vector<bool> accumulates(program.storages.size());
+  if (!program.is_users || !program.buffers.distinct || std::ranges::any_of(program.code, is_fence))
+    return accumulates;
+  for (u32 i = ir::log_storage + 1; i < program.storages.size(); ++i)
+    accumulates[i] = program.storages[i].space == ir::Space::global;
+  for (const ir::Instruction& instruction : program.code) {
+    const bool adds =
+        instruction.op == Op::atomic_add && instruction.source == program.storages[instruction.storage].type;
+    if (ir::is_access(instruction.op) && !adds) accumulates[instruction.storage] = false;
+    for (const ir::Id operand : instruction.operands) {
+      if (operand != ir::none && ir::is_atomic(program.code[operand].op))
+        accumulates[program.code[operand].storage] = false;
+    }
+  }
+  return accumulates;
+}
 
 Operand Access::for_each_lane(const Vectors& operands, const VisitLane& visit) {
   const auto spill = [&](const Operand& vector) {
@@ -71,12 +91,20 @@ Operand Access::for_each_lane(const Vectors& operands, const VisitLane& visit) {
 }
 
 Operand Access::atomic_of_one(const Operand& address, std::span<const Operand> operands) {
-  if (space_ == ir::Space::shared) {  // One thread of the host runs the whole block.
-    Operand before = code_.load(element_, address);
+  const auto unlocked = [&] {
+    const Operand before = code_.load(element_, address);
     if (instruction_.op != Op::atomic_load)
       code_.store(updated(code_, instruction_, before, operands), address);
-    return before;
-  }
+    return Vectors{before};
+  };
+  if (space_ == ir::Space::shared) return unlocked().front();  // One thread of the host runs the whole block.
+  if (!warp_.kernel_.accumulates[instruction_.storage]) return locked(address, operands);
+  return code_
+      .choose(Kernel::owns_accumulators(), unlocked, [&] { return Vectors{locked(address, operands)}; })
+      .front();
+}
+
+Operand Access::locked(const Operand& address, std::span<const Operand> operands) {
   const unsigned bytes = element_.scalar_bytes();
   switch (instruction_.op) {
     case Op::atomic_load:

@@ -70,7 +70,8 @@ Operand Function::compare(std::string_view predicate, const Operand& a, const Op
 }
 
 Operand Function::select(const Operand& condition, const Operand& if_true, const Operand& if_false) {
-  return emit(if_true.type, "select {}, {}, {}", condition, if_true, if_false);
+  // Without the note, LLVM turns scalar ones in loops into branches.
+  return emit(if_true.type, "select {}, {}, {}, !unpredictable !{{}}", condition, if_true, if_false);
 }
 
 Operand Function::cast(std::string_view op, const Operand& a, Type to) {

@@ -19,7 +19,6 @@ unsigned choose_lanes(const ir::Program& program, const ir::Usage& usage, const 
                       unsigned warp_size) {
   if (usage.warp_operations) return warp_size;
   const unsigned lanes = std::min(warp_size, std::bit_ceil(static_cast<unsigned>(program.block.volume())));
-  if (getenv("AW_LANES")) return atoi(getenv("AW_LANES"));
   return !usage.barriers && scalar_is_faster(program, nesting, lanes) ? 1 : lanes;
 }
 
@@ -45,6 +44,7 @@ Kernel::Kernel(const ir::Program& kernel, const Target& chosen)
       target(chosen),
       usage(ir::find_usage(kernel)),
       nesting(kernel),
+      accumulates(find_accumulators(kernel)),
       threads(static_cast<unsigned>(kernel.block.volume())),
       lanes(choose_lanes(kernel, usage, nesting, chosen.warp_size)),
       warps(static_cast<unsigned>(ceil_div(threads, lanes))),
@@ -107,11 +107,14 @@ void Kernel::add_parameter(const Operand& parameter, const Operand& value, std::
 }
 
 void Kernel::declare_slots() {
-  for (std::size_t i = 0; i < usage.slots.size(); ++i) {
-    const ir::Slot& slot = usage.slots[i];
-    const Type type = slot.is_pointer() ? pointer : Type::of(slot.type);
-    const Operand parameter{type, '%' + slot_name(program, slot)};
-    const Operand word = entry_.offset({pointer, "%arguments"}, int64, static_cast<i64>(i));
+  i64 words = 0;
+  const auto next_word = [&](Type type) {
+    const Operand word = entry_.offset({pointer, "%arguments"}, int64, words++);
+    return type == bit ? entry_.resize(entry_.load(int64, word), 1, false) : entry_.load(type, word);
+  };
+  for (const ir::Slot& slot : usage.slots) {
+    const Operand parameter{slot.is_pointer() ? pointer : Type::of(slot.type),
+                            '%' + slot_name(program, slot)};
     bool is_unaliased = false;
     if (slot.is_pointer()) {
       arrays_[slot.index] = parameter;
@@ -119,10 +122,9 @@ void Kernel::declare_slots() {
       const bool is_private = program.is_users && !usage.fences && !usage.storages[slot.index].atomics;
       is_unaliased = program.buffers.distinct && (!program.storages[slot.index].writable || is_private);
     }
-    add_parameter(parameter,
-                  type == bit ? entry_.resize(entry_.load(int64, word), 1, false) : entry_.load(type, word),
-                  is_unaliased ? "noalias " : "");
+    add_parameter(parameter, next_word(parameter.type), is_unaliased ? "noalias " : "");
   }
+  add_parameter(owns_accumulators(), next_word(bit));
 }
 
 Operand Kernel::declare_scratch(std::string_view name, std::size_t bytes) {
@@ -246,8 +248,7 @@ std::string Kernel::print() {
   constexpr std::string_view blocks = "i32 %first_x, i32 %end_x, i32 %y, i32 %z, ptr %poll, ptr %context";
   parameters_.emplace_back(blocks);
   const std::string name = "kernel." + ir::entry_name(program);
-  entry_.statement("call void @{}({}{}{})", name, fmt::join(arguments_, ", "), arguments_.empty() ? "" : ", ",
-                   blocks);
+  entry_.statement("call void @{}({}, {})", name, fmt::join(arguments_, ", "), blocks);
   entry_.terminate("ret void");
   return fmt::format(
       "@{scratch} = constant i64 {scratch_bytes}\n{tables}\n"

@@ -22,6 +22,9 @@ class Kernel {
   /// The start of an array. Element `i` of a lane's own local array lies at `i * lanes + lane`.
   Operand array(u32 storage) const { return arrays_[storage]; }
 
+  /// Whether this launch has given the thread its own copies of the arrays in `accumulates`.
+  static Operand owns_accumulators() { return {bit, "%owns_accumulators"}; }
+
   /// Whether a warp may pause between these two instructions.
   bool pauses_between(ir::Id first, ir::Id last) const {
     return pauses_before_[last] != pauses_before_[first];
@@ -39,6 +42,7 @@ class Kernel {
   const Target& target;
   const ir::Usage usage;
   const ir::Nesting nesting;
+  const std::vector<bool> accumulates;
   const unsigned threads;
   /// Threads in a vector. With one, all code is scalar.
   const unsigned lanes;

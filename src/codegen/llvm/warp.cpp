@@ -1,6 +1,7 @@
 #include "codegen/llvm/warp.hpp"
 
 #include "codegen/llvm/access.hpp"
+#include "codegen/llvm/arithmetic.hpp"
 
 namespace anywarp::codegen::llvm_ir {
 
@@ -113,16 +114,18 @@ Operand Warp::passes_test(ir::Id id, const Operand& result) {
     ir::Instruction remainder = instruction;
     remainder.op = instruction.op <= Op::remainder ? Op::remainder : Op::unchecked_remainder;
     const Operand rest =
-        print_arithmetic(code_, remainder, std::array{first(instruction.operands[0]), lasts[1]}, false);
+        print_arithmetic(code_, remainder, std::array{first(instruction.operands[0]), lasts[1]});
     return code_.both(does_not_wrap, code_.compare("ult", at_last_lane(rest, stride), lasts[1]));
   }
-  const Operand last = print_arithmetic(code_, instruction, lasts, false);
+  const Operand last = print_arithmetic(code_, instruction, lasts);
   return code_.both(does_not_wrap, code_.compare("eq", last, at_last_lane(result, spreads_[id].stride)));
 }
 
 Lanes Warp::compute(ir::Id id) {
   const ir::Instruction& instruction = program_.code[id];
   const Kind kind = spreads_[id].kind;
+  const ArithmeticOptions options{program_.fuse_multiply_add,
+                                  kernel_.target.instructions.converts_wide_integers};
   std::vector<Operand> firsts;
   std::vector<Operand> vectors;
   Lanes result;
@@ -133,10 +136,9 @@ Lanes Warp::compute(ir::Id id) {
     if (kind != Kind::linear) vectors.push_back(vector(given, spreads_[operand]));
     if (kind != Kind::varying) result.is_linear = code_.both(result.is_linear, given.is_linear);
   }
-  if (kind != Kind::linear)
-    result.all = print_arithmetic(code_, instruction, vectors, program_.fuse_multiply_add);
+  if (kind != Kind::linear) result.all = print_arithmetic(code_, instruction, vectors, options);
   if (kind == Kind::varying) return result;
-  result.first = print_arithmetic(code_, instruction, firsts, program_.fuse_multiply_add);
+  result.first = print_arithmetic(code_, instruction, firsts, options);
   result.is_linear = code_.both(result.is_linear, passes_test(id, result.first));
   if (spreads_.is_speculated(id))
     code_.leave_unless(std::exchange(result.is_linear, {}), restart_, Expect::taken);

@@ -102,8 +102,4 @@ class Warp {
   std::vector<Region> regions_;
 };
 
-/// One arithmetic instruction, on scalars or on vectors.
-Operand print_arithmetic(Function& code, const ir::Instruction& instruction,
-                         std::span<const Operand> operands, bool fuse_multiply_add);
-
 }  // namespace anywarp::codegen::llvm_ir

@@ -46,13 +46,20 @@ void for_each_in_grid(const collectives::Sequence& source, const Value<u64>& fir
   const unsigned row_size = block_size() * run;
   const u64 tile_size = u64{row_size} * rows;
   const Value<u64> tail = end - (end - first) % tile_size;
-  for_range(first + block_id() * tile_size, tail, block_count() * tile_size, [&](auto tile) {
+  const auto take_tile = [&](const Value<u64>& tile) {
     const Value<u64> mine = tile + thread_id() * run;
     std::vector<Pack> loaded;
     for (unsigned row = 0; row < rows; ++row)
       std::ranges::copy(source.load_run(mine + row * row_size, run), std::back_inserter(loaded));
     std::ranges::for_each(loaded, body);
-  });
+  };
+  if (capabilities().serial_warps) {  // A core runs a block to its end, so its tiles must be neighbours.
+    const Value<u64> share = ((tail - first) / tile_size + block_count() - 1) / block_count() * tile_size;
+    const Value<u64> begin = first + block_id() * share;
+    for_range(begin, min(begin + share, tail), tile_size, take_tile);
+  } else {
+    for_range(first + block_id() * tile_size, tail, block_count() * tile_size, take_tile);
+  }
   for_range(tail + global_id(), end, grid_size(), [&](auto i) { body(source.load(i)); });
 }
 

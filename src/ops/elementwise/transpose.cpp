@@ -216,7 +216,6 @@ bool copy_by_tiles(const Call& call, const RawView& source, const RawView& desti
   constexpr u64 sector_bytes = 32;
   const bool ragged = (runtime::address_of(destination) | axes[1].to * word_bytes) % sector_bytes != 0;
   TileShape tile = choose_tile(room / words, ragged, axes[0].extent, axes[1].extent);
-  if (in_cache) tile = {.rows = 256, .columns = 64, .words = 1, .run = 1};
   tile.words = static_cast<u32>(words);
   u64 multiples = (runtime::address_of(source) | runtime::address_of(destination) | 16) / word_bytes |
                   std::bit_floor<u64>(knobs.run);

@@ -40,6 +40,7 @@ const runtime::TuningTable<Knobs> tuning{
      {"rows", &Knobs::rows, 1, 8, {1, 2, 4}},
      {"copies", &Knobs::copies, 1, 32, {1, 4, 16, 32}}},
     {{"nvidia", {.block = 1024, .rows = 2, .copies = 32}},
+     {"CPU", {.copies = 1}},
      {"software", {.block = 64, .rows = 1, .copies = 1}}},
 };
 
@@ -53,6 +54,8 @@ struct Plan {
   u32 rows;
   /// Words in a count.
   u32 words;
+  /// Of the table from which uneven bins are guessed, or none.
+  u32 cells = 0;
 };
 
 /// Finds samples' bins.
@@ -72,16 +75,29 @@ class Bins {
     edges_ = copy;
   }
 
-  /// Calls `body` with the bin, if there is one. A guess that assumes even bins usually spares the search.
+  /// Cuts the range into even cells, and notes the bin in the middle of each. It is for a block of one
+  /// thread.
+  void tabulate_guesses(u32 cells) {
+    guesses_.emplace(cells);
+    scale_ = static_cast<float>(cells) / above_low(high_);
+    Var<u32> cell = 0;
+    for_range(0U, count, [&](const Value<u32>& bin) {
+      const Value<u32> end =
+          select(bin + 1 == count, cells, min(cast<u32>(above_low(edge(bin + 1)) * scale_ + 0.5F), cells));
+      while_loop([&] { return cell < end; }, [&] { (*guesses_)[cell++] = bin; });
+    });
+  }
+
+  /// Calls `body` with the bin, if there is one. A guess usually spares the search.
   template <class Body>
   void with_bin_of(const Any& sample, Body body) const {
     const Any x = cast(sample, type_);
-    const Value<u32> guess = min(cast<u32>(above_low(x) * scale_), count - 1);
+    const Value<u32> place = above_low(x) * scale_;
+    const Value<u32> guess =
+        guesses_ ? Value<u32>((*guesses_)[min(place, guesses_->size() - 1)]) : min(place, count - 1);
     const Any lower = edge(guess);
     when(x >= lower && x < edge(guess + 1), [&] { body(guess); }).otherwise([&] {
-      when(x >= low_ && x <= high_, [&] {
-        body(collectives::partition_point(1U, count, [&](const Any& i) { return edge(i) <= x; }) - 1);
-      });
+      when(x >= low_ && x <= high_, [&] { body(search(x)); });
     });
   }
 
@@ -89,6 +105,20 @@ class Bins {
 
  private:
   Any edge(const Value<u32>& index) const { return cast(edges_[index], type_); }
+  Value<u32> search(const Any& x) const {
+    if (!capabilities().serial_warps)
+      return collectives::partition_point(1U, count, [&](const Any& i) { return edge(i) <= x; }) - 1;
+    // Every search takes equally many steps, so that a core predicts its one branch.
+    Var<u32> bin = 0;
+    Var<u32> candidates = count;
+    while_loop([&] { return candidates > 1; },
+               [&] {
+                 const Value<u32> half = candidates / 2;
+                 bin = select(edge(bin + half) <= x, bin + half, bin);
+                 candidates -= half;
+               });
+    return bin;
+  }
   Value<float> above_low(const Any& x) const {
     return is_float(type_) ? x - low_ : cast(x - low_, detail::bits_type(type_));
   }
@@ -98,21 +128,24 @@ class Bins {
   Any low_;
   Any high_;
   Value<float> scale_;
+  std::optional<Shared<u32>> guesses_;
 };
 
 void histogram_kernel(Plan plan, const Elements& samples, const In<Dynamic>& edges, const Out<u32>& counts,
                       const Value<u64>& count) {
   const DType type = samples.zeros()[0].dtype();
   const bool by_value = size_of(type) == 1;
-  const Bins bins(edges, type, by_value || plan.counters == 0 ? 0 : plan.counters + 1);
+  Bins bins(edges, type, by_value || plan.counters == 0 ? 0 : plan.counters + 1);
+  if (plan.cells != 0) bins.tabulate_guesses(plan.cells);
   // A carry between words needs no 64-bit atomics.
   const auto add_to_output = [&](const Value<u32>& bin, const Value<u32>& more) {
     const Value<u32> before = atomic_add(counts[bin * plan.words], more);
     if (plan.words == 2) when(before + more < before, [&] { atomic_add(counts[2 * bin + 1], 1); });
   };
+  const unsigned vector = by_value ? 16 : std::min<unsigned>(16 / size_of(type), 4);
+  const unsigned run = block_size() == 1 ? 1 : vector;
   const auto for_each_sample = [&](const std::function<void(const Any&)>& body) {
-    for_each_in_grid(samples, 0, count, by_value ? 16 : std::min<unsigned>(16 / size_of(type), 4), plan.rows,
-                     [&](const Pack& sample) { body(sample[0]); });
+    for_each_in_grid(samples, 0, count, run, plan.rows, [&](const Pack& sample) { body(sample[0]); });
   };
   if (plan.counters == 0) {
     return for_each_sample([&](const Any& sample) {
@@ -167,18 +200,24 @@ Thresholds::Sizes find_thresholds(const Call& call, DType /*type*/) {
 const Thresholds thresholds{"histogram", find_thresholds};
 
 void run_histogram(const Call& call, const RawView& samples, const std::optional<RawView>& edges,
-                   const RawView& counts) {
+                   bool are_even, const RawView& counts) {
   const RawView dense = contiguous_target(call, counts);
   call.state.zero(dense);
   if (edges && samples.size() != 0) {
     const Knobs& knobs = tuning.for_device(call.device());
-    const Plan plan = choose_plan(call, knobs, samples, *edges, counts.width);
+    Plan plan = choose_plan(call, knobs, samples, *edges, counts.width);
+    constexpr u32 cells_in_a_bin = 16;
+    const bool table_fits =
+        sizeof(u32) * cells_in_a_bin * plan.counters <= call.capabilities().shared_memory / 2;
+    if (call.runs_on_cores() && !are_even && samples.width > 1 && table_fits)
+      plan.cells = cells_in_a_bin * plan.counters;
     const RawView words = dense_view_at(dense, dense.size() * plan.words, sizeof(u32), DType::u32);
-    const unsigned block = fit_block(call, knobs.block);
+    // A core counts one sample at a time, and finds bins faster so than by gathers.
+    const unsigned block = call.runs_on_cores() ? 1 : fit_block(call, knobs.block);
     // A block must have too few samples to overflow its counters.
-    const std::size_t blocks =
-        std::max(resident_blocks(call, block, samples.size() / worth_a_block(plan.counters, block)),
-                 ceil_div(samples.size(), 1U << 31));
+    const std::size_t blocks = std::max(resident_blocks(call, fit_block(call, knobs.block),
+                                                        samples.size() / worth_a_block(plan.counters, block)),
+                                        ceil_div(samples.size(), 1U << 31));
     launch(call, {"histogram", block, blocks}, histogram_kernel, Fixed<Plan>{plan}, inputs({&samples, 1}),
            Reads{*edges}, Typed<u32>{words}, Passed<u64>{samples.size()});
   }
@@ -207,7 +246,7 @@ void detail::histogram(Stream& stream, const RawView& samples, double low, doubl
   if (!(low < high) || !std::isfinite(high - low))
     reject("histogram: expected low below high, and a finite distance between them, but got {} and {}", low,
            high);
-  ops::run_histogram(call, samples, ops::even_edges(call, samples.dtype, low, high, bins), counts);
+  ops::run_histogram(call, samples, ops::even_edges(call, samples.dtype, low, high, bins), true, counts);
 }
 
 void detail::histogram(Stream& stream, const RawView& samples, const RawView& edges, const RawView& counts) {
@@ -217,7 +256,7 @@ void detail::histogram(Stream& stream, const RawView& samples, const RawView& ed
                       "the counts and one more");
   ops::require_apart(call, "the output", {counts}, "the edges", {edges}, ops::InPlace::never);
   ops::check_edges(call, edges);
-  ops::run_histogram(call, samples, ops::make_contiguous(call, edges), counts);
+  ops::run_histogram(call, samples, ops::make_contiguous(call, edges), false, counts);
 }
 
 }  // namespace anywarp
