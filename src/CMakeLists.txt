@@ -28,7 +28,7 @@ anywarp_embed(inspect stand_in_source sim/stand_in card.hpp errors.cu device.cu 
 
 # The loops over threads and lanes, and the native CPU paths, must be vectorised.
 set(vectorise $<$<NOT:$<CONFIG:Debug>>:-O3>)
-file(GLOB vectorised CONFIGURE_DEPENDS ir/lane_loop.cpp backends/cpu/evaluator*.cpp ops/*/cpu*.cpp ops/stereo/*.cpp)
+file(GLOB vectorised CONFIGURE_DEPENDS ir/lane_loop.cpp backends/cpu/evaluator*.cpp ops/*/cpu*.cpp ops/stereo/survey.cpp)
 set_source_files_properties(${vectorised} PROPERTIES COMPILE_OPTIONS ${vectorise})
 # At -O3, GCC 12 sees overflows in std::string and fmt where there are none.
 target_compile_options(anywarp_sim PRIVATE ${vectorise} "$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-stringop-overflow>")

@@ -11,45 +11,36 @@ namespace anywarp {
 namespace ops::bvh {
 namespace {
 
-/// Primitives that are left out come last.
-struct MakeKeys {
-  template <class Side, class U = Val<Side, u32>>
-  static void run(const U& i, Memory<Side, const Point> centres, Memory<Side, const Box<float>> bounds,
-                  const U& bits, Memory<Side, u64> keys) {
-    const auto centre = centres[i];
-    const auto code = select(isfinite(centre.x), morton_code<Side>(centre, bounds[0]) << 1, ~u64{0});
-    keys[i] = code >> bits << bits | i;
-  }
-};
+/// Primitives that no query may find get the last keys.
+void make_key(U32 i, In<Point> centres, In<Box<float>> bounds, U32 bits, Out<u64> keys) {
+  const auto centre = centres[i];
+  const auto code = select(isfinite(centre.x), morton_code(centre, bounds[0]) << 1, ~u64{0});
+  keys[i] = code >> bits << bits | i;
+}
 
 /// The root of a tree with no primitive or one.
 template <Kind Primitives>
-struct MakeLoneRoot {
-  template <class Side, class U = Val<Side, u32>, class F = Val<Side, float>>
-  static void run(const U& root, Memory<Side, u32> nodes, Memory<Side, const float> coordinates) {
-    const Tree<Side, Primitives, u32> tree{nodes, coordinates};
-    MutStruct<Side, Box<float>> box(empty_box<F>());
-    when(coordinates.size() != 0, [&] { box.set(tree.leaf_box(0U)); });
-    tree.store(root, std::array{box.get(), empty_box<F>()});
-    tree.store(root, std::array<U, 2>{select(coordinates.size() != 0, leaf_bit, no_child), no_child});
-  }
-};
+void write_lone_root(U32 root, Out<u32> nodes, In<float> coordinates) {
+  const Tree<Primitives, u32> tree{nodes, coordinates};
+  StructVar<Box<float>> box(empty_box());
+  when(coordinates.size() != 0, [&] { box.set(tree.leaf_box(0U)); });
+  tree.store(root, std::array{box.get(), empty_box()});
+  tree.store(root, std::array<U32, 2>{select(coordinates.size() != 0, leaf_bit, no_child), no_child});
+}
 
 void make_lone_root(const Call& call, const detail::RawBvh& tree) {
   visit_kind(tree, [&]<Kind Primitives> {
-    for_each_item<MakeLoneRoot<Primitives>>(call, {"bvh_root", 1}, tree.nodes, read_only(tree.coordinates));
+    for_each_item(call, {"bvh_root", 1}, write_lone_root<Primitives>, tree.nodes, tree.coordinates);
   });
 }
 
 View<const u64> sorted_keys(const Call& call, const View<const Point>& centres) {
   const View<const Box<float>> bounds = transform_reduce(
       call.stream, centres,
-      [](auto centre) {
-        return select(isfinite(centre.x), Box<Value<float>>{centre, centre}, empty_box<Value<float>>());
-      },
+      [](auto centre) { return select(isfinite(centre.x), Box<F32>{centre, centre}, empty_box()); },
       [](auto a, auto b) { return unite(a, b); }, empty_box<float>());
   const View<u64> keys = scratch<u64>(call, centres.size());
-  for_each_item<MakeKeys>(call, {"bvh_keys", keys.size()}, centres, bounds, number_bits(keys.size()), keys);
+  for_each_item(call, {"bvh_keys", keys.size()}, make_key, centres, bounds, number_bits(keys.size()), keys);
   sort(call.stream, keys);
   return keys;
 }
@@ -90,18 +81,14 @@ void refit(Stream& stream, const detail::RawBvh& tree, const Source& source) {
 }
 
 /// The areas of a node's children, over that of the root.
-struct ShareOfCost {
-  template <class Side, class U = Val<Side, u32>, class F = Val<Side, float>>
-  static void run(const U& node, Memory<Side, const u32> nodes, Memory<Side, const float> coordinates,
-                  Memory<Side, float> shares) {
-    const Tree<Side, Kind::boxes> tree{nodes, coordinates};
-    const F whole = half_area(tree.node_box(0U));
-    F share = cast<float>(node == 0);
-    for (const Box<F>& box : tree.boxes(node))
-      share += select(box.low.x < box.high.x, half_area(box) / whole, 0.0F);
-    shares[node] = share;
-  }
-};
+void share_of_cost(U32 node, In<u32> nodes, In<float> coordinates, Out<float> shares) {
+  const Tree<Kind::boxes> tree{nodes, coordinates};
+  const F32 whole = half_area(tree.node_box(0U));
+  F32 share = cast<float>(node == 0);
+  for (const Box<F32>& box : tree.boxes(node))
+    share += select(box.low.x < box.high.x, half_area(box) / whole, 0.0F);
+  shares[node] = share;
+}
 
 }  // namespace
 }  // namespace ops::bvh
@@ -126,13 +113,13 @@ void Bvh::refit(Stream& stream, const View<const Box<float>>& boxes) {
 }
 
 Scalar<float> Bvh::cost(Stream& stream) const {
+  using namespace ops;
   using namespace ops::bvh;
-  const ops::Call call(stream, "cost");
+  const Call call(stream, "cost");
   call.require_on_device("the tree", raw_.nodes.raw());
   call.moves(raw_.nodes.raw());
   const View<float> shares = scratch<float>(call, raw_.nodes.size() / node_words);
-  for_each_item<ShareOfCost>(call, {"bvh_cost", shares.size()}, read_only(raw_.nodes),
-                             read_only(raw_.coordinates), shares);
+  for_each_item(call, {"bvh_cost", shares.size()}, share_of_cost, raw_.nodes, raw_.coordinates, shares);
   return reduce(stream, shares, plus);
 }
 

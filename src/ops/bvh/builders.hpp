@@ -9,7 +9,7 @@ namespace anywarp::ops::bvh {
 /// LBVH: each node splits its keys at the highest bit in which they differ.
 void link_by_keys(const Call& call, const detail::RawBvh& tree, const View<const u64>& keys);
 
-/// PLOC: see cluster.hpp.
+/// PLOC: see cluster.cpp.
 void link_by_clustering(const Call& call, const detail::RawBvh& tree, const View<const u64>& keys);
 
 /// Gives new boxes to the nodes, from the leaves up.

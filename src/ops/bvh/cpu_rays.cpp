@@ -1,11 +1,14 @@
 // Rays on the CPU. A single ray stalls at every node, on a load or on a branch that cannot be predicted. So a
-// core keeps many under way, and takes them through a node each, eight to a vector, with no branch.
+// core keeps many under way, and takes them through a node each, eight to a vector, with no branch. A
+// lane whose ray ends starts the next at once, where a kernel's would wait for the rest of its warp.
 
+#include "base/parallel.hpp"
 #include "base/vectorised.hpp"
+#include "ops/bvh/intersector.hpp"
 #include "ops/bvh/morton.hpp"
-#include "ops/bvh/probes.hpp"
 #include "ops/bvh/rays.hpp"
 #include "ops/bvh/slabs.hpp"
+#include "ops/common/host.hpp"
 
 #pragma GCC diagnostic ignored "-Wpsabi"  // No vector crosses a call.
 
@@ -71,20 +74,27 @@ struct alignas(32) Packet {
 };
 
 /// A `RayJob`, in the host's memory.
-template <Kind Primitives>
 struct HostJob {
-  Tree<Host, Primitives> tree;
-  HostSpan<const Ray<float>> rays;
-  HostSpan<const u64> order;
+  std::span<const u32> nodes;
+  std::span<const float> coordinates;
+  std::span<const Ray<float>> rays;
+  std::span<const u64> order;
   RayOptions options;
-  HostSpan<Hit<float>> hits;
-  HostSpan<u8> flags;
+  std::span<Hit<float>> hits;
+  std::span<u8> flags;
 };
 
+template <class T>
+std::span<T> span_of(const Call& call, const View<T>& view) {
+  if (view.empty()) return {};
+  return {host_data<T>(call, view.raw()), view.size()};
+}
+
+/// One core's share of the rays.
 template <Kind Primitives>
 class Batch {
  public:
-  Batch(const HostJob<Primitives>& job, u32 first, u32 end)
+  Batch(const HostJob& job, u32 first, u32 end)
       : job_(job), next_(first), end_(end), unfinished_(end - first) {}
 
   void run() {
@@ -99,7 +109,7 @@ class Batch {
   struct Lane {
     u32 ray;
     Hit<float> hit;
-    std::optional<Intersector<Host, Primitives>> intersector;
+    std::optional<Intersector<Primitives, float>> intersector;
     std::array<u32, most_depth + 3> stack;
   };
 
@@ -123,8 +133,7 @@ class Batch {
     packet.far[i % 8] = -1;
     if (next_ == end_) return;
 
-    lane.ray =
-        job_.order.size() != 0 ? number_in<Host>(job_.order[next_], number_bits(job_.rays.size())) : next_;
+    lane.ray = job_.order.empty() ? next_ : number_in(job_.order[next_], number_bits(job_.rays.size()));
     ++next_;
     const Ray<float>& ray = job_.rays[lane.ray];
     if (!is_sound(ray)) return;
@@ -142,7 +151,7 @@ class Batch {
   u32 descend() {
     for (u32 first = 0; first < width; first += 8) {
       std::array<const u32*, 8> nodes;
-      for (u32 i = 0; i < 8; ++i) nodes[i] = &job_.tree.nodes[std::size_t{at_[first + i]} * node_words];
+      for (u32 i = 0; i < 8; ++i) nodes[i] = &job_.nodes[std::size_t{at_[first + i]} * node_words];
       packets_[first / 8].test(nodes, job_.options.min_distance);
     }
 #pragma GCC unroll 32
@@ -167,11 +176,11 @@ class Batch {
     for (; at_[i] >= leaf_bit; at_[i] = *--tops_[i]) {
       if (at_[i] == no_child) return finish(i);
       const u32 primitive = at_[i] - leaf_bit;
-      lane.intersector->test(job_.tree, primitive, [&](float distance, float u, float v) {
+      lane.intersector->test(job_.coordinates, primitive, [&](float distance, float u, float v) {
         if (!(distance >= job_.options.min_distance && distance < packets_[i / 8].far[i % 8])) return;
         lane.hit = {distance, static_cast<i32>(primitive), u, v};
         packets_[i / 8].far[i % 8] = distance;
-        if (job_.flags.size() != 0) tops_[i] = &lane.stack[1];
+        if (!job_.flags.empty()) tops_[i] = &lane.stack[1];
       });
     }
   }
@@ -179,14 +188,17 @@ class Batch {
   void finish(u32 i) {
     const Lane& lane = lanes_[i];
     if (lane.ray != no_ray) {
-      job_.flags.size() != 0 ? job_.flags.store(lane.ray, lane.hit.primitive >= 0)
-                             : job_.hits.store(lane.ray, lane.hit);
+      if (job_.flags.empty()) {
+        job_.hits[lane.ray] = lane.hit;
+      } else {
+        job_.flags[lane.ray] = lane.hit.primitive >= 0 ? 1 : 0;
+      }
       --unfinished_;
     }
     start_next(i);
   }
 
-  const HostJob<Primitives> job_;
+  const HostJob job_;
   u32 next_;
   u32 end_;
   u32 unfinished_;
@@ -202,16 +214,14 @@ class Batch {
 void trace_on_host(const Call& call, const detail::RawBvh& tree, const RayJob& job) {
   constexpr std::size_t piece = 8192;
   call.on_host([=](const Call& running) {
-    const auto plain = [&](const auto& view) {
-      return view.empty() ? decltype(for_host(running, view)){} : for_host(running, view);
-    };
+    const HostJob own{span_of<const u32>(running, tree.nodes),
+                      span_of<const float>(running, tree.coordinates),
+                      span_of(running, job.rays),
+                      span_of(running, job.order),
+                      job.options,
+                      span_of(running, job.hits),
+                      span_of(running, job.flags)};
     visit_kind(tree, [&]<Kind Primitives> {
-      const HostJob<Primitives> own{{plain(read_only(tree.nodes)), plain(read_only(tree.coordinates))},
-                                    plain(job.rays),
-                                    plain(job.order),
-                                    job.options,
-                                    plain(job.hits),
-                                    plain(job.flags)};
       parallel_for(ceil_div(own.rays.size(), piece), [&](std::size_t i) {
         Batch<Primitives>(own, i * piece, std::min(own.rays.size(), (i + 1) * piece)).run();
       });

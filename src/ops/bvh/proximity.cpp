@@ -9,40 +9,32 @@ namespace ops::bvh {
 namespace {
 
 template <Kind Primitives>
-struct FindNearest {
-  template <class Side, class U = Val<Side, u32>, class F = Val<Side, float>>
-  static void run(const U& i, Memory<Side, const u32> nodes, Memory<Side, const float> coordinates,
-                  Memory<Side, const Vec3<float>> points, const F& limit,
-                  Memory<Side, Nearest<float>> nearest) {
-    nearest.store(i, Search<Side, Primitives>(nodes, coordinates).find_nearest(points[i], limit));
-  }
-};
+void find_nearest(U32 i, In<u32> nodes, In<float> coordinates, In<Vec3<float>> points, F32 limit,
+                  Out<Nearest<float>> nearest) {
+  nearest.store(i, Search<Primitives>(nodes, coordinates).find_nearest(points[i], limit));
+}
 
 /// It runs twice: with no `pairs` it counts, and after a scan of the counts it writes. So the order of the
 /// pairs is the same on every run. With no `boxes`, the primitives are the queries.
 template <Kind Primitives>
-struct FindOverlaps {
-  template <class Side, class U = Val<Side, u32>, class F = Val<Side, float>>
-  static void run(const U& i, Memory<Side, const u32> nodes, Memory<Side, const float> coordinates,
-                  Memory<Side, const Box<float>> boxes, Memory<Side, u64> counts,
-                  Memory<Side, IndexPair> pairs) {
-    Search<Side, Primitives> search(nodes, coordinates);
-    const auto is_own = boxes.size() == 0;
-    MutStruct<Side, Box<float>> query(empty_box<F>());
-    when(is_own, [&] { query.set(search.tree.exact_box(i)); }).otherwise([&] { query.set(boxes[i]); });
-    Mut<Side, u64> next = 0;
-    when(pairs.size() != 0, [&] { next = counts[i]; });
-    when(pairs.size() == 0 || next < pairs.size(), [&] {
-      search.for_each_overlap(query.get(), [&](const U& primitive) {
-        when(!is_own || primitive > i, [&] {
-          when(next < pairs.size(), [&] { pairs.store(next, {cast<i32>(i), cast<i32>(primitive)}); });
-          ++next;
-        });
+void list_overlaps(U32 i, In<u32> nodes, In<float> coordinates, In<Box<float>> boxes, Out<u64> counts,
+                   Out<IndexPair> pairs) {
+  Search<Primitives> search(nodes, coordinates);
+  const auto is_own = boxes.size() == 0;
+  StructVar<Box<float>> query(empty_box());
+  when(is_own, [&] { query.set(search.tree.exact_box(i)); }).otherwise([&] { query.set(boxes[i]); });
+  Var<u64> next = 0;
+  when(pairs.size() != 0, [&] { next = counts[i]; });
+  when(pairs.size() == 0 || next < pairs.size(), [&] {
+    search.for_each_overlap(query.get(), [&](const U32& primitive) {
+      when(!is_own || primitive > i, [&] {
+        when(next < pairs.size(), [&] { pairs.store(next, {cast<i32>(i), cast<i32>(primitive)}); });
+        ++next;
       });
     });
-    counts[i] = next;
-  }
-};
+  });
+  counts[i] = next;
+}
 
 Scalar<i64> find_overlaps(const Call& call, const detail::RawBvh& tree, std::size_t queries,
                           const View<const Box<float>>& boxes, const View<IndexPair>& pairs) {
@@ -53,8 +45,8 @@ Scalar<i64> find_overlaps(const Call& call, const detail::RawBvh& tree, std::siz
   const View<u64> counts = scratch<u64>(call, queries);
   const auto search = [&](const View<IndexPair>& output) {
     visit_kind(tree, [&]<Kind Primitives> {
-      for_each_item<FindOverlaps<Primitives>>(call, searches("overlaps", queries), read_only(tree.nodes),
-                                              read_only(tree.coordinates), dense, counts, output);
+      for_each_item(call, searches("overlaps", queries), list_overlaps<Primitives>, tree.nodes,
+                    tree.coordinates, dense, counts, output);
     });
   };
   search(pairs.slice(0, 0));
@@ -71,15 +63,15 @@ Scalar<i64> find_overlaps(const Call& call, const detail::RawBvh& tree, std::siz
 
 void closest_point(Stream& stream, const Bvh& bvh, const View<const Vec3<float>>& points,
                    const View<Nearest<float>>& nearest, const NearestOptions& options) {
+  using namespace ops;
   using namespace ops::bvh;
-  const ops::Call call(stream, "closest_point");
+  const Call call(stream, "closest_point");
   if (!(options.max_distance >= 0))
     reject("closest_point: expected a max_distance of at least 0, but got {}", options.max_distance);
   answer_each(call, bvh, "the points", points, nearest, [&](const auto& from, const auto& to) {
     visit_kind(bvh.raw(), [&]<Kind Primitives> {
-      for_each_item<FindNearest<Primitives>>(call, searches("closest_point", from.size()),
-                                             read_only(bvh.raw().nodes), read_only(bvh.raw().coordinates),
-                                             from, options.max_distance, to);
+      for_each_item(call, searches("closest_point", from.size()), find_nearest<Primitives>, bvh.raw().nodes,
+                    bvh.raw().coordinates, from, options.max_distance, to);
     });
   });
 }

@@ -9,8 +9,8 @@ namespace anywarp::ops::bvh {
 
 inline constexpr std::size_t most_queries = std::numeric_limits<i32>::max();
 
-/// A search takes many registers, and its threads end at different times.
-inline Items searches(const char* name, std::size_t count) { return {name, count, 128, 256}; }
+/// Blocks are small, since a search takes many registers and its threads end at different times.
+inline Items searches(const char* name, std::size_t count) { return {name, count, 128}; }
 
 inline void require_queries(const Call& call, const Bvh& bvh, std::string_view name, const RawView& inputs) {
   call.require_on_device("the tree", bvh.raw().nodes.raw());

@@ -4,7 +4,7 @@
 
 namespace anywarp::ops::bvh {
 
-/// Its views are contiguous.
+/// The arguments of `closest_hit` or `any_hit`, as contiguous views.
 struct RayJob {
   View<const Ray<float>> rays;
   /// A key for each ray, or none.

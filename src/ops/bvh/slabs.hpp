@@ -7,10 +7,9 @@
 namespace anywarp::ops::bvh {
 
 /// Whether a search goes into a box, and how far away that is.
-template <class Side>
 struct Entry {
-  Val<Side, bool> enters;
-  Val<Side, float> distance;
+  Value<bool> enters;
+  F32 distance;
 };
 
 /// Along one axis, the ray reaches the plane at `p` no sooner than `p * inverse + early`, and no later than
@@ -23,7 +22,7 @@ struct Crossing {
 template <class F>
 std::array<Crossing<F>, 3> crossings_of(const Ray<F>& ray) {
   const F thickness = slack * magnitude(ray.origin);
-  const F least = 0x1p-24F * magnitude(ray.direction);  // So that nothing is infinite.
+  const F least = 0x1p-24F * magnitude(ray.direction);  // It keeps the inverses finite.
   const auto along = [&](const F& origin, const F& direction) {
     const F inverse = 1 / copysign(greater(abs(direction), least), direction);
     const F spread = thickness * abs(inverse);
@@ -33,26 +32,23 @@ std::array<Crossing<F>, 3> crossings_of(const Ray<F>& ray) {
           along(ray.origin.z, ray.direction.z)};
 }
 
-/// For kernels. cpu_rays.cpp has the host's.
+/// The test in kernels. That of cpu_rays.cpp takes eight rays at a time.
 class Slabs {
-  using F = Value<float>;
-
  public:
-  explicit Slabs(const Ray<F>& ray) {
-    std::ranges::transform(crossings_of(ray), axes_.begin(), [](const Crossing<F>& crossing) {
+  explicit Slabs(const Ray<F32>& ray) {
+    std::ranges::transform(crossings_of(ray), axes_.begin(), [](const Crossing<F32>& crossing) {
       return Axis{greater(crossing.inverse, 0), lesser(crossing.inverse, 0), crossing.early, crossing.late};
     });
   }
 
   template <class AnyTree>
-  std::array<Entry<dual::Kernel>, 2> test(const AnyTree& tree, const Value<u32>& node, const F& near,
-                                          const F& far) const {
-    const auto enter = [&](const Box<F>& box) {
+  std::array<Entry, 2> test(const AnyTree& tree, const U32& node, const F32& near, const F32& far) const {
+    const auto enter = [&](const Box<F32>& box) {
       const auto [x_in, x_out] = axes_[0].between(box.low.x, box.high.x);
       const auto [y_in, y_out] = axes_[1].between(box.low.y, box.high.y);
       const auto [z_in, z_out] = axes_[2].between(box.low.z, box.high.z);
-      const F in = greater(greater(x_in, y_in), greater(z_in, near));
-      return Entry<dual::Kernel>{in <= lesser(lesser(x_out, y_out), lesser(z_out, far)), in};
+      const F32 in = greater(greater(x_in, y_in), greater(z_in, near));
+      return Entry{in <= lesser(lesser(x_out, y_out), lesser(z_out, far)), in};
     };
     const auto boxes = tree.boxes(node);
     return {enter(boxes[0]), enter(boxes[1])};
@@ -62,9 +58,9 @@ class Slabs {
   /// One of the two inverses is zero. That picks the near plane on the units that do fma, which NVIDIA's
   /// cards have twice as many of as those that compare.
   struct Axis {
-    F if_rising, if_falling, early, late;
+    F32 if_rising, if_falling, early, late;
 
-    std::pair<F, F> between(const F& low, const F& high) const {
+    std::pair<F32, F32> between(const F32& low, const F32& high) const {
       return {fma(low, if_rising, fma(high, if_falling, early)),
               fma(high, if_rising, fma(low, if_falling, late))};
     }

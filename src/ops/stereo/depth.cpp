@@ -1,6 +1,7 @@
 #include "ops/stereo/depth.hpp"
 
 #include "ops/common/arguments.hpp"
+#include "ops/common/struct_var.hpp"
 
 namespace anywarp {
 namespace ops::stereo {
@@ -10,60 +11,48 @@ namespace {
 constexpr std::size_t longest_first_side = 256;
 constexpr i32 first_sweeps = 5;
 
-template <class Side, class F>
-void store_state(Memory<Side, float> states, const Val<Side, u32>& pixel, const Plane<F>& plane,
-                 const F& cost) {
+void store_state(Out<float> states, const U32& pixel, const Plane<F32>& plane, const F32& cost) {
   states.store_vector(pixel * u32{state_words}, std::array{plane.nearness, plane.across, plane.down, cost});
 }
 
 /// Each pixel takes its plane from a map, or a random one where that is unknown or there is no map.
-struct Start {
-  template <class Side, class U = Val<Side, u32>, class F = Val<Side, float>>
-  static void run(const U& i, Memory<Side, const PlainReference> references, Memory<Side, const float> depths,
-                  Memory<Side, const Vec3<float>> normals, const U& seed, Memory<Side, float> states) {
-    const auto reference = references[0];
-    const auto draw = [&](u32 which) { return noise_at(i, seed + which * next_draw); };
-    const F nearness = reference.least + (reference.most - reference.least) * (draw(0) + 1) / 2;
-    const F slope = nearness / reference.lens.fx;
-    MutStruct<Side, Plane<float>> plane({nearness, slope * draw(1), slope * draw(2)});
-    when(depths.size() != 0, [&] {
-      const U width = cast<u32>(reference.width);
-      const Plane<F> given =
-          reference.lens.plane_of(depths[i], normals[i], cast<float>(i % width), cast<float>(i / width));
-      when(given.nearness > 0 && isfinite(given.nearness + given.across + given.down),
-           [&] { plane.set(given); });
-    });
-    store_state<Side>(states, i, plane.get(), F(worst_cost));
-  }
-};
+void start_planes(U32 i, In<PlainReference> references, In<float> depths, In<Vec3<float>> normals, U32 seed,
+                  Out<float> states) {
+  const auto reference = references[0];
+  const auto draw = [&](u32 which) { return noise_at(i, seed + which * next_draw); };
+  const F32 nearness = reference.least + (reference.most - reference.least) * (draw(0) + 1) / 2;
+  const F32 slope = nearness / reference.lens.fx;
+  StructVar<Plane<float>> plane({nearness, slope * draw(1), slope * draw(2)});
+  when(depths.size() != 0, [&] {
+    const U32 width = cast<u32>(reference.width);
+    const Plane<F32> given =
+        reference.lens.plane_of(depths[i], normals[i], cast<float>(i % width), cast<float>(i / width));
+    when(given.nearness > 0 && isfinite(given.nearness + given.across + given.down),
+         [&] { plane.set(given); });
+  });
+  store_state(states, i, plane.get(), worst_cost);
+}
 
 /// Each pixel takes the plane of the one that covers it at half the resolution.
-struct Enlarge {
-  template <class Side, class U = Val<Side, u32>, class F = Val<Side, float>>
-  static void run(const U& i, const U& width, Memory<Side, const float> coarse, Memory<Side, float> states) {
-    const U x = i % width;
-    const U y = i / width;
-    const auto state =
-        coarse.template load_vector<state_words>((y / 2 * ((width + 1) / 2) + x / 2) * u32{state_words});
-    const Plane<F> plane{state[0], state[1] / 2, state[2] / 2};
-    store_state<Side>(states, i, plane.moved(cast<float>(x % 2) - 0.5F, cast<float>(y % 2) - 0.5F), state[3]);
-  }
-};
+void enlarge_planes(U32 i, U32 width, In<float> coarse, Out<float> states) {
+  const U32 x = i % width;
+  const U32 y = i / width;
+  const auto state = coarse.load_vector<state_words>((y / 2 * ((width + 1) / 2) + x / 2) * u32{state_words});
+  const Plane<F32> plane{state[0], state[1] / 2, state[2] / 2};
+  store_state(states, i, plane.moved(cast<float>(x % 2) - 0.5F, cast<float>(y % 2) - 0.5F), state[cost_word]);
+}
 
-/// It clears the pixels whose last word is below `least`.
-struct WriteMap {
-  template <class Side, class U = Val<Side, u32>, class F = Val<Side, float>>
-  static void run(const U& i, Memory<Side, const PlainReference> references, Memory<Side, const float> states,
-                  const F& least, Memory<Side, float> depths, Memory<Side, Vec3<float>> normals) {
-    const auto reference = references[0];
-    const U width = cast<u32>(reference.width);
-    const auto state = states.template load_vector<state_words>(i * u32{state_words});
-    const Vec3<F> normal = reference.lens.normal_of({state[0], state[1], state[2]}, cast<float>(i % width),
+/// Turns planes into depths and normals. A pixel whose state's last word is below `least` becomes unknown.
+void write_map(U32 i, In<PlainReference> references, In<float> states, F32 least, Out<float> depths,
+               Out<Vec3<float>> normals) {
+  const auto reference = references[0];
+  const U32 width = cast<u32>(reference.width);
+  const auto state = states.load_vector<state_words>(i * u32{state_words});
+  const Vec3<F32> normal = reference.lens.normal_of({state[0], state[1], state[2]}, cast<float>(i % width),
                                                     cast<float>(i / width));
-    depths[i] = select(state[3] >= least, 1 / state[0], 0.0F);
-    normals.store(i, select(state[3] >= least, normal, Vec3<F>{0.0F, 0.0F, 0.0F}));
-  }
-};
+  depths[i] = select(state[cost_word] >= least, 1 / state[0], 0.0F);
+  normals.store(i, select(state[cost_word] >= least, normal, Vec3<F32>{0.0F, 0.0F, 0.0F}));
+}
 
 class Solver {
  public:
@@ -72,15 +61,15 @@ class Solver {
 
   void start(const Level& level, const DepthMap& map) {
     states_ = scratch<float>(call_, state_words * level.pixels());
-    for_each_item<Start>(call_, {"stereo_start", level.pixels()}, level.reference, read_only(map.depths),
-                         read_only(map.normals), next_seed(), states_);
+    for_each_item(call_, {"stereo_start", level.pixels()}, start_planes, level.reference, map.depths,
+                  map.normals, next_seed(), states_);
   }
 
   void enlarge(const Level& level) {
     const View<const float> coarse =
         std::exchange(states_, scratch<float>(call_, state_words * level.pixels()));
-    for_each_item<Enlarge>(call_, {"stereo_enlarge", level.pixels()},
-                           static_cast<u32>(level.host_reference.width), coarse, states_);
+    for_each_item(call_, {"stereo_enlarge", level.pixels()}, enlarge_planes,
+                  static_cast<u32>(level.host_reference.width), coarse, states_);
   }
 
   /// The first sweeps of a search from nothing perturb over the whole range, and the others over a few
@@ -98,8 +87,8 @@ class Solver {
   }
 
   void write(const Level& level, float least, const DepthMap& out) const {
-    for_each_item<WriteMap>(call_, {"stereo_map", level.pixels()}, level.reference, read_only(states_), least,
-                            out.depths, out.normals);
+    for_each_item(call_, {"stereo_map", level.pixels()}, write_map, level.reference, states_, least,
+                  out.depths, out.normals);
   }
 
   const View<float>& states() const { return states_; }

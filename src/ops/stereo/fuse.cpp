@@ -11,8 +11,6 @@ namespace anywarp {
 namespace ops::stereo {
 namespace {
 
-using Point = Vec3<float>;
-
 /// A rigid motion from one frame to another.
 template <class F>
 struct Motion {
@@ -73,7 +71,7 @@ struct Pairing {
   Baseline<F> baseline;
 };
 
-/// In the reference's frame. A pixel that is to give no point has a count that is far below zero.
+/// The sums are in the reference's frame. A pixel that is to give no point has a count far below zero.
 template <class F>
 struct Sums {
   Vec3<F> position, normal;
@@ -81,68 +79,57 @@ struct Sums {
 };
 constexpr float veto = -1000;
 
-struct Begin {
-  template <class Side, class U = Val<Side, u32>, class F = Val<Side, float>>
-  static void run(const U& i, const U& width, Memory<Side, const Pairing<float, u32>> own,
-                  Memory<Side, const float> depths, Memory<Side, const Point> normals,
-                  Memory<Side, Sums<float>> sums) {
-    const F depth = depths[i];
-    sums.store(i, {own[0].lens.ray(cast<float>(i % width), cast<float>(i / width)) * depth, normals[i],
-                   select(depth > 0 && isfinite(depth), F(1.0F), veto)});
-  }
-};
+/// Starts a pixel's sums with its own point.
+void begin_sums(U32 i, U32 width, In<Pairing<float, u32>> own, In<float> depths, In<Vec3<float>> normals,
+                Out<Sums<float>> sums) {
+  const F32 depth = depths[i];
+  sums.store(i, {own[0].lens.ray(cast<float>(i % width), cast<float>(i / width)) * depth, normals[i],
+                 select(depth > 0 && isfinite(depth), 1.0F, veto)});
+}
 
-struct AddSource {
-  /// The errors of depths and normals grow as the angle between views shrinks. The tolerances are for this
-  /// one.
-  static constexpr float wide_angle = 10 * std::numbers::pi_v<float> / 180;
+/// The errors of depths and normals grow as the angle between views shrinks. The tolerances hold at this one.
+constexpr float wide_angle = 10 * std::numbers::pi_v<float> / 180;
 
-  template <class Side, class U = Val<Side, u32>, class F = Val<Side, float>>
-  static void run(const U& i, const U& width, Memory<Side, const Pairing<float, u32>> pairings,
-                  Memory<Side, const float> depths, Memory<Side, const Point> normals,
-                  Memory<Side, const float> source_depths, Memory<Side, const Point> source_normals,
-                  const F& tolerance, const F& least_cosine, const F& most_widening,
-                  Memory<Side, Sums<float>> sums) {
-    const auto source = pairings[0];
-    const F depth = depths[i];
-    const F own_x = cast<float>(i % width);
-    const F own_y = cast<float>(i / width);
-    const Vec3<F> there = source.to_source.apply(own_x, own_y, 1 / depth);
-    const F x = there.x / there.z + 0.5F;
-    const F y = there.y / there.z + 0.5F;
-    when(depth > 0 && there.z > 0 && x >= 0 && y >= 0 && x < cast<float>(source.width) &&
-             y < cast<float>(source.height),
-         [&] {
-           const U column = cast<u32>(x);
-           const U row = cast<u32>(y);
-           const F seen = source_depths[row * source.width + column];
-           const Vec3<F> normal = source.to_reference.turn(source_normals[row * source.width + column]);
-           const F baseline = sqrt(greater(source.baseline.squared_at(own_x, own_y), F(1e-30F)));
-           const F widening = lesser(greater(wide_angle * depth / baseline, F(1.0F)), most_widening);
-           when(abs(seen - there.z * depth) < tolerance * widening * seen &&
-                    1 - dot(normal, Vec3<F>(normals[i])) <= (1 - least_cosine) * widening * widening,
-                [&] {
-                  const Sums<F> old = sums.load(i);
-                  const Vec3<F> point =
-                      source.to_reference.move(source.lens.ray(cast<float>(column), cast<float>(row)) * seen);
-                  sums.store(i, {old.position + point, old.normal + normal, old.count + source.vote});
-                });
-         });
-  }
-};
+/// Adds the source's point to a pixel's sums, if the two agree in depth and in normal.
+void add_source(U32 i, U32 width, In<Pairing<float, u32>> pairings, In<float> depths, In<Vec3<float>> normals,
+                In<float> source_depths, In<Vec3<float>> source_normals, F32 tolerance, F32 least_cosine,
+                F32 most_widening, Out<Sums<float>> sums) {
+  const auto source = pairings[0];
+  const F32 depth = depths[i];
+  const F32 own_x = cast<float>(i % width);
+  const F32 own_y = cast<float>(i / width);
+  const Vec3<F32> there = source.to_source.apply(own_x, own_y, 1 / depth);
+  const F32 x = there.x / there.z + 0.5F;
+  const F32 y = there.y / there.z + 0.5F;
+  const auto is_seen = depth > 0 && there.z > 0 && x >= 0 && y >= 0 && x < cast<float>(source.width) &&
+                       y < cast<float>(source.height);
+  when(is_seen, [&] {
+    const U32 column = cast<u32>(x);
+    const U32 row = cast<u32>(y);
+    const F32 seen = source_depths[row * source.width + column];
+    const Vec3<F32> normal = source.to_reference.turn(source_normals[row * source.width + column]);
+    const F32 baseline = sqrt(fast::max(source.baseline.squared_at(own_x, own_y), 1e-30F));
+    const F32 widening = fast::min(fast::max(wide_angle * depth / baseline, 1.0F), most_widening);
+    const auto agrees = abs(seen - there.z * depth) < tolerance * widening * seen &&
+                        1 - dot(normal, normals[i]) <= (1 - least_cosine) * widening * widening;
+    when(agrees, [&] {
+      const Sums<F32> old = sums.load(i);
+      const Vec3<F32> point =
+          source.to_reference.move(source.lens.ray(cast<float>(column), cast<float>(row)) * seen);
+      sums.store(i, {old.position + point, old.normal + normal, old.count + source.vote});
+    });
+  });
+}
 
-struct Finish {
-  template <class Side, class U = Val<Side, u32>, class F = Val<Side, float>>
-  static void run(const U& i, Memory<Side, const Motion<float>> to_world, Memory<Side, const Sums<float>> all,
-                  const F& least, Memory<Side, Point> positions, Memory<Side, Point> normals,
-                  Memory<Side, u32> keeps) {
-    const Sums<F> sums = all[i];
-    const Motion<F> motion = to_world[0];
-    positions.store(i, motion.move(sums.position * (1 / sums.count)));
-    normals.store(i, motion.turn(sums.normal * (1 / sqrt(dot(sums.normal, sums.normal)))));
-    keeps[i] = cast<u32>(sums.count >= least);
-  }
-};
+/// Takes the means into the world's frame, and keeps the points on which at least `least` views agree.
+void finish_points(U32 i, In<Motion<float>> to_world, In<Sums<float>> all, F32 least,
+                   Out<Vec3<float>> positions, Out<Vec3<float>> normals, Out<u32> keeps) {
+  const Sums<F32> sums = all[i];
+  const Motion<F32> motion = to_world[0];
+  positions.store(i, motion.move(sums.position * (1 / sums.count)));
+  normals.store(i, motion.turn(sums.normal * (1 / sqrt(dot(sums.normal, sums.normal)))));
+  keeps[i] = cast<u32>(sums.count >= least);
+}
 
 }  // namespace
 }  // namespace ops::stereo
@@ -155,11 +142,12 @@ Vec3<double> cloud_origin(const Photo& reference, std::span<const Photo> sources
 
 Scalar<i64> fuse_depth(Stream& stream, const Photo& reference, std::span<const Photo> sources,
                        const View<CloudPoint>& points, const FusionOptions& options) {
+  using namespace ops;
   using namespace ops::stereo;
-  const ops::Call call(stream, "fuse_depth");
+  const Call call(stream, "fuse_depth");
   require_photos(call, reference, sources, true);
   const std::size_t count = reference.pixels.size();
-  ops::require_room(call, "the points", {points.raw()}, count, "the reference");
+  require_room(call, "the points", {points.raw()}, count, "the reference");
   if (options.fused_sources > sources.size() || options.min_views == 0U || !(options.depth_tolerance > 0) ||
       !(options.normal_tolerance_degrees > 0))
     reject("fuse_depth: expected no more fused_sources than sources, and min_views and tolerances above 0");
@@ -173,38 +161,36 @@ Scalar<i64> fuse_depth(Stream& stream, const Photo& reference, std::span<const P
 
   const Baseline<float> baseline = baseline_of(reference.camera, sources);
   const auto pairing = [&](const Camera& camera, float vote) {
-    return read_only(upload(
-        stream,
-        std::array{Pairing<float, u32>{
-            warp_between(reference.camera, camera), motion_between(camera, reference.camera), lens_of(camera),
-            static_cast<u32>(camera.width), static_cast<u32>(camera.height), vote, baseline}}));
+    return upload(stream, std::array{Pairing<float, u32>{warp_between(reference.camera, camera),
+                                                         motion_between(camera, reference.camera),
+                                                         lens_of(camera), static_cast<u32>(camera.width),
+                                                         static_cast<u32>(camera.height), vote, baseline}});
   };
   const auto width = static_cast<u32>(reference.camera.width);
   const View<const float> depths = reference.map.depths;
-  const View<const Point> normals = reference.map.normals;
+  const View<const Vec3<float>> normals = reference.map.normals;
   const View<Sums<float>> sums = scratch<Sums<float>>(call, count);
-  for_each_item<Begin>(call, {"fuse_begin", count}, width, pairing(reference.camera, 1), depths, normals,
-                       sums);
+  for_each_item(call, {"fuse_begin", count}, begin_sums, width, pairing(reference.camera, 1), depths, normals,
+                sums);
   const float least_cosine =
       std::cos(std::min(options.normal_tolerance_degrees, 180.0F) * std::numbers::pi_v<float> / 180);
   for (std::size_t i = 0; i < sources.size(); ++i) {
-    for_each_item<AddSource>(
-        call, {"fuse_source", count}, width, pairing(sources[i].camera, i < options.fused_sources ? veto : 1),
-        depths, normals, read_only(sources[i].map.depths), read_only(sources[i].map.normals),
-        options.depth_tolerance, least_cosine, options.scale_to_baseline ? 10.0F : 1.0F, sums);
+    for_each_item(call, {"fuse_source", count}, add_source, width,
+                  pairing(sources[i].camera, i < options.fused_sources ? veto : 1), depths, normals,
+                  sources[i].map.depths, sources[i].map.normals, options.depth_tolerance, least_cosine,
+                  options.scale_to_baseline ? 10.0F : 1.0F, sums);
   }
 
   Camera world = reference.camera;
   world.rotation = Camera{}.rotation;
   world.translation = options.origin * -1.0;
-  const View<Point> positions = scratch<Point>(call, count);
-  const View<Point> directions = scratch<Point>(call, count);
+  const View<Vec3<float>> positions = scratch<Vec3<float>>(call, count);
+  const View<Vec3<float>> directions = scratch<Vec3<float>>(call, count);
   const View<u32> keeps = scratch<u32>(call, count);
-  for_each_item<Finish>(call, {"fuse_finish", count},
-                        read_only(upload(stream, std::array{motion_between(reference.camera, world)})),
-                        read_only(sums),
-                        static_cast<float>(options.min_views.value_or(sources.size() > 2 ? 3 : 2)), positions,
-                        directions, keeps);
+  for_each_item(call, {"fuse_finish", count}, finish_points,
+                upload(stream, std::array{motion_between(reference.camera, world)}), sums,
+                static_cast<float>(options.min_views.value_or(sources.size() > 2 ? 3 : 2)), positions,
+                directions, keeps);
   const auto fields = zip(positions, directions, contiguous(call, reference.pixels).reshape({count}));
   return detail::compact(stream, detail::Rest::dropped, detail::columns_of(fields),
                          detail::columns_of(points), {.flags = detail::columns_of(keeps)});

@@ -1,18 +1,20 @@
 #pragma once
 
 #include "anywarp/stereo.hpp"
-#include "ops/common/lanes.hpp"
+#include "ops/common/items.hpp"
 
 // Cameras and planes as the kernels see them. Over a plane of the scene, inverse depth is linear in the
 // pixel. So is the pixel's place in another view, up to one division, and that is the plane's homography.
 
 namespace anywarp::ops::stereo {
 
-using namespace dual;
+using F32 = Value<float>;
+using I32 = Value<i32>;
+using U32 = Value<u32>;
 
 inline constexpr std::size_t longest_side = 16384;
 inline constexpr std::size_t most_sources = 32;
-/// Of a call's photographs together, so that 31 bits number them with their margins.
+/// The limit for all of a call's photographs together, so that 31 bits number their pixels and margins.
 inline constexpr std::size_t most_pixels = 2'000'000'000;
 
 /// The inverse depth at a pixel, and what a step to the right and one down add to it.
@@ -25,10 +27,8 @@ struct Plane {
   }
 };
 
-/// The second vector's parts may be of a type that all items share.
-template <class F, class Part>
-Vec3<F> add_scaled(const Vec3<F>& sum, const Vec3<Part>& v, const F& scale) {
-  return {fma(F(v.x), scale, sum.x), fma(F(v.y), scale, sum.y), fma(F(v.z), scale, sum.z)};
+inline Vec3<F32> add_scaled(const Vec3<F32>& sum, const Vec3<F32>& v, const F32& scale) {
+  return {fma(v.x, scale, sum.x), fma(v.y, scale, sum.y), fma(v.z, scale, sum.z)};
 }
 
 /// From one camera's pixels to another's, in homogeneous coordinates. Their z is the ratio of the two depths.
@@ -36,10 +36,12 @@ template <class T>
 struct Warp {
   Vec3<T> origin, across, down, epipole;
 
-  template <class F>
-  Vec3<F> apply(const F& x, const F& y, const F& nearness) const {
-    const Vec3<F> start{F(origin.x), F(origin.y), F(origin.z)};
-    return add_scaled(add_scaled(add_scaled(start, across, x), down, y), epipole, nearness);
+  Vec3<T> apply(const T& x, const T& y, const T& nearness) const {
+    if constexpr (Traced<T>) {
+      return add_scaled(add_scaled(add_scaled(origin, across, x), down, y), epipole, nearness);
+    } else {
+      return origin + across * x + down * y + epipole * nearness;
+    }
   }
 };
 
@@ -47,7 +49,7 @@ template <class T>
 struct Lens {
   T fx, fy, cx, cy, skew;
 
-  /// With a z of 1.
+  /// The direction through a pixel, with a z of 1.
   Vec3<T> ray(const T& x, const T& y) const {
     const T below = (y - cy) / fy;
     return {(x - cx - skew * below) / fx, below, T(1.0F)};

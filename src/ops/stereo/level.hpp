@@ -6,7 +6,7 @@
 
 namespace anywarp::ops::stereo {
 
-/// Around each source, so that a window near its edge needs no test for each sample.
+/// Each source has so many pixels around it, so that a window near its edge needs no test for each sample.
 inline constexpr i32 margin = 24;
 
 template <class F, class I>
@@ -15,7 +15,7 @@ struct Source {
   /// The pixels that a point moves by, roughly, for each unit of inverse depth.
   F parallax;
   I width, height;
-  /// Of its margin's first pixel, among those of all sources.
+  /// Where the first pixel of its margin lies among the pixels of all sources.
   I start;
 
   I pitch() const { return width + 2 * margin; }
@@ -25,9 +25,9 @@ template <class F, class I>
 struct Reference {
   Lens<F> lens;
   I width, height;
-  /// Of inverse depth.
+  /// The range of inverse depths to search.
   F least, most;
-  /// That of a typical source.
+  /// The parallax of a typical source.
   F parallax;
 };
 
@@ -44,13 +44,13 @@ struct Level {
   PlainReference host_reference;
   View<const PlainReference> reference;
   /// Red, green, blue and grey, from the lowest byte up.
-  View<u32> colours;
+  View<const u32> colours;
   View<const PlainSource> sources;
   /// For each pixel of the sources, the greys of the 2 x 2 from it on. One load then serves a bilinear
   /// sample.
-  View<u32> quads;
-  /// Laid out likewise, or empty. Zero is unknown.
-  View<float> nearnesses;
+  View<const u32> quads;
+  /// The sources' inverse depths, laid out as the quads are, with zero for unknown. It may be empty.
+  View<const float> nearnesses;
 };
 
 /// `pixels` as a level's colours.

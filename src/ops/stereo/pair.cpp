@@ -9,58 +9,49 @@ namespace anywarp {
 namespace ops::stereo {
 namespace {
 
-/// From depths to disparities. An unknown pixel takes the farther of the known ones on either side of it.
-struct FillRow {
-  template <class Side, class U = Val<Side, u32>, class F = Val<Side, float>>
-  static void run(const U& row, const U& width, const F& most, Memory<Side, const float> depths,
-                  Memory<Side, float> filled) {
-    Mut<Side, float> known = 0.0F;
-    const auto pass = [&](const U& i) { known = select(depths[i] > 0, F(depths[i]), F(known)); };
-    repeat(width, [&](const U& x) {
-      pass(row * width + x);
-      filled[row * width + x] = known;
-    });
-    known = 0.0F;
-    repeat(width, [&](const U& from_end) {
-      const U i = row * width + width - 1 - from_end;
-      pass(i);
-      const F depth = greater(F(filled[i]), F(known));
-      filled[i] = select(depth > 0, lesser(greater(1 / depth - most, F(0.0F)), most), 0.0F);
-    });
-  }
-};
+/// Turns a row's depths into disparities. An unknown pixel takes the farther of the known ones on either side
+/// of it.
+void fill_row(U32 row, U32 width, F32 most, In<float> depths, Out<float> filled) {
+  Var<float> known = 0.0F;
+  const auto pass = [&](const U32& i) { known = select(depths[i] > 0, depths[i], known); };
+  for_range(0U, width, [&](const U32& x) {
+    pass(row * width + x);
+    filled[row * width + x] = known;
+  });
+  known = 0.0F;
+  for_range(0U, width, [&](const U32& from_end) {
+    const U32 i = row * width + width - 1 - from_end;
+    pass(i);
+    const F32 depth = fast::max(filled[i], known);
+    filled[i] = select(depth > 0, fast::min(fast::max(1 / depth - most, 0.0F), most), 0.0F);
+  });
+}
 
 /// A pixel that is far from the median around it takes that. Its neighbours count by the likeness of their
 /// colours. The median is found by halving its range.
-struct Median {
-  static constexpr i32 side = 9;
-
-  template <class Side, class I = Each<Side, i32>, class F = Each<Side, float>, class Count = Val<Side, i32>>
-  static void run(const Each<Side, u32>& item, const Count& first, const Count& width, const Count& height,
-                  Memory<Side, const u32> colours, Memory<Side, const float> filled,
-                  const Val<Side, float>& most, const Count& halvings, Memory<Side, float> disparities) {
-    const I i = min(cast<i32>(item) + first, I(width * height - 1));
-    const I x = i % width;
-    const I y = i / width;
-    const auto colour = fetch(colours, i);
-    EachMut<Side, float> median = most / 2;
-    Mut<Side, float> step = most / 4;
-    repeat(halvings, [&](const Count& /*round*/) {
-      EachMut<Side, float> balance = 0.0F;
-      repeat(Count(side * side), [&](const Count& k) {
-        const I other = min(max(y + (k / side - side / 2), I(0)), I(height - 1)) * width +
-                        min(max(x + (k % side - side / 2), I(0)), I(width - 1));
-        const F weight = likeness(fetch(colours, other), colour, 150);
-        balance = balance + select(fetch(filled, other) > median, weight, -weight);
-      });
-      median = median + select(balance > 0.0F, F(step), -step);
-      step /= 2;
+void take_median(U32 item, I32 first, I32 width, I32 height, In<u32> colours, In<float> filled, F32 most,
+                 I32 halvings, Out<float> disparities) {
+  constexpr i32 side = 9;
+  const I32 i = cast<i32>(item) + first;
+  const I32 x = i % width;
+  const I32 y = i / width;
+  const U32 colour = colours[cast<u32>(i)];
+  Var<float> median = most / 2;
+  Var<float> step = most / 4;
+  for_range(0, halvings, [&](const I32& /*round*/) {
+    Var<float> balance = 0.0F;
+    for_range(0, side * side, [&](const I32& k) {
+      const I32 other = min(max(y + (k / side - side / 2), 0), height - 1) * width +
+                        min(max(x + (k % side - side / 2), 0), width - 1);
+      const F32 weight = likeness(colours[cast<u32>(other)], colour, 150);
+      balance += select(filled[cast<u32>(other)] > median, weight, -weight);
     });
-    const F own = fetch(filled, i);
-    store_if(cast<i32>(item) + first == i, disparities, i,
-             std::array{select(abs(own - median) < 0.5F, own, F(median))});
-  }
-};
+    median += select(balance > 0.0F, step, -step);
+    step /= 2;
+  });
+  const F32 own = filled[cast<u32>(i)];
+  disparities[cast<u32>(i)] = select(abs(own - median) < 0.5F, own, median);
+}
 
 /// Two views of one exposure allow a small window, which keeps edges sharp.
 Schedule schedule_for(const StereoOptions& options) {
@@ -161,11 +152,12 @@ double survey_pair(Stream& stream, const View<const Rgb>& left, const View<const
 void estimate_disparity(Stream& stream, const View<const Rgb>& left, const View<const Rgb>& right,
                         std::optional<double> max_disparity, const View<float>& disparities,
                         const StereoOptions& options) {
+  using namespace ops;
   using namespace ops::stereo;
-  const ops::Call call(stream, "estimate_disparity");
+  const Call call(stream, "estimate_disparity");
   const Shape shape = left.shape();
   require_pair(call, left, right, max_disparity);
-  ops::require_outputs(call, "the disparities", {disparities.raw()}, shape, "the left image");
+  require_outputs(call, "the disparities", {disparities.raw()}, shape, "the left image");
   if (!disparities.is_contiguous()) reject("estimate_disparity: the disparities must be contiguous");
   // While a graph is recorded, the images are not there yet.
   if (!max_disparity || (options.check_pair && !call.state.is_recording()))
@@ -183,15 +175,14 @@ void estimate_disparity(Stream& stream, const View<const Rgb>& left, const View<
   refine(call, job(0), photos[0].map);
 
   const View<float> filled = scratch<float>(call, shape);
-  for_each_item<FillRow>(call, {"stereo_fill", shape[0], 32, 8}, static_cast<u32>(shape[1]), most,
-                         read_only(photos[0].map.depths), filled);
+  for_each_item(call, {"stereo_fill", shape[0], 32}, fill_row, static_cast<u32>(shape[1]), most,
+                photos[0].map.depths, filled);
   const View<const u32> colours = shrink(call, left, 0);
-  const std::size_t band = 1 << 18;  // For the watchdog.
+  const std::size_t band = 1 << 18;  // A slow GPU's watchdog would end a longer launch.
   for (std::size_t first = 0; first < shape.size(); first += band) {
-    for_each_in_lanes<Median>(
-        call, {"stereo_median", round_up(std::min(band, shape.size() - first), std::size_t{lane_count})},
-        static_cast<i32>(first), static_cast<i32>(shape[1]), static_cast<i32>(shape[0]), colours,
-        read_only(filled), most, static_cast<i32>(std::log2(most)) + 4, disparities);
+    for_each_item(call, {"stereo_median", std::min(band, shape.size() - first)}, take_median,
+                  static_cast<i32>(first), static_cast<i32>(shape[1]), static_cast<i32>(shape[0]), colours,
+                  filled, most, static_cast<i32>(std::log2(most)) + 4, disparities);
     call.state.timeline()->flush();
   }
 }

@@ -4,6 +4,7 @@
 #include <numbers>
 #include <numeric>
 
+#include "base/parallel.hpp"
 #include "ops/stereo/geometry.hpp"
 #include "ops/stereo/thumbnail.hpp"
 

@@ -3,49 +3,36 @@
 namespace anywarp::ops::stereo {
 namespace {
 
-/// A block takes one colour of a square of pixels, and a warp four of its rows.
+/// A block takes the pixels of one colour in a square tile, row by row.
 constexpr i32 tile_side = 16;
 constexpr u32 tile_items = tile_side * tile_side / 2;
 
-struct Improve {
-  static constexpr const char* name = "stereo_sweep";
-
-  template <class Side, class... Arguments>
-  static void run(const Pixel<Side>& pixel, const Arguments&... arguments) {
-    pixel.improve(arguments...);
-  }
+/// A method that is compiled in. Its floats are hashed by their bits.
+struct FixedMethod : Fixed<Method> {
+  void key(Hash& hash) const { hash.add(std::bit_cast<std::array<u32, sizeof(Method) / 4>>(value)); }
 };
 
-struct Confirm {
-  static constexpr const char* name = "stereo_confirm";
+/// Calls `Work`, a member of `Pixel`, on the pixels of one colour in the tiles from `first_tile` on.
+template <auto Work, class... Numbers>
+void checkerboard_kernel(U32 count, Method method, In<PlainReference> reference, In<u32> colours,
+                         In<PlainSource> sources, In<u32> quads, In<float> nearnesses, Out<float> states,
+                         I32 first_tile, I32 colour, Value<Numbers>... numbers) {
+  const U32 item = global_id();
+  when(item < count, [&] {
+    const Pixel::Scene scene{reference[0], colours, sources, quads, nearnesses, states};
+    const I32 tiles_across = (scene.reference.width + (tile_side - 1)) / tile_side;
+    const I32 tile = cast<i32>(item / tile_items) + first_tile;
+    const I32 y = tile / tiles_across * tile_side + cast<i32>(item % tile_items / 8U);
+    const I32 x = tile % tiles_across * tile_side + cast<i32>(item % 8U) * 2 + ((y + colour) & 1);
+    (Pixel(method, scene, {x, y}).*Work)(numbers...);
+  });
+}
 
-  template <class Side>
-  static void run(const Pixel<Side>& pixel, const Val<Side, float>& min_contrast) {
-    pixel.count_confirmations(min_contrast);
-  }
-};
-
-template <class Work>
-struct OnOneColour {
-  template <class Side, class... Arguments, class I = Each<Side, i32>, class Count = Val<Side, i32>>
-  static void run(const Each<Side, u32>& item, const Method& method,
-                  Memory<Side, const PlainReference> reference, Memory<Side, const u32> colours,
-                  Memory<Side, const PlainSource> sources, Memory<Side, const u32> quads,
-                  Memory<Side, const float> nearnesses, Memory<Side, float> states, const Count& first_tile,
-                  const Count& colour, const Arguments&... arguments) {
-    const typename Pixel<Side>::Scene scene{reference[0], colours, sources, quads, nearnesses, states};
-    const Count tiles_across = (scene.reference.width + (tile_side - 1)) / tile_side;
-    const I tile = cast<i32>(item / tile_items) + first_tile;
-    const I y = tile / tiles_across * tile_side + cast<i32>(item % tile_items / 8U);
-    const I x = tile % tiles_across * tile_side + cast<i32>(item % 8U) * 2 + ((y + colour) & 1);
-    Work::run(Pixel<Side>(method, scene, {x, y}), arguments...);
-  }
-};
-
-/// Each pixel tries `planes`. A launch takes so few samples that slow GPUs stay far from their watchdogs.
-template <class Work, class... Arguments>
-void visit_pixels(const Call& call, const Level& level, const Method& method, i32 planes,
-                  const View<float>& states, const Arguments&... arguments) {
+/// Each pixel tries so many `planes`. The image goes in bands of few enough samples that slow GPUs stay far
+/// from their watchdogs.
+template <auto Work, class... Numbers>
+void visit_pixels(const Call& call, const char* name, const Level& level, const Method& method, i32 planes,
+                  const View<float>& states, Numbers... numbers) {
   constexpr std::size_t flops_a_sample = 12;
   const std::size_t most_samples = std::size_t{1}
                                    << (call.device().info().kind == DeviceKind::discrete_gpu ? 30 : 27);
@@ -57,11 +44,11 @@ void visit_pixels(const Call& call, const Level& level, const Method& method, i3
   call.does({.flops = level.pixels() * samples * flops_a_sample});
   for (const i32 colour : {0, 1}) {
     for (i32 first = 0; first < tiles; first += band) {
-      const Items items{Work::name, std::size_t{tile_items} * std::min(band, tiles - first), tile_items,
-                        2 * tile_items};
-      for_each_in_lanes<OnOneColour<Work>>(call, items, Settings<Method>{{method}}, level.reference,
-                                           read_only(level.colours), level.sources, read_only(level.quads),
-                                           read_only(level.nearnesses), states, first, colour, arguments...);
+      const u32 count = tile_items * std::min(band, tiles - first);
+      launch(call, each_element(call, name, count, tile_items), checkerboard_kernel<Work, Numbers...>,
+             for_kernel(count), FixedMethod{{method}}, for_kernel(level.reference), for_kernel(level.colours),
+             for_kernel(level.sources), for_kernel(level.quads), for_kernel(level.nearnesses),
+             for_kernel(states), for_kernel(first), for_kernel(colour), for_kernel(numbers)...);
       call.state.timeline()->flush();  // Some watchdogs time a whole submission.
     }
   }
@@ -72,13 +59,14 @@ void visit_pixels(const Call& call, const Level& level, const Method& method, i3
 void sweep(const Call& call, const Level& level, const Method& method, const Pass& pass,
            const View<float>& states) {
   const float shrinkage = std::pow(0.1F / pass.first_step, 1 / static_cast<float>(pass.refinements - 1));
-  visit_pixels<Improve>(call, level, method, 1 + pass.regions + pass.refinements, states, pass.seed,
-                        pass.regions, pass.refinements, pass.first_step, shrinkage);
+  visit_pixels<&Pixel::improve>(call, "stereo_sweep", level, method, 1 + pass.regions + pass.refinements,
+                                states, pass.seed, pass.regions, pass.refinements, pass.first_step,
+                                shrinkage);
 }
 
 void count_confirmations(const Call& call, const Level& level, const Method& method, float min_contrast,
                          const View<float>& states) {
-  visit_pixels<Confirm>(call, level, method, 1, states, min_contrast);
+  visit_pixels<&Pixel::count_confirmations>(call, "stereo_confirm", level, method, 1, states, min_contrast);
 }
 
 }  // namespace anywarp::ops::stereo

@@ -6,6 +6,7 @@ namespace anywarp::ops::stereo {
 
 /// A pixel's state is its plane and that plane's cost.
 inline constexpr i32 state_words = 4;
+inline constexpr i32 cost_word = 3;
 
 inline constexpr i32 most_kept = 3;
 
@@ -14,7 +15,7 @@ struct Method {
   Window window;
   /// A plane's cost is the mean over so many of the best sources, so that those which hide it do no harm.
   i32 kept_sources;
-  /// For a plane that disagrees with all its neighbours', and for one that disagrees with a source's map.
+  /// The penalties for a plane that disagrees with all its neighbours', and with a source's map.
   float smoothness;
   float consistency;
   /// A source confirms a plane that costs less than the first, and is off its map by fewer pixels than the
@@ -25,9 +26,9 @@ struct Method {
 
 struct Pass {
   u32 seed;
-  /// Of the perturbations of depth, in pixels. They shrink from there to a tenth of one.
+  /// The first perturbation of depth, in pixels. The later ones shrink from there to a tenth of a pixel.
   float first_step;
-  /// At least 2.
+  /// The number of perturbations, which is at least 2.
   i32 refinements;
   /// 4 takes planes from near neighbours alone, and 8 from far ones too.
   i32 regions;
@@ -42,9 +43,8 @@ void count_confirmations(const Call& call, const Level& level, const Method& met
                          const View<float>& states);
 
 /// Numbers from -1 to 1 that depend on the seed and the pixel alone.
-template <class U>
-auto noise_at(const U& pixel, const U& seed) {
-  U bits = pixel * 0x9E3779B1U + seed;
+inline F32 noise_at(const U32& pixel, const U32& seed) {
+  U32 bits = pixel * 0x9E3779B1U + seed;
   for (const u32 factor : {0x7FEB352DU, 0x846CA68BU}) bits = (bits ^ (bits >> 16)) * factor;
   return cast<float>(cast<i32>(bits ^ (bits >> 16))) * 0x1p-31F;
 }

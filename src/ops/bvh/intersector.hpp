@@ -2,25 +2,43 @@
 
 #include "ops/bvh/tree.hpp"
 
-// A ray or a point against one box or triangle.
+// A ray against one box or triangle. Kernels trace these tests, and cpu_rays.cpp compiles them for floats.
 
 namespace anywarp::ops::bvh {
 
+// The tests need these functions for plain numbers. Argument-dependent lookup finds the traced ones.
+
+template <class Body>
+void when(std::same_as<bool> auto condition, Body body) {
+  if (condition) body();
+}
+
+template <class T>
+T select(std::same_as<bool> auto condition, const T& if_true, const T& if_false) {
+  return condition ? if_true : if_false;
+}
+
+/// It rounds twice, since not every processor has the instruction.
+inline float fma(float a, float b, float c) { return a * b + c; }
+
+using std::bit_cast;
+
+/// Whether a ray can hit anything.
 template <class F>
 auto is_sound(const Ray<F>& ray) {
   return is_finite(ray.origin) && is_finite(ray.direction) && magnitude(ray.direction) > 0;
 }
 
 /// A ray against primitives. `test` calls `found(distance, u, v)` if the ray's line meets the primitive.
-template <class Side, Kind Primitives>
+template <Kind Primitives, class F>
 class Intersector;
 
 /// Woop, Benthin and Wald's watertight test. It shears space so that the ray runs up the z axis. Two
 /// triangles then get the same number for an edge that they share, but for its sign.
-template <class Side>
-class Intersector<Side, Kind::triangles> {
-  using F = Val<Side, float>;
-  using U = Val<Side, u32>;
+template <class F>
+class Intersector<Kind::triangles, F> {
+  using U = std::conditional_t<Traced<F>, U32, u32>;
+  using Variable = std::conditional_t<Traced<F>, Var<float>, float>;
 
  public:
   Intersector(const Ray<F>& ray, const F& /*near*/) {
@@ -36,11 +54,10 @@ class Intersector<Side, Kind::triangles> {
     shear_ = {-direction.x / direction.z, -direction.y / direction.z, 1 / direction.z};
   }
 
-  template <class AnyTree, class Found>
-  void test(const AnyTree& tree, const U& primitive, Found found) const {
+  void test(const auto& coordinates, const U& primitive, auto found) const {
     const auto corner = [&](u32 which) {
       const auto load = [&](const U& axis) {
-        return F(tree.coordinates[tree.start_of(primitive) + axis + 3 * which]);
+        return coordinates[start_of<Kind::triangles>(primitive) + axis + 3 * which];
       };
       const Vec3<F> p = Vec3{load(axes_.x), load(axes_.y), load(axes_.z)} - origin_;
       return Vec3<F>{fma(shear_.x, p.z, p.x), fma(shear_.y, p.z, p.y), p.z};
@@ -52,15 +69,15 @@ class Intersector<Side, Kind::triangles> {
     const Vec3<F> rounded{edge(b, c), edge(c, a), edge(a, b)};
     when(have_one_sign(rounded), [&] {
       // Seen edge on, a triangle's weights are all rounding, and would put the hit anywhere.
-      MutStruct<Side, Vec3<float>> exact(rounded);
+      Vec3<Variable> exact{rounded.x, rounded.y, rounded.z};
       const F size = greater(magnitude(Vec3{a.x, b.x, c.x}), magnitude(Vec3{a.y, b.y, c.y}));
       when(magnitude(rounded) < 0x1p-8F * size * size, [&] {
         const auto lost = [](const Vec3<F>& from, const Vec3<F>& to) {
           return lost_in_product(from.x, to.y) - lost_in_product(from.y, to.x);
         };
-        exact.set(rounded + Vec3{lost(b, c), lost(c, a), lost(a, b)});
+        exact += Vec3{lost(b, c), lost(c, a), lost(a, b)};
       });
-      const Vec3<F> weights = exact.get();
+      const Vec3<F> weights{exact.x, exact.y, exact.z};
       const Vec3<F> shares = weights * (1 / (weights.x + weights.y + weights.z));
       when(have_one_sign(weights),
            [&] { found(dot(shares, Vec3{a.z, b.z, c.z}) * shear_.z, shares.y, shares.z); });
@@ -85,16 +102,14 @@ class Intersector<Side, Kind::triangles> {
   Vec3<F> shear_;
 };
 
-template <class Side>
-class Intersector<Side, Kind::boxes> {
-  using F = Val<Side, float>;
-
+template <class F>
+class Intersector<Kind::boxes, F> {
  public:
   Intersector(const Ray<F>& ray, const F& near) : ray_(ray), near_(near) {}
 
-  template <class AnyTree, class Found>
-  void test(const AnyTree& tree, const Val<Side, u32>& primitive, Found found) const {
-    const Box<F> box = tree.exact_box(primitive);
+  void test(const auto& coordinates, const auto& primitive, auto found) const {
+    const Box<F> box{corner_of<Kind::boxes>(coordinates, primitive, 0),
+                     corner_of<Kind::boxes>(coordinates, primitive, 1)};
     F in = near_;
     F out = infinity;
     for (const auto axis : {&Vec3<F>::x, &Vec3<F>::y, &Vec3<F>::z}) {
@@ -112,35 +127,5 @@ class Intersector<Side, Kind::boxes> {
   Ray<F> ray_;
   F near_;
 };
-
-template <class F>
-F squared_distance(const Vec3<F>& a, const Vec3<F>& b) {
-  return dot(a - b, a - b);
-}
-
-template <class F>
-Vec3<F> nearest_in(const Box<F>& box, const Vec3<F>& point) {
-  return lesser(greater(point, box.low), box.high);
-}
-
-/// The best of the edges' points and the one in the plane, which a sliver's rounding cannot then spoil.
-template <class F>
-Vec3<F> nearest_in(const std::array<Vec3<F>, 3>& triangle, const Vec3<F>& point) {
-  const auto nearer = [&](const Vec3<F>& first, const Vec3<F>& second) {
-    return select(squared_distance(second, point) < squared_distance(first, point), second, first);
-  };
-  const auto on_edge = [&](const Vec3<F>& from, const Vec3<F>& to) {
-    const Vec3<F> along = to - from;
-    return from + along * lesser(greater(dot(point - from, along) / dot(along, along), F(0.0F)), F(1.0F));
-  };
-  const auto& [a, b, c] = triangle;
-  const Vec3<F> on_rim = nearer(nearer(on_edge(a, b), on_edge(b, c)), on_edge(c, a));
-
-  const Vec3<F> normal = cross(b - a, c - a);
-  const Vec3<F> up = normal * (1 / magnitude(normal));
-  const F u = dot(cross(point - a, c - a), up) / dot(normal, up);
-  const F v = dot(cross(b - a, point - a), up) / dot(normal, up);
-  return select(u >= 0 && v >= 0 && u + v <= 1, nearer(on_rim, a + (b - a) * u + (c - a) * v), on_rim);
-}
 
 }  // namespace anywarp::ops::bvh
