@@ -8,6 +8,9 @@ namespace {
 
 constexpr AtomicOptions hand_over{.order = MemoryOrder::acquire_release};
 
+/// Half of the threads end at each level, so most of a warp's lanes would idle.
+Items climbs_from(const char* name, u32 count) { return {.name = name, .count = count, .is_sparse = true}; }
+
 /// Makes the nodes and their boxes in one pass, after Apetrei. As Karras has it, a left child takes the
 /// number of its last key and a right child that of its first.
 template <Kind Primitives>
@@ -80,8 +83,8 @@ void link_by_keys(const Call& call, const detail::RawBvh& tree, const View<const
   const View<u32> far_ends = scratch<u32>(call, tree.count - 1);
   call.state.zero(far_ends.raw());
   visit_kind(tree, [&]<Kind Primitives> {
-    for_each_item(call, {"bvh_link", tree.count}, link_from_leaf<Primitives>, tree.nodes, tree.coordinates,
-                  keys, number_bits(tree.count), far_ends);
+    for_each_item(call, climbs_from("bvh_link", tree.count), link_from_leaf<Primitives>, tree.nodes,
+                  tree.coordinates, keys, number_bits(tree.count), far_ends);
   });
 }
 
@@ -91,8 +94,8 @@ void refit_nodes(const Call& call, const detail::RawBvh& tree) {
   const View<u32> arrivals = scratch<u32>(call, count);
   for_each_item(call, {"bvh_parents", count}, note_parent, tree.nodes, parents, arrivals);
   visit_kind(tree, [&]<Kind Primitives> {
-    for_each_item(call, {"bvh_refit", count}, refit_from_node<Primitives>, tree.nodes, tree.coordinates,
-                  parents, arrivals);
+    for_each_item(call, climbs_from("bvh_refit", count), refit_from_node<Primitives>, tree.nodes,
+                  tree.coordinates, parents, arrivals);
   });
 }
 

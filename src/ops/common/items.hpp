@@ -24,6 +24,8 @@ struct Items {
   /// At most 2^32 - 2^16.
   std::size_t count;
   int block = 256;
+  /// Whether few of a warp's lanes would have work at a time. The CPU then takes the items in scalar code.
+  bool is_sparse = false;
 };
 
 template <class... Parameters>
@@ -35,15 +37,28 @@ void item_kernel(ItemWork<Parameters...> work, Value<u32> count, Parameters... p
   when(item < count, [&] { work(item, parameters...); });
 }
 
+/// A block has one thread, which takes a run of items.
+template <class... Parameters>
+void item_run_kernel(ItemWork<Parameters...> work, Value<u32> count, u32 run, Parameters... parameters) {
+  const Value<u32> first = block_id() * run;
+  for_range(first, min(first + run, count), [&](const Value<u32>& item) { work(item, parameters...); });
+}
+
 /// Runs `work(item, arguments...)` in a thread for each item. Its other parameters are as a `Kernel`'s: `In`
 /// and `Out` take contiguous views, and `Value` takes a number.
 template <class... Parameters>
 void for_each_item(const Call& call, const Items& items, ItemWork<Parameters...> work,
                    const typename detail::Parameter<Parameters>::Host&... arguments) {
   if (items.count == 0) return;
-  launch(call, each_element(call, items.name, items.count, items.block), item_kernel<Parameters...>,
-         Fixed<ItemWork<Parameters...>>{work}, for_kernel(static_cast<u32>(items.count)),
-         for_kernel(arguments)...);
+  const Fixed<ItemWork<Parameters...>> function{work};
+  const Passed<u32> count{static_cast<u32>(items.count)};
+  if (items.is_sparse && call.runs_on_cores()) {
+    const auto run = static_cast<u32>(items.block);
+    return launch(call, {items.name, 1, ceil_div(items.count, run)}, item_run_kernel<Parameters...>, function,
+                  count, Fixed<u32>{run}, for_kernel(arguments)...);
+  }
+  launch(call, each_element(call, items.name, items.count, items.block), item_kernel<Parameters...>, function,
+         count, for_kernel(arguments)...);
 }
 
 template <class T>
