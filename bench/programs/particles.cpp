@@ -53,7 +53,7 @@ void push(aw::In<Particle<float>> binned, aw::In<int> numbers, aw::In<int> start
       const auto dx = p.x - other.x;
       const auto dy = p.y - other.y;
       const auto squared = dx * dx + dy * dy;
-      aw::when(squared > 0 && squared < 1, [&] {
+      aw::when(squared > 0.0F && squared < 1.0F, [&] {
         const auto force = stiffness * (1 / sqrt(squared) - 1);
         fx += force * dx;
         fy += force * dy;
