@@ -30,6 +30,7 @@ anywarp_embed(inspect stand_in_source sim/stand_in card.hpp errors.cu device.cu 
 set(vectorise $<$<NOT:$<CONFIG:Debug>>:-O3>)
 file(GLOB vectorised CONFIGURE_DEPENDS ir/lane_loop.cpp backends/cpu/evaluator*.cpp ops/*/cpu*.cpp ops/stereo/survey.cpp)
 set_source_files_properties(${vectorised} PROPERTIES COMPILE_OPTIONS ${vectorise})
+set_property(SOURCE ops/fft/cpu.cpp ops/fft/cpu_line.cpp APPEND PROPERTY COMPILE_OPTIONS -ffp-contract=fast)
 # At -O3, GCC 12 sees overflows in std::string and fmt where there are none.
 target_compile_options(anywarp_sim PRIVATE ${vectorise} "$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-stringop-overflow>")
 

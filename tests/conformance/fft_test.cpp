@@ -117,6 +117,19 @@ TEST_P(Fft, RealNumbers) {
   check_real<float>({6, 4, 10}, {2, 0});
 }
 
+TEST_P(Fft, MiddlingPrimesAndManyLinesOnTheCpu) {
+  if (!is_native()) GTEST_SKIP() << "these are the ways of the native code";
+  for (const std::size_t length : {17, 19, 17 * 19, 6 * 127, 131, 2 * 131, 17 * 1024, 3 * 1009}) {
+    check_complex<float>({length < 1000 ? 11U : 1U, length});
+    check_complex<double>({2, length, length < 1000 ? 19U : 1U}, {1});
+    check_real<float>({9, length}, {1});
+    check_real<double>({length, 5}, {0});
+  }
+  check_real<double>({2, 3 * 3 * 5 * 5 * 7 * 13}, {1});
+  check_real<float>({1, 40'000}, {1});
+  check_real<float>({20'000, 2}, {0});
+}
+
 TEST_P(Fft, NormsAndStrides) {
   const Numbers<float> input = random_numbers<float>({16, 3}).transpose();
   const Numbers<float> output = random_numbers<float>({3, 16}).reverse(1);

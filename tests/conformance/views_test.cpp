@@ -398,10 +398,6 @@ class AnyLayout : public OnDevice {
   /// ANYWARP_TEST_VIEWS=all tries every layout at every size, whatever that takes.
   const bool tries_all = setting("ANYWARP_TEST_VIEWS", "") == "all";
 
-  bool is_native() const {
-    return device.info().api == aw::Api::cpu && GetParam().options.restrictions.native_paths;
-  }
-
   /// Software drivers compile slowly, and so does the test that compiles the kernels which are dumped here.
   bool affords_one_case() const {
     return !tries_all && (is_software() || !setting("ANYWARP_DUMP", "").empty());

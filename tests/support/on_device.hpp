@@ -44,6 +44,9 @@ class OnDevice : public testing::TestWithParam<Target> {
 
   /// Whether kernels cost next to nothing to compile, so that every combination can be tried.
   bool compiles_quickly() const { return device.info().api == aw::Api::cpu && !can().serial_warps; }
+  bool is_native() const {
+    return device.info().api == aw::Api::cpu && GetParam().options.restrictions.native_paths;
+  }
   bool is_software() const { return device.info().kind == aw::DeviceKind::software; }
   /// A stream of the same device with some knobs set.
   static aw::Stream tuned(const aw::Tuning& knobs);

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <cmath>
 #include <numbers>
 
 #include "anywarp/complex.hpp"
-#include "ops/common/dual.hpp"
+#include "anywarp/lang/math.hpp"
+#include "base/integer.hpp"
 
 // Transforms of a few numbers in registers, traced or in the host's vectors. `T` is the precision of the
 // constants.
@@ -14,22 +16,24 @@ inline constexpr u32 largest_radix = 16;
 inline constexpr u32 largest_prime = 13;
 
 /// exp(-2 pi i step / steps).
-inline Complex<double> root_of_unity(u64 step, u64 steps) {
+template <class T>
+Complex<T> root_of_unity(u64 step, u64 steps) {
   const long double angle =
       -2 * std::numbers::pi_v<long double> * static_cast<long double>(step) / static_cast<long double>(steps);
-  return {static_cast<double>(std::cos(angle)), static_cast<double>(std::sin(angle))};
+  return {static_cast<T>(static_cast<double>(std::cos(angle))),
+          static_cast<T>(static_cast<double>(std::sin(angle)))};
 }
 
 /// Calls `body` with each index as a type, so that it is a constant to the host's compiler too.
 template <u32 Count, class Body>
-[[gnu::always_inline]] inline void unrolled(Body body) {
+void unrolled(Body body) {
   [&]<u32... I>(std::integer_sequence<u32, I...>) {
     (body(std::integral_constant<u32, I>()), ...);
   }(std::make_integer_sequence<u32, Count>());
 }
 
 template <class V, class Part>
-[[gnu::always_inline]] inline Complex<V> times(const Complex<V>& x, const Complex<Part>& factor) {
+Complex<V> times(const Complex<V>& x, const Complex<Part>& factor) {
   if constexpr (Traced<V>) {
     return {fma(x.real, factor.real, -(x.imag * factor.imag)),
             fma(x.real, factor.imag, x.imag * factor.real)};
@@ -39,13 +43,13 @@ template <class V, class Part>
 }
 
 template <class T, u32 Step, u32 Steps>
-[[gnu::always_inline]] inline Complex<T> constant_root() {
+Complex<T> constant_root() {
   constexpr double angle = -2 * std::numbers::pi * (Step % Steps) / Steps;
   return {static_cast<T>(std::cos(angle)), static_cast<T>(std::sin(angle))};
 }
 
 template <class T, u32 Step, u32 Steps, class V>
-[[gnu::always_inline]] inline Complex<V> turned(const Complex<V>& x) {
+Complex<V> turned(const Complex<V>& x) {
   if constexpr (Step == 0)
     return x;
   else if constexpr (4 * Step == Steps)
@@ -56,7 +60,7 @@ template <class T, u32 Step, u32 Steps, class V>
 
 /// An odd prime. Inputs that mirror each other are added and subtracted first, which halves the products.
 template <class T, u32 N, class V>
-[[gnu::always_inline]] inline void prime_butterfly(std::array<Complex<V>, N>& x) {
+void prime_butterfly(std::array<Complex<V>, N>& x) {
   std::array<Complex<V>, N / 2> sums;
   std::array<Complex<V>, N / 2> differences;
   const Complex<V> first = x[0];
@@ -80,10 +84,12 @@ template <class T, u32 N, class V>
 }
 
 template <class T, u32 N, class V>
-[[gnu::always_inline]] inline void butterfly(std::array<Complex<V>, N>& x) {
+void butterfly(std::array<Complex<V>, N>& x) {
   constexpr u32 across = N % 4 == 0 && N > 4 ? 4 : N % 2 == 0 ? 2 : N % 3 == 0 ? 3 : N;
   if constexpr (N == 2) {
-    x = {x[0] + x[1], x[0] - x[1]};
+    const Complex<V> sum = x[0] + x[1];
+    x[1] = x[0] - x[1];
+    x[0] = sum;
   } else if constexpr (across == N) {
     prime_butterfly<T, N>(x);
   } else {
@@ -91,16 +97,16 @@ template <class T, u32 N, class V>
     std::array<std::array<Complex<V>, across>, down> rows;
     unrolled<across>([&]<class Column>(Column) {
       std::array<Complex<V>, down> column;
-      for (u32 row = 0; row < down; ++row) column[row] = x[row * across + Column::value];
+      unrolled<down>([&](u32 row) { column[row] = x[row * across + Column::value]; });
       butterfly<T, down>(column);
       unrolled<down>([&]<class Row>(Row) {
         rows[Row::value][Column::value] = turned<T, Row::value * Column::value, N>(column[Row::value]);
       });
     });
-    for (u32 row = 0; row < down; ++row) {
+    unrolled<down>([&](u32 row) {
       butterfly<T, across>(rows[row]);
-      for (u32 column = 0; column < across; ++column) x[column * down + row] = rows[row][column];
-    }
+      unrolled<across>([&](u32 column) { x[column * down + row] = rows[row][column]; });
+    });
   }
 }
 

@@ -1,6 +1,9 @@
 #include "anywarp/fft.hpp"
 
+#include "base/parallel.hpp"
 #include "ops/common/arguments.hpp"
+#include "ops/elementwise/transform.hpp"
+#include "ops/fft/cpu.hpp"
 #include "ops/fft/real.hpp"
 
 namespace anywarp {
@@ -14,6 +17,8 @@ constexpr std::size_t longest = 1 << 26;
 constexpr std::size_t largest_slab = 1 << 29;
 /// A larger batch goes in pieces, which bounds the scratch.
 constexpr std::size_t piece_size = 1 << 27;
+/// On the host, slabs that may need scratch go in pieces of so many elements a core, which stay in the cache.
+constexpr std::size_t piece_of_a_core = 1 << 16;
 
 struct Problem {
   FftKind kind;
@@ -123,7 +128,9 @@ void detail::fft(Stream& stream, FftKind kind, const RawView& input, const RawVi
 
   const std::size_t slab = size_from(problem.whole, problem.first_axis());
   const std::size_t slabs = problem.whole.size() / slab;
-  const std::size_t at_once = std::max<std::size_t>(piece_size / slab, 1);
+  const bool stays_cached = runs_on_host(call) && slab > longest_host_line;
+  const std::size_t at_once =
+      std::max<std::size_t>((stays_cached ? piece_of_a_core * worker_count() : piece_size) / slab, 1);
   for (std::size_t first = 0; first < slabs; first += at_once) {
     const std::size_t end = std::min(first + at_once, slabs);
     const auto piece = [&](const RawView& view) {
