@@ -18,6 +18,7 @@ target_include_directories(anywarp_backends SYSTEM PRIVATE ${ANYWARP_OPENCL_INCL
 target_include_directories(anywarp_backends PRIVATE jit)
 target_link_libraries(anywarp_backends PRIVATE glslang::glslang glslang::SPIRV glslang::glslang-default-resource-limits)
 target_link_libraries(anywarp_runtime PRIVATE nlohmann_json::nlohmann_json)
+target_link_libraries(anywarp_ops PRIVATE PkgConfig::highway)
 target_link_libraries(anywarp_measure PRIVATE nlohmann_json::nlohmann_json)
 target_link_libraries(anywarp_sim PRIVATE nlohmann_json::nlohmann_json)
 target_link_libraries(anywarp_io PRIVATE fmt::fmt PkgConfig::draco nlohmann_json::nlohmann_json)

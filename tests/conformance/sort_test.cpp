@@ -186,6 +186,84 @@ TEST_P(Sort, ByBucketsWhateverTheSpread) {
   }
 }
 
+TEST_P(Sort, LinesOfEveryLengthAndSpreadOnTheCpu) {
+  if (!is_native()) GTEST_SKIP() << "these are the ways of the native code";
+  const std::array<std::function<u64()>, 6> spreads{
+      [&] { return bits(); }, [&] { return bits() % 200; }, [&] { return bits() % 5 * 0x9E3779B97F4A7C15; },
+      // One outlier leaves the others alike in their highest bits.
+      [&] { return bits() % 999 == 0 ? u64{1} << 62 : bits() % 100'000; },
+      // As floats, these are zeros and NaNs of both signs.
+      [&] {
+        return std::array<u64, 4>{0, ~u64{0}, 1ULL << 63 | 1U << 31 | 1U << 15,
+                                  0x7FFF80007FFF7FFF}[bits() % 4];
+      },
+      [&] { return bits() % 2 == 0 ? u64{1} << 63 : 0; }};
+  const std::array<aw::Shape, 9> shapes{{{70, 3, 1},
+                                         {3, 37, 11},
+                                         {9, 256, 1},
+                                         {9, 300, 1},
+                                         {2, 20, 1},
+                                         {1, 1100, 3},
+                                         {1, 257, 300},
+                                         {1, 50'000, 1},
+                                         {1, 70'001, 1}}};
+  for_types<u8, i16, i32, u64, float, double>([&]<class T>(T) {
+    for (const aw::Shape& shape : shapes) {
+      const std::size_t first_spread = bits();
+      for (std::size_t round = 0; round < (shape.size() < 5000 ? spreads.size() : 2); ++round) {
+        const std::size_t spread = (first_spread + round) % spreads.size();
+        SCOPED_TRACE(testing::Message() << aw::to_string(shape) << ", spread " << spread);
+        std::vector<T> keys(shape.size());
+        for (T& key : keys) {
+          const u64 word = spreads[spread]();
+          std::memcpy(&key, &word, sizeof key);
+        }
+        const aw::SortOptions options{static_cast<aw::Order>(bits() % 2), 1};
+        const std::vector<i64> places = line_by_line(shape, 1);
+        const std::vector<T> lines = permuted(keys, places);
+        std::vector<i64> order =
+            serial_argsort(lines, even_offsets(shape[0] * shape[2], shape[1]), options.order);
+
+        const Guarded<T> sorted(stream, keys.size());
+        const bool in_place = bits() % 2 == 0;
+        aw::upload(stream, keys, sorted.view);
+        aw::sort(stream, (in_place ? sorted.view : put(keys)).reshape(shape), sorted.view.reshape(shape),
+                 options);
+        ASSERT_TRUE(same(permuted(sorted.read(), places), permuted(lines, order)));
+
+        const auto paired = put(keys);
+        const auto values = put(counting<i64>(keys.size()));
+        aw::sort_pairs(stream, paired.reshape(shape), values.reshape(shape), options);
+        ASSERT_TRUE(same(get(paired), sorted.read()));
+        ASSERT_TRUE(same(permuted(get(values), places), permuted(places, order)));
+
+        const Guarded<i64> positions(stream, keys.size());
+        aw::argsort(stream, put(keys).reshape(shape), positions.view.reshape(shape), options);
+        for (i64& position : order) position %= static_cast<i64>(shape[1]);
+        ASSERT_TRUE(same(permuted(positions.read(), places), order));
+      }
+    }
+  });
+}
+
+TEST_P(Sort, TopKOfOrderedAndTiedKeysOnTheCpu) {
+  if (!is_native()) GTEST_SKIP() << "these are the ways of the native code";
+  const std::array<std::function<u32(u32)>, 4> patterns{[](u32 i) { return i; }, [](u32) { return 7U; },
+                                                        [](u32 i) { return i % 32; },
+                                                        [&](u32) { return static_cast<u32>(bits() % 3000); }};
+  for (const auto& pattern : patterns) {
+    auto keys = counting<u32>(100'003);
+    std::ranges::transform(keys, keys.begin(), pattern);
+    const auto order = serial_argsort(keys, aw::Order::descending);
+    for (const std::size_t k : {1, 50, 3000, 25'000}) {
+      const aw::Array<u32> best(stream, k);
+      const aw::Array<i64> positions(stream, k);
+      aw::top_k(stream, put(keys), best, positions);
+      ASSERT_TRUE(same(get(positions), first_of(order, k))) << k;
+    }
+  }
+}
+
 TEST_P(Sort, BadArguments) {
   const aw::Array<i32> x(stream, 12);
   const aw::Array<i32> y(stream, 12);

@@ -1,254 +1,331 @@
-// The CPU's radix sort. It splits by the highest digit until a bucket fits in cache, and finishes each
-// bucket from its lowest digit up. So most keys cross main memory twice, however wide they are.
+// Shares lines out among the cores, and picks the way to sort them. Short ones go through a network, many at
+// once. Lines whose elements lie apart are gathered with their neighbours, so that each line of the cache is
+// fetched once.
 
-#include <numeric>
+#include "ops/sort/cpu.hpp"
 
-#include "base/parallel.hpp"
 #include "ops/common/host.hpp"
 #include "ops/common/thresholds.hpp"
-#include "ops/elementwise/transform.hpp"
-#include "ops/sort/radix.hpp"
+#include "ops/sort/cpu_line.hpp"
+#include "ops/sort/cpu_vectors.hpp"
 
 namespace anywarp::ops {
 namespace {
 
-struct NoValue {};
+constexpr std::size_t fewest_lines_for_a_network = 8;
 
-template <class Key, class Payload, bool IsFloat>
-class Sorter {
+/// Past this, a line by itself is faster. A position in so long a line fits in a key.
+constexpr std::size_t longest_for_a_network(std::size_t key_bytes, bool has_keys_alone) {
+  return !has_keys_alone || key_bytes == 1 ? 256 : key_bytes == 2 ? 1024 : 512;
+}
+
+Thresholds::Sizes find_line_thresholds(const Call& call, DType type) {
+  if (!call.runs_natively()) return {};
+  return {longest_for_a_network(size_of(type), false), longest_for_a_network(size_of(type), true),
+          longest_gathered_line};
+}
+const Thresholds line_thresholds{"sort", find_line_thresholds};
+
+/// The memory of one sort. An argsort has `positions` and no other output.
+template <class Key>
+struct Job {
+  HostOrder<Key> order;
+  PairsAt<Key> input;
+  PairsAt<Key> output{};
+  std::size_t value_bytes = 0;
+  u64* positions = nullptr;
+
+  bool has_keys_alone() const { return value_bytes == 0 && positions == nullptr; }
+};
+
+/// Memory of one task, which starts at a line of the cache and has any contents.
+class Room {
  public:
-  static constexpr bool has_values = !std::is_same_v<Payload, NoValue>;
-  static constexpr std::size_t row_bytes = sizeof(Key) + (has_values ? sizeof(Payload) : 0);
-  static constexpr std::size_t cached_rows = (1 << 20) / row_bytes;
-  /// An interruption waits for a piece.
-  static constexpr std::size_t longest_piece = 1 << 22;
-  static constexpr std::size_t rows_worth_splitting = 1 << 15;
-  /// So few rows do not pay for clearing the counters.
-  static constexpr std::size_t inserted_rows = 12 * sizeof(Key);
-  using Counts = std::array<std::size_t, radix>;
+  template <class T>
+  T* for_at_least(std::size_t count) {
+    if (const std::size_t wanted = ceil_div(count * sizeof(T), sizeof(Row)); wanted > size_) {
+      rows_ = std::make_unique_for_overwrite<Row[]>(wanted);
+      size_ = wanted;
+    }
+    return reinterpret_cast<T*>(rows_.get());
+  }
 
-  struct Table {
-    Key* keys;
-    Payload* values;
-
-    Table from(std::size_t first) const { return {keys + first, has_values ? values + first : nullptr}; }
+ private:
+  struct alignas(SortingNetwork::row_bytes) Row {
+    std::array<std::byte, SortingNetwork::row_bytes> bytes;
   };
 
-  explicit Sorter(const KeyOrder& order)
-      : flip_(static_cast<Key>(order.flip)), infinity_(static_cast<Key>(order.infinity)) {}
+  std::unique_ptr<Row[]> rows_;
+  std::size_t size_ = 0;
+};
 
-  /// Sorts by the lowest `digits`. `rows` may be `output` or `spare`, and is otherwise left alone.
-  /// `is_alone` tells that the other cores are idle, so that even a sort that fits in cache is split for
-  /// them.
-  void sort(Table rows, Table output, Table spare, std::size_t count, unsigned digits, bool is_alone) const {
-    const std::size_t rows_of_a_core = is_alone ? std::min(cached_rows, rows_worth_splitting) : cached_rows;
-    if (digits == 0 || count <= 1) return copy(rows, output, count);
-    if (count <= inserted_rows) return sort_by_insertion(rows, output, count);
-    if (count <= rows_of_a_core) return sort_in_cache(rows, output, spare, count, digits);
-
-    const unsigned digit = digits - 1;
-    const std::size_t piece =
-        std::clamp(ceil_div(count, std::size_t{4} * worker_count()), rows_of_a_core / 2, longest_piece);
-    std::vector<Counts> next(ceil_div(count, piece));
-    const auto length = [&](std::size_t i) { return std::min(piece, count - i * piece); };
-    const Table split = rows.keys == spare.keys ? output : spare;
-    parallel_for(next.size(), [&](std::size_t i) {
-      next[i] = count_digits(rows.keys + i * piece, length(i), digit);
-      touch_pages(split.from(i * piece), length(i));
-    });
-
-    std::array<std::size_t, radix + 1> starts{};
-    for (unsigned bucket = 0; bucket < radix; ++bucket) {
-      std::size_t end = starts[bucket];
-      for (Counts& counts : next) end += std::exchange(counts[bucket], end);
-      if (end - starts[bucket] == count) return sort(rows, output, spare, count, digit, is_alone);
-      starts[bucket + 1] = end;
+/// Neighbouring lines, and where their elements lie in a tile: side by side for a network, and else line
+/// after line. If too few lines are left, the last is repeated.
+template <std::size_t Lines, bool SideBySide>
+class Batch {
+ public:
+  Batch(const HostLines& lines, std::size_t first)
+      : length_(lines.length), inner_(lines.inner), pitch_(SideBySide ? 1 : length_ | 16) {
+    std::size_t outer = first / inner_;
+    std::size_t column = first % inner_;
+    for (std::size_t line = 0; line < Lines; ++line) {
+      starts_[line] = outer * length_ * inner_ + column;
+      if (first + line + 1 >= lines.count || ++column < inner_) continue;
+      column = 0;
+      ++outer;
     }
-    parallel_for(next.size(),
-                 [&](std::size_t i) { scatter(rows.from(i * piece), split, length(i), digit, next[i]); });
-    parallel_for(radix, [&](std::size_t bucket) {
-      const std::size_t first = starts[bucket];
-      sort(split.from(first), output.from(first), spare.from(first), starts[bucket + 1] - first, digit,
-           false);
+  }
+
+  std::size_t tile_size() const { return Lines * (SideBySide ? length_ : pitch_); }
+  std::size_t place(std::size_t line, std::size_t position) const {
+    return SideBySide ? position * Lines + line : line * pitch_ + position;
+  }
+
+  /// Calls `move(element, batch, line, position)` for each of the lines' elements in `memory`. It passes a
+  /// copy of the batch, which the compiler knows that no store can change.
+  template <class T, class Move>
+  void for_each(T* memory, Move move) const {
+    constexpr std::size_t ahead = 16;
+    const Batch batch = *this;
+    if (batch.inner_ == 1 && batch.length_ >= 16) {
+      for (std::size_t line = 0; line < Lines; ++line) {
+        T* const row = memory + batch.starts_[line];
+#pragma GCC unroll 4
+        for (std::size_t position = 0; position < batch.length_; ++position)
+          move(row[position], batch, line, position);
+      }
+      return;
+    }
+    for (std::size_t position = 0; position < batch.length_; ++position) {
+      T* const row = memory + position * batch.inner_;
+      if (position + ahead < batch.length_) {
+        for (const std::size_t line : {std::size_t{0}, Lines / 2, Lines - 1})
+          __builtin_prefetch(row + ahead * batch.inner_ + batch.starts_[line]);
+      }
+#pragma GCC unroll 8
+      for (std::size_t line = 0; line < Lines; ++line) move(row[batch.starts_[line]], batch, line, position);
+    }
+  }
+
+  template <class T>
+  T* gather(const T* memory, Room& room) const {
+    T* const tile = room.for_at_least<T>(tile_size());
+    for_each(memory, [tile](const T& element, auto& at, auto line, auto position) {
+      tile[at.place(line, position)] = element;
+    });
+    return tile;
+  }
+
+  template <class From, class T>
+  void scatter(const From* tile, T* memory) const {
+    for_each(memory, [tile](T& element, auto& at, auto line, auto position) {
+      element = tile[at.place(line, position)];
+    });
+  }
+
+  /// Each element comes from the position in its line that a second tile gives.
+  template <class T, class Position>
+  void scatter(const T* tile, const Position* origins, T* memory) const {
+    for_each(memory, [tile, origins](T& element, auto& at, auto line, auto position) {
+      element = tile[at.place(line, origins[at.place(line, position)])];
     });
   }
 
  private:
-  /// As `ordered_bits` in the kernels.
-  static Key ordered(Key key, Key flip, Key infinity) {
-    if constexpr (IsFloat) {
-      constexpr Key ones = std::numeric_limits<Key>::max();
-      const Key magnitude = key & ones >> 1;
-      const Key negative = Key{0} - (key >> (8 * sizeof(Key) - 1));
-      key = magnitude > infinity ? ones : infinity + ((magnitude ^ negative) - negative);
-    }
-    return key ^ flip;
-  }
-
-  static void copy(Table from, Table to, std::size_t count) {
-    const auto copy_column = [count]<class T>(const T* source, T* target) {
-      if (source == target) return;
-      copy_on_host(reinterpret_cast<const std::byte*>(source), reinterpret_cast<std::byte*>(target),
-                   count * sizeof(T));
-    };
-    copy_column(from.keys, to.keys);
-    if (has_values) copy_column(from.values, to.values);
-  }
-
-  /// Without this, the first rows of a scatter would wait for a fresh huge page in every bucket, and could
-  /// not be interrupted meanwhile.
-  static void touch_pages(Table unused, std::size_t count) {
-    constexpr std::size_t rows_apart = 1 << 17;
-    for (std::size_t i = rows_apart; i < count; i += rows_apart) {
-      unused.keys[i] = {};
-      if constexpr (has_values) unused.values[i] = {};
-    }
-  }
-
-  void sort_by_insertion(Table rows, Table output, std::size_t count) const {
-    for (std::size_t i = 0; i < count; ++i) {
-      const Key key = rows.keys[i];
-      Payload value{};
-      if constexpr (has_values) value = rows.values[i];
-      std::size_t place = i;
-      for (; place > 0 && ordered(key, flip_, infinity_) < ordered(output.keys[place - 1], flip_, infinity_);
-           --place) {
-        output.keys[place] = output.keys[place - 1];
-        if constexpr (has_values) output.values[place] = output.values[place - 1];
-      }
-      output.keys[place] = key;
-      if constexpr (has_values) output.values[place] = value;
-    }
-  }
-
-  Counts count_digits(const Key* keys, std::size_t count, unsigned digit) const {
-    Counts counts{};
-    for (std::size_t i = 0; i < count; ++i)
-      ++counts[(ordered(keys[i], flip_, infinity_) >> (digit * radix_bits)) % radix];
-    return counts;
-  }
-
-  void scatter(Table from, Table to, std::size_t count, unsigned digit, Counts next) const {
-    const Key flip = flip_;
-    const Key infinity = infinity_;
-    const unsigned shift = digit * radix_bits;
-    const auto move = [&]<std::size_t Batch>(std::size_t first) {
-      // Loads, then counters, then stores. Row by row, each counter's load would follow a store whose
-      // address is not known yet, and the sort takes 1.7 times as long.
-      std::array<Key, Batch> keys;
-      std::array<Payload, Batch> values;
-      std::array<std::size_t, Batch> places;
-      for (std::size_t i = 0; i < Batch; ++i) {
-        keys[i] = from.keys[first + i];
-        if constexpr (has_values) values[i] = from.values[first + i];
-      }
-      for (std::size_t i = 0; i < Batch; ++i)
-        places[i] = next[(ordered(keys[i], flip, infinity) >> shift) % radix]++;
-      for (std::size_t i = 0; i < Batch; ++i) {
-        to.keys[places[i]] = keys[i];
-        if constexpr (has_values) to.values[places[i]] = values[i];
-      }
-    };
-    constexpr std::size_t batch = 8;
-    std::size_t done = 0;
-    for (; done + batch <= count; done += batch) move.template operator()<batch>(done);
-    for (; done < count; ++done) move.template operator()<1>(done);
-  }
-
-  void sort_in_cache(Table rows, Table output, Table spare, std::size_t count, unsigned digits) const {
-    std::array<std::array<u32, radix>, sizeof(Key)> counts{};
-    const Key flip = flip_;
-    const Key infinity = infinity_;
-    for (std::size_t i = 0; i < count; ++i) {
-      const Key key = ordered(rows.keys[i], flip, infinity);
-      for (unsigned digit = 0; digit < sizeof(Key); ++digit) {
-        if (digit < digits) ++counts[digit][(key >> (digit * radix_bits)) % radix];
-      }
-    }
-    for (unsigned digit = 0; digit < digits; ++digit) {
-      if (std::ranges::find(counts[digit], count) != counts[digit].end()) continue;  // All keys share it.
-      Counts next{};
-      std::exclusive_scan(counts[digit].begin(), counts[digit].end(), next.begin(), std::size_t{0});
-      const Table target = rows.keys == spare.keys ? output : spare;
-      scatter(rows, target, count, digit, next);
-      rows = target;
-    }
-    copy(rows, output, count);
-  }
-
-  Key flip_;
-  Key infinity_;
+  std::size_t length_;
+  std::size_t inner_;
+  /// Lines that were a power of two apart would compete for the cache.
+  std::size_t pitch_;
+  std::array<std::size_t, Lines> starts_;
 };
 
-Thresholds::Sizes find_native_thresholds(const Call& call, DType type) {
-  if (!call.runs_natively()) return {};
-  return visit_dtype(detail::bits_type(type), []<class Key>(Key) {
-    using Sort = Sorter<Key, NoValue, false>;
-    return Thresholds::Sizes{Sort::inserted_rows, Sort::rows_worth_splitting, Sort::cached_rows};
+/// One core's part of a job.
+template <class Key>
+class Task {
+ public:
+  static constexpr std::size_t network_lines = SortingNetwork::row_bytes / sizeof(Key);
+  static constexpr std::size_t gathered_lines = std::min<std::size_t>(network_lines, 16);
+
+  Task(const Job<Key>& job, const HostLines& lines) : job_(job), lines_(lines) {}
+
+  void sort_by_network(const SortingNetwork& network, std::size_t first_line) {
+    const Batch<network_lines, true> batch(lines_, first_line);
+    const std::size_t size = batch.tile_size();
+    const Key* keys = batch.gather(job_.input.keys, keys_);
+    Key* const words = words_.for_at_least<Key>(size);
+    if (job_.has_keys_alone() && !job_.order.may_hide_ties(keys, size)) {
+      job_.order.encode(keys, words, size);
+      network.sort<Key>(words, nullptr);
+      job_.order.decode(words, size);
+      return batch.scatter(words, job_.output.keys);
+    }
+    job_.order.find_words(keys, words, size);
+    Key* const origins = origins_.for_at_least<Key>(size);
+    for (std::size_t position = 0; position < lines_.length; ++position)
+      std::fill_n(origins + batch.place(0, position), network_lines, static_cast<Key>(position));
+    network.sort(words, origins);
+    write_in_order(batch, keys, origins);
+  }
+
+  /// Sorts `Lines` neighbours one by one, in a tile.
+  template <std::size_t Lines>
+  void sort_gathered(std::size_t first_line) {
+    const Batch<Lines, false> batch(lines_, first_line);
+    Key* const keys = batch.gather(job_.input.keys, keys_);
+    const std::size_t count = std::min(Lines, lines_.count - first_line);
+    const auto for_each_line = [&](auto* results, auto sort) {
+      for (std::size_t line = 0; line < count; ++line) sort(batch.place(line, 0));
+      for (std::size_t line = count; line < Lines; ++line)
+        std::copy_n(results + batch.place(count - 1, 0), lines_.length, results + batch.place(line, 0));
+    };
+    if (job_.has_keys_alone()) {
+      for_each_line(keys,
+                    [&](std::size_t at) { sort_line(job_.order, keys + at, keys + at, lines_.length, 1); });
+      return batch.scatter(keys, job_.output.keys);
+    }
+    u64* const origins = origins_.for_at_least<u64>(batch.tile_size());
+    for_each_line(origins,
+                  [&](std::size_t at) { order_line(job_.order, keys + at, origins + at, lines_.length, 1); });
+    write_in_order(batch, keys, origins);
+  }
+
+  /// `spare` serves pairs that are too many to gather.
+  void sort_contiguous(std::size_t first, std::size_t count, std::size_t shares, PairsAt<Key> spare) {
+    const Key* const keys = job_.input.keys + first;
+    if (job_.has_keys_alone()) return sort_line(job_.order, keys, job_.output.keys + first, count, shares);
+    if (job_.positions != nullptr) return order_line(job_.order, keys, job_.positions + first, count, shares);
+    const auto from_first = [&](PairsAt<Key> rows) {
+      return PairsAt<Key>{rows.keys + first, rows.values + first * job_.value_bytes};
+    };
+    if (count > longest_gathered_line) {
+      return radix_sort_line(job_.order, job_.value_bytes, from_first(job_.input), from_first(job_.output),
+                             from_first(spare), count, shares > 1);
+    }
+    u64* const origins = origins_.for_at_least<u64>(count);
+    order_line(job_.order, keys, origins, count, shares);
+    for_each_column([&]<class T>(const T* from, T* to) {
+      T* const copy = words_.for_at_least<T>(count);
+      std::copy_n(from + first, count, copy);
+      for (std::size_t i = 0; i < count; ++i) to[first + i] = copy[origins[i]];
+    });
+  }
+
+ private:
+  template <class Move>
+  void with_values(Move move) const {
+    visit_width(job_.value_bytes, [&]<class T>(T) {
+      move(reinterpret_cast<const T*>(job_.input.values), reinterpret_cast<T*>(job_.output.values));
+    });
+  }
+
+  template <class Move>
+  void for_each_column(Move move) const {
+    move(static_cast<const Key*>(job_.input.keys), job_.output.keys);
+    with_values(move);
+  }
+
+  template <class Lines, class Position>
+  void write_in_order(const Lines& batch, const Key* keys, const Position* origins) {
+    if (job_.positions != nullptr) return batch.scatter(origins, job_.positions);
+    batch.scatter(keys, origins, job_.output.keys);
+    if (job_.value_bytes == 0) return;
+    with_values([&](auto* from, auto* to) { batch.scatter(batch.gather(from, words_), origins, to); });
+  }
+
+  const Job<Key>& job_;
+  const HostLines& lines_;
+  Room keys_, words_, origins_;
+};
+
+/// Calls `sort(task, line)` for every `step`th line, on all cores.
+template <class Key, class Sort>
+void share_out(const Job<Key>& job, const HostLines& lines, std::size_t step, Sort sort) {
+  if (lines.count == 0) return;
+  const std::size_t elements_of_a_line = ceil_div(lines.elements + 1, lines.count);
+  const std::size_t elements =
+      std::clamp<std::size_t>(lines.elements / (16 * worker_count()), 1 << 13, 1 << 20);
+  const std::size_t batch = round_up(ceil_div(elements, elements_of_a_line), step);
+  parallel_for(ceil_div(lines.count, batch), [&](std::size_t i) {
+    Task<Key> task(job, lines);
+    for (std::size_t line = i * batch; line < std::min((i + 1) * batch, lines.count); line += step)
+      sort(task, line);
   });
 }
-const Thresholds native_thresholds{"sort", find_native_thresholds};
 
-template <class Visit>
-void visit_width(std::size_t bytes, Visit visit) {
-  switch (bytes) {
-    case 1: return visit(u8{});
-    case 2: return visit(u16{});
-    case 4: return visit(u32{});
-    default: return visit(u64{});
+template <class Key>
+void sort_contiguous_lines(const Call& call, const Job<Key>& job, const HostLines& lines) {
+  const bool are_rows = lines.offsets.empty();
+  const std::optional<RawView> given = are_rows ? std::nullopt : offsets_on_host(call, lines);
+  if (!are_rows && !given) return;
+  const u64* offsets = given ? host_data<const u64>(call, *given) : nullptr;
+  const auto offset = [&](std::size_t line) { return are_rows ? line * lines.length : offsets[line]; };
+
+  bool needs_spare = false;
+  for (std::size_t line = 0; job.value_bytes > 0 && line < lines.count; ++line)
+    needs_spare |= offset(line + 1) - offset(line) > longest_gathered_line;
+  const auto spare = [&](std::size_t bytes) {
+    return needs_spare ? call.scratch(DType::u8, lines.elements * bytes) : RawView{};
+  };
+  const std::array spares{spare(sizeof(Key)), spare(job.value_bytes)};
+  const PairsAt<Key> spare_rows =
+      needs_spare ? PairsAt<Key>{host_data<Key>(call, spares[0]), host_data<std::byte>(call, spares[1])}
+                  : PairsAt<Key>{};
+
+  share_out(job, lines, 1, [&](Task<Key>& task, std::size_t line) {
+    constexpr std::size_t rows_between_checks = 1 << 20;
+    const std::size_t count = offset(line + 1) - offset(line);
+    if (count == 0) return;
+    task.sort_contiguous(offset(line), count, shares_of(count, lines.elements), spare_rows);
+    if (offset(line) / rows_between_checks != offset(line + 1) / rows_between_checks) interruption_point();
+  });
+}
+
+template <class Key>
+void run(const Call& call, const Job<Key>& job, const HostLines& lines) {
+  using Core = Task<Key>;
+  const std::size_t longest = longest_for_a_network(sizeof(Key), job.has_keys_alone());
+  if (lines.offsets.empty() && lines.length <= longest && lines.count >= fewest_lines_for_a_network) {
+    const SortingNetwork network(lines.length);
+    share_out(job, lines, Core::network_lines,
+              [&](Core& task, std::size_t line) { task.sort_by_network(network, line); });
+  } else if (lines.inner == 1) {
+    sort_contiguous_lines(call, job, lines);
+  } else if (lines.count >= 8 * Core::gathered_lines * worker_count()) {
+    share_out(job, lines, Core::gathered_lines,
+              [](Core& task, std::size_t line) { task.template sort_gathered<Core::gathered_lines>(line); });
+  } else {
+    share_out(job, lines, 2, [](Core& task, std::size_t line) { task.template sort_gathered<2>(line); });
   }
 }
 
-/// Calls `sort(first, count)` for each segment, in batches on all cores, unless the offsets are bad.
-void for_each_segment(const Call& call, const Segments& segments,
-                      const std::function<void(std::size_t, std::size_t)>& sort) {
-  const bool are_rows = segments.offsets.empty();
-  const std::optional<RawView> given = are_rows ? std::nullopt : offsets_on_host(call, segments);
-  if (!are_rows && !given) return;
-  const u64* offsets = given ? host_data<const u64>(call, *given) : nullptr;
-  const auto offset = [&](std::size_t segment) {
-    return offsets != nullptr ? offsets[segment] : segment * segments.length;
-  };
-  const std::size_t batch = std::max<std::size_t>(segments.count / (std::size_t{64} * worker_count()), 1);
-  parallel_for(ceil_div(segments.count, batch), [&](std::size_t task) {
-    constexpr std::size_t rows_between_checks = 1 << 20;
-    for (std::size_t i = task * batch; i < std::min((task + 1) * batch, segments.count); ++i) {
-      sort(offset(i), offset(i + 1) - offset(i));
-      if (offset(i) / rows_between_checks != offset(i + 1) / rows_between_checks) interruption_point();
-    }
-  });
-}
-
-template <class Key, class Payload, bool IsFloat>
-void sort_rows(const Call& call, const KeyOrder& order, const Segments& segments, const Rows& input,
-               const Rows& output) {
-  using Sort = Sorter<Key, Payload, IsFloat>;
-  const auto table = [&](const Rows& rows) {
-    return typename Sort::Table{host_data<Key>(call, rows.keys[0]),
-                                rows.values.empty() ? nullptr : host_data<Payload>(call, rows.values[0])};
-  };
-  const Rows spare_rows = scratch_rows(call, output);
-  const std::array tables{table(input), table(output), table(spare_rows)};
-  for_each_segment(call, segments, [&](std::size_t first, std::size_t count) {
-    Sort(order).sort(tables[0].from(first), tables[1].from(first), tables[2].from(first), count, order.bytes,
-                     segments.count == 1 && worker_count() > 1);
-  });
+template <class Key>
+PairsAt<Key> pairs_at(const Call& call, const Rows& rows) {
+  return {host_data<Key>(call, rows.keys[0]),
+          rows.values.empty() ? nullptr : host_data<std::byte>(call, rows.values[0])};
 }
 
 }  // namespace
 
-void radix_sort_on_cpu(const Call& call, const KeyOrder& order, const Segments& segments, const Rows& input,
-                       const Rows& output) {
-  if (!input.values.empty() && input.values[0].counting) {
-    run_copy(call, input.values[0], output.values[0]);
-    return radix_sort_on_cpu(call, order, segments, {input.keys, output.values}, output);
-  }
-  visit_width(order.bytes, [&]<class Key>(Key) {
-    const auto with_payload = [&]<class Payload>(Payload) {
-      if (order.infinity != 0) return sort_rows<Key, Payload, true>(call, order, segments, input, output);
-      sort_rows<Key, Payload, false>(call, order, segments, input, output);
-    };
-    input.values.empty() ? with_payload(NoValue{}) : visit_width(input.values[0].width, with_payload);
+void sort_on_cpu(const Call& call, const KeyOrder& order, const HostLines& lines, const Rows& input,
+                 const Rows& output) {
+  call.on_host([=](const Call& running) {
+    visit_width(order.bytes, [&]<class Key>(Key) {
+      const Job<Key> job{HostOrder<Key>(order), pairs_at<Key>(running, input), pairs_at<Key>(running, output),
+                         input.values.empty() ? 0 : input.values[0].width};
+      run(running, job, lines);
+    });
+  });
+}
+
+void argsort_on_cpu(const Call& call, const KeyOrder& order, const HostLines& lines, const RawView& keys,
+                    const RawView& positions) {
+  call.on_host([=](const Call& running) {
+    visit_width(order.bytes, [&]<class Key>(Key) {
+      const Job<Key> job{.order = HostOrder<Key>(order),
+                         .input = pairs_at<Key>(running, {{keys}, {}}),
+                         .positions = host_data<u64>(running, positions)};
+      run(running, job, lines);
+    });
   });
 }
 

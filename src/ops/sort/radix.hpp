@@ -28,10 +28,6 @@ bool merging_is_faster(const Call& call, std::size_t count, std::size_t length);
 /// Sorts integers alone, from the highest digit down. False if that does not suit the device or so few keys.
 bool bucket_sort(const Call& call, const KeyOrder& order, const RawView& input, const RawView& output);
 
-/// Stable, within each segment.
-void radix_sort_on_cpu(const Call& call, const KeyOrder& order, const Segments& segments, const Rows& input,
-                       const Rows& output);
-
 /// Scratch rows like `model`.
 Rows scratch_rows(const Call& call, const Rows& model);
 

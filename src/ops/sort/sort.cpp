@@ -7,7 +7,7 @@
 #include "ops/common/views.hpp"
 #include "ops/elementwise/transform.hpp"
 #include "ops/merge/merge.hpp"
-#include "ops/sort/radix.hpp"
+#include "ops/sort/cpu.hpp"
 
 namespace anywarp {
 namespace ops {
@@ -21,8 +21,11 @@ void sort_by_scalar(const Call& call, const Segments& lines, const Pairs& input,
   const KeyOrder key_order(input.keys[0].dtype, order);
   const Rows from{as_bits(input.keys), as_bits(input.values)};
   const Rows to{as_bits(sorted.keys), as_bits(sorted.values)};
-  if (call.runs_natively())
-    return call.on_host([=](const Call& running) { radix_sort_on_cpu(running, key_order, lines, from, to); });
+  if (call.runs_natively()) {
+    const bool counts = !from.values.empty() && from.values[0].counting;
+    if (counts) run_copy(call, from.values[0], to.values[0]);
+    return sort_on_cpu(call, key_order, {lines}, {from.keys, counts ? to.values : from.values}, to);
+  }
   for (std::size_t line = 0; line < lines.count; ++line) {
     const auto part = [&](Rows rows) {
       for (Columns* views : {&rows.keys, &rows.values}) {
@@ -67,6 +70,26 @@ Pairs changed(Pairs pairs, Change change) {
   return pairs;
 }
 
+/// The lines along an axis, if the CPU can sort them where they lie.
+std::optional<HostLines> lines_in_place(const Call& call, std::initializer_list<Columns> views,
+                                        std::size_t axis) {
+  const auto suits = [](const Columns& columns) { return columns.empty() || is_plain(columns); };
+  const Shape& shape = views.begin()->front().shape;
+  if (!call.runs_natively() || shape.size() == 0 || !std::ranges::all_of(views, suits)) return std::nullopt;
+  HostLines lines{Segments::rows(shape.size() / shape[axis], shape[axis])};
+  for (std::size_t later = axis + 1; later < shape.rank(); ++later) lines.inner *= shape[later];
+  return lines.inner == 1 || lines.length <= longest_gathered_line ? std::optional(lines) : std::nullopt;
+}
+
+/// Whether it did so. A radix sort is faster for long lines of narrow keys.
+bool argsort_natively(const Call& call, const Columns& keys, const RawView& positions, std::size_t axis,
+                      Order order) {
+  const std::optional<HostLines> lines = lines_in_place(call, {keys, {positions}}, axis);
+  if (!lines || lines->length > (keys[0].width <= 2 ? longest_gathered_line : low_bits(32))) return false;
+  argsort_on_cpu(call, KeyOrder(keys[0].dtype, order), *lines, keys[0], positions);
+  return true;
+}
+
 }  // namespace
 
 Rows scratch_rows(const Call& call, const Rows& model) {
@@ -101,6 +124,11 @@ void sort_lines(const Call& call, const Pairs& input, const Pairs& sorted, Order
 RawView find_order(const Call& call, const Columns& keys, Order order, const RawView& spare) {
   const Shape& shape = keys.front().shape;
   const std::size_t length = shape[shape.rank() - 1];
+  if (call.runs_natively() && keys.size() == 1 && length <= longest_gathered_line) {
+    RawView positions = call.scratch(DType::i64, shape);
+    argsort_natively(call, {make_contiguous(call, keys[0])}, positions, shape.rank() - 1, order);
+    return positions;
+  }
   RawView positions = call.scratch(index_type(length), shape);
   RawView counting = detail::columns_of(indices(length))[0].broadcast(shape);
   counting.dtype = positions.dtype;
@@ -126,6 +154,10 @@ void detail::sort(Stream& stream, const Pairs& input, const Pairs& sorted, const
   call.moves(input.keys, input.values, sorted.keys, sorted.values);
   require_sortable(call, input, sorted);
   const std::size_t axis = require_axis(call, options.axis, input.keys[0].shape);
+  if (const auto lines = lines_in_place(call, {input.keys, input.values, sorted.keys, sorted.values}, axis)) {
+    return sort_on_cpu(call, KeyOrder(input.keys[0].dtype, options.order), *lines, {input.keys, input.values},
+                       {sorted.keys, sorted.values});
+  }
   const auto axis_last = [&](const RawView& view) { return with_axis_last(view, axis); };
   sort_lines(call, changed(input, axis_last), changed(sorted, axis_last), options.order);
 }
@@ -139,7 +171,7 @@ void detail::argsort(Stream& stream, const Columns& keys, const RawView& indices
   require_outputs(call, "the indices", {indices}, keys[0].shape, "the keys");
   require_apart(call, "the output", {indices}, "the keys", keys, InPlace::never);
   const std::size_t axis = require_axis(call, options.axis, indices.shape);
-  if (indices.size() == 0) return;
+  if (indices.size() == 0 || argsort_natively(call, keys, indices, axis, options.order)) return;
   const auto axis_last = [&](const RawView& view) { return with_axis_last(view, axis); };
   // The output has room for the sorted keys until the very end.
   const RawView positions = find_order(call, changed({keys}, axis_last).keys, options.order,

@@ -9,7 +9,7 @@
 #include "ops/common/thresholds.hpp"
 #include "ops/common/views.hpp"
 #include "ops/elementwise/transform.hpp"
-#include "ops/sort/radix.hpp"
+#include "ops/sort/cpu.hpp"
 #include "ops/sort/sort.hpp"
 
 namespace anywarp {
@@ -21,8 +21,12 @@ constexpr unsigned items = 8;
 
 /// Lines up to this length are sorted whole.
 constexpr std::size_t sorted_at_once = 2048;
+/// The CPU sorts shorter lines whole, many at once.
+constexpr std::size_t shortest_to_sift = 128;
 
-Thresholds::Sizes find_top_k_thresholds(const Call& /*call*/, DType /*type*/) { return {sorted_at_once}; }
+Thresholds::Sizes find_top_k_thresholds(const Call& call, DType /*type*/) {
+  return {call.runs_natively() ? shortest_to_sift : sorted_at_once};
+}
 const Thresholds top_k_thresholds{"top_k", find_top_k_thresholds};
 
 /// Lines of keys, as a kernel's argument. It gives them as unsigned integers of which the least is best.
@@ -116,6 +120,11 @@ void pick_kernel(const In<Dynamic>& keys, const Elements& positions, const Eleme
 RawView best_positions(const Call& call, const RawView& keys, std::size_t k, Order order) {
   const std::size_t lines = keys.shape[0];
   const std::size_t length = keys.shape[1];
+  if (call.runs_natively() && length >= std::max(4 * k, shortest_to_sift) && length <= low_bits(32)) {
+    RawView positions = call.scratch(DType::i64, {lines, k});
+    top_k_on_cpu(call, KeyOrder(keys.dtype, order), keys, positions);
+    return positions;
+  }
   if (length <= std::max(8 * k, sorted_at_once)) return find_order(call, {keys}, order).slice(1, 0, k);
 
   const std::size_t span = std::size_t{items} * call.capabilities().warp_size;
