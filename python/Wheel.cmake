@@ -15,6 +15,11 @@ foreach(library ${libraries})
   set_property(TARGET ${library} PROPERTY SOVERSION)
   target_link_options(${library} PRIVATE LINKER:--disable-new-dtags)
 endforeach()
+set(loaded_later $<TARGET_FILE:anywarp-blas>)
+if(TARGET anywarp-jit)
+  list(APPEND libraries anywarp-jit)
+  list(APPEND loaded_later $<TARGET_FILE:anywarp-jit>)
+endif()
 set_target_properties(anywarp-cli PROPERTIES INSTALL_RPATH $ORIGIN/../lib)
 
 install(TARGETS anywarp-python DESTINATION anywarp COMPONENT wheel)
@@ -22,8 +27,9 @@ install(FILES ${package}/_core.pyi DESTINATION anywarp COMPONENT wheel)
 install(TARGETS ${libraries} DESTINATION anywarp/lib COMPONENT wheel)
 install(TARGETS anywarp-cli DESTINATION anywarp/bin COMPONENT wheel)
 
+install(CODE "set(loaded_later \"${loaded_later}\")" COMPONENT wheel)
 install(CODE [[
-  file(GET_RUNTIME_DEPENDENCIES EXECUTABLES $<TARGET_FILE:anywarp-cli> LIBRARIES $<TARGET_FILE:anywarp-blas>
+  file(GET_RUNTIME_DEPENDENCIES EXECUTABLES $<TARGET_FILE:anywarp-cli> LIBRARIES ${loaded_later}
     RESOLVED_DEPENDENCIES_VAR needed PRE_EXCLUDE_REGEXES "^(ld-linux.*|lib(c|m|dl|rt|pthread|gcc_s|stdc[+][+]|z)[.]so.*)$")
   list(FILTER needed EXCLUDE REGEX "/libanywarp[^/]*$")
   foreach(library ${needed})

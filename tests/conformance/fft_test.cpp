@@ -9,6 +9,8 @@ using Numbers = aw::View<aw::Complex<T>>;
 
 class Fft : public OnDevice {
  protected:
+  bool affords_more() const { return compiles_quickly() || is_native(); }
+
   template <class T>
   Numbers<T> random_numbers(const aw::Shape& shape) {
     return put(random<T>(2 * shape.size()))
@@ -77,7 +79,7 @@ INSTANTIATE_TEST_SUITE_P(, Fft, testing::ValuesIn(targets()));
 
 TEST_P(Fft, LengthsOfEveryKind) {
   std::vector<std::size_t> lengths{1, 143, 1024, 251};
-  if (compiles_quickly()) {
+  if (affords_more()) {
     lengths.insert(lengths.end(),
                    {2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 14, 15, 16, 17, 360, 2187, 4093, 4095, 4096, 8192});
     for (int i = 0; i < 25; ++i) lengths.push_back(1 + bits() % 4096);
@@ -87,7 +89,7 @@ TEST_P(Fft, LengthsOfEveryKind) {
 
 TEST_P(Fft, LongOnesTakeSeveralPasses) {
   check_complex<float>({2, 1 << 14});
-  if (!compiles_quickly()) return;
+  if (!affords_more()) return;
   check_complex<float>({3 << 19});
   check_complex<float>({100'003});
   check_complex<float>({3 * 5 * 7 * 11 * 13, 3}, {0});
@@ -96,7 +98,7 @@ TEST_P(Fft, LongOnesTakeSeveralPasses) {
 TEST_P(Fft, Doubles) {
   if (!can().float64) GTEST_SKIP() << "it has no doubles";
   check_complex<double>({3, 120});
-  if (!compiles_quickly()) return;
+  if (!affords_more()) return;
   check_complex<double>({1 << 16});
   check_complex<double>({2, 4099});
   check_real<double>({5, 34}, {0, 1});
@@ -104,13 +106,13 @@ TEST_P(Fft, Doubles) {
 
 TEST_P(Fft, TwoAndThreeAxes) {
   check_complex<float>({2, 16, 5, 16}, {1, -1, 2});
-  if (compiles_quickly()) check_complex<float>({606, 606}, {0, 1});
+  if (affords_more()) check_complex<float>({606, 606}, {0, 1});
 }
 
 TEST_P(Fft, RealNumbers) {
   check_real<float>({2, 6144}, {1});
   check_real<float>({16, 5}, {0, 1});
-  if (!compiles_quickly()) return;
+  if (!affords_more()) return;
   for (const std::size_t length : {1, 2, 3, 4, 34, 101}) check_real<float>({3, length}, {1});
   check_real<float>({3, 8}, {1}, 1);
   check_real<float>({6, 4, 10}, {0, 1, 2});

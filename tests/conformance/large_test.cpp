@@ -99,7 +99,7 @@ TEST_P(Large, OnlyTheLastFloatIsFound) {
 }
 
 TEST_P(Large, SelectingAndSearchingPastTwoAndFourGigabytes) {
-  if (device.info().api == aw::Api::cpu) GTEST_SKIP() << "the evaluator would take many minutes";
+  if (compiles_quickly()) GTEST_SKIP() << "the evaluator would take many minutes";
   for (const i64 count : {(i64{1} << 31) + 5, (i64{1} << 32) + 1}) {
     passes_or_names_the_limit([&] {
       const aw::Array<u8> x(stream, count);

@@ -10,8 +10,13 @@ git -C "$scratch/anywarp.git" fetch -q --update-shallow --update-head-ok "$here/
 /usr/bin/python3 -m venv "$scratch/venv"
 # With the compiler's name, the layout and the flags of CI's own build, the library comes from ccache.
 CXX=${CXX:-c++} SKBUILD_BUILD_DIR=build SKBUILD_CMAKE_ARGS=-DANYWARP_WARNINGS_AS_ERRORS=ON \
-  "$scratch/venv/bin/pip" install --quiet "anywarp[cuda] @ git+file://localhost$scratch/anywarp.git"
+  "$scratch/venv/bin/pip" wheel --quiet --no-deps --wheel-dir "$scratch" "git+file://localhost$scratch/anywarp.git"
 rm -rf "$scratch/anywarp.git"
+wheel=$(echo "$scratch"/anywarp-*.whl)
+bytes=$(stat --format %s "$wheel")
+echo "The wheel has $bytes bytes."
+[ "$bytes" -lt 60000000 ]
+"$scratch/venv/bin/pip" install --quiet "${wheel}[cuda]"
 
 cd "$scratch"
 venv/bin/anywarp devices --device cpu

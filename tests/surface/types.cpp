@@ -44,8 +44,8 @@ FIELDS(aw::PointSearch, max_distance);
 FIELDS(aw::Camera, width, height, fx, fy, cx, cy, skew, rotation, translation);
 FIELDS(aw::MatrixTypes, float16, bfloat16, tf32, float64);
 FIELDS(aw::Capabilities, warp_size, max_block_size, compute_units, shared_memory, memory, max_allocation,
-       max_dispatch, loop_limit, float64, atomics64, narrow_integers, forward_progress, matrices,
-       ray_tracing);
+       max_dispatch, loop_limit, float64, atomics64, narrow_integers, forward_progress, matrices, ray_tracing,
+       serial_warps);
 FIELDS(aw::Complex<float>, real, imag);
 ENUMERATORS(aw::Api, cuda, opencl, vulkan, cpu, sim);
 ENUMERATORS(aw::DeviceKind, discrete_gpu, integrated_gpu, cpu, software);
@@ -53,7 +53,7 @@ FIELDS(aw::DeviceInfo, id, api, kind, name, vendor, architecture, driver, capabi
 FIELDS(aw::AbsentApi, api, reason, remedy);
 FIELDS(aw::DeviceList, devices, absent);
 FIELDS(aw::Restrictions, warp_size, max_block_size, shared_memory, max_dispatch, float64, atomics64,
-       forward_progress, native_paths, tensor_cores);
+       forward_progress, native_paths, tensor_cores, compiler);
 FIELDS(aw::DeviceOptions, checked, restrictions, tuning, ray_tracing);
 FIELDS(aw::DeviceStatistics, kernels_compiled, kernels_from_disk, launches, driver_allocations, bytes_in_use,
        peak_bytes_in_use, bytes_cached);
