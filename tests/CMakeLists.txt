@@ -87,7 +87,7 @@ anywarp_suite(cpu cpu "-Large.*")
 if(TARGET anywarp-jit)
   # The GPUs' own kernels, compiled for each instruction set that the processor has.
   file(READ /proc/cpuinfo processor)
-  set(language "Kernels.*:RandomKernels.*:VectorCode.*:Collectives.*:Bounds.*:Fragments.*:Arithmetic.*:Math.*:SmallFloat.*")
+  set(language "Kernels.*:RandomKernels.*:VectorCode.*:Collectives.*:Bounds.*:Fragment.*:Arithmetic.*:Math.*:SmallFloat.*")
   anywarp_suite(compiled/16-lanes compiled16 ${on_device}:AnyLayout.*)
   anywarp_suite(compiled/checked cpu ${language}:Checked.*:Reduce.*:Axis.*:Scan.*:Gather.*:Histogram.* ANYWARP_CHECK=1)
   anywarp_suite(compiled/64-lanes compiled64 "RandomKernels.*:Collectives.*")
