@@ -85,10 +85,9 @@ auto chirp_at(const Table& roots, const U& low_bits, const U& n, const U& length
 
 /// Copies lines to another length, times the chirp and with zeros after them.
 template <class T>
-void chirp(const Value<u32>& i, In<Complex<T>> input, const Value<u32>& old_length,
-           const Value<u32>& new_length, const Value<u32>& inner, In<Complex<T>> roots,
-           const Value<u32>& low_bits, const Value<T>& sign_before, const Value<T>& real_scale,
-           const Value<T>& imag_scale, Out<Complex<T>> output) {
+void chirp(Value<u32> i, In<Complex<T>> input, Value<u32> old_length, Value<u32> new_length, Value<u32> inner,
+           In<Complex<T>> roots, Value<u32> low_bits, Value<T> sign_before, Value<T> real_scale,
+           Value<T> imag_scale, Out<Complex<T>> output) {
   const Value<u32> n = i / inner % new_length;
   const Value<u32> length = min(old_length, new_length);
   when(n < length, [&] {
@@ -101,16 +100,15 @@ void chirp(const Value<u32>& i, In<Complex<T>> input, const Value<u32>& old_leng
 
 /// The chirp's conjugate from both ends of a line.
 template <class T>
-void make_filter(const Value<u32>& i, const Value<u32>& length, In<Complex<T>> roots,
-                 const Value<u32>& low_bits, Out<Complex<T>> filter) {
+void make_filter(Value<u32> i, Value<u32> length, In<Complex<T>> roots, Value<u32> low_bits,
+                 Out<Complex<T>> filter) {
   const Value<u32> n = min(i, cast<u32>(filter.size()) - i);
   filter.store(i,
                select(n < length, conj(chirp_at(roots, low_bits, n, length)), Complex<Value<T>>{T(0), T(0)}));
 }
 
 template <class T>
-void apply_filter(const Value<u32>& i, const Value<u32>& inner, In<Complex<T>> filter,
-                  Out<Complex<T>> numbers) {
+void apply_filter(Value<u32> i, Value<u32> inner, In<Complex<T>> filter, Out<Complex<T>> numbers) {
   numbers.store(i, times(numbers.load(i), filter[i / inner % cast<u32>(filter.size())]));
 }
 
@@ -123,21 +121,19 @@ void by_convolution(const Call& call, const View<const Complex<T>>& input, const
                       layout.inner};
   const Roots<T> roots(call, 2 * layout.length);
   const View<Complex<T>> filter = scratch<Complex<T>>(call, padded.length);
-  for_each_item<make_filter<T>>(call, "fft_filter", filter.size(), layout.length, roots.table, roots.low_bits,
-                                filter);
+  for_each_item(call, {"fft_filter", filter.size()}, make_filter<T>, layout.length, roots.table,
+                roots.low_bits, filter);
   transform_axis<T>(call, filter, filter, {1, padded.length, 1}, {.scale = 1.0 / padded.length});
 
   const View<Complex<T>> numbers = scratch<Complex<T>>(call, padded.size());
-  for_each_item<chirp<T>>(call, "fft_chirp", numbers.size(), input, layout.length, padded.length,
-                          layout.inner, roots.table, roots.low_bits, static_cast<T>(finish.sign), T(1), T(1),
-                          numbers);
+  for_each_item(call, {"fft_chirp", numbers.size()}, chirp<T>, input, layout.length, padded.length,
+                layout.inner, roots.table, roots.low_bits, static_cast<T>(finish.sign), T(1), T(1), numbers);
   transform_axis<T>(call, numbers, numbers, padded, {});
-  for_each_item<apply_filter<T>>(call, "fft_convolve", numbers.size(), layout.inner,
-                                 View<const Complex<T>>(filter), numbers);
+  for_each_item(call, {"fft_convolve", numbers.size()}, apply_filter<T>, layout.inner, filter, numbers);
   transform_axis<T>(call, numbers, numbers, padded, {.sign = -1});
-  for_each_item<chirp<T>>(call, "fft_chirp", output.size(), View<const Complex<T>>(numbers), padded.length,
-                          layout.length, layout.inner, roots.table, roots.low_bits, T(1),
-                          static_cast<T>(finish.scale), static_cast<T>(finish.scale * finish.sign), output);
+  for_each_item(call, {"fft_chirp", output.size()}, chirp<T>, numbers, padded.length, layout.length,
+                layout.inner, roots.table, roots.low_bits, T(1), static_cast<T>(finish.scale),
+                static_cast<T>(finish.scale * finish.sign), output);
 }
 
 }  // namespace

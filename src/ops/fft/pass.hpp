@@ -1,6 +1,6 @@
 #pragma once
 
-#include "anywarp/array.hpp"
+#include "ops/common/items.hpp"
 #include "ops/common/views.hpp"
 #include "ops/fft/butterfly.hpp"
 
@@ -96,35 +96,6 @@ void pass_on_device(const Call& call, const Pass<T>& pass);
 template <class T>
 void transform_axis(const Call& call, const View<const Complex<T>>& input, const View<Complex<T>>& output,
                     const Layout& layout, const Finish& finish);
-
-template <class T>
-View<T> scratch(const Call& call, std::size_t count) {
-  return Array<T>(call.stream, count);
-}
-
-/// A contiguous view or a number, as a kernel's argument.
-template <class T>
-Typed<T> for_kernel(const View<T>& view) {
-  return {view.raw()};
-}
-template <Number T>
-Passed<T> for_kernel(T number) {
-  return {number};
-}
-
-template <auto Work, class... Parameters>
-void item_kernel(Value<u32> count, Parameters... parameters) {
-  const Value<u32> item = global_id();
-  when(item < count, [&] { Work(item, parameters...); });
-}
-
-/// Launches `Work(item, arguments...)` for `count` items.
-template <auto Work, class... Arguments>
-void for_each_item(const Call& call, const char* name, std::size_t count, const Arguments&... arguments) {
-  launch(call, each_element(call, name, count),
-         item_kernel<Work, decltype(for_kernel(arguments).declare())...>,
-         Passed<u32>{static_cast<u32>(count)}, for_kernel(arguments)...);
-}
 
 /// The same memory as one axis of another type.
 template <class To, class From>

@@ -11,8 +11,8 @@ namespace {
 
 /// Between `half` numbers of the packed transform and `half + 1` of the true one, either way.
 template <class T, bool Unpacks>
-void untangle(const Value<u32>& i, const Value<u32>& half, In<Complex<T>> input, In<Complex<T>> roots,
-              const Value<u32>& low_bits, Out<Complex<T>> output) {
+void untangle(Value<u32> i, Value<u32> half, In<Complex<T>> input, In<Complex<T>> roots, Value<u32> low_bits,
+              Out<Complex<T>> output) {
   const Value<u32> k = i % (half + u32{Unpacks});
   const Value<u32> first = i / (half + u32{Unpacks}) * (half + u32{!Unpacks});
   const auto at = [&](const Value<u32>& place) {
@@ -29,8 +29,8 @@ void untangle(const Value<u32>& i, const Value<u32>& half, In<Complex<T>> input,
 
 /// Copies lines to another length. Past the old one's end it mirrors them, with the conjugate.
 template <class T>
-void resize(const Value<u32>& i, const Value<u32>& old_length, const Value<u32>& new_length,
-            const Value<u32>& inner, In<Complex<T>> input, Out<Complex<T>> output) {
+void resize(Value<u32> i, Value<u32> old_length, Value<u32> new_length, Value<u32> inner,
+            In<Complex<T>> input, Out<Complex<T>> output) {
   const Value<u32> k = i / inner % new_length;
   const auto number =
       input[(i / inner / new_length * old_length + select(k < old_length, k, new_length - k)) * inner +
@@ -39,7 +39,7 @@ void resize(const Value<u32>& i, const Value<u32>& old_length, const Value<u32>&
 }
 
 template <class T>
-void widen(const Value<u32>& i, In<T> input, Out<Complex<T>> output) {
+void widen(Value<u32> i, In<T> input, Out<Complex<T>> output) {
   output.store(i, {input[i], T(0)});
 }
 
@@ -57,15 +57,14 @@ void real_to_half(const Call& call, const View<const T>& input, const View<Compl
     transform_axis<T>(call, retyped<const Complex<T>>(input, dtype_of<T>), packed, {layout.outer, half, 1},
                       {1, scale});
     const Roots<T> roots(call, layout.length);
-    return for_each_item<untangle<T, true>>(call, "fft_unpack", output.size(), half,
-                                            View<const Complex<T>>(packed), roots.table, roots.low_bits,
-                                            output);
+    return for_each_item(call, {"fft_unpack", output.size()}, untangle<T, true>, half, packed, roots.table,
+                         roots.low_bits, output);
   }
   const View<Complex<T>> whole = scratch<Complex<T>>(call, layout.size());
-  for_each_item<widen<T>>(call, "fft_widen", whole.size(), input, whole);
+  for_each_item(call, {"fft_widen", whole.size()}, widen<T>, input, whole);
   transform_axis<T>(call, whole, whole, layout, {1, scale});
-  for_each_item<resize<T>>(call, "fft_resize", output.size(), layout.length, half + 1, layout.inner,
-                           View<const Complex<T>>(whole), output);
+  for_each_item(call, {"fft_resize", output.size()}, resize<T>, layout.length, half + 1, layout.inner, whole,
+                output);
 }
 
 template <class T>
@@ -78,13 +77,13 @@ void half_to_real(const Call& call, const View<const Complex<T>>& input, const V
   if (packs(layout)) {
     const View<Complex<T>> packed = retyped<Complex<T>>(output, dtype_of<T>);
     const Roots<T> roots(call, layout.length);
-    for_each_item<untangle<T, false>>(call, "fft_pack", packed.size(), half, input, roots.table,
-                                      roots.low_bits, packed);
+    for_each_item(call, {"fft_pack", packed.size()}, untangle<T, false>, half, input, roots.table,
+                  roots.low_bits, packed);
     return transform_axis<T>(call, packed, packed, {layout.outer, half, 1}, {-1, scale});
   }
   const View<Complex<T>> whole = scratch<Complex<T>>(call, layout.size());
-  for_each_item<resize<T>>(call, "fft_resize", whole.size(), half + 1, layout.length, layout.inner, input,
-                           whole);
+  for_each_item(call, {"fft_resize", whole.size()}, resize<T>, half + 1, layout.length, layout.inner, input,
+                whole);
   transform_axis<T>(call, whole, whole, layout, {-1, scale});
   run_copy(call, whole.field(&Complex<T>::real).raw(), output.raw());
 }
