@@ -36,10 +36,13 @@ struct Instruction {
   u32 line = 0;
   const char* file = nullptr;
   /// A constant's bits, a parameter's number, an axis, a word's place, a message, an unroll hint, a branch's
-  /// odds, a guard's kind, which of a select's values are temporaries, or what a memory access adds to its
-  /// index.
+  /// odds, a guard's or a fence's kind, which of a select's values are temporaries, or what a memory access
+  /// adds to its index.
   u64 immediate = 0;
 };
+
+/// The immediate of a fence that only gives an atomic its acquire or release order.
+inline constexpr u64 acquire_release_fence = 1;
 
 /// That a branch's condition holds.
 enum class Odds : u8 { unknown, likely, unlikely };

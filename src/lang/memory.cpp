@@ -61,6 +61,11 @@ std::size_t vector_length(Space space, DType type, std::size_t count) {
   return exists && count * size_of(type) >= 4 ? std::min(count, 16 / size_of(type)) : 1;
 }
 
+void order_accesses(Scope scope) {
+  const Op op = scope == Scope::block ? Op::block_fence : Op::device_fence;
+  Trace::of_kernel("fences").emit({.op = op, .immediate = ir::acquire_release_fence});
+}
+
 Node relaxed_atomic(Op op, const Place& place, const std::vector<Node>& operands) {
   Trace& trace = Trace::current();
   const bool arithmetic = op >= Op::atomic_add && op <= Op::atomic_max;
@@ -128,9 +133,9 @@ Node atomic(Op op, const Place& place, std::initializer_list<Node> operands, Ato
          place.where.line);
   }
   const bool both = options.order == MemoryOrder::acquire_release;
-  if (both || options.order == MemoryOrder::release) fence(options.scope);
+  if (both || options.order == MemoryOrder::release) order_accesses(options.scope);
   const Node before = relaxed_atomic(op, place, operands);
-  if (both || options.order == MemoryOrder::acquire) fence(options.scope);
+  if (both || options.order == MemoryOrder::acquire) order_accesses(options.scope);
   return before;
 }
 

@@ -46,7 +46,7 @@ struct Record {
 using HostRecord = Record<i8, i16, float>;
 
 TEST_P(VectorCode, StructsOfMixedFieldsMoveWhole) {
-  constexpr u32 count = 101;
+  static constexpr u32 count = 101;
   std::vector<HostRecord> records(count);
   for (HostRecord& record : records) {
     const std::vector<float> floats = random<float>(5);
@@ -63,7 +63,7 @@ TEST_P(VectorCode, StructsOfMixedFieldsMoveWhole) {
       {}, [](aw::In<HostRecord> in, aw::Out<HostRecord> in_order, aw::Out<HostRecord> scattered) {
         const auto i = aw::global_id();
         auto record = in[i * i % count];
-        std::get<2>(record) = aw::cast<i16>(std::get<0>(record) + std::get<1>(record));
+        record.c = aw::cast<i16>(record.a + record.b);
         in_order.store(i, record);
         scattered.store(i * 13 % count, in[i]);
       }};

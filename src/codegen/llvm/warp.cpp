@@ -185,7 +185,9 @@ void Warp::print_instruction(ir::Id id) {
       return define(id, {code_.resize(votes, Type::of(instruction.type).bits, false)});
     }
     case Op::block_barrier: return print_barrier();
-    case Op::device_fence: return code_.statement("fence seq_cst");
+    case Op::device_fence:
+      return code_.statement("fence {}",
+                             instruction.immediate == ir::acquire_release_fence ? "acq_rel" : "seq_cst");
     default: return;  // Leaves need no code, and one thread of the host runs a whole block in order.
   }
 }
