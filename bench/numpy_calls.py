@@ -53,16 +53,21 @@ def agree(ours: Any, expected: Any, rounds: bool) -> bool:
     return np.allclose(ours, expected, rtol=0, atol=tolerance * float(np.abs(expected).max()))
 
 
-def median_milliseconds(runs: list[Run], seconds: float) -> list[float]:
-    """The runs take turns, at least three times."""
+def median_milliseconds(runs: list[Run], seconds: float, in_bursts: bool) -> list[float]:
+    """The runs take turns, at least three. A burst is a turn of many calls, once all threads have gone to sleep."""
     times: list[list[float]] = [[] for _ in runs]
     end = time.perf_counter() + seconds
-    while len(times[0]) < 3 or time.perf_counter() < end:
-        for run, turns in zip(runs, times):
-            start = time.perf_counter()
-            run()
-            turns.append((time.perf_counter() - start) * 1e3)
-    return [statistics.median(turns) for turns in times]
+    turns = 0
+    while turns < 3 or time.perf_counter() < end:
+        turns += 1
+        for run, taken in zip(runs, times):
+            if in_bursts:
+                time.sleep(0.2)
+            for _ in range(20 if in_bursts else 1):
+                start = time.perf_counter()
+                run()
+                taken.append((time.perf_counter() - start) * 1e3)
+    return [statistics.median(taken) for taken in times]
 
 
 def resident_megabytes(field: str) -> float:
@@ -92,7 +97,7 @@ def measure(case: Case, device: aw.Device, options: argparse.Namespace) -> Row |
     if options.memory:
         ours, numpy = (peak_megabytes(run, device) for run in runs)
     else:
-        ours, numpy = median_milliseconds(runs, options.seconds)
+        ours, numpy = median_milliseconds(runs, options.seconds, case.peer_spins)
     return Row(case.name, describe(hosts), ours, numpy, ours / numpy if options.memory else numpy / ours)
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -96,6 +96,8 @@ class Case:
     """What the result is checked against, where the peer leaves ties open or rounds more."""
     rounds: bool = False
     """Whether floats may differ from NumPy's in their last bits."""
+    peer_spins: bool = False
+    """Whether NumPy calls its BLAS, whose threads hold the other cores for a while afterwards."""
 
 
 def one(dtypes: str | tuple[str, ...], shape: Callable[[Draw], Shape] | None = None) -> Operands:
@@ -245,7 +247,7 @@ CASES = [
     total("reduce/sum", one(FLOATS), np.sum),
     Case("reduce/sum of integers", one(INTEGERS + NARROW), np.sum),
     Case("reduce/max", one(NUMBERS), np.max),
-    total("reduce/dot", several(2, FLOATS), np.vdot),
+    replace(total("reduce/dot", several(2, FLOATS), np.vdot), peer_spins=True),
     Case("reduce/count_nonzero", lambda d: [d.flags()], np.count_nonzero),
     Case("reduce/any of rows", lambda d: [d.rng.random(d.matrix()) < 1e-4], lambda a: a.any(1)),
     total("reduce/sum of rows", one(FLOATS, Draw.matrix), lambda a: a.sum(1)),

@@ -1,6 +1,7 @@
 """Reductions and scans."""
 
 import builtins
+import math
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
@@ -19,6 +20,8 @@ from ._tracing import Operator, dtypes_of, element_of, monoid
 Axes: TypeAlias = int | Sequence[int] | None
 
 _WIDENED = {"b": INT64, "i": INT64, "u": np.dtype(np.uint64)}
+# Rows of this length are reduced by themselves first, since their totals take little memory.
+_LONG_ROW = 32
 _LOGICAL = (np.logical_and, np.logical_or, np.logical_xor)
 
 
@@ -49,6 +52,23 @@ def _kept(shape: Shape, axes: Sequence[int], keepdims: bool) -> Shape:
     return tuple(1 if axis in axes else extent for axis, extent in enumerate(shape) if keepdims or axis not in axes)
 
 
+def _reduce_axes(call: Call, parts: list[Array], axes: list[int], operator: _core.Monoid, totals: list[Array]) -> None:
+    if not axes:
+        parts, axes = [part[..., None] for part in parts], [parts[0].ndim]
+    shape = parts[0]._shape
+    before = [axis for axis in range(axes[-1]) if axis not in axes]
+    start = before[-1] + 1 if before else 0  # Of the last axes that are adjacent.
+    if axes[0] < start:
+        rounds = builtins.any(is_float(total.dtype) and total.dtype.itemsize < 4 for total in totals)
+        if axes[-1] == len(shape) - 1 and math.prod(shape[start:]) >= _LONG_ROW and not rounds:
+            rows = [call.empty(shape[:start], total.dtype) for total in totals]
+            _reduce_axes(call, parts, [axis for axis in axes if axis >= start], operator, rows)
+            return _reduce_axes(call, rows, [axis for axis in axes if axis < start], operator, totals)
+        # The axes gather at the last of them, so that whatever lies beyond it stays contiguous.
+        parts = [part.transpose([*before, *axes, *range(axes[-1] + 1, len(shape))]) for part in parts]
+    _core.reduce_axis(call.queue, columns_of(parts), columns_of(totals), operator, len(before), len(axes))
+
+
 def _reduce(
     call: Call, op: Operator, a: AnyArray, axis: Axes, dtype: Any, identity: Any, keepdims: bool
 ) -> list[Array]:
@@ -63,12 +83,7 @@ def _reduce(
     if not rest:
         _core.reduce(call.queue, columns_of(parts), None, operator, columns_of(totals))
     else:
-        # The axes gather at the last of them, so that whatever lies beyond it stays contiguous.
-        last = axes[-1] if axes else len(shape) - 1
-        before = [axis for axis in range(last + 1) if axis not in axes]
-        order = [*before, *axes, *range(last + 1, len(shape))]
-        lines = parts if len(axes) == 1 else [part.transpose(order) if axes else part[..., None] for part in parts]
-        _core.reduce_axis(call.queue, columns_of(lines), columns_of(totals), operator, len(before), len(axes) or 1)
+        _reduce_axes(call, parts, list(axes), operator, totals)
     return [total.reshape(_kept(shape, axes, True)) for total in totals] if keepdims else totals
 
 

@@ -34,6 +34,7 @@ struct Job {
   std::size_t count;
   /// The job whose task started this one.
   const Job* parent = running_job;
+  const int callers_core = current_core();
   std::atomic<std::size_t> next = 0;
   std::atomic_flag failed{};
   std::exception_ptr failure{};
@@ -136,6 +137,9 @@ class ThreadPool {
   [[noreturn]] void serve() {
     while (true) {
       Job& job = join_next();
+      // The system wakes a helper on the caller's own core if the others look busy, as they do while a BLAS
+      // spins.
+      leave_core(job.callers_core);
       job.work();
       const std::unique_lock lock = close(job);
       if (--job.helpers == 0) helper_left_.notify_all();

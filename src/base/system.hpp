@@ -25,6 +25,10 @@ std::uint64_t process_number();
 std::string processor_name();
 /// The cores that this process may run on.
 unsigned usable_cores();
+/// The one that this thread runs on, or -1.
+int current_core();
+/// Moves this thread to another core, if it is on that one and may run elsewhere.
+void leave_core(int core);
 std::size_t physical_memory();
 
 /// Page-aligned memory, in huge pages where it is large. Null if there is none.

@@ -7,8 +7,8 @@
 
 #include "base/integer.hpp"
 
-// What arithmetic means where C++ leaves it open or differs. Constant folding, the evaluator and the
-// native CPU paths all use these.
+// What arithmetic means where C++ leaves it open or differs. Constant folding and the evaluator use these,
+// and every back end agrees with them.
 
 namespace anywarp::ir::scalar {
 

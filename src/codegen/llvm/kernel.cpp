@@ -89,8 +89,9 @@ void Kernel::pause() {
 }
 
 void Kernel::spend(u64 instructions) {
-  const Operand left = code.binary("sub", code.get(budget_), std::min<i64>(instructions, poll_budget));
-  code.set(budget_, left);
+  const Operand before = code.get(budget_);
+  const Operand cost = constant(int32, std::min<u64>(instructions, poll_budget));
+  code.set(budget_, code.binary("sub", before, cost));
   const auto poll = [&] {
     code.set(budget_, constant(int32, poll_budget));
     const Operand answer =
@@ -98,7 +99,7 @@ void Kernel::spend(u64 instructions) {
     code.leave_unless(code.compare("ne", answer, constant(int32, 0)), return_);
     return std::vector<Operand>{};
   };
-  code.choose(code.compare("sgt", left, constant(int32, 0)), [] { return std::vector<Operand>{}; }, poll);
+  code.choose(code.compare("uge", before, cost), [] { return std::vector<Operand>{}; }, poll);
 }
 
 void Kernel::add_parameter(const Operand& parameter, const Operand& value, std::string_view attributes) {

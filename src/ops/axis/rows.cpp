@@ -109,11 +109,21 @@ void scan_rows_kernel(bool exclusive, const Piece& piece, const Elements& from, 
   });
 }
 
+/// A piece's sum of 8- or 16-bit integers fits 32 bits, of which a vector holds twice as many as of 64.
+bool sums_in_32_bits(const Columns& from, const detail::Monoid& monoid) {
+  static_assert(long_piece <= 1 << 15);
+  return monoid.builtin == Builtin::plus && from.size() == 1 && from[0].width <= 2 &&
+         !is_float(from[0].dtype) && size_of(monoid.types[0]) == 8 && !is_float(monoid.types[0]);
+}
+
 void reduce_pieces(const Call& call, const Pieces& pieces, const Columns& from, const detail::Function* map,
                    const detail::Monoid& monoid, const Columns& totals) {
   const bool is_any_or_all = monoid.builtin != Builtin::none && monoid.types == detail::Types{DType::boolean};
+  const bool is_narrow = map == nullptr && sums_in_32_bits(from, monoid);
   launch(call, pieces.each(call, "reduce_rows"), reduce_rows_kernel, Fixed<bool>{is_any_or_all}, pieces,
-         scalar_inputs(from), Mapping{map}, Folding{monoid}, scalar_outputs(totals));
+         scalar_inputs(from), Mapping{map},
+         Folding{is_narrow ? detail::make_monoid(Builtin::plus, {DType::i32}) : monoid},
+         scalar_outputs(totals));
 }
 
 }  // namespace

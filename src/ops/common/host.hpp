@@ -2,7 +2,6 @@
 
 #include <cstring>
 
-#include "ir/scalar.hpp"
 #include "ops/common/launch.hpp"
 
 // For the ops' native CPU code.

@@ -3,6 +3,7 @@
 #include "lang/log.hpp"
 #include "ops/common/arguments.hpp"
 #include "ops/common/elements.hpp"
+#include "ops/common/views.hpp"
 #include "ops/elementwise/transform.hpp"
 
 namespace anywarp {
@@ -50,6 +51,19 @@ void gather_along_kernel(const Elements& places, const Elements& source, const E
     const Pack place = places.load(global_id());
     output.store(global_id(), source.load(cast<u64>(place[0]) * axis_stride + place[1]));
   });
+}
+
+/// The same for a processor's cores, with one of `places` and a block of one warp for each row.
+void gather_rows_kernel(const Elements& places, const Elements& source, const Elements& output,
+                        const Value<u64>& length) {
+  const Pack place = places.load(block_id());
+  const Value<u64> first = cast<u64>(place[0]) * length + place[1];
+  const auto copy = [&](const Value<u64>& i) {
+    output.store(block_id() * length + i, source.load(first + i));
+  };
+  const Value<u64> in_vectors = length / block_size() * block_size();
+  for_range(0U, in_vectors, block_size(), [&](const Value<u64>& at) { copy(at + thread_id()); });
+  when(in_vectors + thread_id() < length, [&] { copy(in_vectors + thread_id()); });
 }
 
 void move_by_index(const Call& call, Direction direction, const Columns& indices, const Columns& indexed,
@@ -103,12 +117,24 @@ void detail::gather_along(Stream& stream, const Columns& source, const RawView& 
   require_inputs(call, "the source", source, whole, "its first part");
   require_outputs(call, "the output", output, shape, "the source and the indices");
   if (shape.size() == 0) return;
-  Columns places{indices.reshape({indices.size(), 1}).broadcast(shape)};
+  constexpr std::size_t shortest_row = 6;
+  constexpr std::size_t longest_row = 1 << 16;
+  const std::size_t rows = shape[0] * shape[1];
+  const bool by_rows = call.runs_on_cores() && shape[2] >= shortest_row && shape[2] <= longest_row &&
+                       rows <= call.capabilities().max_dispatch.x;
+  const Shape each = with_extent(shape, 2, by_rows ? 1 : shape[2]);
+  Columns places{indices.reshape({indices.size(), 1}).broadcast(each)};
   anywarp::indices(whole).append_columns(places);
-  places.back() = places.back().slice(1, 0, 1).broadcast(shape);
-  launch(call, each_element(call, "gather", shape.size()), gather_along_kernel, scalar_inputs(places),
-         scalar_inputs(as_bits(source)), scalar_outputs(as_bits(output)), Passed<u64>{shape.size()},
-         Passed<u64>{whole[2]});
+  places.back() = places.back().slice(1, 0, 1).slice(2, 0, each[2]).broadcast(each);
+  const Columns from = as_bits(source);
+  const Columns to = as_bits(output);
+  if (by_rows) {
+    launch(call, {"gather_rows", call.capabilities().warp_size, rows}, gather_rows_kernel,
+           scalar_inputs(places), scalar_inputs(from), scalar_outputs(to), Passed<u64>{shape[2]});
+  } else {
+    launch(call, each_element(call, "gather", shape.size()), gather_along_kernel, scalar_inputs(places),
+           scalar_inputs(from), scalar_outputs(to), Passed<u64>{shape.size()}, Passed<u64>{shape[2]});
+  }
 }
 
 void detail::scatter(Stream& stream, const Columns& input, const Columns& indices, const Columns& destination,
