@@ -11,7 +11,7 @@ void check_quotients(aw::Stream& stream, std::mt19937_64& bits) {
   using Limits = std::numeric_limits<T>;
   const auto of_any_size = [&] { return static_cast<T>(static_cast<T>(bits()) >> bits() % (8 * sizeof(T))); };
   std::vector<T> dividends{Limits::max(), Limits::min(), Limits::max(), Limits::min(), Limits::min()};
-  std::vector<T> divisors{1, 1, Limits::max(), Limits::min(), 3};
+  std::vector<T> divisors{1, 1, Limits::max(), std::is_signed_v<T> ? Limits::min() : T{2}, 3};
   while (dividends.size() < 30'000) {
     const T divisor = of_any_size();
     if (divisor == 0 || divisor == T(-1)) continue;

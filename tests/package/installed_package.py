@@ -14,7 +14,7 @@ assert (package / "_core.pyi").exists() and (package / "py.typed").exists()
 
 x = np.random.default_rng(1).random((50, 50))
 assert np.array_equal(aw.sort(x, device="cpu"), np.sort(x))
-assert "LLVM" in aw.Device("cpu").info.driver and np.allclose(aw.exp(x, device="cpu"), np.exp(x))
+assert "LLVM" in aw.Device("cpu").info.driver and np.allclose(aw.transform(np.exp, x, device="cpu"), np.exp(x))
 assert np.allclose(aw.matmul(x, x, device="cpu"), x @ x)
 assert np.array_equal(aw.cumsum(np.arange(100), device="sim"), np.cumsum(np.arange(100)))
 

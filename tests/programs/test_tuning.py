@@ -1,6 +1,7 @@
 """`anywarp tune`, and the file that it leaves for later runs."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -9,7 +10,8 @@ import pytest
 @pytest.fixture
 def run(anywarp, tmp_path):
     def with_folder(*arguments, **env):
-        return anywarp(*arguments, env={"ANYWARP_TUNING_DIR": str(tmp_path / "tuning"), **env})
+        # The evaluator takes the GPUs' transpose, whose block a dump shows.
+        return anywarp(*arguments, env={"ANYWARP_TUNING_DIR": str(tmp_path / "tuning"), "ANYWARP_CPU": "evaluator", **env})
 
     return with_folder
 
@@ -57,7 +59,7 @@ def test_later_runs_use_it_however_an_editor_saved_it(tuning_file, transpose):
 
 def test_format_1_opens(tuning_file, transpose, devices):
     (cpu,) = [device for device in devices if device["api"] == "cpu"]
-    identity = {"format": 1, "api": "cpu", "device": cpu["name"], "driver": cpu["driver"]}
+    identity = {"format": 1, "api": "cpu", "device": cpu["name"], "driver": "native paths and the evaluator"}
     tuning_file.write_text(json.dumps({**identity, "knobs": {"transpose.block": 160}}))
     assert transpose() == (160, "")
 
@@ -73,7 +75,7 @@ def test_a_knob_that_is_unknown_or_out_of_range_leaves_the_others(tuning_file, t
 def test_a_stale_or_damaged_file_is_ignored_with_one_warning(tuning_file, transpose):
     good = with_block(tuning_file)
     bad_files = {
-        'for driver "old"': with_block(tuning_file, driver="old"),
+        'for device "old"': with_block(tuning_file, device="old"),
         "for format 2": with_block(tuning_file, format=2),
         "from 32 to 1024": with_block(tuning_file, 7),
         "whole number": with_block(tuning_file, "96"),
@@ -87,6 +89,13 @@ def test_a_stale_or_damaged_file_is_ignored_with_one_warning(tuning_file, transp
         block, warnings = transpose()
         assert (block, warnings.count("\n")) == (256, 1)
         assert cause in warnings and str(tuning_file) in warnings
+
+
+def test_a_file_for_another_driver_is_stale(run, tuning_file, devices):
+    device = next((each for each in devices if each["api"] == "vulkan"), None) or pytest.skip("no Vulkan device")
+    path = tuning_file.with_name(f"vulkan-{re.sub('[^0-9A-Za-z]', '_', device['name'])}.json")
+    path.write_text(with_block(tuning_file, api="vulkan", device=device["name"], driver="old"))
+    assert 'for driver "old"' in run("devices", "--device", device["id"]).stderr
 
 
 def test_tuning_one_op_keeps_the_others(run, tuning_file):

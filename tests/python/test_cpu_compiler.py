@@ -48,7 +48,7 @@ def test_without_it_kernels_are_evaluated_and_the_device_says_why(tmp_path):
     maps = Path("/proc/self/maps").read_text().split()
     core = next(Path(word) for word in maps if "/libanywarp.so" in word)
     shutil.copy(core, tmp_path / core.name)
-    program = "print(aw.Device('cpu').info.driver, aw.exp(np.zeros(3)).sum(), has_compiler())"
+    program = "print(aw.Device('cpu').info.driver, np.exp(aw.asarray(np.zeros(3))).sum(), has_compiler())"
     printed = run(program, LD_PRELOAD=str(tmp_path / core.name)).stdout
     assert printed.startswith("the evaluator") and printed.endswith("is not installed 3.0 False\n")
     assert run(program, ANYWARP_CPU="evaluator").stdout.endswith("asks for it 3.0 False\n")
@@ -63,6 +63,6 @@ def test_cached_code_is_for_one_instruction_set(tmp_path):
         pytest.skip("the processor has one instruction set")
     entries = []
     for name in ("", "sse2", ""):
-        assert run("aw.exp(np.zeros(3))", ANYWARP_CPU=name, ANYWARP_CACHE_DIR=str(tmp_path)).returncode == 0
+        assert run("np.exp(aw.asarray(np.zeros(3)))", ANYWARP_CPU=name, ANYWARP_CACHE_DIR=str(tmp_path)).returncode == 0
         entries.append(len(list(tmp_path.iterdir())))
     assert entries == [1, 2, 2]

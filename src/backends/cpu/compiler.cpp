@@ -3,10 +3,13 @@
 #include <fmt/format.h>
 
 #include <atomic>
+#include <future>
 #include <shared_mutex>
+#include <thread>
 
 #include "base/fail.hpp"
 #include "base/fork.hpp"
+#include "base/parallel.hpp"
 #include "base/process.hpp"
 #include "base/system.hpp"
 #include "jit.hpp"
@@ -35,7 +38,7 @@ std::vector<InstructionSet> find_instruction_sets() {
                     .converts_wide_integers = true,
                     .permute = "x86.avx512.permvar.si.512"});
   }
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("f16c")) {
     sets.push_back({.name = "avx2",
                     .baseline = "x86-64-v3",
                     .vector_bytes = 32,
@@ -118,9 +121,16 @@ codegen::llvm_ir::Target target_for(const InstructionSet& instructions, unsigned
   });
 }
 
+// LLVM cannot be interrupted, so it works on a thread that an interrupted caller leaves behind.
 std::string compile(const driver::KernelSource& source) {
-  return with_compiler("compile " + source.entry,
-                       [&](const jit::Compiler& compiler) { return compiler.compile(source.text); });
+  std::packaged_task<std::string()> task([name = source.entry, text = source.text] {
+    return with_compiler("compile " + name,
+                         [&](const jit::Compiler& compiler) { return compiler.compile(text); });
+  });
+  std::future<std::string> object = task.get_future();
+  std::thread(std::move(task)).detach();
+  while (object.wait_for(std::chrono::milliseconds(50)) == std::future_status::timeout) interruption_point();
+  return object.get();
 }
 
 MachineCode::MachineCode(const std::string& object) {
