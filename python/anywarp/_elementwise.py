@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -107,9 +108,17 @@ class Elementwise:
             arrays = [array._copy_on(call.stream) if _clashes(array, outputs) else array for array in arrays]
         else:
             shape = common_shape(arrays)
-            outputs = [call.empty(shape, dtype) for dtype in dtypes_of(element)]
+            outputs = [_empty_in_order_of(call, arrays, shape, dtype) for dtype in dtypes_of(element)]
         _core.transform(call.queue, columns_of(arrays), columns_of(outputs), function)
         return list(outputs), element
+
+
+def _empty_in_order_of(call: Call, arrays: Sequence[Array], shape: Shape, dtype: DType) -> Array:
+    """As in NumPy, a result is column-major if the operands of its shape are, so that nothing is transposed."""
+    whole = [array.strides for array in arrays if array._shape == shape] if len(shape) > 1 else []
+    if whole and all(all(0 < abs(inner) < abs(outer) for inner, outer in pairwise(each)) for each in whole):
+        return call.empty(shape[::-1], dtype).T
+    return call.empty(shape, dtype)
 
 
 def may_overlap(first: Array, second: Array) -> bool:

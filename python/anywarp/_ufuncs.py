@@ -95,7 +95,7 @@ _REAL: dict[np.ufunc, Callable[..., Any]] = {
     np.positive: lambda x: x,
     np.conjugate: lambda x: x,
     np.absolute: lambda x: x if x.dtype == BOOL else _unary(Op.abs)(x),
-    np.sign: lambda x: where(x > 0, 1, where(x < 0, value_of(-1).astype(x.dtype), x)),
+    np.sign: lambda x: where(x > 0, 1, where(x < 0, value_of(-1).astype(x.dtype), where(x == 0, 0, x))),
     np.square: lambda x: x * x,
     np.reciprocal: lambda x: _binary(Op.divide)(value_of(1, x.dtype), x),
     np.minimum: _binary(Op.minimum),
@@ -113,8 +113,8 @@ _REAL: dict[np.ufunc, Callable[..., Any]] = {
     np.not_equal: _binary(Op.not_equal, BOOL),
     np.less: _binary(Op.less, BOOL),
     np.less_equal: _binary(Op.less_equal, BOOL),
-    np.greater: lambda x, y: y < x,
-    np.greater_equal: lambda x, y: y <= x,
+    np.greater: lambda x, y: np.less(y, x),
+    np.greater_equal: lambda x, y: np.less_equal(y, x),
     np.logical_and: lambda x, y: x.astype(BOOL) & y.astype(BOOL),
     np.logical_or: lambda x, y: x.astype(BOOL) | y.astype(BOOL),
     np.logical_xor: lambda x, y: x.astype(BOOL) ^ y.astype(BOOL),
@@ -270,7 +270,7 @@ def apply(ufunc: np.ufunc, operands: Sequence[Any]) -> Any:
 
 
 def where(condition: Any, x: Any, y: Any) -> Value:
-    """`x if condition else y`. Both are computed, so guard a load with `when`."""
+    """`x if condition else y`. Only the loads that the chosen one needs are made, but stores always run."""
     dtype, test = common_type(x, y), value_of(condition, BOOL)._node
     pairs = zip(value_of(x, dtype)._nodes, value_of(y, dtype)._nodes)
     return converted([_core.choose(test, yes, no) for yes, no in pairs], dtype, is_weak(x) and is_weak(y))

@@ -16,10 +16,11 @@ namespace anywarp::jit {
 namespace {
 
 /// The printer has vectorised the kernel already, so LLVM's own vectorisers and most of -O2 would only take
-/// time.
+/// time. GVN is left out too: it turns a load of part of a stored vector into casts that LLVM 19 miscompiles
+/// for AVX2.
 constexpr const char* passes =
     "function(sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,"
-    "loop-mssa(loop-rotate,licm),loop(indvars,loop-unroll-full),sroa,gvn,"
+    "loop-mssa(loop-rotate,licm),loop(indvars,loop-unroll-full),sroa,early-cse<memssa>,"
     "instcombine<no-verify-fixpoint>,adce,simplifycfg,sink)";
 
 template <auto Dispose, class T>

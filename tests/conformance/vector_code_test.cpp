@@ -60,7 +60,7 @@ TEST_P(VectorCode, StructsOfMixedFieldsMoveWhole) {
               floats[4]};
   }
   const aw::Kernel move{
-      {}, [](aw::In<HostRecord> in, aw::Out<HostRecord> in_order, aw::Out<HostRecord> scattered) {
+      {.block = 64}, [](aw::In<HostRecord> in, aw::Out<HostRecord> in_order, aw::Out<HostRecord> scattered) {
         const auto i = aw::global_id();
         auto record = in[i * i % count];
         record.c = aw::cast<i16>(record.a + record.b);
@@ -82,8 +82,8 @@ TEST_P(VectorCode, StructsOfMixedFieldsMoveWhole) {
 }
 
 TEST_P(VectorCode, AdditionsReachAnArrayThatIsOnlyAddedTo) {
-  const aw::Kernel deposit{{}, [](aw::Out<float> mass, aw::Out<i32> counts) {
-                             const auto cell = aw::global_id() % 7;
+  const aw::Kernel deposit{{.block = 64}, [](aw::In<u32> divisor, aw::Out<float> mass, aw::Out<i32> counts) {
+                             const auto cell = aw::global_id() % divisor[0];  // Which needs a bounds check.
                              atomic_add(mass[cell], 0.5F);
                              atomic_add(counts[cell], -1);
                            }};
@@ -91,7 +91,7 @@ TEST_P(VectorCode, AdditionsReachAnArrayThatIsOnlyAddedTo) {
   for (const int rounds : {1, 20'000}) {
     const auto mass = put<float>({1, 1, 1, 1, 1, 1, 1, -0.0F, 5});
     const auto counts = put(std::vector<i32>(9, 3));
-    deposit(stream, {.threads = 7 * rounds}, mass.slice(0, 8), counts.slice(1, 9));
+    deposit(stream, {.threads = 7 * rounds}, put<u32>({7}), mass.slice(0, 8), counts.slice(1, 9));
     std::vector<float> expected_mass(7, 1 + 0.5F * static_cast<float>(rounds));
     expected_mass.insert(expected_mass.end(), {-0.0F, 5});
     std::vector<i32> expected_counts(9, 3 - rounds);
@@ -99,6 +99,41 @@ TEST_P(VectorCode, AdditionsReachAnArrayThatIsOnlyAddedTo) {
     EXPECT_TRUE(same(get(mass), expected_mass));
     EXPECT_TRUE(same(get(counts), expected_counts));
   }
+}
+
+TEST_P(VectorCode, LanesThatShareACounterEachGetTheirOwnPlaces) {
+  const aw::Kernel append{{.block = 64}, [](aw::Out<u32> end, aw::Out<u32> queue) {
+                            const aw::Value<u32> length = aw::global_id() % 3;
+                            aw::when(length > 0, [&] {
+                              const auto first = atomic_add(end[0], length);
+                              aw::for_range(first, first + length, [&](auto i) { queue[i] += 1; });
+                            });
+                          }};
+  const auto end = put<u32>({0});
+  const auto queue = put(std::vector<u32>(3000));
+  append(stream, {.threads = 3000}, end, queue);
+  EXPECT_TRUE(same<u32>(get(end), {3000}));
+  EXPECT_TRUE(same(get(queue), std::vector<u32>(3000, 1)));
+}
+
+TEST_P(VectorCode, ALocalArrayIsIndexedBetweenBarriers) {
+  const aw::Kernel kernel{{.block = {32, 2}}, [](aw::Out<i32> out) {
+                            const aw::Local<i16> own{4};
+                            const aw::Shared<i16> exchange{64};
+                            const aw::Value<i16> id = aw::block_id() * 64 + aw::thread_rank();
+                            for (int i = 0; i < 4; ++i) own[i] = i;
+                            own[(aw::cast<i16>(aw::block_id()) + id) & 3] =
+                                own[(id | aw::cast<i16>(aw::thread_id(aw::Axis::y))) & 3];
+                            exchange[aw::thread_rank()] = own[1];
+                            aw::sync_block();
+                            out[id] = exchange[63 - aw::thread_rank()];
+                          }};
+  const aw::Array<i32> out(stream, 5 * 64);
+  kernel(stream, {.blocks = 5}, out);
+  std::vector<i32> expected(out.size());
+  for (int id = 0; id < 5 * 64; ++id)
+    expected[id ^ 63] = (id / 64 + id) % 4 == 1 ? (id | id / 32 % 2) % 4 : 1;
+  EXPECT_TRUE(same(get(out), expected));
 }
 
 }  // namespace

@@ -48,7 +48,7 @@ def test_without_it_kernels_are_evaluated_and_the_device_says_why(tmp_path):
     maps = Path("/proc/self/maps").read_text().split()
     core = next(Path(word) for word in maps if "/libanywarp.so" in word)
     shutil.copy(core, tmp_path / core.name)
-    program = "print(aw.Device('cpu').info.driver, np.exp(aw.asarray(np.zeros(3))).sum(), has_compiler())"
+    program = "print(aw.Device('cpu').info.driver, np.exp(aw.asarray(np.zeros(3))).sum().item(), has_compiler())"
     printed = run(program, LD_PRELOAD=str(tmp_path / core.name)).stdout
     assert printed.startswith("the evaluator") and printed.endswith("is not installed 3.0 False\n")
     assert run(program, ANYWARP_CPU="evaluator").stdout.endswith("asks for it 3.0 False\n")

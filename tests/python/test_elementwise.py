@@ -153,3 +153,15 @@ def test_what_cannot_be_traced_says_why(cpu, function, error, words):
     with pytest.raises(error, match=words):
         aw.transform(function, np.ones(3))
     assert_same(aw.transform(lambda x: -x, np.ones(3)), -np.ones(3))
+
+
+def test_the_sign_of_either_zero_is_plus_zero(device):
+    assert not np.signbit(np.asarray(np.sign(aw.asarray(np.float32([0.0, -0.0]))))).any()
+
+
+def test_column_major_operands_give_a_column_major_result(device):
+    x = np.arange(24.0).reshape(2, 3, 4)
+    a = aw.asarray(x)
+    for ours, expected in [(a.T + a.T, x.T + x.T), (a.T * a[:, 0, 0], x.T * x[:, 0, 0])]:
+        assert ours.strides == expected.strides
+        assert_same(ours, expected)

@@ -225,3 +225,16 @@ def test_mistakes_are_refused(cpu, function, words):
         aw.kernel(function)(x, threads=1)
     axpy(1, x, x, threads=3)
     assert x.tolist() == [2, 2, 2]
+
+
+@pytest.mark.parametrize("compare", [np.less, np.less_equal, np.greater, np.greater_equal])
+def test_a_var_compares_with_a_value_on_either_side(cpu, compare):
+    @aw.kernel
+    def both_ways(x, out):
+        i = lang.global_id()
+        two = lang.Var(2, x.dtype)
+        out[0, i], out[1, i], out[2, i] = compare(two, x[i]), compare(x[i], two), compare(two, 2)
+
+    x, out = np.arange(4), np.zeros((3, 4), bool)
+    both_ways(x, out, threads=4)
+    assert_same(out, np.array([compare(2, x), compare(x, 2), [compare(2, 2)] * 4]))

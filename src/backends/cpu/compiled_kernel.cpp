@@ -109,14 +109,12 @@ CompiledKernel::CompiledKernel(const driver::KernelSource& source, const std::st
     : code_(object), accumulators_(source) {
   const ir::Program& program = *source.program;
   const ir::Nesting nesting(program);
-  for (const ir::Instruction& instruction : program.code) {
-    for (const ir::Id operand : instruction.operands) {
-      if (operand == ir::none || !ir::is_atomic(program.code[operand].op)) continue;
-      const u32 storage = program.code[operand].storage;
-      const bool is_shared_by_blocks =
-          storage != ir::log_storage && program.storages[storage].space == ir::Space::global;
-      may_wait_ |= is_shared_by_blocks && nesting.loop_around(operand) != ir::none;
-    }
+  const std::vector<bool> is_read = codegen::llvm_ir::find_read_atomics(program);
+  for (ir::Id id = 0; id < program.code.size(); ++id) {
+    const u32 storage = program.code[id].storage;
+    const bool is_shared_by_blocks =
+        storage != ir::log_storage && program.storages[storage].space == ir::Space::global;
+    may_wait_ |= is_read[id] && is_shared_by_blocks && nesting.loop_around(id) != ir::none;
   }
   constexpr u64 instructions_in_batch = 1 << 22;
   longest_batch_ =

@@ -148,7 +148,9 @@ Access::Vectors Access::load_lane_by_lane() {
   const Operand spilled = code_.allocate(all.type.scalar_bytes() * lanes_);
   code_.statement("store volatile {}, {}, align 64", all, spilled);
   const auto load_lane = [&](Type type, unsigned lane) {
-    const Operand index = code_.load(all.type.scalar(), code_.offset(spilled, all.type.scalar(), lane));
+    const Type index_type = all.type.scalar();
+    const Operand index =
+        code_.emit(index_type, "load volatile {}, {}", index_type, code_.offset(spilled, index_type, lane));
     return code_.load(type, code_.offset(base_, unit_, index));
   };
   if (count_ == 1) {

@@ -46,6 +46,7 @@ class Access {
   using VisitLane = std::function<Operand(const Operand&, std::span<const Operand>)>;
   Operand for_each_lane(const Vectors& operands, const VisitLane& visit);
   Lanes atomic();
+  Operand add_as_one(const Operand& addends);
   Operand atomic_of_one(const Operand& address, std::span<const Operand> operands);
   Operand locked(const Operand& address, std::span<const Operand> operands);
 

@@ -2,6 +2,7 @@
 
 #include "codegen/llvm/access.hpp"
 #include "codegen/llvm/arithmetic.hpp"
+#include "codegen/llvm/cost.hpp"
 
 namespace anywarp::codegen::llvm_ir {
 namespace {
@@ -41,6 +42,22 @@ Operand updated(Function& code, ir::Instruction atomic, const Operand& before,
 
 }  // namespace
 
+std::vector<bool> find_read_atomics(const ir::Program& program) {
+  // A bounds check passes the result through a variable, which counts only if something reads it.
+  std::vector<bool> is_read(program.code.size());
+  for (const ir::Instruction& instruction : program.code) {
+    if (instruction.op == Op::read) is_read[instruction.operands[0]] = true;
+  }
+  std::vector<bool> atomics(program.code.size());
+  for (const ir::Instruction& instruction : program.code) {
+    if (instruction.op == Op::assign && !is_read[instruction.operands[0]]) continue;
+    for (const ir::Id operand : instruction.operands) {
+      if (operand != ir::none && ir::is_atomic(program.code[operand].op)) atomics[operand] = true;
+    }
+  }
+  return atomics;
+}
+
 std::vector<bool> find_accumulators(const ir::Program& program) {
   const auto is_fence = [](const ir::Instruction& each) { return each.op == Op::device_fence; };
   std::vector<bool> accumulates(program.storages.size());
@@ -48,14 +65,12 @@ std::vector<bool> find_accumulators(const ir::Program& program) {
     return accumulates;
   for (u32 i = ir::log_storage + 1; i < program.storages.size(); ++i)
     accumulates[i] = program.storages[i].space == ir::Space::global;
-  for (const ir::Instruction& instruction : program.code) {
-    const bool adds =
-        instruction.op == Op::atomic_add && instruction.source == program.storages[instruction.storage].type;
-    if (ir::is_access(instruction.op) && !adds) accumulates[instruction.storage] = false;
-    for (const ir::Id operand : instruction.operands) {
-      if (operand != ir::none && ir::is_atomic(program.code[operand].op))
-        accumulates[program.code[operand].storage] = false;
-    }
+  const std::vector<bool> is_read = find_read_atomics(program);
+  for (ir::Id id = 0; id < program.code.size(); ++id) {
+    const ir::Instruction& access = program.code[id];
+    const bool only_adds =
+        access.op == Op::atomic_add && access.source == program.storages[access.storage].type && !is_read[id];
+    if (ir::is_access(access.op) && !only_adds) accumulates[access.storage] = false;
   }
   return accumulates;
 }
@@ -106,9 +121,21 @@ Operand Access::atomic_of_one(const Operand& address, std::span<const Operand> o
 
 Operand Access::locked(const Operand& address, std::span<const Operand> operands) {
   const unsigned bytes = element_.scalar_bytes();
+  const auto load = [&] {
+    return code_.emit(element_, "load atomic {}, {} monotonic, align {}", element_, address, bytes);
+  };
+  const auto update = [&] {
+    return code_.emit(element_, "atomicrmw {} {}, {} monotonic", update_name(instruction_), address,
+                      operands[0]);
+  };
   switch (instruction_.op) {
-    case Op::atomic_load:
-      return code_.emit(element_, "load atomic {}, {} monotonic, align {}", element_, address, bytes);
+    case Op::atomic_load: return load();
+    case Op::atomic_min:
+    case Op::atomic_max: {  // Most change nothing, and then need no lock.
+      const Operand seen = load();
+      const Operand stays = code_.compare("eq", seen, updated(code_, instruction_, seen, operands));
+      return code_.choose(stays, [&] { return Vectors{seen}; }, [&] { return Vectors{update()}; }).front();
+    }
     case Op::atomic_store:
       code_.statement("store atomic {}, {} monotonic, align {}", operands[0], address, bytes);
       return {};
@@ -117,10 +144,21 @@ Operand Access::locked(const Operand& address, std::span<const Operand> operands
           code_.emit({}, "cmpxchg {}, {}, {} monotonic monotonic", address, operands[0], operands[1]);
       return code_.emit(element_, "extractvalue {{{}, i1}} {}, 0", element_, pair.text);
     }
-    default:
-      return code_.emit(element_, "atomicrmw {} {}, {} monotonic", update_name(instruction_), address,
-                        operands[0]);
+    default: return update();
   }
+}
+
+Operand Access::add_as_one(const Operand& addends) {
+  const Cell total = code_.cell(element_);
+  code_.set(total, constant(element_, 0));
+  const Operand earlier =
+      for_each_lane({addends}, [&](const Operand& /*address*/, std::span<const Operand> addend) {
+        Operand before = code_.get(total);
+        code_.set(total, code_.binary("add", before, addend[0]));
+        return before;
+      });
+  const Operand before_all = atomic_of_one(first_address(), std::array{code_.get(total)});
+  return code_.binary("add", code_.splat(before_all, lanes_), earlier);
 }
 
 Lanes Access::atomic() {
@@ -130,6 +168,7 @@ Lanes Access::atomic() {
     if (operand != ir::none) operands.push_back(is_scalar ? warp_.first(operand) : warp_.vector(operand));
   }
   if (is_scalar) return {atomic_of_one(first_address(), operands)};
+  if (adds_as_one(instruction_, index_spread_)) return {.all = add_as_one(operands[0])};
   return {.all = for_each_lane(operands, std::bind_front(&Access::atomic_of_one, this))};
 }
 

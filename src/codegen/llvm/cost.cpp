@@ -58,10 +58,14 @@ Cycles cycles_of(const ir::Program& program, const Uniformity& spreads, ir::Id i
   const Op op = instruction.op;
   if (ir::is_access(op)) {
     const Spread& index = spreads[instruction.operands[0]];
+    constexpr double lock = 20;
+    if (adds_as_one(instruction, index)) return {lock + 2.0 * lanes, lock};
     const bool is_local = program.storages[instruction.storage].space == ir::Space::local;
     const i64 most_stride = is_local ? 0 : 8;
-    const bool is_scattered = index.is_varying() || std::abs(index.stride) > most_stride || ir::is_atomic(op);
-    return {is_scattered ? 1.4 * lanes : 1, 0.4 * std::max<int>(instruction.words, 1)};
+    const double scalar = 0.4 * std::max<int>(instruction.words, 1);
+    // Lanes that each walk along a row of their own evict one another's cache lines.
+    if (!index.is_varying() && std::abs(index.stride) > most_stride) return {2.5 * lanes, scalar};
+    return {index.is_varying() || ir::is_atomic(op) ? 1.4 * lanes : 1, scalar};
   }
   if (op == Op::begin_if) {
     // A thread alone mispredicts some of the branches that a vector masks.

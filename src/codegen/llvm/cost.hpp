@@ -15,6 +15,11 @@ std::optional<u64> unpolled_cost(const ir::Program& program, const ir::Nesting& 
 /// The instructions of one round, without the inner loops that poll.
 u64 round_cost(const ir::Program& program, const ir::Nesting& nesting, ir::Id loop);
 
+/// Whether a warp's atomics are additions to one counter, which one locked instruction can make.
+inline bool adds_as_one(const ir::Instruction& atomic, const Spread& index) {
+  return atomic.op == ir::Op::atomic_add && !is_float(atomic.source) && index.is_uniform();
+}
+
 /// Whether one thread at a time would be faster than vectors of so many lanes. So it is where a kernel does
 /// little but gather, as a sparse product does.
 bool scalar_is_faster(const ir::Program& program, const ir::Nesting& nesting, unsigned lanes);

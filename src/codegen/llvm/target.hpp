@@ -37,6 +37,9 @@ struct Target {
 /// False where a kernel needs the instruction's portable definition.
 bool has(const InstructionSet& instructions, const ir::Instruction& instruction);
 
+/// For each instruction, whether it is an atomic whose result the kernel looks at.
+std::vector<bool> find_read_atomics(const ir::Program& program);
+
 /// For each storage, whether it is a buffer that the kernel only adds to, never asking what was there. A
 /// launch may then give each thread of the host a copy of its own.
 std::vector<bool> find_accumulators(const ir::Program& program);

@@ -136,9 +136,7 @@ bool folds_by_rows(const Call& call, const Lines& lines) {
 
 void reduce_rows(const Call& call, const Lines& rows, const Columns& from, const detail::Function* map,
                  const detail::Monoid& monoid, const Columns& totals) {
-  const bool is_exact = monoid.builtin != Builtin::none && monoid.builtin != Builtin::plus &&
-                        monoid.builtin != Builtin::multiplies;
-  const bool rounds = !is_exact && std::ranges::any_of(monoid.types, is_float);
+  const bool rounds = !takes_any_order(monoid) && std::ranges::any_of(monoid.types, is_float);
   const Pieces pieces{rows, rounds ? floats_in_a_lane * call.capabilities().warp_size : long_piece};
   if (pieces.per_row() == 1) return reduce_pieces(call, pieces, from, map, monoid, totals);
   const Columns partial = scratch_for(call, monoid, pieces.count());

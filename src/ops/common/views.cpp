@@ -20,6 +20,22 @@ RawView with_axis_last(const RawView& view, std::size_t axis) {
   return view.permute(axes);
 }
 
+std::vector<std::size_t> memory_order(const RawView& view) {
+  if (view.shape.rank() < 2 || view.is_contiguous()) return {};
+  std::vector<std::size_t> axes(view.shape.rank());
+  std::iota(axes.begin(), axes.end(), 0);
+  // An axis that repeats one element goes outermost.
+  const auto stride = [&](std::size_t axis) { return static_cast<u64>(std::abs(view.strides[axis])) - 1; };
+  std::ranges::stable_sort(axes, std::greater(), stride);
+  return std::ranges::is_sorted(axes) ? std::vector<std::size_t>{} : axes;
+}
+
+Columns permuted(std::span<const RawView> views, std::span<const std::size_t> axes) {
+  Columns columns;
+  for (const RawView& view : views) columns.push_back(view.permute(axes));
+  return columns;
+}
+
 RawView dense_view_at(const RawView& start, const Shape& shape, std::size_t width, DType type) {
   RawView view = detail::dense_view(start.buffer, shape, width, type);
   view.offset = start.offset;

@@ -6,6 +6,7 @@
 #include "ops/common/folding.hpp"
 #include "ops/common/thresholds.hpp"
 #include "ops/common/trial.hpp"
+#include "ops/common/views.hpp"
 
 namespace anywarp {
 namespace ops {
@@ -85,6 +86,8 @@ void run_transform(const Call& call, std::span<const RawView> from, std::span<co
                    const detail::Function* function) {
   const std::size_t count = to.front().size();
   if (count == 0) return;
+  if (const std::vector<std::size_t> axes = memory_order(to.front()); !axes.empty())
+    return run_transform(call, permuted(from, axes), permuted(to, axes), function);
   const Knobs& knobs = tuning.for_device(call.device());
   const bool vectors = knobs.vector_bytes != 0 && inputs(from).vectorise() && outputs(to).vectorise();
   const Operands source(from, false, vectors);

@@ -87,6 +87,9 @@ Lines require_lines(const Call& call, const Columns& input, const Columns& total
 
 void run_reduce(const Call& call, const Columns& elements, const detail::Function* map,
                 const detail::Monoid& monoid, const Columns& result) {
+  if (const std::vector<std::size_t> axes = memory_order(elements.front());
+      !axes.empty() && takes_any_order(monoid))
+    return run_reduce(call, permuted(elements, axes), map, monoid, result);
   if (const Lines whole{1, elements.front().size(), 1}; folds_by_rows(call, whole))
     return reduce_rows(call, whole, elements, map, monoid, result);
   const Knobs& knobs = tuning.for_device(call.device());
@@ -98,6 +101,12 @@ void run_reduce(const Call& call, const Columns& elements, const detail::Functio
   const Columns totals = scratch_for(call, monoid, runs.blocks);
   reduce_runs(call, elements, map, monoid, tiling, runs, totals);
   run_reduce(call, totals, nullptr, monoid, result);
+}
+
+bool takes_any_order(const detail::Monoid& monoid) {
+  const bool may_round = monoid.builtin == Builtin::plus || monoid.builtin == Builtin::multiplies;
+  return monoid.builtin != Builtin::none && !monoid.restarts &&
+         !(may_round && std::ranges::any_of(monoid.types, is_float));
 }
 
 Columns scratch_for(const Call& call, const detail::Monoid& monoid, std::size_t count) {
