@@ -47,10 +47,10 @@ class LinkedCode : public Code {
   LinkedCode& operator=(const LinkedCode&) = delete;
   ~LinkedCode() override { LLVMConsumeError(LLVMOrcDisposeLLJIT(linker_)); }
 
-  const void* find(const char* symbol) const override {
+  void* find(const char* symbol) const override {
     LLVMOrcExecutorAddress address = 0;
     check(LLVMOrcLLJITLookup(linker_, &address, symbol));
-    return std::bit_cast<const void*>(address);
+    return std::bit_cast<void*>(address);
   }
 
   void add(const std::string& object) {
@@ -113,9 +113,9 @@ class LlvmCompiler : public Compiler {
 
 }  // namespace
 
-const Compiler& anywarp_jit_compiler() {
+const Compiler* anywarp_jit_compiler() {
   static const LlvmCompiler compiler;
-  return compiler;
+  return &compiler;
 }
 
 }  // namespace anywarp::jit

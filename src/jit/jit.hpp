@@ -12,7 +12,7 @@ namespace anywarp::jit {
 class Code {
  public:
   virtual ~Code() = default;
-  virtual const void* find(const char* symbol) const = 0;
+  virtual void* find(const char* symbol) const = 0;
 };
 
 /// Any number of threads may use it at once.
@@ -29,6 +29,6 @@ class Compiler {
   virtual std::unique_ptr<Code> load(const std::string& object) const = 0;
 };
 
-extern "C" const Compiler& anywarp_jit_compiler();
+extern "C" const Compiler* anywarp_jit_compiler();
 
 }  // namespace anywarp::jit

@@ -106,7 +106,7 @@ class KernelWriter {
       case 2: return b <= a;
       case 3: return (a & 3U) == pick(4);
       case 4: return a < operand();
-      default: return (a * 2654435761U) >> 30 != 0U;
+      default: return a * 2654435761U >= 1U << 30;
     }
   }
 

@@ -16,7 +16,7 @@ void check_quotients(aw::Stream& stream, std::mt19937_64& bits) {
     const T divisor = of_any_size();
     if (divisor == 0 || divisor == T(-1)) continue;
     // A rounded estimate goes wrong next to a multiple, if anywhere.
-    const auto multiple = static_cast<u64>(of_any_size() / divisor * divisor);
+    const T multiple = of_any_size() / divisor * divisor;
     for (const u64 offset : {~u64{0}, u64{0}, u64{1}}) {
       dividends.push_back(static_cast<T>(multiple + offset));
       divisors.push_back(divisor);
@@ -114,6 +114,22 @@ TEST_P(VectorCode, LanesThatShareACounterEachGetTheirOwnPlaces) {
   append(stream, {.threads = 3000}, end, queue);
   EXPECT_TRUE(same<u32>(get(end), {3000}));
   EXPECT_TRUE(same(get(queue), std::vector<u32>(3000, 1)));
+}
+
+TEST_P(VectorCode, ACounterThatSomeLanesSkipDiffersBetweenThem) {
+  const aw::Kernel kernel{{.block = 64}, [](aw::Out<u32> out) {
+                            aw::Var<u32> rounds = 0;
+                            aw::for_range(0U, 4U, [&](auto i) {
+                              aw::when(i < aw::thread_id() % 4, aw::continue_loop);
+                              rounds += 1;
+                            });
+                            out[aw::thread_id()] = rounds;
+                          }};
+  const aw::Array<u32> out(stream, 64);
+  kernel(stream, {.blocks = 1}, out);
+  std::vector<u32> expected(64);
+  for (u32 i = 0; i < 64; ++i) expected[i] = 4 - i % 4;
+  EXPECT_TRUE(same(get(out), expected));
 }
 
 TEST_P(VectorCode, ALocalArrayIsIndexedBetweenBarriers) {

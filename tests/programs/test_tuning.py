@@ -11,7 +11,8 @@ import pytest
 def run(anywarp, tmp_path):
     def with_folder(*arguments, **env):
         # The evaluator takes the GPUs' transpose, whose block a dump shows.
-        return anywarp(*arguments, env={"ANYWARP_TUNING_DIR": str(tmp_path / "tuning"), "ANYWARP_CPU": "evaluator", **env})
+        settings = {"ANYWARP_TUNING_DIR": str(tmp_path / "tuning"), "ANYWARP_CPU": "evaluator"}
+        return anywarp(*arguments, env={**settings, **env})
 
     return with_folder
 

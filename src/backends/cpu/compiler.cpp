@@ -83,7 +83,7 @@ auto with_compiler(std::string_view task, Use use) {
         throw std::runtime_error(fmt::format("cannot load {}: install anywarp again", known.file.string()));
       decltype(&jit::anywarp_jit_compiler) get = nullptr;
       library->load(get, "anywarp_jit_compiler");
-      known.compiler = &get();
+      known.compiler = get();
     }
     return use(*known.compiler);
   } catch (const std::runtime_error& error) {
@@ -136,7 +136,7 @@ std::string compile(const driver::KernelSource& source) {
 MachineCode::MachineCode(const std::string& object) {
   with_compiler("load a kernel", [&](const jit::Compiler& compiler) {
     std::unique_ptr<jit::Code> code = compiler.load(object);
-    entry = std::bit_cast<codegen::llvm_ir::Entry>(code->find(codegen::llvm_ir::entry_symbol));
+    entry = reinterpret_cast<codegen::llvm_ir::Entry>(code->find(codegen::llvm_ir::entry_symbol));
     scratch_bytes = *static_cast<const u64*>(code->find(codegen::llvm_ir::scratch_symbol));
     owner = std::shared_ptr<const jit::Code>(code.release(), [](const jit::Code* unused) {
       const std::shared_lock lock(installation().in_use);

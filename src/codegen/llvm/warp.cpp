@@ -6,7 +6,6 @@
 namespace anywarp::codegen::llvm_ir {
 
 using ir::Op;
-using Kind = Spread::Kind;
 
 Warp::Warp(Kernel& kernel, const Uniformity& spreads, Label restart)
     : kernel_(kernel),
@@ -33,7 +32,7 @@ void Warp::print() {
   Operand running = constant(mask_.type, 1);
   if (!is_full_) {
     const Operand first = kernel_.leaf({.op = Op::thread_index, .type = DType::u32});
-    const Operand threads = vector({first}, {Kind::linear, 1});
+    const Operand threads = vector({first}, {Spread::Kind::linear, 1});
     running = code_.compare("ult", threads, constant(threads.type, kernel_.threads));
   }
   set_mask(running);
@@ -60,11 +59,11 @@ Operand Warp::vector(const Lanes& value, const Spread& spread) {
 
 void Warp::declare(ir::Id id) {
   const Type type = Type::of(program_.code[id].type);
-  const Kind kind = spreads_[id].kind;
+  const Spread::Kind kind = spreads_[id].kind;
   Parts<Cell>& cells = cells_[id];
-  if (kind != Kind::varying) cells.first = kernel_.cell(type, outlasts_barrier_[id]);
-  if (kind == Kind::likely) cells.is_linear = kernel_.cell(bit, outlasts_barrier_[id]);
-  if (kind != Kind::linear) cells.all = kernel_.cell(type.times(lanes_), outlasts_barrier_[id]);
+  if (kind != Spread::Kind::varying) cells.first = kernel_.cell(type, outlasts_barrier_[id]);
+  if (kind == Spread::Kind::likely) cells.is_linear = kernel_.cell(bit, outlasts_barrier_[id]);
+  if (kind != Spread::Kind::linear) cells.all = kernel_.cell(type.times(lanes_), outlasts_barrier_[id]);
 }
 
 void Warp::assign(ir::Id variable, const Lanes& value, const Spread& spread, bool masked) {
@@ -123,7 +122,7 @@ Operand Warp::passes_test(ir::Id id, const Operand& result) {
 
 Lanes Warp::compute(ir::Id id) {
   const ir::Instruction& instruction = program_.code[id];
-  const Kind kind = spreads_[id].kind;
+  const Spread::Kind kind = spreads_[id].kind;
   const ArithmeticOptions options{program_.fuse_multiply_add,
                                   kernel_.target.instructions.converts_wide_integers};
   std::vector<Operand> firsts;
@@ -133,11 +132,11 @@ Lanes Warp::compute(ir::Id id) {
     if (operand == ir::none) break;
     const Lanes given = value(operand);
     firsts.push_back(given.first);
-    if (kind != Kind::linear) vectors.push_back(vector(given, spreads_[operand]));
-    if (kind != Kind::varying) result.is_linear = code_.both(result.is_linear, given.is_linear);
+    if (kind != Spread::Kind::linear) vectors.push_back(vector(given, spreads_[operand]));
+    if (kind != Spread::Kind::varying) result.is_linear = code_.both(result.is_linear, given.is_linear);
   }
-  if (kind != Kind::linear) result.all = print_arithmetic(code_, instruction, vectors, options);
-  if (kind == Kind::varying) return result;
+  if (kind != Spread::Kind::linear) result.all = print_arithmetic(code_, instruction, vectors, options);
+  if (kind == Spread::Kind::varying) return result;
   result.first = print_arithmetic(code_, instruction, firsts, options);
   result.is_linear = code_.both(result.is_linear, passes_test(id, result.first));
   if (spreads_.is_speculated(id))

@@ -8,8 +8,12 @@ constexpr i32 tile_side = 16;
 constexpr u32 tile_items = tile_side * tile_side / 2;
 
 /// A method that is compiled in. Its floats are hashed by their bits.
-struct FixedMethod : Fixed<Method> {
+struct FixedMethod {
+  Method value;
+
   void key(Hash& hash) const { hash.add(std::bit_cast<std::array<u32, sizeof(Method) / 4>>(value)); }
+  Method declare() const { return value; }
+  void bind(Bindings& /*bindings*/) const {}
 };
 
 /// Calls `Work`, a member of `Pixel`, on the pixels of one colour in the tiles from `first_tile` on.
@@ -46,7 +50,7 @@ void visit_pixels(const Call& call, const char* name, const Level& level, const 
     for (i32 first = 0; first < tiles; first += band) {
       const u32 count = tile_items * std::min(band, tiles - first);
       launch(call, each_element(call, name, count, tile_items), checkerboard_kernel<Work, Numbers...>,
-             for_kernel(count), FixedMethod{{method}}, for_kernel(level.reference), for_kernel(level.colours),
+             for_kernel(count), FixedMethod{method}, for_kernel(level.reference), for_kernel(level.colours),
              for_kernel(level.sources), for_kernel(level.quads), for_kernel(level.nearnesses),
              for_kernel(states), for_kernel(first), for_kernel(colour), for_kernel(numbers)...);
       call.state.timeline()->flush();  // Some watchdogs time a whole submission.
