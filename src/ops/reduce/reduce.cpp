@@ -169,8 +169,15 @@ void detail::find_extremes(Stream& stream, const RawView& input, const RawView& 
   if (lines.length == 0)
     reject("{}: expected at least one element along axis {}, but the input has none", call.op, options.axis);
   indices(input.shape).append_columns(pairs);
-  ops::reduce_lines(call, lines, pairs, make_monoid(which, {input.dtype, DType::i64}),
-                    {call.scratch(input.dtype, positions.shape), positions});
+  // The kernels for a processor's cores never read a total back, so the extremes go to a view with no memory.
+  Columns totals;
+  if (call.runs_on_cores()) {
+    indices(positions.shape).append_columns(totals);
+  } else {
+    totals.push_back(call.scratch(input.dtype, positions.shape));
+  }
+  totals.push_back(positions);
+  ops::reduce_lines(call, lines, pairs, make_monoid(which, {input.dtype, DType::i64}), totals);
   const View<i64> found(positions);
   anywarp::transform(stream, found, found,
                      [&](auto flat) { return flat / arg(lines.inner) % arg(lines.length); });
