@@ -8,6 +8,8 @@
 
 #include "peers/peers.hpp"
 
+#include "host_seconds.hpp"
+
 namespace bench {
 
 namespace aw = anywarp;
@@ -97,12 +99,5 @@ void report_host_side(const aw::Device& device);
 void report_simulator(const aw::Device& device);
 /// Prints the error of a long sum of FP8 products. Only the Hopper kernel can leave promotion out.
 void report_promotion(const aw::Device& device);
-
-template <class Work>
-double host_seconds(Work&& work) {
-  const auto start = std::chrono::steady_clock::now();
-  work();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-}
 
 }  // namespace bench

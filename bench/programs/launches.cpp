@@ -11,7 +11,7 @@ double seconds_of_tiny_launch(aw::Stream& stream) {
   const aw::Kernel advance{{}, [](aw::Out<int> x, aw::Value<int> step) { x[aw::global_id()] += step; }};
   std::vector<double> bursts(101);
   for (double& each : bursts) {
-    each = seconds_of([&] {
+    each = bench::host_seconds([&] {
       for (int i = 0; i < burst; ++i) advance(stream, {.threads = counters.size()}, counters, 1);
       stream.sync();
     });
@@ -33,7 +33,7 @@ std::vector<double> seconds_of_first_launches(aw::Stream& stream, int count) {
                                   for (int k = 0; k < degree; ++k) sum = sum * x[i] + 1;
                                   y[i] = sum;
                                 }};
-    seconds.push_back(seconds_of([&] {
+    seconds.push_back(bench::host_seconds([&] {
       polynomial(stream, {.threads = input.size()}, input, output);
       stream.sync();
     }));

@@ -37,8 +37,8 @@ bool compare(const char* name, Program& program, aw::Stream& stream, int runs) {
   std::vector<double> our_seconds;
   std::vector<double> plain_seconds;
   for (int run = 0; run < runs; ++run) {
-    our_seconds.push_back(seconds_of(ours));
-    plain_seconds.push_back(seconds_of([&] { program.run_plain(); }));
+    our_seconds.push_back(bench::host_seconds(ours));
+    plain_seconds.push_back(bench::host_seconds([&] { program.run_plain(); }));
   }
   fmt::print("{:20} {:9.2f} ms, plain loop {:7.2f} ms, ratio {:6.2f}\n", name, 1e3 * median(our_seconds),
              1e3 * median(plain_seconds), median(our_seconds) / median(plain_seconds));

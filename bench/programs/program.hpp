@@ -1,12 +1,13 @@
 #pragma once
 
 #include <anywarp/anywarp.hpp>
-#include <chrono>
 #include <cmath>
 #include <functional>
 #include <memory>
 
 // Whole programs as a user would write them, each beside a plain loop of the same algorithm on one thread.
+
+#include "../host_seconds.hpp"
 
 namespace programs {
 
@@ -42,13 +43,6 @@ double share_that_differ(const std::vector<T>& a, const std::vector<T>& b, Test 
   std::size_t count = 0;
   for (std::size_t i = 0; i < a.size(); ++i) count += differ(a[i], b[i]) ? 1 : 0;
   return static_cast<double>(count) / static_cast<double>(a.size());
-}
-
-template <class Work>
-double seconds_of(Work&& work) {
-  const auto start = std::chrono::steady_clock::now();
-  work();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
 }  // namespace programs

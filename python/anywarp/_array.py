@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.lib.stride_tricks import as_strided
 
 import anywarp
@@ -193,10 +192,6 @@ class Array(Operators):
     @property
     def mT(self) -> Array:
         return self._laid_as(self._layout().mT)
-
-    def _to_end(self, axes: int | Sequence[int]) -> Array:
-        moved = normalize_axis_tuple(axes, self.ndim)
-        return self.transpose([*(axis for axis in range(self.ndim) if axis not in moved), *moved])
 
     def __getitem__(self, key: Any) -> Array:
         """A view by integers, slices, None and `...`; or a copy by one array of booleans or integers.

@@ -51,7 +51,8 @@ def test_dump_writes_the_source_with_its_lines(start, tmp_path):
     finish(start("off", ANYWARP_DUMP=str(tmp_path)))
     (source,) = tmp_path.iterdir()
     assert source.name.startswith("aw_transform-")
-    assert " transform.cpp:" in source.read_text()
+    comment = ";" if source.suffix == ".ll" else "//"
+    assert f"{comment} transform.cpp:" in source.read_text()
 
 
 def test_a_program_may_end_with_work_queued_on_a_static_stream(programs, devices):
