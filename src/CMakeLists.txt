@@ -8,6 +8,7 @@ anywarp_layer(backends USES driver codegen sim)
 anywarp_layer(runtime USES driver lang)
 anywarp_layer(collectives USES lang)
 anywarp_layer(ops USES runtime collectives)
+anywarp_layer(tensor USES ops)
 anywarp_layer(measure USES runtime)
 anywarp_layer(inspect USES backends)
 anywarp_layer(io)
@@ -49,6 +50,8 @@ endforeach()
 target_precompile_headers(anywarp_ops PRIVATE
   <cmath> <numeric> <ops/common/arguments.hpp> <ops/common/elements.hpp> <runtime/tuning.hpp>)
 
+target_precompile_headers(anywarp_tensor PRIVATE <cmath> <numeric> <fmt/format.h> <ops/common/launch.hpp>)
+
 # Each of these has private names that a neighbour has too.
 set_source_files_properties(measure/probe/shared_memory.cpp measure/profile/trace.cpp
   ops/elementwise/transpose.cpp ops/gemm/fragment_arithmetic.cpp ops/gemm/quantise.cpp ops/sort/buckets.cpp
@@ -60,7 +63,7 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
 endif()
 
 anywarp_library(anywarp-sim sim base sim)
-anywarp_library(anywarp anywarp base ir lang codegen driver backends runtime collectives ops measure inspect)
+anywarp_library(anywarp anywarp base ir lang codegen driver backends runtime collectives ops tensor measure inspect)
 target_link_libraries(anywarp PUBLIC anywarp-sim)
 anywarp_library(anywarp-io io io)
 target_link_libraries(anywarp-io PUBLIC anywarp)

@@ -38,6 +38,8 @@ class Buffer : public std::enable_shared_from_this<Buffer> {
   const Kind kind;
   const std::size_t bytes;
   const bool guarded;
+  /// What the tensor layer knows of it, so that two tensors over one buffer see each other's writes.
+  std::weak_ptr<void> tensor_storage;
 
  private:
   std::size_t start_;

@@ -52,9 +52,11 @@ void StreamState::refuse_in_graph(std::string_view action) const {
 
 Recording StreamState::record_graph(const std::function<void()>& work) {
   refuse_in_graph("record another");
+  launch_deferred();
   recording_.emplace();
   try {
     work();
+    launch_deferred();
   } catch (...) {
     recording_.reset();
     throw;

@@ -24,15 +24,13 @@ u64 inner_span(const RawView& view, u64 threshold, u64& period) {
   return span;
 }
 
-}  // namespace
-
-bool may_overlap(const RawView& a, const RawView& b) {
-  if (!a.buffer || !b.buffer || a.size() == 0 || b.size() == 0) return false;
-  if (a.buffer->address_space() != b.buffer->address_space()) return false;
+/// The views' offsets count from these addresses.
+bool may_overlap_at(const RawView& a, u64 a_address, const RawView& b, u64 b_address) {
+  if (a.size() == 0 || b.size() == 0) return false;
   const Extent in_a = extent_of(a);
   const Extent in_b = extent_of(b);
-  const u64 a_begin = a.buffer->address() + in_a.begin;
-  const u64 b_begin = b.buffer->address() + in_b.begin;
+  const u64 a_begin = a_address + in_a.begin;
+  const u64 b_begin = b_address + in_b.begin;
   if (a_begin + (in_a.end - in_a.begin) <= b_begin || b_begin + (in_b.end - in_b.begin) <= a_begin)
     return false;
 
@@ -50,6 +48,15 @@ bool may_overlap(const RawView& a, const RawView& b) {
   }
   return true;
 }
+
+}  // namespace
+
+bool may_overlap(const RawView& a, const RawView& b) {
+  return a.buffer && b.buffer && a.buffer->address_space() == b.buffer->address_space() &&
+         may_overlap_at(a, a.buffer->address(), b, b.buffer->address());
+}
+
+bool may_overlap_in_one_buffer(const RawView& a, const RawView& b) { return may_overlap_at(a, 0, b, 0); }
 
 bool may_overlap_itself(const RawView& view) {
   if (view.is_contiguous()) return false;

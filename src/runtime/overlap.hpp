@@ -8,6 +8,9 @@ namespace anywarp::runtime {
 /// or two blocks of a matrix, and says yes where it cannot tell.
 bool may_overlap(const RawView& a, const RawView& b);
 
+/// The same for views of one buffer, which they need not have yet.
+bool may_overlap_in_one_buffer(const RawView& a, const RawView& b);
+
 /// Whether two elements of one view may be the same memory.
 bool may_overlap_itself(const RawView& view);
 

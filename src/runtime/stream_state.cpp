@@ -205,6 +205,7 @@ void StreamState::fill(driver::Location destination, std::size_t bytes, u32 word
 
 void StreamState::sync() {
   refuse_in_graph("wait");
+  launch_deferred();
   mirror_log_for_report();
   timeline_->wait();
   report();
@@ -212,6 +213,7 @@ void StreamState::sync() {
 
 std::shared_ptr<EventState> StreamState::record() {
   refuse_in_graph("record an event");
+  launch_deferred();
   auto marker = timeline_->submit([](driver::Queue& queue) { return queue.record(true); });
   auto event = make_fork_safe<EventState>(device, timeline_, std::move(marker), mirror_log());
   state_.flusher.end_call(timeline_);
@@ -220,6 +222,7 @@ std::shared_ptr<EventState> StreamState::record() {
 
 void StreamState::wait_for(const EventState& event) {
   refuse_in_graph("wait for an event");
+  launch_deferred();
   interrupted_ = true;
   const auto& marker = event.flushed();
   read_awaited_logs();
@@ -235,10 +238,12 @@ void StreamState::wait_for(const EventState& event) {
 
 void* StreamState::native_queue() {
   refuse_in_graph("hand out its queue");
+  launch_deferred();
   return timeline_->submit([](driver::Queue& queue) { return queue.native(); });
 }
 
 void StreamState::begin_call(std::string_view op) {
+  launch_deferred();
   if (Collectors collectors = call_depth_ == 0 && !recording_ ? current_collectors() : nullptr) {
     if (!clock_) clock_ = OpClock::make(state_, timeline_);
     clock_->begin_op(op, std::move(collectors));

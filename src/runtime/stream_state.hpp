@@ -6,6 +6,7 @@
 #include "base/hash.hpp"
 #include "runtime/buffer.hpp"
 #include "runtime/compiled_kernel.hpp"
+#include "runtime/deferred.hpp"
 #include "runtime/event_state.hpp"
 #include "runtime/op_clock.hpp"
 #include "runtime/recording.hpp"
@@ -33,7 +34,7 @@ struct LaunchArgument {
   driver::Argument for_slot(const ir::Slot& slot) const;
 };
 
-class StreamState {
+class StreamState : public std::enable_shared_from_this<StreamState> {
  public:
   StreamState(Device owner, std::unique_ptr<driver::Queue> queue);
   StreamState(const StreamState&) = delete;
@@ -77,6 +78,7 @@ class StreamState {
 
   Recording record_graph(const std::function<void()>& work);
   bool is_recording() const { return recording_.has_value(); }
+  void refuse_in_graph(std::string_view action) const;
   /// `captured` is the driver's form of the recording, if it has one.
   void replay(Stream& stream, const Recording& recording, const driver::Graph* captured);
   const std::shared_ptr<Timeline>& timeline() const { return timeline_; }
@@ -90,7 +92,13 @@ class StreamState {
     return recording_ ? &recording_->work : profiled_ ? &work_ : nullptr;
   }
 
+  void launch_deferred() const {
+    if (Deferred* work = deferred.load(std::memory_order_acquire)) work->launch();
+  }
+
   const Device device;
+  /// Set while there is any for this stream. It lives as long as the device.
+  std::atomic<Deferred*> deferred = nullptr;
   /// If set, it takes in each launch, so that the tuner can tell whether a knob changed the work.
   Hash* launch_digest = nullptr;
 
@@ -131,7 +139,6 @@ class StreamState {
   void keep_while_queued(const std::shared_ptr<const CompiledKernel>& kernel);
   /// Does nothing unless the buffer is mapped.
   void update(const Buffer& buffer, Extent extent, driver::Toward side);
-  void refuse_in_graph(std::string_view action) const;
   std::shared_ptr<Buffer> reuse_in_graph(std::size_t bytes) const;
   void record_host_work(const Recording::HostWork& work);
   /// At once, even while it records.

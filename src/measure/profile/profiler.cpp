@@ -8,6 +8,7 @@
 #include "base/process.hpp"
 #include "base/system.hpp"
 #include "measure/profile/verdict.hpp"
+#include "runtime/deferred.hpp"
 #include "runtime/op_clock.hpp"
 
 namespace anywarp {
@@ -113,7 +114,10 @@ Profile measure::make_profile(std::vector<ProfiledOp> ops) {
   return profile;
 }
 
-Profiler::Profiler() : collector_(std::make_shared<OpsInMemory>()) { runtime::start_collecting(collector_); }
+Profiler::Profiler() : collector_(std::make_shared<OpsInMemory>()) {
+  runtime::launch_all_deferred();
+  runtime::start_collecting(collector_);
+}
 
 Profiler::~Profiler() {
   runtime::stop_collecting(collector_);
@@ -121,6 +125,7 @@ Profiler::~Profiler() {
 }
 
 Profile Profiler::report() const {
+  runtime::launch_all_deferred();
   runtime::collect_all();
   return measure::make_profile(static_cast<OpsInMemory&>(*collector_).so_far());
 }

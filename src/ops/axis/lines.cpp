@@ -110,9 +110,10 @@ Launch each_stretch(const Call& call, const char* name, const Stretches& stretch
 }
 
 void reduce_stretches(const Call& call, const Stretches& stretches, const Columns& from,
-                      const detail::Monoid& monoid, const Columns& totals) {
-  launch(call, each_stretch(call, "reduce_lines", stretches), reduce_kernel, stretches, scalar_inputs(from),
-         Folding{monoid}, scalar_outputs(totals));
+                      const detail::Monoid& monoid, const Columns& totals,
+                      const detail::Function* map = nullptr) {
+  launch(call, each_stretch(call, "reduce_lines", stretches), reduce_kernel, stretches,
+         MappedOperands{scalar_inputs(from), map}, Folding{monoid}, scalar_outputs(totals));
 }
 
 }  // namespace
@@ -140,22 +141,22 @@ void reduce_lines(const Call& call, const Lines& lines, const Columns& from, con
 }
 
 void scan_lines(const Call& call, ScanKind kind, const Lines& lines, const Columns& from, const Columns& to,
-                const detail::Monoid& monoid) {
+                const detail::Monoid& monoid, const detail::Function* map) {
   if (lines.count() * lines.length == 0) return;
-  if (lines.count() == 1) return run_scan(call, kind, from, to, monoid);
-  if (folds_by_rows(call, lines)) return scan_rows(call, kind, lines, from, to, monoid);
+  if (lines.count() == 1) return run_scan(call, kind, from, to, monoid, map);
+  if (folds_by_rows(call, lines)) return scan_rows(call, kind, lines, from, to, monoid, map);
   if (lines.inner == 1 && !call.runs_on_cores())
-    return scan_segments(call, kind, Segments::rows(lines.outer, lines.length), from, to, monoid);
+    return scan_segments(call, kind, Segments::rows(lines.outer, lines.length), from, to, monoid, map);
   const Stretches stretches(lines);
   Columns carries;
   if (stretches.per_line > 1) {
     carries = scratch_for(call, monoid, stretches.count());
-    reduce_stretches(call, stretches, from, monoid, carries);
+    reduce_stretches(call, stretches, from, monoid, carries, map);
     scan_lines(call, ScanKind::exclusive, stretches.totals(), carries, carries, monoid);
   }
   launch(call, each_stretch(call, "scan_lines", stretches), scan_kernel,
-         Fixed<bool>{kind == ScanKind::exclusive}, stretches, scalar_inputs(from), scalar_outputs(to),
-         Folding{monoid}, scalar_inputs(carries));
+         Fixed<bool>{kind == ScanKind::exclusive}, stretches, MappedOperands{scalar_inputs(from), map},
+         scalar_outputs(to), Folding{monoid}, scalar_inputs(carries));
 }
 
 }  // namespace anywarp::ops

@@ -22,6 +22,6 @@ void reduce_lines(const Call& call, const Lines& lines, const Columns& from, con
                   const Columns& totals);
 
 void scan_lines(const Call& call, ScanKind kind, const Lines& lines, const Columns& from, const Columns& to,
-                const detail::Monoid& monoid);
+                const detail::Monoid& monoid, const detail::Function* map = nullptr);
 
 }  // namespace anywarp::ops

@@ -66,10 +66,9 @@ Pack load_or_identity(const Piece& piece, const Value<u32>& at, const Elements& 
 }
 
 /// With `settles`, a total that is not the identity cannot change any more.
-void reduce_rows_kernel(bool settles, const Piece& piece, const Elements& source, const Map& map,
-                        const Operator& op, const Elements& totals) {
+void reduce_rows_kernel(bool settles, const Piece& piece, const Elements& from, const Operator& op,
+                        const Elements& totals) {
   constexpr unsigned vectors_in_a_round = 4;
-  const Elements from = source.mapped(map);
   PackVar total(op.identity);
   Value<u32> in_rounds = 0;
   if (op.commutes) {  // Each lane then keeps its own total, and they meet only at the end.
@@ -121,7 +120,7 @@ void reduce_pieces(const Call& call, const Pieces& pieces, const Columns& from, 
   const bool is_any_or_all = monoid.builtin != Builtin::none && monoid.types == detail::Types{DType::boolean};
   const bool is_narrow = map == nullptr && sums_in_32_bits(from, monoid);
   launch(call, pieces.each(call, "reduce_rows"), reduce_rows_kernel, Fixed<bool>{is_any_or_all}, pieces,
-         scalar_inputs(from), Mapping{map},
+         MappedOperands{scalar_inputs(from), map},
          Folding{is_narrow ? detail::make_monoid(Builtin::plus, {DType::i32}) : monoid},
          scalar_outputs(totals));
 }
@@ -145,16 +144,17 @@ void reduce_rows(const Call& call, const Lines& rows, const Columns& from, const
 }
 
 void scan_rows(const Call& call, ScanKind kind, const Lines& rows, const Columns& from, const Columns& to,
-               const detail::Monoid& monoid) {
+               const detail::Monoid& monoid, const detail::Function* map) {
   const Pieces pieces{rows, long_piece};
   Columns carries;
   if (pieces.per_row() > 1) {
     carries = scratch_for(call, monoid, pieces.count());
-    reduce_pieces(call, pieces, from, nullptr, monoid, carries);
+    reduce_pieces(call, pieces, from, map, monoid, carries);
     scan_lines(call, ScanKind::exclusive, pieces.totals(), carries, carries, monoid);
   }
   launch(call, pieces.each(call, "scan_rows"), scan_rows_kernel, Fixed<bool>{kind == ScanKind::exclusive},
-         pieces, scalar_inputs(from), scalar_outputs(to), Folding{monoid}, scalar_inputs(carries));
+         pieces, MappedOperands{scalar_inputs(from), map}, scalar_outputs(to), Folding{monoid},
+         scalar_inputs(carries));
 }
 
 }  // namespace anywarp::ops

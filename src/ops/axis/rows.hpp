@@ -14,6 +14,6 @@ void reduce_rows(const Call& call, const Lines& rows, const Columns& from, const
                  const detail::Monoid& monoid, const Columns& totals);
 
 void scan_rows(const Call& call, ScanKind kind, const Lines& rows, const Columns& from, const Columns& to,
-               const detail::Monoid& monoid);
+               const detail::Monoid& monoid, const detail::Function* map = nullptr);
 
 }  // namespace anywarp::ops

@@ -101,6 +101,25 @@ class Elements : public collectives::Sequence {
   Map map_ = [](const Pack& element) { return element; };
 };
 
+/// Inputs, seen through a function of each element. It is null for none.
+struct MappedOperands {
+  Operands operands;
+  const detail::Function* function;
+
+  void key(Hash& hash, const Capabilities& device) const {
+    operands.key(hash, device);
+    Mapping{function}.key(hash);
+  }
+  Elements declare() const {
+    const Elements elements = operands.declare();
+    return elements.mapped(Mapping{function}.declare());
+  }
+  void bind(Bindings& bindings) const {
+    operands.bind(bindings);
+    Mapping{function}.bind(bindings);
+  }
+};
+
 /// The registers or shared memory that one element of these views takes.
 std::size_t staged_bytes(std::span<const RawView> views);
 

@@ -54,9 +54,8 @@ Thresholds::Sizes find_thresholds(const Call& call, DType type) {
 }
 const Thresholds thresholds{"reduce", find_thresholds};
 
-void reduce_kernel(Tiling tiling, const Elements& source, const Map& map, const Operator& op,
-                   const Elements& totals, const Value<u64>& count, const Value<u64>& run_length) {
-  const Elements elements = source.mapped(map);
+void reduce_kernel(Tiling tiling, const Elements& elements, const Operator& op, const Elements& totals,
+                   const Value<u64>& count, const Value<u64>& run_length) {
   PackVar running(op.identity);
   for_each_tile(count, run_length, tiling.size(), [&](const TileRange& range) {
     const RawTile tile = load_tile(elements, tiling.layout(), range, op.identity);
@@ -119,9 +118,9 @@ Columns scratch_for(const Call& call, const detail::Monoid& monoid, std::size_t 
 void reduce_runs(const Call& call, const Columns& elements, const detail::Function* map,
                  const detail::Monoid& monoid, const Tiling& tiling, const Runs& runs,
                  const Columns& totals) {
-  launch(call, {"reduce", tiling.block, runs.blocks}, reduce_kernel, Fixed<Tiling>{tiling}, inputs(elements),
-         Mapping{map}, Folding{monoid}, Operands(totals, true, false), Passed<u64>{elements.front().size()},
-         Passed<u64>{runs.length});
+  launch(call, {"reduce", tiling.block, runs.blocks}, reduce_kernel, Fixed<Tiling>{tiling},
+         MappedOperands{inputs(elements), map}, Folding{monoid}, Operands(totals, true, false),
+         Passed<u64>{elements.front().size()}, Passed<u64>{runs.length});
 }
 
 }  // namespace ops

@@ -112,9 +112,9 @@ void runs_kernel(Plan plan, const Elements& from, const Elements& to, const Oper
 }  // namespace
 
 void run_scan(const Call& call, ScanKind kind, const Columns& from, const Columns& to,
-              const detail::Monoid& monoid) {
+              const detail::Monoid& monoid, const detail::Function* map) {
   if (const Lines whole{1, to.front().size(), 1}; folds_by_rows(call, whole))
-    return scan_rows(call, kind, whole, from, to, monoid);
+    return scan_rows(call, kind, whole, from, to, monoid, map);
   const Knobs& knobs = tuning.for_device(call.device());
   const std::size_t count = to.front().size();
   const bool large = monoid.builtin != Builtin::none && to.size() == 1 &&
@@ -130,8 +130,9 @@ void run_scan(const Call& call, ScanKind kind, const Columns& from, const Column
   if (tiles > 1 && LookBack::works_on(call.capabilities())) {
     const RawView state = call.scratch(DType::u64, LookBack::state_words(monoid.types, tiles));
     call.state.zero(state);
-    launch(call, {"scan", tiling.block, tiles}, single_pass_kernel, Fixed<Plan>{plan}, inputs(from),
-           outputs(to), Folding{monoid}, Writes{state}, Passed<u64>{count});
+    launch(call, {"scan", tiling.block, tiles}, single_pass_kernel, Fixed<Plan>{plan},
+           MappedOperands{inputs(from), map}, outputs(to), Folding{monoid}, Writes{state},
+           Passed<u64>{count});
     return;
   }
 
@@ -139,11 +140,12 @@ void run_scan(const Call& call, ScanKind kind, const Columns& from, const Column
   Columns carries;
   if (runs.blocks > 1) {
     carries = scratch_for(call, monoid, runs.blocks);
-    reduce_runs(call, from, nullptr, monoid, tiling, runs, carries);
+    reduce_runs(call, from, map, monoid, tiling, runs, carries);
     run_scan(call, ScanKind::exclusive, carries, carries, monoid);
   }
-  launch(call, {"scan_runs", tiling.block, runs.blocks}, runs_kernel, Fixed<Plan>{plan}, inputs(from),
-         outputs(to), Folding{monoid}, inputs(carries), Passed<u64>{count}, Passed<u64>{runs.length});
+  launch(call, {"scan_runs", tiling.block, runs.blocks}, runs_kernel, Fixed<Plan>{plan},
+         MappedOperands{inputs(from), map}, outputs(to), Folding{monoid}, inputs(carries), Passed<u64>{count},
+         Passed<u64>{runs.length});
 }
 
 }  // namespace ops

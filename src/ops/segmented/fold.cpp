@@ -221,19 +221,20 @@ void reduce_segments(const Call& call, const Segments& segments, const Columns& 
 }
 
 void scan_segments(const Call& call, ScanKind kind, const Segments& segments, const Columns& from,
-                   const Columns& to, const detail::Monoid& monoid) {
+                   const Columns& to, const detail::Monoid& monoid, const detail::Function* map) {
+  const MappedOperands elements{scalar_inputs(from), map};
   Job job(call, segments, monoid);
   const Typed<const u64> cuts{job.windows.cuts};
   const Fixed<unsigned> items{job.tile.items};
   if (job.windows.count > 1) {
-    launch(call, job.each_window("summarise_windows"), summarise_kernel, items, cuts, segments,
-           scalar_inputs(from), Folding{monoid}, scalar_outputs(job.summaries));
+    launch(call, job.each_window("summarise_windows"), summarise_kernel, items, cuts, segments, elements,
+           Folding{monoid}, scalar_outputs(job.summaries));
     run_scan(call, ScanKind::exclusive, job.summaries, job.summaries, job.across);
   } else {
     job.summaries.clear();
   }
   launch(call, job.each_window("segmented_scan"), scan_kernel, items,
-         Fixed<bool>{kind == ScanKind::exclusive}, cuts, segments, scalar_inputs(from), scalar_outputs(to),
+         Fixed<bool>{kind == ScanKind::exclusive}, cuts, segments, elements, scalar_outputs(to),
          Folding{monoid}, scalar_inputs(job.summaries));
 }
 

@@ -11,6 +11,6 @@ void reduce_segments(const Call& call, const Segments& segments, const Columns& 
                      const detail::Monoid& monoid, const Columns& totals);
 
 void scan_segments(const Call& call, ScanKind kind, const Segments& segments, const Columns& from,
-                   const Columns& to, const detail::Monoid& monoid);
+                   const Columns& to, const detail::Monoid& monoid, const detail::Function* map = nullptr);
 
 }  // namespace anywarp::ops
