@@ -10,7 +10,7 @@ namespace anywarp::np {
 /// One axis, several, or by default all.
 struct Axes {
   Axes() = default;
-  Axes(int axis) : chosen({axis}) {}
+  Axes(int axis) : chosen(std::vector{axis}) {}
   Axes(std::initializer_list<int> axes) : chosen(axes) {}
   Axes(std::vector<int> axes) : chosen(std::move(axes)) {}
 

@@ -177,7 +177,10 @@ class Tensor {
 
 /// One part of an index.
 struct Index : std::variant<std::int64_t, Slice, NewAxis, Ellipsis, Tensor> {
-  using variant::variant;
+  Index(const Slice& part) : variant(part) {}
+  Index(NewAxis part) : variant(part) {}
+  Index(Ellipsis part) : variant(part) {}
+  Index(Tensor part) : variant(std::move(part)) {}
   template <std::integral Integer>
     requires Number<Integer>
   Index(Integer position) : variant(static_cast<std::int64_t>(position)) {}

@@ -26,6 +26,8 @@
 
 namespace anywarp {
 
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wshadow"  // GCC takes two of these for `anywarp::minimum` and `maximum`.
 /// NumPy's `modf` and `frexp` are here as one function for each of their results.
 enum class Ufunc : std::uint8_t {
 #define ANYWARP_ENUMERATOR(name) name,
@@ -36,6 +38,7 @@ enum class Ufunc : std::uint8_t {
   /// `where(condition, x, y)`.
   where,
 };
+#pragma GCC diagnostic pop
 
 std::string_view name_of(Ufunc ufunc);
 /// The operands that it takes.
