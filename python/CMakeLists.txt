@@ -13,7 +13,7 @@ foreach(file ${files})
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${file} ${CMAKE_CURRENT_BINARY_DIR}/${file} SYMBOLIC)
 endforeach()
 
-file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
 nanobind_add_module(anywarp-python NB_SUPPRESS_WARNINGS ${sources})
 anywarp_configure(anywarp-python)
 anywarp_unite(anywarp-python)

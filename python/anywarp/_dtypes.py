@@ -29,6 +29,8 @@ DLPACK_CODES = {dtype: _CODES[dtype.name if dtype.name in _CODES else dtype.kind
 #: By code, bits and lanes.
 DLPACK_TYPES = {(code, 8 * dtype.itemsize, 1): dtype for dtype, code in DLPACK_CODES.items()}
 
+_CASTINGS = {**_core.Casting.__members__, "equiv": _core.Casting.no}
+
 
 def as_dtype(given: Any) -> DType:
     """What `numpy.dtype` takes, or a type of PyTorch's."""
@@ -75,16 +77,9 @@ def bits_of(number: Any, dtype: DType) -> list[int]:
 
 def may_cast(source: DType, target: DType, casting: Any = "same_kind", weak: bool = False) -> bool:
     """`numpy.can_cast`, with the floats that it does not know. A weak number fits any type of its kind, or above."""
-    if weak and casting in ("safe", "same_kind", "unsafe") and _rank(source) <= _rank(target):
-        return True
-    if casting == "same_kind" and is_float(target):
-        return source.kind != "c"
-    return np.can_cast(source, target, casting)
-
-
-def _rank(dtype: DType) -> int:
-    """Booleans come first, and then integers, floats and complex numbers."""
-    return {"b": 0, "i": 1, "u": 1, "c": 3}.get(dtype.kind, 2)
+    if casting not in _CASTINGS:
+        raise ValueError(f"casting must be one of {', '.join(map(repr, _CASTINGS))}, but got {casting!r}")
+    return _core.can_cast(source, weak, target, _CASTINGS[casting])
 
 
 def require_real(op: str, dtype: DType) -> None:

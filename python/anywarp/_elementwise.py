@@ -155,8 +155,12 @@ def transform(function: Operator, *inputs: AnyArray, out: AnyArray = None, devic
 
 
 @functools.cache
-def _ufunc(ufunc: np.ufunc, loop: tuple[DType, ...]) -> Elementwise:
-    return Elementwise(lambda *operands: _ufuncs.compute(ufunc, operands, loop))
+def _ufunc(parts: tuple[_core.Ufunc, ...], *loops: tuple[DType, ...]) -> Elementwise:
+    def compute(*operands: Any) -> Any:
+        results = tuple(_ufuncs.compute(part, operands, loop) for part, loop in zip(parts, loops))
+        return results if len(results) > 1 else results[0]
+
+    return Elementwise(compute)
 
 
 def call_ufunc(ufunc: np.ufunc, method: str, inputs: Sequence[Any], options: dict[str, Any]) -> Any:
@@ -180,11 +184,11 @@ def call_ufunc(ufunc: np.ufunc, method: str, inputs: Sequence[Any], options: dic
     call = Call(None, *inputs, out)
     operands: list[Any] = [operand if isinstance(operand, NUMBERS) else call.take(operand) for operand in inputs]
     kinds = [type(x) if is_weak(x) else x.dtype if isinstance(x, Array) else dtype_of(x) for x in operands]
-    loop = _ufuncs.loop_for(ufunc, kinds, operands)
-    _ufuncs.require_exponent(ufunc, operands, loop)
+    parts = _ufuncs.parts_of(ufunc)
+    loops = [_ufuncs.loop_for(part, operands, kinds) for part in parts]
     # Numbers are converted here, since the device may lack doubles.
-    operands = [as_scalar(x, dtype) if isinstance(x, NUMBERS) else x for x, dtype in zip(operands, loop)]
-    return _ufunc(ufunc, loop)(*operands, out=out)
+    operands = [as_scalar(x, dtype) if isinstance(x, NUMBERS) else x for x, dtype in zip(operands, loops[0])]
+    return _ufunc(parts, *loops)(*operands, out=out)
 
 
 _copied = Elementwise(lambda x: x)

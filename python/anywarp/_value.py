@@ -67,12 +67,7 @@ class Value(Operators):
 
     def astype(self, dtype: Any) -> Value:
         """Floats become integers by truncation. They saturate, and NaN gives 0."""
-        wanted = as_dtype(dtype)
-        if wanted == BOOL and self.dtype.kind == "c":
-            return self != 0
-        if wanted.kind == "c":
-            return converted([self.real._node, self.imag._node], wanted)
-        return converted(self._nodes, wanted)
+        return converted(self._nodes, as_dtype(dtype))
 
     def view(self, dtype: Any) -> Value:
         """The same bits as another type of the same size."""
@@ -154,7 +149,7 @@ class Passed(Value):
 
 def converted(nodes: Sequence[_core.Node], dtype: DType, weak: bool = False) -> Value:
     """The value of scalars of any type, such as those from memory or from C++'s promotion."""
-    return Value([_core.convert(node, type) for node, type in zip(nodes, TRACED[dtype])], dtype, weak)
+    return Value(_core.convert_number(nodes, dtype), dtype, weak)
 
 
 def is_weak(operand: Any) -> bool:

@@ -1,104 +1,96 @@
-// Arithmetic on untyped values.
-
-#include <nanobind/stl/array.h>
+// NumPy's rules for types, and arithmetic on untyped values.
 
 #include <anywarp/detail/numerics.hpp>
+#include <anywarp/tensor/ufunc.hpp>
 
 #include "binding.hpp"
+#include "number_type.hpp"
 
 namespace binding {
 namespace {
 
-using Scalar = aw::Value<aw::Dynamic>;
-using NodePair = std::array<Node, 2>;
+/// The scalars of a traced number.
+using NumberNodes = std::vector<Node>;
 
-/// A function of complex numbers, as one of their real and imaginary parts.
-template <class... Operands>
-auto on_parts(TracedComplex (*function)(const Operands&...)) {
-  return [function](const std::conditional_t<true, NodePair, Operands>&... parts) {
-    const TracedComplex result = function(Operands{Scalar(parts[0]), Scalar(parts[1])}...);
-    return NodePair{result.real.node(), result.imag.node()};
-  };
+NumberNodes nodes_of_number(const Pack& number) {
+  NumberNodes nodes;
+  for (const auto& scalar : number) nodes.push_back(scalar.node());
+  return nodes;
 }
 
-void bind_numerics(nb::module_& module) {
-  module.def("float_remainder", float_remainder);
-  module.def("common_logarithm", common_logarithm);
-  module.def("hypotenuse", hypotenuse);
-  module.def("floor_divmod", [](Node x, Node y) {
-    const auto [quotient, remainder] = floor_divmod(Scalar(x), Scalar(y));
-    return NodePair{quotient.node(), remainder.node()};
+/// As in NumPy's `resolve_dtypes`, the Python types `int`, `float` and `complex` stand for weak numbers.
+aw::OperandType operand_type_from(nb::handle kind) {
+  if (kind.is(nb::handle(&PyLong_Type))) return {DType::i64, true};
+  if (kind.is(nb::handle(&PyFloat_Type))) return {DType::f64, true};
+  if (kind.is(nb::handle(&PyComplex_Type))) return {aw::complex128, true};
+  const std::optional<aw::NumberType> type = number_type_from(kind);
+  if (!type) throw nb::type_error("expected a type of booleans, integers, floats or complex numbers");
+  return {*type};
+}
+
+std::vector<aw::OperandType> operand_types_from(const nb::args& kinds) {
+  std::vector<aw::OperandType> types;
+  for (const nb::handle kind : kinds) types.push_back(operand_type_from(kind));
+  return types;
+}
+
+/// In Python, a loop is the types of the inputs, and then that of the result.
+std::vector<aw::NumberType> resolve_kinds(aw::Ufunc ufunc, const nb::args& kinds) {
+  const Loop loop = resolve(ufunc, operand_types_from(kinds));
+  std::vector<aw::NumberType> types(loop.inputs.begin(), loop.inputs.begin() + kinds.size());
+  types.push_back(loop.result);
+  return types;
+}
+
+NumberNodes compute_on_nodes(aw::Ufunc ufunc, const std::vector<aw::NumberType>& types,
+                             const std::vector<NumberNodes>& operands) {
+  Loop loop{.result = types.at(arity_of(ufunc))};
+  std::vector<Pack> numbers;
+  for (std::size_t i = 0; i < arity_of(ufunc); ++i) {
+    loop.inputs[i] = types[i];
+    numbers.emplace_back(operands.at(i).begin(), operands.at(i).end());
+  }
+  return nodes_of_number(compute(ufunc, loop, numbers));
+}
+
+void bind_type_rules(nb::module_& module) {
+  nb::enum_<aw::Ufunc> ufuncs(module, "Ufunc");
+  for (int number = 0; number <= static_cast<int>(aw::Ufunc::where); ++number) {
+    const auto ufunc = static_cast<aw::Ufunc>(number);
+    ufuncs.value(std::string(name_of(ufunc)).c_str(), ufunc);
+  }
+  nb::enum_<aw::Casting>(module, "Casting")
+      .value("no", aw::Casting::no)
+      .value("safe", aw::Casting::safe)
+      .value("same_kind", aw::Casting::same_kind)
+      .value("unsafe", aw::Casting::unsafe);
+  module.def("resolve", resolve_kinds);
+  module.def("result_type", [](const nb::args& kinds) { return aw::result_type(operand_types_from(kinds)); });
+  module.def("can_cast", [](aw::NumberType from, bool weak, aw::NumberType to, aw::Casting casting) {
+    return aw::can_cast({from, weak}, to, casting);
   });
-  module.def("integer_power",
-             [](Node base, Node exponent) { return integer_power(Scalar(base), Scalar(exponent)).node(); });
-  module.def("complex_divide", on_parts(complex_divide));
-  module.def("complex_reciprocal", on_parts(complex_reciprocal));
-  module.def("complex_sqrt", on_parts(complex_sqrt));
-  module.def("complex_exp", on_parts(complex_exp));
-  module.def("complex_power", on_parts(complex_power));
-  module.def("convert_bits", convert_bits);
 }
 
 }  // namespace
 
 void bind_arithmetic(nb::module_& module) {
-  nb::enum_<Op> ops(module, "Op");
-#define ANYWARP_OP(name) {#name, Op::name}
-  for (const auto& [name, op] :
-       std::initializer_list<std::pair<const char*, Op>>{ANYWARP_OP(add),
-                                                         ANYWARP_OP(subtract),
-                                                         ANYWARP_OP(multiply),
-                                                         ANYWARP_OP(divide),
-                                                         ANYWARP_OP(remainder),
-                                                         ANYWARP_OP(minimum),
-                                                         ANYWARP_OP(maximum),
-                                                         ANYWARP_OP(bit_and),
-                                                         ANYWARP_OP(bit_or),
-                                                         ANYWARP_OP(bit_xor),
-                                                         ANYWARP_OP(shift_left),
-                                                         ANYWARP_OP(shift_right),
-                                                         ANYWARP_OP(equal),
-                                                         ANYWARP_OP(not_equal),
-                                                         ANYWARP_OP(less),
-                                                         ANYWARP_OP(less_equal),
-                                                         ANYWARP_OP(negate),
-                                                         ANYWARP_OP(bit_not),
-                                                         ANYWARP_OP(abs),
-                                                         ANYWARP_OP(popcount),
-                                                         ANYWARP_OP(floor),
-                                                         ANYWARP_OP(ceil),
-                                                         ANYWARP_OP(trunc),
-                                                         ANYWARP_OP(rint),
-                                                         ANYWARP_OP(sqrt),
-                                                         ANYWARP_OP(exp),
-                                                         ANYWARP_OP(exp2),
-                                                         ANYWARP_OP(log),
-                                                         ANYWARP_OP(log2),
-                                                         ANYWARP_OP(pow),
-                                                         ANYWARP_OP(sin),
-                                                         ANYWARP_OP(cos),
-                                                         ANYWARP_OP(tan),
-                                                         ANYWARP_OP(asin),
-                                                         ANYWARP_OP(acos),
-                                                         ANYWARP_OP(atan2),
-                                                         ANYWARP_OP(tanh),
-                                                         ANYWARP_OP(atomic_add),
-                                                         ANYWARP_OP(atomic_min),
-                                                         ANYWARP_OP(atomic_max),
-                                                         ANYWARP_OP(atomic_exchange),
-                                                         ANYWARP_OP(atomic_compare_exchange)})
-    ops.value(name, op);
-#undef ANYWARP_OP
+  nb::enum_<Op>(module, "Op")
+      .value("atomic_add", Op::atomic_add)
+      .value("atomic_min", Op::atomic_min)
+      .value("atomic_max", Op::atomic_max)
+      .value("atomic_exchange", Op::atomic_exchange)
+      .value("atomic_compare_exchange", Op::atomic_compare_exchange);
   const nb::class_<Node> node(module, "Node");
+  bind_type_rules(module);
   module.def("literal", [](DType type, std::uint64_t bits) { return convert(literal(type, bits), type); });
   module.def("convert", convert);
+  module.def("convert_bits", convert_bits);
+  module.def("convert_number", [](const NumberNodes& number, aw::NumberType type) {
+    return nodes_of_number(convert_number({number.begin(), number.end()}, type));
+  });
   module.def("reinterpret", reinterpret);
-  module.def("unary", nb::overload_cast<Op, Node>(aw::detail::apply));
-  module.def("binary", nb::overload_cast<Op, Node, Node>(aw::detail::apply));
-  module.def("logical_not", logical_not);
-  module.def("choose", nb::overload_cast<Node, Node, Node>(choose));
   module.def("multiply_add", multiply_add);
-  bind_numerics(module);
+  module.def("compute", compute_on_nodes);
 }
 
 }  // namespace binding

@@ -1,11 +1,23 @@
+#include <anywarp/tensor/type.hpp>
+
 #include "binding.hpp"
 
 namespace binding {
 namespace {
 
+nb::object exception_for(aw::TensorError::Kind kind) {
+  using enum aw::TensorError::Kind;
+  if (kind == axis) return nb::module_::import_("numpy.exceptions").attr("AxisError");
+  if (kind == linear_algebra) return nb::module_::import_("numpy.linalg").attr("LinAlgError");
+  if (kind == index) return nb::borrow(PyExc_IndexError);
+  return nb::borrow(kind == overflow ? PyExc_OverflowError : PyExc_TypeError);
+}
+
 void translate(const std::exception_ptr& thrown, void* file_error) {
   try {
     std::rethrow_exception(thrown);
+  } catch (const aw::TensorError& error) {
+    PyErr_SetString(exception_for(error.kind()).ptr(), error.what());
   } catch (const aw::Error& error) {
     using enum aw::ErrorCode;
     PyObject* type = PyExc_ValueError;

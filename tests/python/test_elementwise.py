@@ -5,7 +5,13 @@ import pytest
 from support import FLOATS, INTEGERS, NUMBERS, REALS, assert_same, for_all
 
 import anywarp as aw
-from anywarp._ufuncs import _COMPLEX, _REAL
+
+REAL_ONLY = "arccos arcsin arctan cos exp2 expm1 log log1p log2 log10 sign sin tan tanh fmod power".split()
+OTHERS = """add subtract multiply divide floor_divide remainder divmod negative positive conjugate absolute square
+    reciprocal minimum maximum fmin fmax bitwise_and bitwise_or bitwise_xor invert left_shift right_shift bitwise_count
+    equal not_equal less less_equal greater greater_equal logical_and logical_or logical_xor logical_not isnan isinf
+    isfinite signbit copysign floor ceil trunc rint sqrt hypot exp arctan2 gcd lcm""".split()
+UFUNCS = {name: getattr(np, name) for name in REAL_ONLY + OTHERS}
 
 
 def assert_close(actual, expected):
@@ -33,9 +39,9 @@ def edge_values(dtype):
     return np.array([0, 1, 2, 3, 7, 8, 33, 64, limits.max, limits.min, *([-1, -2, -7] if limits.min else [])], dtype)
 
 
-@pytest.mark.parametrize("ufunc", _REAL, ids=lambda ufunc: ufunc.__name__)
+@pytest.mark.parametrize("ufunc", UFUNCS.values(), ids=UFUNCS)
 def test_each_ufunc_on_each_type(cpu, ufunc):
-    for dtype in NUMBERS if ufunc in _COMPLEX else REALS:
+    for dtype in REALS if ufunc.__name__ in REAL_ONLY else NUMBERS:
         values = edge_values(dtype)
         inputs = [values[:, None], values][: ufunc.nin]
         if ufunc is np.power and dtype.kind == "i":
@@ -143,7 +149,7 @@ def test_numbers_that_change_compile_nothing(device):
         (lambda x: max(x, 0), TypeError, "numpy.maximum"),
         (lambda x: float(x), TypeError, "astype"),
         (lambda x: np.arange(3) * x, TypeError, "ndarray"),
-        (lambda x: np.sinh(x), TypeError, "sinh"),
+        (lambda x: np.isnat(x), TypeError, "isnat"),
         (lambda x: None, TypeError, "NoneType"),
         (lambda x: x + aw.lang.thread_id(), TypeError, "thread"),
         (lambda x: 1 // 0, ZeroDivisionError, "zero"),
