@@ -45,7 +45,8 @@ struct Cblas {
   Cblas() {
     // The first is the wheel's way to its own OpenBLAS.
     for (const char* name : {"libanywarp-blas.so", "libopenblas.so.0", "libcblas.so.3", "libblas.so.3"}) {
-      if (const auto library = SharedLibrary::open(name)) {
+      library = SharedLibrary::open(name);
+      if (library) {
         library->load(std::get<CblasGemm<float>*>(gemm), "cblas_sgemm");
         library->load(std::get<CblasGemm<double>*>(gemm), "cblas_dgemm");
         around_fork(BlasInUse::close, BlasInUse::open);
@@ -55,6 +56,7 @@ struct Cblas {
     fail(ErrorCode::unsupported, "gemm: the cpu device needs a CBLAS, and none was found: install OpenBLAS");
   }
 
+  std::optional<SharedLibrary> library;
   std::tuple<CblasGemm<float>*, CblasGemm<double>*> gemm;
 };
 
@@ -111,6 +113,13 @@ T* blas_element(const BlasMatrix<T>& of, std::size_t matrix, std::size_t row, st
 }
 
 }  // namespace
+
+const SharedLibrary& blas_library() { return cblas().library.value(); }
+
+void using_blas(const std::function<void()>& calls) {
+  const BlasInUse in_use;
+  calls();
+}
 
 template <class T>
 void multiply_by_blas(BlasShape shape, BlasMatrix<const T> a, BlasMatrix<const T> b, BlasMatrix<T> c, T alpha,

@@ -1,6 +1,9 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
+
+#include "base/system.hpp"
 
 namespace anywarp::ops {
 
@@ -26,5 +29,10 @@ struct BlasShape {
 template <class T>
 void multiply_by_blas(BlasShape shape, BlasMatrix<const T> a, BlasMatrix<const T> b, BlasMatrix<T> c, T alpha,
                       T beta);
+
+/// The library that holds the CBLAS, which this loads if need be.
+const SharedLibrary& blas_library();
+/// Runs other calls into that library, and holds off a fork meanwhile.
+void using_blas(const std::function<void()>& calls);
 
 }  // namespace anywarp::ops
