@@ -1,0 +1,61 @@
+#pragma once
+
+#include "anywarp/tensor/tensor.hpp"
+
+// Internal: what a binding to another language needs besides the public functions.
+
+namespace anywarp::detail {
+
+/// One call from that language. Its operations go to a stream and carry a line. Those on memory that another
+/// library can change are fused with each other, and launched when it ends.
+class TensorCall {
+ public:
+  TensorCall(Stream& stream, Origin line);
+  TensorCall(const TensorCall&) = delete;
+  TensorCall& operator=(const TensorCall&) = delete;
+  ~TensorCall() noexcept(false);
+
+  const Origin& line() const { return line_; }
+
+ private:
+  Stream& stream_;
+  StreamScope scope_;
+  Origin line_;
+  const TensorCall* outer_;
+};
+
+/// Whether lines are worth finding.
+bool is_profiling();
+
+/// Of every device.
+void launch_all_pending();
+
+/// `ufunc(*operands, out=out)`. The result must not be of a higher kind than `out`.
+void apply_into(Ufunc ufunc, std::span<const TensorArg> operands, const Tensor& out);
+
+/// `x ** exponent`, which differs from `power` in a few types and signs, as NumPy's does.
+std::optional<Ufunc> ufunc_for_exponent(NumberType base, const TensorArg& exponent);
+
+/// A tensor over an op's result, of which no other view remains.
+Tensor adopt_result(Stream& stream, const RawView& view, NumberType type);
+
+/// While the result lives, all work on the tensor's memory is launched at its call, since another library has
+/// it.
+std::shared_ptr<void> lend(const Tensor& tensor);
+
+/// Keeps the tensor's owner until the device has finished with its memory, for a lender that does not know
+/// the stream.
+void keep_owner_until_idle(const Tensor& tensor);
+void return_finished_loans(const Device& device);
+
+/// Null unless the tensor's memory is borrowed.
+void* owner_of(const Tensor& tensor);
+
+/// Makes later work on a stream follow all use of the tensor so far.
+void order_on(Stream& stream, const Tensor& tensor);
+/// Its memory, for an op that reads or writes it at once, on the stream that used it last.
+RawView settled(const Tensor& tensor);
+/// It changes whenever the tensor's memory may have been written to.
+std::uint64_t version_of(const Tensor& tensor);
+
+}  // namespace anywarp::detail

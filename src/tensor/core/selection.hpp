@@ -1,0 +1,27 @@
+#pragma once
+
+#include "tensor/graph/record.hpp"
+
+namespace anywarp::tensor {
+
+/// An index that takes all of the axes before one.
+std::vector<Index> index_along(std::size_t axis, Index part);
+
+/// What an index selects of a tensor.
+struct Selection {
+  Selection(const Tensor& x, std::span<const Index> index);
+
+  /// The tensor as a gather reads it or a scatter writes it, and the distances that those take.
+  Source memory() const;
+  Source distances() const;
+
+  /// With only integers, slices, new axes and an ellipsis applied. That is all, unless there is a distance.
+  Tensor view;
+  /// For each element of the index's tensors, how many scalars it lies from the view's first.
+  std::optional<Tensor> distance;
+  /// Of what is selected, where the axes of the distance have no stride.
+  Layout layout;
+  Reach reach;
+};
+
+}  // namespace anywarp::tensor
