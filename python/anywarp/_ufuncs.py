@@ -40,14 +40,14 @@ def _for_promotion(operands: Sequence[Any]) -> list[Any]:
             return dtype_of(operand)
         if not isinstance(operand, Value):
             return type(operand)
-        follows = strong and not may_wrap(operand, _core.result_type(*strong))
+        follows = strong and not may_wrap(operand, _core.result_type(strong))
         return _PYTHON_TYPES[operand.dtype.kind] if follows else operand.dtype
 
     return list(map(kind_of, operands))
 
 
 def common_type(*operands: Any) -> DType:
-    return _core.result_type(*_for_promotion(operands))
+    return _core.result_type(_for_promotion(operands))
 
 
 def loop_for(ufunc: Ufunc, operands: Sequence[Any], kinds: Sequence[Any]) -> tuple[DType, ...]:
@@ -55,7 +55,7 @@ def loop_for(ufunc: Ufunc, operands: Sequence[Any], kinds: Sequence[Any]) -> tup
 
     A comparison is right even where a weak integer does not fit the type beside it.
     """
-    loop = _core.resolve(ufunc, *kinds)
+    loop = _core.resolve(ufunc, kinds)
     if ufunc in _COMPARISONS and loop[0].kind in "iu":
         return (*map(_holding, operands, loop), BOOL)
     if ufunc is Ufunc.power and loop[0].kind in "iu" and isinstance(operands[1], int | np.integer) and operands[1] < 0:

@@ -11,7 +11,7 @@ import numpy as np
 import anywarp
 
 from . import _core
-from ._dtypes import BOOL, STORED, TRACED, DType, as_dtype, bits_of, may_cast
+from ._dtypes import STORED, TRACED, DType, as_dtype, bits_of, may_cast
 from ._operators import Operators
 
 

@@ -1,4 +1,4 @@
-"""What kernels and operators are written with, besides Python's operators and NumPy's ufuncs.
+"""What kernels and operators are written with, besides Python's operators. It has NumPy's ufuncs too.
 
 Plain Python runs while tracing: an `if` specialises, a `for` unrolls, and a call is inlined. Axes are 0, 1 and 2 for
 x, y and z. Every thread of a warp or a block must reach a call that names one.
@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from . import _core
+from . import _core, _functions
 from ._control import loop, origin, otherwise, range, when
 from ._dtypes import BOOL, FLOAT32, FLOAT64, INT64, TRACED, as_dtype
+from ._functions import *  # noqa: F403
 from ._span import Span, atomic_add, atomic_compare_exchange, atomic_exchange, atomic_max, atomic_min, local, shared
 from ._tracing import Element, Operator, dtypes_of, pack, unpack, values_of
 from ._ufuncs import fma, where
@@ -24,6 +25,7 @@ __all__ = [
     "check", "continue_loop", "fma", "global_id", "grid_size", "lane_id", "local", "loop", "otherwise", "printf",
     "range", "shared", "shuffle", "stop", "sync_block", "thread_id", "warp_reduce", "warp_size", "when", "where",
 ]  # fmt: skip
+__all__ += _functions.__all__
 
 
 def _axis(axis: int) -> _core.Axis:

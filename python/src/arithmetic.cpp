@@ -28,14 +28,14 @@ aw::OperandType operand_type_from(nb::handle kind) {
   return {*type};
 }
 
-std::vector<aw::OperandType> operand_types_from(const nb::args& kinds) {
+std::vector<aw::OperandType> operand_types_from(const std::vector<nb::handle>& kinds) {
   std::vector<aw::OperandType> types;
   for (const nb::handle kind : kinds) types.push_back(operand_type_from(kind));
   return types;
 }
 
 /// In Python, a loop is the types of the inputs, and then that of the result.
-std::vector<aw::NumberType> resolve_kinds(aw::Ufunc ufunc, const nb::args& kinds) {
+std::vector<aw::NumberType> resolve_kinds(aw::Ufunc ufunc, const std::vector<nb::handle>& kinds) {
   const Loop loop = resolve(ufunc, operand_types_from(kinds));
   std::vector<aw::NumberType> types(loop.inputs.begin(), loop.inputs.begin() + kinds.size());
   types.push_back(loop.result);
@@ -65,7 +65,8 @@ void bind_type_rules(nb::module_& module) {
       .value("same_kind", aw::Casting::same_kind)
       .value("unsafe", aw::Casting::unsafe);
   module.def("resolve", resolve_kinds);
-  module.def("result_type", [](const nb::args& kinds) { return aw::result_type(operand_types_from(kinds)); });
+  module.def("result_type",
+             [](const std::vector<nb::handle>& kinds) { return aw::result_type(operand_types_from(kinds)); });
   module.def("can_cast", [](aw::NumberType from, bool weak, aw::NumberType to, aw::Casting casting) {
     return aw::can_cast({from, weak}, to, casting);
   });

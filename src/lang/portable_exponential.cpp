@@ -35,32 +35,22 @@ Any small_expm1(const Any& r) { return exp_tail(r, r); }
 /// A power of two beyond which every result is zero or infinite.
 double exponent_bound(const Format& format) { return format.bias + format.fraction_bits + 4; }
 
-/// An exponent `high + low`, where `low` holds what did not fit in `high`, as `k ln 2 + head + tail`.
+/// A number as `k ln 2 + rest`, with a whole `k`.
 struct ReducedExponent {
-  ReducedExponent(const Any& high, const Any& low) {
-    const Format format(high);
-    const SplitLn2 split(format);
-    const double bound = exponent_bound(format) * ln2;
-    const Value<bool> beyond = abs(high) > bound;
-    const Any x = select(beyond, copysign(bound, high), high);
-    const Any extra = select(beyond, 0, low);
-    k = rint((x + extra) * log2e);
-    head = x - k * split.high;
-    tail = extra - k * split.low;
+  explicit ReducedExponent(const Any& x) : k(rint(x * log2e)) {
+    const SplitLn2 split{Format(x)};
+    const Any head = fma(k, -split.high, x);
+    rest = fma(k, -split.low, head);
   }
 
   Any k;
-  Any head;
-  Any tail;
+  Any rest;
 };
 
-/// It carries each rounding error to the last addition, so that a result which the type holds is exact.
-Any precise_exp(const ReducedExponent& exponent) {
-  const Any r = exponent.head + exponent.tail;
-  const Any lost = (exponent.head - r) + exponent.tail;
-  const Any rough = 1 + r;
-  const Any rest = ((1 - rough) + r) + exp_tail(r, lost * rough);
-  return scale(rough + rest, whole_number(exponent.k));
+/// As `clamp`, for fewer instructions. A NaN stays.
+Any limited(const Any& x, double low, double high) {
+  const Any raised = select(x < low, low, x);
+  return select(raised > high, high, raised);
 }
 
 /// A positive, finite x as 2^exponent * (1 + f), with 1 + f between sqrt(1/2) and sqrt(2).
@@ -91,6 +81,18 @@ Any with_log_edges(const Any& x, const Any& ordinary) {
 
 /// x^y for positive, finite x. The logarithm is carried in two parts, since y magnifies its error.
 Any positive_pow(const Any& x, const Any& y) {
+  const TwoParts logarithm = precise_log(x);
+  const Any y_high = upper_half(y);
+  const Any high = y_high * logarithm.high;
+  const Any low = (y - y_high) * logarithm.high + y * logarithm.low;
+  const double bound = exponent_bound(Format(x)) * ln2;
+  const Scaled power = scaled_exp({limited(high, -bound, bound), select(abs(high) > bound, 0, low)});
+  return scale(power.factor, power.exponent);
+}
+
+}  // namespace
+
+TwoParts precise_log(const Any& x) {
   const SplitLn2 split{Format(x)};
   const Logarithm parts(x);
   const Any s_high = upper_half(parts.s);
@@ -102,14 +104,22 @@ Any positive_pow(const Any& x, const Any& y) {
   const Any rough = whole + 2 * s_high;
   const Any rest =
       ((whole - rough) + 2 * s_high) + (parts.exponent * split.low + 2 * s_low + parts.s * parts.tail);
-  const Any log_high = upper_half(rough + rest);
-  const Any log_low = (rough - log_high) + rest;
-
-  const Any y_high = upper_half(y);
-  return precise_exp({y_high * log_high, (y - y_high) * log_high + y * log_low});
+  const Any high = upper_half(rough + rest);
+  return {high, (rough - high) + rest};
 }
 
-}  // namespace
+// It carries each rounding error to the last addition.
+Scaled scaled_exp(const TwoParts& x) {
+  const SplitLn2 split{Format(x.high)};
+  const Any k = rint((x.high + x.low) * log2e);
+  const Any head = x.high - k * split.high;
+  const Any tail = x.low - k * split.low;
+  const Any r = head + tail;
+  const Any lost = (head - r) + tail;
+  const Any rough = 1 + r;
+  const Any rest = ((1 - rough) + r) + exp_tail(r, lost * rough);
+  return {rough + rest, whole_number(k)};
+}
 
 Any scale(const Any& x, const Any& exponent) {
   const Format format(x);
@@ -129,13 +139,24 @@ NearOne::NearOne(const Any& x) {
 }
 
 Any exp(const Any& x) {
-  const ReducedExponent exponent(x, Format(x).number(0));
-  return scale(1 + small_expm1(exponent.head + exponent.tail), whole_number(exponent.k));
+  const double bound = exponent_bound(Format(x)) * ln2;
+  const ReducedExponent exponent(limited(x, -bound, bound));
+  return scale(1 + small_expm1(exponent.rest), whole_number(exponent.k));
+}
+
+// The result is 2^k (e^rest - 1) + (2^k - 1). It is built from half of 2^k, which cannot overflow.
+Any expm1(const Any& x) {
+  const Format format(x);
+  constexpr double vanished = -40;
+  const ReducedExponent exponent(limited(x, vanished, (format.bias + 1.25) * ln2));
+  const Any half_step = power_of_two(format, whole_number(exponent.k) - 1);
+  const Any result = 2 * fma(half_step, small_expm1(exponent.rest), half_step - 0.5);
+  return select(abs(x) < std::ldexp(1.0, -format.fraction_bits - 2), x, result);
 }
 
 Any exp2(const Any& x) {
   const double bound = exponent_bound(Format(x));
-  const Any bounded = select(abs(x) > bound, copysign(bound, x), x);
+  const Any bounded = limited(x, -bound, bound);
   const Any k = rint(bounded);
   return scale(1 + small_expm1((bounded - k) * ln2), whole_number(k));
 }

@@ -11,6 +11,7 @@ namespace anywarp::lang::portable {
 
 Any exp(const Any& x);
 Any exp2(const Any& x);
+Any expm1(const Any& x);
 Any log(const Any& x);
 Any log2(const Any& x);
 Any pow(const Any& x, const Any& y);
@@ -57,6 +58,25 @@ struct NearOne {
   Any exponent;
   Any factor;
 };
+
+/// A number as `high + low`, where `low` holds what did not fit in `high`.
+struct TwoParts {
+  Any high;
+  Any low;
+};
+
+/// The logarithm of a positive, finite float, to about seven more bits than the type has. The high part is
+/// its own `upper_half`.
+TwoParts precise_log(const Any& x);
+
+/// A number as `factor * 2^exponent`, where the exponent is an integer.
+struct Scaled {
+  Any factor;
+  Any exponent;
+};
+
+/// The exponential of a number up to 2000 in size. A result that the type holds is exact.
+Scaled scaled_exp(const TwoParts& x);
 
 /// The leading half of the significand: the product of two such numbers is exact.
 inline Any upper_half(const Any& x) {

@@ -106,3 +106,12 @@ def assert_same(actual, expected, tolerance=0):
         np.testing.assert_allclose(actual, expected, rtol=0, atol=tolerance * scale)
     else:
         np.testing.assert_array_equal(actual, expected)
+
+
+def assert_like(actual, expected, operands, ulps=24):
+    """Zeros, infinities and NaN are the same, and so are the signs of the first two. The rest is close."""
+    limits = np.finfo(actual.dtype)
+    expected = expected.astype(actual.dtype)
+    close = np.isclose(actual, expected, rtol=ulps * limits.eps, atol=limits.tiny, equal_nan=True)
+    wrong = ~close | ((expected == 0) & (np.signbit(actual) != np.signbit(expected)))
+    assert not wrong.any(), str([[x[i].item() for x in (*operands, actual, expected)] for i in np.flatnonzero(wrong)])

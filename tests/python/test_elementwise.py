@@ -1,17 +1,19 @@
+import itertools
 import operator
 
 import numpy as np
 import pytest
-from support import FLOATS, INTEGERS, NUMBERS, REALS, assert_same, for_all
+from support import COMPLEX, FLOATS, INTEGERS, NUMBERS, REALS, assert_like, assert_same, for_all
 
 import anywarp as aw
+from anywarp import _core
+from anywarp._ufuncs import parts_of
 
-REAL_ONLY = "arccos arcsin arctan cos exp2 expm1 log log1p log2 log10 sign sin tan tanh fmod power".split()
-OTHERS = """add subtract multiply divide floor_divide remainder divmod negative positive conjugate absolute square
-    reciprocal minimum maximum fmin fmax bitwise_and bitwise_or bitwise_xor invert left_shift right_shift bitwise_count
-    equal not_equal less less_equal greater greater_equal logical_and logical_or logical_xor logical_not isnan isinf
-    isfinite signbit copysign floor ceil trunc rint sqrt hypot exp arctan2 gcd lcm""".split()
-UFUNCS = {name: getattr(np, name) for name in REAL_ONLY + OTHERS}
+UFUNCS = {f.__name__: f for f in vars(np).values() if isinstance(f, np.ufunc) and not f.signature and f is not np.isnat}
+SMALL_FLOATS = [aw.bfloat16, aw.float8_e4m3fn, aw.float8_e5m2]
+SPECIAL = [0.0, -0.0, 1, -1, 0.5, -2.5, 3, np.inf, -np.inf, np.nan]
+
+pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
 
 def assert_close(actual, expected):
@@ -41,7 +43,7 @@ def edge_values(dtype):
 
 @pytest.mark.parametrize("ufunc", UFUNCS.values(), ids=UFUNCS)
 def test_each_ufunc_on_each_type(cpu, ufunc):
-    for dtype in REALS if ufunc.__name__ in REAL_ONLY else NUMBERS:
+    for dtype in NUMBERS:
         values = edge_values(dtype)
         inputs = [values[:, None], values][: ufunc.nin]
         if ufunc is np.power and dtype.kind == "i":
@@ -56,6 +58,116 @@ def test_each_ufunc_on_each_type(cpu, ufunc):
                 ufunc(*map(aw.asarray, inputs))
         else:
             assert_close(ufunc(*map(aw.asarray, inputs)), expected)
+
+
+def loop_or_refusal(resolve, *arguments):
+    try:
+        return [dtype.name for dtype in resolve(*arguments)]
+    except TypeError:
+        return "refused"
+
+
+def our_loop(ufunc, kinds):
+    loops = [_core.resolve(part, kinds) for part in parts_of(ufunc)]
+    return *loops[0][:-1], *(loop[-1] for loop in loops)
+
+
+def test_each_ufunc_chooses_numpys_types():
+    for ufunc in UFUNCS.values():
+        # ml_dtypes has left out two aliases, and takes an exponent that NumPy refuses.
+        small = [] if ufunc in (np.degrees, np.radians, np.ldexp) else SMALL_FLOATS
+        for kinds in itertools.product([*NUMBERS, *small, int, float, complex], repeat=ufunc.nin):
+            expected = loop_or_refusal(ufunc.resolve_dtypes, (*kinds, *[None] * ufunc.nout))
+            if "object" not in expected:
+                assert loop_or_refusal(our_loop, ufunc, kinds) == expected, (ufunc, kinds)
+
+
+def test_promotion_and_casts_are_numpys():
+    for kinds in itertools.product([*NUMBERS, int, float, complex], repeat=3):
+        operands = [kind() if isinstance(kind, type) else kind for kind in kinds]
+        assert _core.result_type(kinds) == np.result_type(*operands), kinds
+    for source, target in itertools.product(NUMBERS + SMALL_FLOATS, repeat=2):
+        for name, casting in _core.Casting.__members__.items():
+            assert _core.can_cast(source, False, target, casting) == np.can_cast(source, target, name)
+
+
+def combinations(values, count):
+    return [side.ravel() for side in np.meshgrid(*[values] * count)]
+
+
+def all_at_once(ufuncs, x, y):
+    """Each of the ufuncs' results from one kernel, with NumPy's."""
+
+    def results(x, y):
+        each = [(ufunc, ufunc(*(x, y)[: ufunc.nin])) for ufunc in ufuncs]
+        return [(ufunc, part) for ufunc, result in each for part in (result if ufunc.nout > 1 else [result])]
+
+    actual = aw.transform(lambda x, y: tuple(part for _, part in results(x, y)), x, y)
+    return [(ufunc, ours, expected) for ours, (ufunc, expected) in zip(actual, results(x, y), strict=True)]
+
+
+def ufuncs_giving(letter):
+    return [f for f in UFUNCS.values() if letter * f.nin + "->" + letter * f.nout in f.types]
+
+
+@pytest.mark.parametrize("dtype", FLOATS[:2], ids=str)
+def test_the_signs_of_zeros_and_infinities(cpu, dtype):
+    x, y = combinations(np.array(SPECIAL, dtype), 2)
+    # NumPy's extremes of two zeros vary with the processor. The neighbours of zero are subnormal.
+    left_out = [np.minimum, np.maximum, np.fmin, np.fmax, np.float_power, np.nextafter, np.spacing]
+    ufuncs = [f for f in ufuncs_giving(dtype.char) if f not in left_out]
+    for ufunc, actual, expected in all_at_once(ufuncs, x, y):
+        assert_like(actual, expected, (np.full(x.size, ufunc.__name__), x, y))
+
+
+def as_the_standard_has_it(ufunc, z, expected):
+    """NumPy's results, but for those where it departs from the Array API standard."""
+    expected = expected.copy()
+    if ufunc is np.expm1:
+        expected.real = np.where(np.isfinite(z), expected.real + 0, np.exp(z).real - 1)
+        expected.imag = np.exp(z).imag
+    if ufunc is np.sign:
+        expected[np.isnan(z)] = complex(np.nan, np.nan)
+    if ufunc is np.tanh:
+        expected.imag = np.where(np.isinf(z.real), np.copysign(0, z.imag), expected.imag)
+    if ufunc is np.tan:
+        expected.real = np.where(np.isinf(z.imag), np.copysign(0, z.real), expected.real)
+    return expected
+
+
+@pytest.mark.parametrize("dtype", COMPLEX, ids=str)
+def test_complex_functions_on_their_cuts_and_at_infinity(cpu, dtype):
+    z = np.array([complex(*parts) for parts in itertools.product(SPECIAL, SPECIAL)], dtype)
+    for ufunc in (f for f in ufuncs_giving(dtype.char) if f.nin == 1):
+        actual, expected = aw.transform(ufunc, z), as_the_standard_has_it(ufunc, z, ufunc(z))
+        for ours, theirs in [(actual.real, expected.real), (actual.imag, expected.imag)]:
+            if ufunc in (np.sin, np.cos, np.sinh, np.cosh):  # Beside NaN, their signs are left open.
+                ours, theirs = (np.where(np.isnan(expected), abs(part), part) for part in (ours, theirs))
+            assert_like(ours, theirs, (np.full(z.size, ufunc.__name__), z))
+
+
+@pytest.mark.parametrize("dtype", COMPLEX, ids=str)
+def test_complex_powers_with_infinite_exponents(cpu, dtype):
+    z = np.array([complex(*parts) for parts in itertools.product(SPECIAL, SPECIAL)], dtype)
+    x, y = (side.ravel() for side in np.meshgrid(z, z[~np.isfinite(z)]))
+    assert_same(aw.transform(np.power, x, y).view(x.real.dtype), (x**y).view(x.real.dtype))
+
+
+@pytest.mark.parametrize("dtype", FLOATS + SMALL_FLOATS, ids=str)
+def test_the_parts_of_any_float_are_exact(cpu, dtype):
+    rng = np.random.default_rng(4)
+    subnormal = rng.integers(0, 128, 200).astype(f"u{dtype.itemsize}").view(dtype)
+    anything = np.frombuffer(rng.bytes(4000 * dtype.itemsize), dtype)
+    special = combinations(np.array(SPECIAL).astype(dtype), 2)
+    x, y = (np.concatenate([edges, subnormal, rng.permutation(anything)]) for edges in special)
+    for ufunc, actual, expected in all_at_once([np.nextafter, np.spacing, np.modf, np.frexp, np.copysign], x, y):
+        kept = np.isfinite(x) if ufunc in (np.frexp, np.spacing) else ~np.isnan(y)
+        if ufunc is np.spacing and dtype in SMALL_FLOATS:  # ml_dtypes steps down from -0, and NumPy up.
+            kept &= x != 0
+        assert_same(actual[kept], expected[kept])
+    exponents = np.concatenate([rng.integers(-(2**bits), 2**bits, x.size // 4) for bits in (4, 8, 11, 62)])
+    expected = np.ldexp(x.astype(float), exponents)
+    assert_same(aw.transform(np.ldexp, x, exponents), aw.astype(expected, dtype))
 
 
 OPERATORS = [operator.add, operator.mul, operator.truediv, operator.lt, operator.ge, operator.eq, np.maximum]
@@ -104,7 +216,7 @@ def test_comparisons_hold_past_a_type(cpu):
         aw.asarray(small) + 300
 
 
-@pytest.mark.parametrize("dtype", [aw.bfloat16, aw.float8_e4m3fn, aw.float8_e5m2])
+@pytest.mark.parametrize("dtype", SMALL_FLOATS)
 def test_small_floats_round_as_in_ml_dtypes(device, dtype):
     x = np.random.default_rng(2).normal(0, 5, 300).astype("f4")
     rounded = aw.astype(x, dtype)

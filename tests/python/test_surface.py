@@ -6,6 +6,8 @@ A documented name changes only with an upgrade step in CHANGELOG.md. Any other m
 import inspect
 from pathlib import Path
 
+import numpy as np
+
 import anywarp as aw
 
 RECORD = Path(__file__).parent.parent / "surface/python.txt"
@@ -13,6 +15,8 @@ RECORD = Path(__file__).parent.parent / "surface/python.txt"
 
 def parameters(thing):
     """Each as a word: its place or *, its name, and any default."""
+    if isinstance(thing, np.ufunc):  # Its parameters are NumPy's.
+        return []
     try:
         found = inspect.signature(thing).parameters.values()
     except (TypeError, ValueError):

@@ -1,6 +1,7 @@
 // The kernel language, as host.cpp has the host's calls.
 
 #include <anywarp/anywarp.hpp>
+#include <anywarp/lang/special.hpp>
 
 #include "surface.hpp"
 
@@ -29,6 +30,22 @@ void numbers(const Float& x, const Word& n) {
   all_are<aw::Vec3<Float>>(v + v, v - x * v, v * x, x * v, cross(v, v));
   all_are<aw::Complex<Float>>(z + z, z - conj(z), z * z, z * x, conj(z));
   all_are<Float>(dot(v, v), norm(z));
+}
+
+void functions(const Float& x, const Word& n) {
+  all_are<Float>(sign(x), floor_divide(x, 2), floor_remainder(x, 2), power(x, 2), fmin(x, 1), fmax(x, 1),
+                 cbrt(x), expm1(x), log1p(x), sinh(x), cosh(x), asinh(x), acosh(x), atanh(x), deg2rad(x),
+                 rad2deg(x), logaddexp(x, 1), logaddexp2(x, 1), heaviside(x, 0.5), nextafter(x, 0),
+                 spacing(x), ldexp(x, n), frexp(x).first, modf(x).second);
+  all_are<Word>(sign(n), floor_divide(n, 2), floor_remainder(n, 2), power(n, 2), gcd(n, 6), lcm(n, 6));
+  all_are<Float>(erf(x), erfc(x), erfcx(x), erfinv(x), erfcinv(x), ndtr(x), log_ndtr(x), ndtri(x), gamma(n),
+                 gammaln(x), rgamma(x), digamma(x), beta(x, 2), betaln(x, 2), expit(x), log_expit(x),
+                 logit(x), entr(x), rel_entr(x, 0.5), xlogy(n, x), xlog1py(n, x));
+  const aw::Complex z{x, x};
+  all_are<aw::Complex<Float>>(z / z, pow(z, z), sign(z), reciprocal(z), sqrt(z), exp(z), exp2(z), expm1(z),
+                              log(z), log2(z), log10(z), log1p(z), sin(z), cos(z), tan(z), asin(z), acos(z),
+                              atan(z), sinh(z), cosh(z), tanh(z), asinh(z), acosh(z), atanh(z));
+  all_are<Float>(abs(z));
 }
 
 void control(const Truth& test) {

@@ -24,21 +24,39 @@ TracedComplex complex_extreme(Ufunc order, const TracedComplex& z, const TracedC
 }
 
 TracedComplex complex_valued(Ufunc ufunc, const TracedComplex& z, const TracedComplex& w) {
-  using namespace detail;
   switch (ufunc) {
     case Ufunc::negative: return {-z.real, -z.imag};
     case Ufunc::conjugate: return conj(z);
     case Ufunc::square: return z * z;
-    case Ufunc::reciprocal: return complex_reciprocal(z);
     case Ufunc::rint: return {rint(z.real), rint(z.imag)};
-    case Ufunc::sqrt: return complex_sqrt(z);
-    case Ufunc::exp: return complex_exp(z);
+    case Ufunc::sign: return sign(z);
+    case Ufunc::reciprocal: return reciprocal(z);
+    case Ufunc::sqrt: return sqrt(z);
+    case Ufunc::exp: return exp(z);
+    case Ufunc::exp2: return exp2(z);
+    case Ufunc::expm1: return expm1(z);
+    case Ufunc::log: return log(z);
+    case Ufunc::log2: return log2(z);
+    case Ufunc::log10: return log10(z);
+    case Ufunc::log1p: return log1p(z);
+    case Ufunc::sin: return sin(z);
+    case Ufunc::cos: return cos(z);
+    case Ufunc::tan: return tan(z);
+    case Ufunc::arcsin: return asin(z);
+    case Ufunc::arccos: return acos(z);
+    case Ufunc::arctan: return atan(z);
+    case Ufunc::sinh: return sinh(z);
+    case Ufunc::cosh: return cosh(z);
+    case Ufunc::tanh: return tanh(z);
+    case Ufunc::arcsinh: return asinh(z);
+    case Ufunc::arccosh: return acosh(z);
+    case Ufunc::arctanh: return atanh(z);
     case Ufunc::add: return z + w;
     case Ufunc::subtract: return z - w;
     case Ufunc::multiply: return z * w;
-    case Ufunc::divide: return complex_divide(z, w);
+    case Ufunc::divide: return z / w;
     case Ufunc::power:
-    case Ufunc::float_power: return complex_power(z, w);
+    case Ufunc::float_power: return pow(z, w);
     case Ufunc::minimum: return complex_extreme(Ufunc::less, z, w, has_nan_part(w) & !has_nan_part(z));
     case Ufunc::maximum: return complex_extreme(Ufunc::greater, z, w, has_nan_part(w) & !has_nan_part(z));
     case Ufunc::fmin: return complex_extreme(Ufunc::less, z, w, has_nan_part(z) & !has_nan_part(w));
@@ -51,7 +69,7 @@ TracedComplex complex_valued(Ufunc ufunc, const TracedComplex& z, const TracedCo
 
 detail::Pack compute_on_complex(Ufunc ufunc, const TracedComplex& z, const TracedComplex& w) {
   switch (ufunc) {
-    case Ufunc::absolute: return {hypot(z.real, z.imag)};
+    case Ufunc::absolute: return {abs(z)};
     case Ufunc::isnan: return {has_nan_part(z)};
     case Ufunc::isinf: return {isinf(z.real) | isinf(z.imag)};
     case Ufunc::isfinite: return {isfinite(z.real) & isfinite(z.imag)};

@@ -61,8 +61,11 @@ Value<Dynamic> compute_on_reals(Ufunc ufunc, const Value<Dynamic>& x, const Valu
     case Ufunc::subtract: return x - y;
     case Ufunc::multiply: return x * y;
     case Ufunc::divide: return x / y;
-    case Ufunc::floor_divide: return detail::floor_divmod(x, y).first;
-    case Ufunc::remainder: return detail::floor_divmod(x, y).second;
+    case Ufunc::floor_divide: return floor_divide(x, y);
+    case Ufunc::remainder: return floor_remainder(x, y);
+    case Ufunc::sign: return sign(x);
+    case Ufunc::fmin: return fmin(x, y);
+    case Ufunc::fmax: return fmax(x, y);
     case Ufunc::minimum: return min(x, y);
     case Ufunc::maximum: return max(x, y);
     case Ufunc::equal: return x == y;

@@ -15,25 +15,6 @@ Value<bool> is_within_width(const Value<Dynamic>& count) {
   return as_unsigned(count) < static_cast<unsigned>(8 * size_of(count.dtype()));
 }
 
-/// Euclid's algorithm, which takes at most 93 rounds for 64 bits.
-Value<Dynamic> greatest_common_divisor(const Value<Dynamic>& x, const Value<Dynamic>& y) {
-  Var<Dynamic> larger = unsigned_magnitude(x);
-  Var<Dynamic> smaller = unsigned_magnitude(y);
-  while_loop([&] { return smaller != 0; },
-             [&] {
-               const Value<Dynamic> rest = larger % smaller;
-               larger = smaller;
-               smaller = rest;
-             });
-  return larger;
-}
-
-Value<Dynamic> least_common_multiple(const Value<Dynamic>& x, const Value<Dynamic>& y) {
-  const Value<Dynamic> divisor = greatest_common_divisor(x, y);
-  const Value<Dynamic> factor = unsigned_magnitude(x) / divisor;
-  return factor * unsigned_magnitude(y);
-}
-
 }  // namespace
 
 Value<Dynamic> compute_on_integers(Ufunc ufunc, const Value<Dynamic>& x, const Value<Dynamic>& y) {
@@ -45,15 +26,12 @@ Value<Dynamic> compute_on_integers(Ufunc ufunc, const Value<Dynamic>& x, const V
     case Ufunc::isnan:
     case Ufunc::isinf: return false;
     case Ufunc::isfinite: return true;
-    case Ufunc::sign: return is_signed_integer(type) ? clamp(x, -1, 1) : min(x, 1);
     case Ufunc::invert: return type == DType::boolean ? Value<Dynamic>(!x) : ~x;
     case Ufunc::bitwise_count: return popcount(unsigned_magnitude(x));
     case Ufunc::fmod: return x % y;
     case Ufunc::power: return detail::integer_power(x, y);
-    case Ufunc::fmin: return min(x, y);
-    case Ufunc::fmax: return max(x, y);
-    case Ufunc::gcd: return greatest_common_divisor(x, y);
-    case Ufunc::lcm: return least_common_multiple(x, y);
+    case Ufunc::gcd: return gcd(x, y);
+    case Ufunc::lcm: return lcm(x, y);
     case Ufunc::bitwise_and: return x & y;
     case Ufunc::bitwise_or: return x | y;
     case Ufunc::bitwise_xor: return x ^ y;
