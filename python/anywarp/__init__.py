@@ -4,7 +4,7 @@ A call takes NumPy arrays, Arrays, or PyTorch's and CuPy's tensors, and gives th
 lie. If they are all on the host, it runs on `device=`, or in the innermost `with`, or on the best device there is.
 """
 
-from . import _core, fft, inspect, lang, random, stereo
+from . import _core, _ufunc_names, fft, inspect, lang, random, stereo
 from ._array import Array
 from ._bvh import Bvh, Hits, Nearest, read_mesh
 from ._core import Capabilities, DeviceInfo, Event, FileError, OpSummary, Profile, ProfiledOp
@@ -33,6 +33,7 @@ from ._folds import (
 )
 from ._histogram import histogram
 from ._images import resample, summed_area_table, transpose
+from ._jit import jit
 from ._kernel import Kernel, kernel
 from ._ordering import argsort, lexsort, merge, merge_pairs, searchsorted, sort, sort_pairs, top_k
 from ._products import Scaled, dequantise, dot, grouped_matmul, matmul, quantise
@@ -50,6 +51,8 @@ from ._selection import (
     take,
     unique,
 )
+from ._ufunc_names import *  # noqa: F403
+from ._ufunc_objects import ufunc
 
 __version__: str = _core.version
 __all__ = [
@@ -65,3 +68,4 @@ __all__ = [
     "synchronize", "take", "top_k", "transform", "transform_reduce", "transpose", "unique", "vdot", "where", "zeros",
     "zeros_like",
 ]  # fmt: skip
+__all__ += ["jit", "ufunc", *_ufunc_names.__all__]

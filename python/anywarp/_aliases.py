@@ -64,12 +64,4 @@ def _upload_as_one(call: Call, hosts: Sequence[np.ndarray]) -> list[Array]:
     start = low - low % _ALIGNMENT
     whole = allocate(call.stream, (high - start,), _BYTE)
     _core.upload(call.queue, (ctypes.c_uint8 * (high - low)).from_address(low), whole[low - start :]._view)
-    return [
-        Array(
-            whole._view.relaid(x.shape, x.strides, x.ctypes.data - start, x.itemsize, STORED[x.dtype][0]),
-            whole._memory,
-            x.shape,
-            x.dtype,
-        )
-        for x in hosts
-    ]
+    return [whole._relaid(x.shape, x.strides, x.ctypes.data - start, x.dtype) for x in hosts]

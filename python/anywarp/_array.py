@@ -8,22 +8,17 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 
 import anywarp
 
 from . import _core
-from ._device import Device, Stream, entered_on
+from ._device import Device, Stream
 from ._dtypes import STORED, DType, as_dtype
-from ._operators import Operators
-from ._storage import Loan, Memory
 
 #: A NumPy array or what converts to one, an `Array`, or a tensor with DLPack. A result is of its operands' kind.
 AnyArray: TypeAlias = Any
 Shape: TypeAlias = tuple[int, ...]
 Order: TypeAlias = Literal["C", "F"]
-
-_NOTHING = np.empty(1, "V0")
 
 
 def as_shape(given: int | Sequence[int]) -> Shape:
@@ -41,19 +36,9 @@ def _by_columns(order: Order) -> bool:
     return order == "F"
 
 
-def _indices(key: Any) -> tuple[Any, ...]:
-    return key if isinstance(key, tuple) else (key,)
-
-
-def _is_element(part: Array, key: Any) -> bool:
-    """Whether the key that gave this part has an integer for each axis, and nothing else."""
-    return not part._shape and not any(index is ... for index in _indices(key))
-
-
-def _is_integer(index: Any) -> bool:
-    if isinstance(index, Scalar | np.ndarray):
-        return index.ndim == 0 and index.dtype.kind in "iu"
-    return isinstance(index, int | np.integer) and not isinstance(index, bool)
+def _integers(given: tuple[Any, ...]) -> Any:
+    """The arguments of a method that takes either a sequence or its elements."""
+    return given[0] if len(given) == 1 and (given[0] is None or np.ndim(given[0]) > 0) else given
 
 
 def _method(name: str) -> Callable[..., Any]:
@@ -64,118 +49,82 @@ def _method(name: str) -> Callable[..., Any]:
     return method
 
 
-class Array(Operators):
+class Array(_core.Tensor):
     """An array on a device, from `asarray`, `empty` and their kin.
 
     It has NumPy's operators, ufuncs and indexing, and NumPy's functions take it where this package has their name.
-    Work on it is queued. `numpy.asarray`, `item` and printing wait, and copy to the host.
+    Work on it is fused and queued. `numpy.asarray`, `item` and printing wait, and copy to the host.
     """
 
-    __slots__ = ("_view", "_memory", "_shape", "_dtype", "__weakref__")
-
-    def __init__(self, view: _core.View, memory: Memory, shape: Shape, dtype: DType) -> None:
-        self._view = view
-        self._memory = memory
-        self._shape = shape
-        self._dtype = dtype
-
-    @property
-    def shape(self) -> Shape:
-        return self._shape
-
-    @property
-    def dtype(self) -> DType:
-        return self._dtype
+    __slots__ = ()
+    __hash__: Any = None
+    _shape = _core.Tensor.shape
+    _dtype = _core.Tensor.dtype
 
     @property
     def device(self) -> Device:
-        return self._memory.stream.device
+        return self._current_stream.device
 
     @property
-    def ndim(self) -> int:
-        return len(self._shape)
-
-    @property
-    def size(self) -> int:
-        return math.prod(self._shape)
+    def itemsize(self) -> int:
+        return self.dtype.itemsize
 
     @property
     def nbytes(self) -> int:
-        return self.size * self._dtype.itemsize
-
-    @property
-    def strides(self) -> Shape:
-        """In bytes."""
-        return self._view.strides
+        return self.size * self.dtype.itemsize
 
     @property
     def _columns(self) -> list[_core.View]:
         """A view of scalars for each field of an element."""
-        return [self._view] if self._dtype.kind != "c" else [self.real._view, self.imag._view]
+        view, scalars = self._view, STORED[self.dtype]
+        half = self.dtype.itemsize // 2
+        return [view] if len(scalars) == 1 else [view.field(scalars[0], offset) for offset in (0, half)]
 
     def _stream(self) -> Stream:
         """The current stream of its device, which may now use it."""
-        stream = entered_on(self.device) or self.device.default_stream
-        self._memory.move_to(stream)
+        stream = self._current_stream
+        self._order_on(stream)
         return stream
 
-    # Views. NumPy works out their layouts, on an array whose elements take no memory.
+    # Views.
 
-    def _layout(self) -> np.ndarray:
-        return as_strided(_NOTHING, self._shape, self._view.strides)
-
-    def _laid_as(self, layout: np.ndarray, dtype: DType | None = None, shift: int = 0) -> Array:
-        dtype = self._dtype if dtype is None else dtype
-        shift += layout.__array_interface__["data"][0] - _NOTHING.__array_interface__["data"][0]
-        view = self._view.relaid(layout.shape, layout.strides, shift, dtype.itemsize, STORED[dtype][0])
-        return Array(view, self._memory, layout.shape, dtype)
+    def _viewable(self) -> Array:
+        return self
 
     @property
     def real(self) -> Array:
-        return self._part(0) if self._dtype.kind == "c" else self
+        return self._part(_core.np.real(self)) if self.dtype.kind == "c" else self
+
+    @real.setter
+    def real(self, value: AnyArray) -> None:
+        self.real[...] = value
 
     @property
     def imag(self) -> Array:
-        if self._dtype.kind == "c":
-            return self._part(1)
-        zeros = anywarp.zeros_like(self)
-        zeros._memory.writable = False
-        return zeros
+        return self._part(_core.np.imag(self))
 
-    def _part(self, number: int) -> Array:
-        part = np.dtype(self._dtype.char.lower())
-        return type(self)(self._view.field(STORED[part][0], number * part.itemsize), self._memory, self._shape, part)
+    @imag.setter
+    def imag(self, value: AnyArray) -> None:
+        self.imag[...] = value
 
-    def view(self, dtype: Any) -> Array:
-        """The same bits as another type of the same size."""
-        other = as_dtype(dtype)
-        if other.itemsize != self._dtype.itemsize or (other != self._dtype and "c" in other.kind + self._dtype.kind):
-            raise ValueError(f"view: expected real types of one size, but got {self._dtype} and {other}")
-        return self._laid_as(self._layout(), other)
+    def _part(self, part: Array) -> Array:
+        return part
+
+    def view(self, dtype: Any = None) -> Array:
+        """The same bits as another type. If that has another size, the last axis must be contiguous."""
+        return _core.np.view_as(self._viewable(), self.dtype if dtype is None else as_dtype(dtype))
 
     def reshape(self, *shape: Any, order: Order = "C", copy: bool | None = None) -> Array:
         """A view wherever the strides allow one, and otherwise a copy. One extent may be -1."""
-        wanted = np.empty(self._shape, "V0").reshape(*shape).shape
+        extents = list(map(operator.index, _integers(shape)))
         if _by_columns(order):
-            return self.T.reshape(wanted[::-1], copy=copy).T
-        if copy:
-            return self.copy().reshape(wanted)
-        if wanted == self._shape:
-            return self
-        if self._view.is_contiguous:
-            return Array(self._view.reshape(wanted), self._memory, wanted, self._dtype)
-        try:
-            layout = self._layout().reshape(wanted, copy=False)
-        except ValueError:
-            if copy is False:
-                raise
-            return self.copy().reshape(wanted)
-        return self._laid_as(layout)
+            return self.T.reshape(extents[::-1], copy=copy).T
+        return _core.np.reshape(self._viewable(), extents, copy)
 
     def ravel(self, order: Order = "C") -> Array:
         """Its elements along one axis, side by side: a view if they lie so already, and otherwise a copy."""
         ordered = self.T if _by_columns(order) else self
-        return ordered.reshape(-1, copy=not ordered._view.is_contiguous)
+        return ordered.reshape(-1, copy=not ordered._is_contiguous)
 
     def flatten(self, order: Order = "C") -> Array:
         """As `ravel`, but always a copy."""
@@ -183,75 +132,90 @@ class Array(Operators):
 
     def transpose(self, *axes: Any) -> Array:
         """A view. `anywarp.transpose` moves the elements."""
-        return self._laid_as(self._layout().transpose(*axes))
+        return _core.np.transpose(self._viewable(), _integers(axes) if axes else None)
 
     @property
     def T(self) -> Array:
-        return self.transpose()
+        return _core.np.transpose(self._viewable(), None)
 
     @property
     def mT(self) -> Array:
-        return self._laid_as(self._layout().mT)
-
-    def __getitem__(self, key: Any) -> Array:
-        """A view by integers, slices, None and `...`; or a copy by one array of booleans or integers.
-
-        An integer for each axis gives the element's value, which later writes to the array do not change.
-        """
-        if (isinstance(key, Array | list) and not _is_integer(key)) or getattr(key, "ndim", 0) > 0:
-            chosen = anywarp.asarray(key, device=self.device)
-            if chosen.dtype.kind not in "biu" and chosen.size:
-                raise IndexError(f"expected integers or booleans as an index, but got {chosen.dtype}")
-            if chosen.dtype.kind != "b":
-                return anywarp.take(self, chosen, axis=0)
-            if chosen.shape != self._shape[: chosen.ndim]:
-                raise IndexError(f"a mask of shape {chosen.shape} does not fit an array of shape {self._shape}")
-            rows = self.reshape(chosen.size, *self._shape[chosen.ndim :])
-            return anywarp.compress(chosen.ravel(), rows, axis=0)
-        part = self._sliced(key)
-        return Scalar.of(part.copy()) if _is_element(part, key) else part
-
-    def _sliced(self, key: Any) -> Array:
-        parts = []
-        for part in _indices(key):
-            if not (part is None or part is ... or isinstance(part, slice) or _is_integer(part)):
-                raise IndexError(f"expected integers, slices, None or ... as an index, but got {type(part).__name__}")
-            parts.append(int(part) if _is_integer(part) else part)
-        return self._laid_as(self._layout()[tuple(parts if ... in parts else (*parts, ...))])
-
-    def __setitem__(self, key: Any, value: AnyArray) -> None:
-        """By integers, slices, None and `...`. `anywarp.where` and `anywarp.put` do the rest."""
-        part = self._sliced(key)
-        if _is_element(part, key) and np.ndim(value) > 0:
-            raise ValueError(f"an element takes one number, but got shape {np.shape(value)}")
-        anywarp._elementwise.assign(part, value)
+        return _core.np.matrix_transpose(self)
 
     def __len__(self) -> int:
-        return len(self._layout())
+        if self.ndim == 0:
+            raise TypeError("an array with no axes has no length")
+        return self.shape[0]
 
     def __iter__(self) -> Iterator[Array]:
         return (self[row] for row in range(len(self)))
 
+    # The library calls these for what is neither an Array nor a number.
+
+    def _as_index(self, part: Any) -> int | Array:
+        if isinstance(part, np.ndarray) and part.ndim == 0:
+            part = part[()]
+        if isinstance(part, int | np.integer) and not isinstance(part, bool):
+            return int(part)
+        if not (isinstance(part, list | tuple | range | bool | np.bool) or hasattr(part, "__dlpack__")):
+            raise IndexError(f"expected integers, slices, None, ... or arrays as an index, not {type(part).__name__}")
+        return anywarp.asarray(part, device=self.device)
+
+    def _as_value(self, value: Any) -> Any:
+        return anywarp._elementwise.as_value(value, self)
+
+    def _operate(self, name: str, other: Any, reflected: bool, in_place: bool) -> Any:
+        if getattr(other, "__array_ufunc__", True) is None:
+            return NotImplemented
+        if name in ("equal", "not_equal") and (other is None or isinstance(other, str | type | np.dtype)):
+            return NotImplemented
+        operands = (other, self) if reflected else (self, other)
+        return getattr(np, name)(*operands, out=self) if in_place else getattr(np, name)(*operands)
+
+    def _call_ufunc(self, ufunc: np.ufunc, method: str, inputs: Sequence[Any], options: dict[str, Any]) -> Any:
+        return anywarp._ufunc_objects.call_numpy_ufunc(ufunc, method, inputs, options)
+
+    def __matmul__(self, other: Any) -> Any:
+        if type(other) is Array:
+            product = _core.np.matmul(self, other)
+            return product if product.ndim else product._as_scalar()
+        return self._operate("matmul", other, False, False)
+
+    def __rmatmul__(self, other: Any) -> Any:
+        return self._operate("matmul", other, True, False)
+
+    def __imatmul__(self, other: Any) -> Any:
+        return self._operate("matmul", other, False, True)
+
+    def __divmod__(self, other: Any) -> Any:
+        return self._operate("divmod", other, False, False)
+
+    def __rdivmod__(self, other: Any) -> Any:
+        return self._operate("divmod", other, True, False)
+
+    def conj(self) -> Array:
+        return anywarp.conjugate(self) if self.dtype.kind == "c" else self
+
+    conjugate = conj
+
     # Copies.
 
-    def copy(self) -> Array:
+    def copy(self, order: Order = "C") -> Array:
         """A contiguous one."""
-        return self._copy_on(self._stream())
-
-    def _copy_on(self, stream: Stream) -> Array:
-        other = allocate(stream, self._shape, self._dtype)
-        _core.copy(stream._queue, self._view, other._view)
-        return other
+        return _core.np.copy(self.T).T if _by_columns(order) else _core.np.copy(self)
 
     def astype(self, dtype: Any, *, copy: bool = True) -> Array:
         """Floats become integers by truncation. They saturate, and NaN gives 0."""
-        return anywarp.astype(self, dtype, copy=copy)
+        wanted = as_dtype(dtype)
+        return self._part(_core.np.astype(self, wanted)) if copy or wanted != self.dtype else self
+
+    def fill(self, value: Any) -> None:
+        self[...] = value
 
     def _download(self, stream: Stream) -> np.ndarray:
-        host = np.empty(self._shape, self._dtype)
+        host, view = np.empty(self.shape, self.dtype), self._view
         stream.synchronize()
-        _core.download(stream._queue, self._view, host)
-        Loan.return_finished()
+        _core.download(stream._queue, view, host)
         return host
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
@@ -309,6 +273,9 @@ class Array(Operators):
             raise TypeError(f"expected one integer as an index, but got {self._dtype} of shape {self._shape}")
         return self.item()
 
+    def __str__(self) -> str:
+        return str(np.asarray(self)) if self.ndim == 0 else repr(self)
+
     def __repr__(self) -> str:
         small = self.size <= np.get_printoptions()["threshold"]
         elements = (
@@ -318,13 +285,10 @@ class Array(Operators):
 
     # NumPy's functions.
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
-        return anywarp._elementwise.call_ufunc(ufunc, method, inputs, options)
-
     def __array_function__(self, function: Any, types: Any, arguments: Any, options: Any) -> Any:
         name = function.__name__
         if name in ("shape", "ndim", "size"):
-            return function(self._layout(), *arguments[1:], **options)
+            return function(np.empty(self.shape, "V0"), *arguments[1:], **options)
         if name == "reshape":
             return _reshape(*arguments, **options)
         if name in ("ravel", "transpose", "copy"):
@@ -344,7 +308,9 @@ class Array(Operators):
     max = _method("max")
     mean = _method("mean")
     min = _method("min")
+    nonzero = _method("nonzero")
     prod = _method("prod")
+    put = _method("put")
     sum = _method("sum")
     take = _method("take")
 
@@ -354,16 +320,14 @@ class Scalar(Array):
 
     __slots__ = ()
 
-    @staticmethod
-    def of(array: Array) -> Scalar:
-        """It takes over an array with no axes, which nothing else may write to."""
-        return Scalar(array._view, array._memory, (), array._dtype)
+    def _viewable(self) -> Array:
+        return self.copy()
 
-    def _laid_as(self, layout: np.ndarray, dtype: DType | None = None, shift: int = 0) -> Array:
-        return self.copy()._laid_as(layout, dtype, shift)
+    def _part(self, part: Array) -> Array:
+        return part._as_scalar()
 
-    def reshape(self, *shape: Any, order: Order = "C", copy: bool | None = None) -> Array:
-        return self.copy().reshape(*shape, order=order)
+    def __getitem__(self, key: Any) -> Any:
+        return self.copy()[key]
 
     def __setitem__(self, key: Any, value: AnyArray) -> None:
         raise TypeError("an element or a total is a value, and cannot be assigned to: x[i, ...] is a view of one")
@@ -382,23 +346,24 @@ class Scalar(Array):
     __iand__ = __ior__ = __ixor__ = __ilshift__ = __irshift__ = _not_in_place
 
 
+_core.set_array_types(Array, Scalar)
+
+
 def _reshape(a: Array, /, shape: Any, order: Order = "C", *, copy: bool | None = None) -> Array:
     """`numpy.reshape`."""
     return a.reshape(shape, order=order, copy=copy)
 
 
 def allocate(stream: Stream, shape: Shape, dtype: DType) -> Array:
-    return Array(_core.allocate(stream._queue, shape, dtype.itemsize, STORED[dtype][0]), Memory(stream), shape, dtype)
+    return _core.np.empty(stream, shape, dtype)
 
 
 def from_host(stream: Stream, host: np.ndarray) -> Array:
     """A copy."""
-    array = allocate(stream, host.shape, host.dtype)
-    _core.upload(stream._queue, np.asarray(host, order="C"), array._view)
-    return array
+    return _core.upload_array(stream, np.asarray(host, order="C"), host.dtype)
 
 
 def over_host(stream: Stream, host: np.ndarray) -> Array:
     """The same memory, for the cpu device."""
     view = _core.borrow(stream.device._native, host, STORED[host.dtype][0])
-    return Array(view, Memory(stream, host, host.flags.writeable), host.shape, host.dtype)
+    return _core.borrowed(stream._queue, view, host.dtype, host.flags.writeable, host, True)

@@ -15,7 +15,6 @@ from ._call import Call, to_numpy
 from ._device import Device, DeviceLike
 from ._dtypes import BOOL, FLOAT32, FLOAT64, DType, require_integers, require_real
 from ._elementwise import Elementwise, convert, where
-from ._storage import Memory
 
 Preset: TypeAlias = Literal["fast_queries", "fast_build"]
 _Origin: TypeAlias = Sequence[float]
@@ -153,18 +152,20 @@ class Bvh:
         call = Call(device, points, triangles)
         self._frame, local, corners = _primitives(call, points, triangles)
         self._tree = _core.build_bvh(call.queue, local, corners, preset == "fast_build")
-        self._memory = Memory(call.stream)
+        self._last_stream = call.stream
 
     @property
     def device(self) -> Device:
-        return self._memory.stream.device
+        return self._last_stream.device
 
     def __len__(self) -> int:
         return self._tree.size
 
     def _call(self, *operands: AnyArray) -> Call:
         call = Call(self.device, *operands)
-        self._memory.move_to(call.stream)
+        if call.stream is not self._last_stream and not self.device._is_cpu:
+            call.stream.wait(self._last_stream.record())
+        self._last_stream = call.stream
         return call
 
     def refit(self, points: AnyArray, triangles: AnyArray = None) -> None:

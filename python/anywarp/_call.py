@@ -1,6 +1,6 @@
 """What every op does first and last: it finds its stream, takes its operands there, and gives back their kind."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,11 @@ from . import _core, _dlpack
 from ._array import AnyArray, Array, Scalar, Shape, allocate, from_host, over_host
 from ._device import DeviceLike, Stream, entered_on, stream_for
 from ._dtypes import DLPACK_CODES, FLOAT64, STORED, DType, as_dtype, numpy_converts_alike
+
+NUMBERS = (int, float, complex, np.generic)
+_PLAIN = frozenset((Array, Scalar, bool, int, float, complex, type(None)))
+#: From so many bytes on, a result of the cpu device reaches NumPy with no copy.
+_LEAST_SHARED = 1 << 15
 
 
 def to_numpy(operand: Any, dtype: DType | None = None) -> np.ndarray:
@@ -50,13 +55,7 @@ def is_zip(operand: Any) -> bool:
 
 
 def columns_of(arrays: Sequence[Array]) -> list[_core.View]:
-    columns = []
-    for array in arrays:
-        if array._dtype.kind == "c":
-            columns += array._columns
-        else:
-            columns.append(array._view)
-    return columns
+    return [column for array in arrays for column in array._columns]
 
 
 class Call:
@@ -84,8 +83,7 @@ class Call:
                 self._in_order = zipped._in_order and stream is not None
             elif isinstance(operand, Array):
                 self._library = None
-                home = operand._memory.stream.device
-                stream = entered_on(home) or home.default_stream
+                stream = operand._current_stream
             elif library := _dlpack.library_of(operand):
                 self._library = library
                 if card := library.device_of(operand):
@@ -107,11 +105,10 @@ class Call:
         """An operand on the call's device, converted if a type is given."""
         stream = self.stream
         if isinstance(operand, Array):
-            if operand._memory.stream is not stream:
-                if operand.device is not stream.device:
-                    both = f"{stream.device!r} and {operand.device!r}"
-                    raise ValueError(f"the operands are on {both}: asarray(x, device=...) moves one")
-                operand._memory.move_to(stream)
+            if operand.device is not stream.device:
+                both = f"{stream.device!r} and {operand.device!r}"
+                raise ValueError(f"the operands are on {both}: asarray(x, device=...) moves one")
+            operand._order_on(stream)
             array = operand
         elif library := _dlpack.library_of(operand):
             own = stream if self._in_order and library is self._library else None
@@ -124,14 +121,18 @@ class Call:
         if dtype is None or array._dtype == dtype:
             return array
         with stream:
-            return anywarp.astype(array, dtype)
+            return _core.np.astype(array, dtype)
 
     def take_parts(self, operand: AnyArray) -> list[Array]:
         """Of an array, or of a tuple of them."""
         return list(map(self.take, operand)) if is_zip(operand) else [self.take(operand)]
 
     def contiguous(self, array: Array) -> Array:
-        return array if array._view.is_contiguous else array._copy_on(self.stream)
+        return array if array._is_contiguous else self.copy(array)
+
+    def copy(self, array: Array) -> Array:
+        with self.stream:
+            return array.copy()
 
     def flat(self, array: Array) -> Array:
         return array if len(array._shape) == 1 else self.contiguous(array).reshape(-1)
@@ -153,27 +154,39 @@ class Call:
         _core.download(self.queue, count, host)
         return int(host)
 
+    def run(self, function: Callable[..., Any], /, *arguments: Any, **options: Any) -> Any:
+        """Calls one of the library's functions of tensors, and gives its results."""
+        with self.stream:
+            results = function(*arguments, **options)
+        return _map_results(self.give, results)
+
     def give(self, result: Array) -> AnyArray:
-        library, memory = self._library, result._memory
-        if self._in_order and library and library.exchange and memory.owner is None and memory.stream is self.stream:
+        library = self._library
+        if self._in_order and library and library.exchange and result._owner is None:
+            view = result._view
             if self._on_host:
                 self.queue.sync()
-            tensor = library.exchange.give(result._view, DLPACK_CODES[result._dtype])
+            tensor = library.exchange.give(view, DLPACK_CODES[result.dtype])
             if tensor is not None:
                 return tensor
-        if not self._on_host:
-            if library is not None and library.namespace is not None:
-                return library.give(result)
-            return result if result._shape else Scalar.of(result)
         if library is not None and library.namespace is not None:
-            return library.give_on_host(result)
-        host = result._memory.owner
-        if isinstance(host, np.ndarray) and result._dtype == host.dtype and _is_whole(result, host):
-            self.queue.sync()
-            host = host if host.shape == result._shape else host.reshape(result._shape)
-        else:
-            host = result._download(self.stream)
+            with self.stream:
+                return library.give_on_host(result) if self._on_host else library.give(result)
+        if not self._on_host:
+            return result if result.ndim else result._as_scalar()
+        host = self._to_host(result)
         return host if host.ndim else host[()]
+
+    def _to_host(self, result: Array) -> np.ndarray:
+        host = result._owner
+        if isinstance(host, np.ndarray) and result.dtype == host.dtype and _is_whole(result, host):
+            self.queue.sync()
+            return host if host.shape == result.shape else host.reshape(result.shape)
+        if self.stream.device._is_cpu and host is None and result.nbytes >= _LEAST_SHARED and not result._is_shared:
+            with self.stream:
+                bits = result if result.dtype.kind == "c" else result.view(f"u{result.itemsize}")
+                return np.from_dlpack(bits).view(result.dtype)
+        return result._download(self.stream)
 
     def give_parts(self, like: AnyArray, results: Sequence[Array]) -> AnyArray:
         return tuple(map(self.give, results)) if is_zip(like) else self.give(results[0])
@@ -189,13 +202,13 @@ class Call:
             raise TypeError(f"{name} is written to, so it must be an array, but it is a {type(operand).__name__}")
         if isinstance(operand, Scalar):
             raise TypeError(f"{name} is written to, but an element or a total is a value: x[i, ...] is a view of one")
-        if not (operand.flags.writeable if isinstance(operand, np.ndarray) else taken._memory.writable):
+        if not (operand.flags.writeable if isinstance(operand, np.ndarray) else taken._writable):
             raise ValueError(f"{name} is read-only")
 
     def write_back(self, operand: AnyArray, written: Array) -> None:
         """Brings the operand up to date, if `take` made a copy, and orders its library's work after ours."""
         if isinstance(operand, np.ndarray):
-            if written._memory.owner is operand:
+            if written._owner is operand:
                 self.queue.sync()
             else:
                 operand[...] = written._download(self.stream)
@@ -207,9 +220,32 @@ class Call:
                 self.queue.sync()
             else:
                 host = _dlpack.from_dlpack(operand)
-                _core.upload(host._memory.stream._queue, written._download(self.stream), host._view)
+                _core.upload(host._stream()._queue, written._download(self.stream), host._view)
+
+
+def invoke(function: Callable[..., Any], device: DeviceLike, /, *operands: Any, **options: Any) -> Any:
+    """`Call.run`, on operands that are taken to the device. None and numbers stay as they are."""
+    if device is None and type(operands[0]) is Array and all(type(operand) in _PLAIN for operand in operands):
+        return _map_results(_as_result, function(*operands, **options))
+    call = Call(device, *operands)
+    taken = [x if x is None or isinstance(x, NUMBERS) else call.take(x) for x in operands]
+    if not any(isinstance(operand, Array) for operand in taken):
+        taken[0] = call.take(operands[0])
+    return call.run(function, *taken, **options)
+
+
+def _as_result(result: Array) -> Array:
+    return result if result.ndim else result._as_scalar()
+
+
+def _map_results(give: Callable[[Array], Any], results: Any) -> Any:
+    """A total is a value, so one that shares its memory is copied."""
+    if type(results) is Array:
+        return give(results.copy() if results.ndim == 0 and results._is_shared else results)
+    if type(results) in (tuple, list):
+        return type(results)(_map_results(give, part) for part in results)
+    return results
 
 
 def _is_whole(result: Array, host: np.ndarray) -> bool:
-    view = result._view
-    return view.is_contiguous and host.flags.c_contiguous and result.size == host.size
+    return result._is_contiguous and host.flags.c_contiguous and result.size == host.size

@@ -9,10 +9,9 @@ import numpy as np
 from . import _core, _dlpack
 from ._array import AnyArray, Array, Scalar, allocate, as_shape, from_host
 from ._call import Call, to_numpy
-from ._device import DeviceLike, Stream, stream_for
+from ._device import DeviceLike, stream_for
 from ._dtypes import FLOAT32, INT64, DType, as_dtype, as_scalar, is_float
 from ._elementwise import Elementwise, assign, astype
-from ._storage import Memory
 
 
 def asarray(a: AnyArray, dtype: Any = None, *, device: DeviceLike = None, copy: bool | None = None) -> Array:
@@ -34,7 +33,7 @@ def ascontiguousarray(a: AnyArray, dtype: Any = None, *, device: DeviceLike = No
     """As `asarray`, in row-major order and with at least one axis."""
     array = asarray(a, dtype, device=device)
     array = array if array.ndim else array[None]
-    return array if array._view.is_contiguous else array.copy()
+    return array if array._is_contiguous else array.copy()
 
 
 def empty(shape: int | Sequence[int], dtype: Any = float, *, device: DeviceLike = None) -> Array:
@@ -73,11 +72,6 @@ def zeros_like(a: AnyArray, dtype: Any = None, *, device: DeviceLike = None) -> 
     array = empty_like(a, dtype, device=device)
     assign(array, 0)
     return array
-
-
-def positions(stream: Stream, count: int) -> Array:
-    """0, 1, 2, ... as an input that takes no memory. It has no views."""
-    return Array(_core.indices((count,)), Memory(stream, writable=False), (count,), INT64)
 
 
 def _term(position: Any, first: Any, second: Any) -> Any:
@@ -125,5 +119,5 @@ def arange(start: Any, stop: Any = None, step: Any = 1, dtype: Any = None, *, de
         if dtype is None and wanted.kind == "u":
             as_scalar(start + (count - 1) * step, wanted)  # It raises OverflowError if the last does not fit.
         call = Call(None, array)
-        _terms._run(call, [positions(call.stream, count), *head], [array])
+        _terms._run(call, [_core.np.positions(call.stream, count), *head], [array])
     return array

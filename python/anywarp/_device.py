@@ -55,11 +55,13 @@ class Device:
         self._cuda_ordinal = self.info.cuda_ordinal
         # PyTorch and CuPy work on the legacy stream by default, so sharing it needs no events.
         self.default_stream = Stream.from_cuda(LEGACY_STREAM, self) if self._is_cuda else Stream(self)
+        _core.set_default_stream(native, self.default_stream)
         return _open.setdefault(native.identity, self)
 
     @property
     def bytes_in_use(self) -> int:
         """Of arrays and of queued work's scratch."""
+        _core.launch_all_pending()
         return self._native.bytes_in_use
 
     def trim(self) -> None:
@@ -115,6 +117,7 @@ class Stream:
         if not self.device._is_cpu:
             self._queue.drain()
         self._queue.sync()
+        _core.return_finished_loans(self.device._native)
 
     def __enter__(self) -> Self:
         _entered.set((*_entered.get(), self))
@@ -127,13 +130,16 @@ class Stream:
         return f"<Stream on {self.device.info.id}>"
 
 
+_core.set_stream_types(Stream, _entered)
+
+
 @functools.cache
 def _named(id: str, meaning_of_auto: str | None = None) -> Device:
     return Device(id)
 
 
 # A forked child has no GPU that its parent opened, so "auto" must choose again.
-os.register_at_fork(after_in_child=_named.cache_clear)
+os.register_at_fork(before=_core.launch_all_pending, after_in_child=_named.cache_clear)
 
 
 def entered_on(device: Device) -> Stream | None:
@@ -166,7 +172,8 @@ def current_stream(device: DeviceLike = None) -> Stream:
 
 
 def synchronize(device: DeviceLike = None) -> None:
-    """Waits for the current stream, and raises the first fault of its work."""
+    """Launches all pending work, waits for the current stream, and raises the first fault of its work."""
+    _core.launch_all_pending()
     stream_for(device).synchronize()
 
 

@@ -11,7 +11,6 @@ from . import _core
 from ._array import Array, from_host, over_host
 from ._device import LEGACY_STREAM, Device, Stream, adopted, cuda_device, stream_for
 from ._dtypes import DLPACK_CODES, DLPACK_TYPES, STORED
-from ._storage import Loan, Memory
 
 CPU, CUDA, PINNED, MANAGED = 1, 2, 3, 13
 _OTHERS = {"opencl": 4, "vulkan": 7, "sim": 12}
@@ -35,7 +34,7 @@ def export(array: Array, consumer: int | None, max_version: Any, location: Any, 
         raise ValueError(f"stream {consumer} has no meaning in DLPack on this device")
 
     # Several consumers abort on negative strides, and only a versioned capsule can say "read-only".
-    unfit = min(array.strides, default=0) < 0 or not (array._memory.writable or (max_version or (0,))[0] >= 1)
+    unfit = min(array.strides, default=0) < 0 or not (array._writable or (max_version or (0,))[0] >= 1)
     if copy is False and (unfit or wanted != own):
         raise BufferError("this array can only be exported as a copy")
     if wanted != own:
@@ -43,12 +42,12 @@ def export(array: Array, consumer: int | None, max_version: Any, location: Any, 
     elif copy or unfit:
         array = array.copy()
 
-    producer = array._memory.stream
+    producer = array._stream()
+    lent = _core.lend(array, DLPACK_CODES[array.dtype])
     if wanted[0] == CPU:
         producer.synchronize()
     elif (consumer or LEGACY_STREAM) not in (_NO_HANDSHAKE, producer._handle):
         _core.make_wait(consumer or LEGACY_STREAM, producer.record())
-    lent = _core.lend(array._view, array, DLPACK_CODES[array.dtype], array._memory.writable)
     return lent.__dlpack__(max_version=max_version)
 
 
@@ -83,12 +82,12 @@ class Library:
         """The tensor's memory, on a stream of the device that holds it."""
         ordered = on_own_stream or stream.device._is_cpu
         handshake = None if stream.device._is_cpu else _NO_HANDSHAKE if ordered else stream._handle
-        loan = _core.Tensor(self.capsule(tensor, handshake))
+        loan = _core.Borrowed(self.capsule(tensor, handshake))
         dtype = DLPACK_TYPES.get(loan.type)
         if dtype is None:
             raise TypeError(f"expected booleans, integers, floats or complex numbers, but got {tensor.dtype}")
         view = loan.view(stream.device._native, STORED[dtype][0])
-        return Array(view, (Memory if ordered else Loan)(stream, loan, loan.writable), view.shape, dtype)
+        return _core.borrowed(stream._queue, view, dtype, loan.writable, loan, ordered)
 
     def borrow_in_order(self, tensor: Any, stream: Stream) -> Array | None:
         """For one call, through the exchange. None if it must take the long way."""
@@ -100,7 +99,7 @@ class Library:
 
     def give_on_host(self, array: Array) -> Any:
         if not array.device._is_cpu:
-            array = over_host(stream_for("cpu"), array._download(array._memory.stream))
+            array = over_host(stream_for("cpu"), np.asarray(array))
         return self.give(array)
 
 
@@ -132,9 +131,9 @@ class _Torch(Library):
         torch = self.namespace
         is_plain = type(tensor) is torch.Tensor and tensor.layout is torch.strided and not tensor.requires_grad
         found = self.exchange.borrow(tensor, stream.device._native) if self.exchange and is_plain else None
-        if found is None or tensor.is_neg() or (found[2].kind == "c" and tensor.is_conj()):
+        if found is None or tensor.is_neg() or (found[1].kind == "c" and tensor.is_conj()):
             return None
-        return Array(found[0], Memory(stream, tensor), found[1], found[2])
+        return _core.borrowed(stream._queue, found[0], found[1], True, tensor, True)
 
 
 class _CuPy(Library):

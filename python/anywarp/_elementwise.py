@@ -11,13 +11,11 @@ import anywarp
 
 from . import _core, _ufuncs
 from ._array import AnyArray, Array, Shape
-from ._call import Call, columns_of, to_numpy
+from ._call import NUMBERS, Call, columns_of, invoke, to_numpy
 from ._device import Device, DeviceLike
 from ._dtypes import FLOAT32, FLOAT64, DType, as_dtype, as_scalar, bits_of, may_cast
 from ._tracing import Argument, Element, Operator, dtypes_of, require_fit, trace, types_to_fit
-from ._value import Value, dtype_of, is_weak, require_storable, value_of
-
-NUMBERS = (int, float, complex, np.generic)
+from ._value import Value, dtype_of, is_weak, require_storable
 
 
 def argument_for(number: Any, device: Device) -> Argument:
@@ -105,7 +103,7 @@ class Elementwise:
     ) -> tuple[list[Array], Element]:
         function, element, arrays = self._bind(call, inputs, tuple(out._dtype for out in outputs) or None, same_kind)
         if outputs:
-            arrays = [array._copy_on(call.stream) if _clashes(array, outputs) else array for array in arrays]
+            arrays = [call.copy(array) if _clashes(array, outputs) else array for array in arrays]
         else:
             shape = common_shape(arrays)
             outputs = [_empty_in_order_of(call, arrays, shape, dtype) for dtype in dtypes_of(element)]
@@ -121,20 +119,20 @@ def _empty_in_order_of(call: Call, arrays: Sequence[Array], shape: Shape, dtype:
     return call.empty(shape, dtype)
 
 
-def may_overlap(first: Array, second: Array) -> bool:
-    mine, theirs = first._memory.owner, second._memory.owner
+def _may_overlap(first: Array, second: Array) -> bool:
+    mine, theirs = first._owner, second._owner
     if isinstance(mine, np.ndarray) and isinstance(theirs, np.ndarray):
         return np.may_share_memory(mine, theirs)
-    return first._memory is second._memory
+    return first._storage == second._storage
 
 
 def _clashes(array: Array, outputs: Sequence[Array]) -> bool:
     """Whether writing the outputs could change an element of the array before it is read."""
-    return any(may_overlap(array, out) and _place(array) != _place(out) for out in outputs)
+    return any(_may_overlap(array, out) and _place(array) != _place(out) for out in outputs)
 
 
 def _place(array: Array) -> tuple[Any, ...]:
-    return id(array._memory.owner), array._view.offset, array.shape, array.strides, array.dtype.itemsize
+    return id(array._owner), array._offset, array.shape, array.strides, array.dtype.itemsize
 
 
 def elementwise(function: Operator) -> Elementwise:
@@ -154,51 +152,11 @@ def transform(function: Operator, *inputs: AnyArray, out: AnyArray = None, devic
     return Elementwise(function)(*inputs, out=out, device=device)
 
 
-@functools.cache
-def _ufunc(parts: tuple[_core.Ufunc, ...], *loops: tuple[DType, ...]) -> Elementwise:
-    def compute(*operands: Any) -> Any:
-        results = tuple(_ufuncs.compute(part, operands, loop) for part, loop in zip(parts, loops))
-        return results if len(results) > 1 else results[0]
-
-    return Elementwise(compute)
-
-
-def call_ufunc(ufunc: np.ufunc, method: str, inputs: Sequence[Any], options: dict[str, Any]) -> Any:
-    """`Array.__array_ufunc__`."""
-    if method in ("reduce", "accumulate"):
-        options.setdefault("axis", 0)
-        if method == "accumulate" and options["axis"] is None and np.ndim(inputs[0]) != 1:
-            raise ValueError(f"accumulate: expected one axis, but the array has {np.ndim(inputs[0])}")
-        return (anywarp.reduce if method == "reduce" else anywarp.scan)(ufunc, *inputs, **options)
-    out = options.pop("out", None)
-    if method != "__call__" or options or any(isinstance(operand, Value) for operand in inputs):
-        return NotImplemented
-    if out is not None and len(out) == 1:
-        (out,) = out
-    if ufunc is np.matmul:
-        product = anywarp.matmul(*inputs)
-        if out is not None and np.shape(out) != product.shape:
-            raise ValueError(f"matmul: expected an output of shape {product.shape}, but got {np.shape(out)}")
-        return product if out is None else _copied(product, out=out)
-
-    call = Call(None, *inputs, out)
-    operands: list[Any] = [operand if isinstance(operand, NUMBERS) else call.take(operand) for operand in inputs]
-    kinds = [type(x) if is_weak(x) else x.dtype if isinstance(x, Array) else dtype_of(x) for x in operands]
-    parts = _ufuncs.parts_of(ufunc)
-    loops = [_ufuncs.loop_for(part, operands, kinds) for part in parts]
-    # Numbers are converted here, since the device may lack doubles.
-    operands = [as_scalar(x, dtype) if isinstance(x, NUMBERS) else x for x, dtype in zip(operands, loops[0])]
-    return _ufunc(parts, *loops)(*operands, out=out)
-
-
-_copied = Elementwise(lambda x: x)
-_where = Elementwise(_ufuncs.where)
-
-
 def convert(call: Call, array: AnyArray, dtype: DType) -> Array:
     """A new contiguous array, which a call may give."""
     source = call.take(array)
-    return _copied._run(call, [source], [call.empty(source._shape, dtype)])[0][0]
+    with call.stream:
+        return _core.np.astype(source, dtype)
 
 
 def astype(x: AnyArray, dtype: Any, /, *, copy: bool = True, device: DeviceLike = None) -> AnyArray:
@@ -210,19 +168,34 @@ def astype(x: AnyArray, dtype: Any, /, *, copy: bool = True, device: DeviceLike 
     return result if type(x) is Array else call.give(result)
 
 
+def as_value(value: AnyArray, target: Array) -> Any:
+    """What is assigned to an array, as a number of its type or as an Array on its device."""
+    if isinstance(value, np.ndarray) and value.ndim == 0 and value.dtype.kind != "O":
+        return value[()]
+    if isinstance(value, NUMBERS):
+        return as_scalar(value, target.dtype)
+    if isinstance(value, list | tuple):
+        return anywarp.asarray(value, target.dtype, device=target.device)
+    return Call(None, target).take(value if hasattr(value, "__dlpack__") else to_numpy(value, target.dtype))
+
+
 def assign(dst: AnyArray, src: AnyArray, device: DeviceLike = None) -> None:
     """`dst[...] = src`."""
     call = Call(device, dst, src)
     target = call.target("the destination", dst)
-    if isinstance(src, NUMBERS):
-        source = as_scalar(src, target._dtype)
-    else:
-        source = call.take(src if hasattr(src, "__dlpack__") else to_numpy(src, target._dtype))
-        extra = source.ndim - target.ndim
-        if extra > 0 and source.shape[:extra] == (1,) * extra:
-            source = source.reshape(source.shape[extra:])
-    _copied._run(call, [source], [target])
+    with call.stream:
+        target[...] = src
     call.write_back(dst, target)
+
+
+def stored_in(out: AnyArray, result: AnyArray, device: DeviceLike = None, casting: str = "same_kind") -> AnyArray:
+    """The result, or else `out` with the result copied into it."""
+    if out is None:
+        return result
+    if tuple(out.shape) != tuple(result.shape):
+        raise ValueError(f"expected an output of shape {tuple(result.shape)}, but got {tuple(out.shape)}")
+    copyto(out, result, casting, device=device)
+    return out
 
 
 def copyto(dst: AnyArray, src: AnyArray, casting: str = "same_kind", *, device: DeviceLike = None) -> None:
@@ -236,22 +209,21 @@ def copyto(dst: AnyArray, src: AnyArray, casting: str = "same_kind", *, device: 
     assign(dst, np.float64(src) if type(src) is float else src, device)
 
 
-def where(condition: AnyArray, x: AnyArray, y: AnyArray, /, *, device: DeviceLike = None) -> AnyArray:
-    """`x if condition else y`, on arrays or on traced values."""
-    return _where(condition, x, y, device=device)
+def where(condition: AnyArray, x: AnyArray = None, y: AnyArray = None, /, *, device: DeviceLike = None) -> AnyArray:
+    """`x if condition else y`, on arrays or on traced values. With a condition alone, it is `nonzero`."""
+    if x is None and y is None:
+        return anywarp.nonzero(condition, device=device)
+    if x is None or y is None:
+        raise ValueError("where: expected both x and y, or neither")
+    if isinstance(condition, Value) or isinstance(x, Value) or isinstance(y, Value):
+        return _ufuncs.where(condition, x, y)
+    return invoke(_core.np.where, device, condition, x, y)
 
 
-_clips = {
-    (True, True): Elementwise(_ufuncs.clip),
-    (True, False): Elementwise(np.maximum),
-    (False, True): Elementwise(np.minimum),
-    (False, False): Elementwise(value_of),
-}
-
-
-def clip(a: AnyArray, min: AnyArray = None, max: AnyArray = None, *, device: DeviceLike = None) -> AnyArray:
+def clip(
+    a: AnyArray, min: AnyArray = None, max: AnyArray = None, out: AnyArray = None, *, device: DeviceLike = None
+) -> AnyArray:
     """Limits each element. Either limit may be None."""
-    a = a if isinstance(a, NUMBERS) or hasattr(a, "__dlpack__") or isinstance(a, Value) else to_numpy(a)
-    if hasattr(a, "dtype"):
-        min, max = _ufuncs.binding_limits(as_dtype(a.dtype), min, max)
-    return _clips[min is not None, max is not None](a, *(x for x in (min, max) if x is not None), device=device)
+    if isinstance(a, Value) or isinstance(min, Value) or isinstance(max, Value):
+        return _ufuncs.clip(a, min, max)
+    return stored_in(out, invoke(_core.np.clip, device, a, min, max), device)

@@ -9,13 +9,14 @@ import numpy as np
 
 from . import _core
 from ._array import AnyArray, Array, Shape
-from ._axes import as_axes, as_axis
-from ._call import Call, columns_of
+from ._axes import as_axes, as_axis, one_axis
+from ._call import Call, columns_of, invoke, is_zip
+from ._core import Ufunc
 from ._device import DeviceLike
-from ._dtypes import BOOL, FLOAT32, FLOAT64, INT64, DType, as_dtype, is_float, require_real
-from ._elementwise import Elementwise, common_shape, convert
-from ._storage import Memory
-from ._tracing import Operator, dtypes_of, element_of, monoid
+from ._dtypes import BOOL, FLOAT32, INT64, DType, as_dtype, is_float
+from ._elementwise import Elementwise, common_shape, convert, stored_in
+from ._tracing import Operator, dtypes_of, element_of, monoid, plain_operator
+from ._ufuncs import parts_of
 
 Axes: TypeAlias = int | Sequence[int] | None
 
@@ -25,9 +26,23 @@ _LONG_ROW = 32
 _LOGICAL = (np.logical_and, np.logical_or, np.logical_xor)
 
 
+def _ufunc_for(op: Operator, a: AnyArray, identity: Any) -> Ufunc | None:
+    """The library's own, where a fold can be an operation on one tensor, and so can fuse."""
+    plain = plain_operator(op)
+    return parts_of(plain)[0] if isinstance(plain, np.ufunc) and identity is None and not is_zip(a) else None
+
+
+def _type(dtype: Any) -> DType | None:
+    return None if dtype is None else as_dtype(dtype)
+
+
+def _one_axis(axis: int | None) -> int | None:
+    return None if axis is None else one_axis(axis)
+
+
 def fold_inputs(call: Call, op: Operator, a: AnyArray, dtype: Any) -> tuple[list[Array], list[DType]]:
     """The arrays to fold, and the types of their totals. Sums and products of integers have 64 bits, as in NumPy."""
-    parts, totals = call.take_parts(a), []
+    op, parts, totals = plain_operator(op), call.take_parts(a), []
     for number, part in enumerate(parts):
         total = part._dtype
         if dtype is not None:
@@ -59,9 +74,9 @@ def _reduce_axes(call: Call, parts: list[Array], axes: list[int], operator: _cor
     before = [axis for axis in range(axes[-1]) if axis not in axes]
     start = before[-1] + 1 if before else 0  # Of the last axes that are adjacent.
     if axes[0] < start:
-        rounds = builtins.any(is_float(total.dtype) and total.dtype.itemsize < 4 for total in totals)
+        rounds = builtins.any(is_float(each.dtype) and each.dtype.itemsize < 4 for each in totals)
         if axes[-1] == len(shape) - 1 and math.prod(shape[start:]) >= _LONG_ROW and not rounds:
-            rows = [call.empty(shape[:start], total.dtype) for total in totals]
+            rows = [call.empty(shape[:start], each.dtype) for each in totals]
             _reduce_axes(call, parts, [axis for axis in axes if axis >= start], operator, rows)
             return _reduce_axes(call, rows, [axis for axis in axes if axis < start], operator, totals)
         # The axes gather at the last of them, so that whatever lies beyond it stays contiguous.
@@ -84,7 +99,7 @@ def _reduce(
         _core.reduce(call.queue, columns_of(parts), None, operator, columns_of(totals))
     else:
         _reduce_axes(call, parts, list(axes), operator, totals)
-    return [total.reshape(_kept(shape, axes, True)) for total in totals] if keepdims else totals
+    return [each.reshape(_kept(shape, axes, True)) for each in totals] if keepdims else totals
 
 
 def reduce(
@@ -101,6 +116,8 @@ def reduce(
 
     `a` may be a tuple of arrays, and the function then takes and gives tuples.
     """
+    if (ufunc := _ufunc_for(op, a, identity)) is not None:
+        return reduce_ufunc(ufunc, a, axis, dtype, None, keepdims, device=device)
     call = Call(device, a)
     return call.give_parts(a, _reduce(call, op, a, axis, dtype, identity, keepdims))
 
@@ -109,7 +126,7 @@ def transform_reduce(
     function: Operator, op: Operator, *inputs: AnyArray, identity: Any = None, device: DeviceLike = None
 ) -> AnyArray:
     """`reduce(op, transform(function, *inputs))`, with no array between. Sums count truth values."""
-    return _map_and_reduce(Elementwise(function), op, inputs, identity, device)
+    return _map_and_reduce(Elementwise(function), plain_operator(op), inputs, identity, device)
 
 
 def _map_and_reduce(
@@ -124,64 +141,135 @@ def _map_and_reduce(
     widens = op in (np.add, np.multiply)
     totals = [call.empty((), _WIDENED.get(own.kind, own) if widens else own) for own in dtypes_of(element)]
     is_tuple = isinstance(element, tuple)
-    operator = monoid(op, tuple(total.dtype for total in totals) if is_tuple else totals[0].dtype, identity)
+    operator = monoid(op, tuple(each.dtype for each in totals) if is_tuple else totals[0].dtype, identity)
     _core.reduce(call.queue, columns_of(arrays), traced, operator, columns_of(totals))
     return tuple(map(call.give, totals)) if is_tuple else call.give(totals[0])
 
 
-def sum(a: AnyArray, axis: Axes = None, dtype: Any = None, *, keepdims: bool = False, device: DeviceLike = None) -> Any:
-    """As `numpy.sum`. Floats give the same bits on every run on one device, and small ones are summed in float32."""
-    return reduce(np.add, a, axis, dtype, keepdims=keepdims, device=device)
+def reduce_ufunc(
+    ufunc: Ufunc,
+    a: AnyArray,
+    axis: Axes,
+    dtype: Any,
+    out: AnyArray,
+    keepdims: bool,
+    initial: Any = None,
+    where: AnyArray = True,
+    device: DeviceLike = None,
+) -> AnyArray:
+    """`ufunc.reduce`."""
+    if initial is None and where is True:
+        result = invoke(_core.np.reduce, device, a, ufunc=ufunc, axis=axis, dtype=_type(dtype), keepdims=bool(keepdims))
+    else:
+        options = {"ufunc": ufunc, "axis": axis, "dtype": _type(dtype), "keepdims": bool(keepdims)}
+        result = invoke(_core.np.reduce_from, device, a, initial, None if where is True else where, **options)
+    return stored_in(out, result, device, "unsafe")
+
+
+def sum(
+    a: AnyArray,
+    axis: Axes = None,
+    dtype: Any = None,
+    out: AnyArray = None,
+    keepdims: bool = False,
+    *,
+    initial: Any = None,
+    where: AnyArray = True,
+    device: DeviceLike = None,
+) -> Any:
+    """As `numpy.sum`. Floats give the same bits on every run of a program, and small ones are summed in float32."""
+    return reduce_ufunc(Ufunc.add, a, axis, dtype, out, keepdims, initial, where, device)
 
 
 def prod(
-    a: AnyArray, axis: Axes = None, dtype: Any = None, *, keepdims: bool = False, device: DeviceLike = None
+    a: AnyArray,
+    axis: Axes = None,
+    dtype: Any = None,
+    out: AnyArray = None,
+    keepdims: bool = False,
+    *,
+    initial: Any = None,
+    where: AnyArray = True,
+    device: DeviceLike = None,
 ) -> Any:
     """As `numpy.prod`."""
-    return reduce(np.multiply, a, axis, dtype, keepdims=keepdims, device=device)
+    return reduce_ufunc(Ufunc.multiply, a, axis, dtype, out, keepdims, initial, where, device)
 
 
-def min(a: AnyArray, axis: Axes = None, *, keepdims: bool = False, device: DeviceLike = None) -> AnyArray:
-    """As `numpy.min`, of real numbers."""
-    return reduce(np.minimum, a, axis, keepdims=keepdims, device=device)
+def min(
+    a: AnyArray,
+    axis: Axes = None,
+    out: AnyArray = None,
+    keepdims: bool = False,
+    *,
+    initial: Any = None,
+    where: AnyArray = True,
+    device: DeviceLike = None,
+) -> Any:
+    """As `numpy.min`."""
+    return reduce_ufunc(Ufunc.minimum, a, axis, None, out, keepdims, initial, where, device)
 
 
-def max(a: AnyArray, axis: Axes = None, *, keepdims: bool = False, device: DeviceLike = None) -> AnyArray:
-    """As `numpy.max`, of real numbers."""
-    return reduce(np.maximum, a, axis, keepdims=keepdims, device=device)
+def max(
+    a: AnyArray,
+    axis: Axes = None,
+    out: AnyArray = None,
+    keepdims: bool = False,
+    *,
+    initial: Any = None,
+    where: AnyArray = True,
+    device: DeviceLike = None,
+) -> Any:
+    """As `numpy.max`."""
+    return reduce_ufunc(Ufunc.maximum, a, axis, None, out, keepdims, initial, where, device)
 
 
-def any(a: AnyArray, axis: Axes = None, *, keepdims: bool = False, device: DeviceLike = None) -> AnyArray:
+def any(
+    a: AnyArray,
+    axis: Axes = None,
+    out: AnyArray = None,
+    keepdims: bool = False,
+    *,
+    where: AnyArray = True,
+    device: DeviceLike = None,
+) -> Any:
     """As `numpy.any`."""
-    return reduce(np.logical_or, a, axis, keepdims=keepdims, device=device)
+    return reduce_ufunc(Ufunc.logical_or, a, axis, None, out, keepdims, None, where, device)
 
 
-def all(a: AnyArray, axis: Axes = None, *, keepdims: bool = False, device: DeviceLike = None) -> AnyArray:
+def all(
+    a: AnyArray,
+    axis: Axes = None,
+    out: AnyArray = None,
+    keepdims: bool = False,
+    *,
+    where: AnyArray = True,
+    device: DeviceLike = None,
+) -> Any:
     """As `numpy.all`."""
-    return reduce(np.logical_and, a, axis, keepdims=keepdims, device=device)
+    return reduce_ufunc(Ufunc.logical_and, a, axis, None, out, keepdims, None, where, device)
 
 
 def count_nonzero(a: AnyArray, axis: Axes = None, *, keepdims: bool = False, device: DeviceLike = None) -> AnyArray:
     """As `numpy.count_nonzero`."""
-    call = Call(device, a)
-    return call.give(_reduce(call, np.add, call.take(a, BOOL), axis, None, None, keepdims)[0])
+    return invoke(_core.np.count_nonzero, device, a, axis=axis, keepdims=bool(keepdims))
 
 
-_divided = Elementwise(np.divide)
 _product = Elementwise(lambda x, y: np.conjugate(x) * y if x.dtype.kind == "c" else x * y)
 
 
 def mean(
-    a: AnyArray, axis: Axes = None, dtype: Any = None, *, keepdims: bool = False, device: DeviceLike = None
+    a: AnyArray,
+    axis: Axes = None,
+    dtype: Any = None,
+    out: AnyArray = None,
+    keepdims: bool = False,
+    *,
+    device: DeviceLike = None,
 ) -> Any:
     """As `numpy.mean`."""
-    call = Call(device, a)
-    array = call.take(a)
-    result = as_dtype(dtype) if dtype is not None else FLOAT64 if array.dtype.kind in "biu" else array.dtype
-    summed = FLOAT32 if is_float(result) and result.itemsize < 4 else result
-    (total,) = _reduce(call, np.add, array, axis, summed, None, keepdims)
-    count = array.size // builtins.max(total.size, 1)
-    return call.give(_divided._run(call, [total, count], [call.empty(total.shape, result)])[0][0])
+    result = invoke(_core.np.mean, device, a, axis=axis, dtype=_type(dtype), keepdims=bool(keepdims))
+    return stored_in(out, result, device, "unsafe")
 
 
 def vdot(a: AnyArray, b: AnyArray, /, *, device: DeviceLike = None) -> AnyArray:
@@ -201,29 +289,18 @@ def inner(call: Call, a: Array, b: Array, product: Elementwise) -> Array:
     return total
 
 
-def _find(which: _core.Builtin, a: AnyArray, axis: int | None, keepdims: bool, device: DeviceLike) -> AnyArray:
-    call = Call(device, a)
-    array = call.take(a)
-    require_real(which.name, array.dtype)
-    axes = range(array.ndim) if axis is None else [as_axis(axis, array.ndim)]
-    if 0 in [array.shape[axis] for axis in axes]:
-        raise ValueError(f"there is no {which.name} of no elements")
-    if len(axes) == array.ndim:
-        found = Array(_core.find_extreme(call.queue, array._view, which), Memory(call.stream), (), INT64)
-    else:
-        found = call.empty(_kept(array.shape, axes, False), INT64)
-        _core.find_extremes(call.queue, array._view, found._view, which, axes[0])
-    return call.give(found.reshape(_kept(array.shape, axes, keepdims)))
-
-
-def argmin(a: AnyArray, axis: int | None = None, *, keepdims: bool = False, device: DeviceLike = None) -> AnyArray:
+def argmin(
+    a: AnyArray, axis: int | None = None, out: AnyArray = None, *, keepdims: bool = False, device: DeviceLike = None
+) -> AnyArray:
     """As `numpy.argmin`: the first of the least, or the first NaN."""
-    return _find(_core.Builtin.argmin, a, axis, keepdims, device)
+    return stored_in(out, invoke(_core.np.argmin, device, a, axis=_one_axis(axis), keepdims=bool(keepdims)), device)
 
 
-def argmax(a: AnyArray, axis: int | None = None, *, keepdims: bool = False, device: DeviceLike = None) -> AnyArray:
+def argmax(
+    a: AnyArray, axis: int | None = None, out: AnyArray = None, *, keepdims: bool = False, device: DeviceLike = None
+) -> AnyArray:
     """As `numpy.argmax`: the first of the greatest, or the first NaN."""
-    return _find(_core.Builtin.argmax, a, axis, keepdims, device)
+    return stored_in(out, invoke(_core.np.argmax, device, a, axis=_one_axis(axis), keepdims=bool(keepdims)), device)
 
 
 def scan(
@@ -237,6 +314,8 @@ def scan(
     device: DeviceLike = None,
 ) -> AnyArray:
     """The running totals of `reduce`, flat with no axis. An exclusive scan leaves each element out of its own."""
+    if not exclusive and (ufunc := _ufunc_for(op, a, identity)) is not None:
+        return invoke(_core.np.accumulate, device, a, ufunc=ufunc, axis=_one_axis(axis), dtype=_type(dtype))
     call = Call(device, a)
     parts, dtypes = fold_inputs(call, op, a, dtype)
     if axis is None:
@@ -250,11 +329,15 @@ def scan(
     return call.give_parts(a, totals)
 
 
-def cumsum(a: AnyArray, axis: int | None = None, dtype: Any = None, *, device: DeviceLike = None) -> AnyArray:
+def cumsum(
+    a: AnyArray, axis: int | None = None, dtype: Any = None, out: AnyArray = None, *, device: DeviceLike = None
+) -> AnyArray:
     """As `numpy.cumsum`. Narrow integers are summed in 64 bits unless `dtype` says otherwise."""
-    return scan(np.add, a, axis, dtype, device=device)
+    return stored_in(out, scan(np.add, a, axis, dtype, device=device), device, "unsafe")
 
 
-def cumprod(a: AnyArray, axis: int | None = None, dtype: Any = None, *, device: DeviceLike = None) -> AnyArray:
+def cumprod(
+    a: AnyArray, axis: int | None = None, dtype: Any = None, out: AnyArray = None, *, device: DeviceLike = None
+) -> AnyArray:
     """As `numpy.cumprod`."""
-    return scan(np.multiply, a, axis, dtype, device=device)
+    return stored_in(out, scan(np.multiply, a, axis, dtype, device=device), device, "unsafe")

@@ -32,7 +32,7 @@ def histogram(
             raise ValueError(f"histogram: expected two or more edges along one axis, but got shape {edges.shape}")
         counts = call.empty((edges.size - 1,), INT64)
         _core.histogram(call.queue, samples._view, edges._view, counts._view)
-        return call.give(counts), call.give(edges._copy_on(call.stream))
+        return call.give(counts), call.give(call.copy(edges))
 
     if not 1 <= operator.index(bins) <= _MOST_BINS:
         raise ValueError(f"histogram: expected 1 to {_MOST_BINS} bins, but got {bins}")

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple, TypeAlias, overload
 from . import _core
 from ._aliases import take_together
 from ._array import Array, as_shape
-from ._call import Call
+from ._call import NUMBERS, Call
 from ._device import Device, DeviceLike
 from ._dtypes import STORED, DType, bits_of
-from ._elementwise import NUMBERS, argument_for
+from ._elementwise import argument_for
 from ._span import Span, declare_array, pass_array
 from ._tracing import Argument, fresh_trace, require_fit, types_to_fit
 from ._value import Value
@@ -134,7 +134,7 @@ def _declare(argument: Argument) -> Value:
 
 def _type_of(operand: Any, device: Device) -> _ArrayType | Argument:
     if isinstance(operand, Array):
-        return _ArrayType(operand.dtype, operand.ndim, operand._view.is_contiguous)
+        return _ArrayType(operand.dtype, operand.ndim, operand._is_contiguous)
     return argument_for(operand, device)
 
 

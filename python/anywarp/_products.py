@@ -8,12 +8,11 @@ import numpy as np
 
 from . import _core, _folds
 from ._array import AnyArray, Array, Shape
-from ._call import Call
+from ._call import Call, invoke
 from ._device import DeviceLike
 from ._dtypes import FLOAT32, FLOAT64, DType, as_dtype, bfloat16, float8_e4m3fn, float8_e5m2, is_float
-from ._elementwise import Elementwise, copyto
+from ._elementwise import Elementwise, copyto, stored_in
 from ._segments import take_offsets
-from ._storage import Memory
 from ._tracing import Operator, trace
 from ._value import is_weak
 
@@ -54,7 +53,7 @@ def quantise(
     floats = _floats("quantise", call.take(a))
     values = _fp8("quantise", call.empty(floats.shape, as_dtype(dtype)))
     scales = _core.quantise(call.queue, floats._view, values._view, _core.ScaleBlock[block])
-    return Scaled(call.give(values), call.give(Array(scales, Memory(call.stream), scales.shape, FLOAT32)))
+    return Scaled(call.give(values), call.give(_core.np.adopt(call.stream, scales, FLOAT32)))
 
 
 def dequantise(a: Scaled, dtype: Any = np.float32, *, device: DeviceLike = None) -> AnyArray:
@@ -120,6 +119,7 @@ def matmul(
     a: AnyArray,
     b: AnyArray,
     /,
+    out: AnyArray = None,
     *,
     dtype: Any = None,
     bias: AnyArray = None,
@@ -127,11 +127,14 @@ def matmul(
     tf32: bool = False,
     device: DeviceLike = None,
 ) -> AnyArray:
-    """As `numpy.matmul`, on floats or on two `Scaled`. Doubles are summed in doubles, and all else in float32.
+    """As `numpy.matmul`, on any numbers or on two `Scaled`. Small floats are summed in float32.
 
-    `dtype` is the result's alone, and is bfloat16 by default for FP8. A bias is added in the same kernel, or else
-    `epilogue(x)` or `epilogue(x, bias)` is stored for each sum. `tf32` lets tensor cores round float32 to 11 bits.
+    The options are for floats. `dtype` is the result's alone, and is bfloat16 by default for FP8. A bias is added in
+    the same kernel, or else `epilogue(x)` or `epilogue(x, bias)` is stored for each sum. `tf32` lets tensor cores
+    round float32 to 11 bits.
     """
+    if dtype is None and bias is None and epilogue is None and not tf32 and Scaled not in (type(a), type(b)):
+        return stored_in(out, invoke(_core.np.matmul, device, a, b), device)
     product = _Product("matmul", a, b, device, bias)
     left, right = product.a._shape, product.b._shape
     if not left or not right or left[-1] != right[-min(2, len(right))]:
@@ -145,7 +148,7 @@ def matmul(
         product.a, c = product.a[None], c[..., None, :]
         bias = bias if bias is None or np.ndim(bias) < 2 else product.call.take(bias)[..., None, :]
     product.run(c, tf32, None, bias, epilogue)
-    return product.call.give(result)
+    return stored_in(out, product.call.give(result), device)
 
 
 def grouped_matmul(

@@ -114,17 +114,17 @@ def declare_array(region: _core.Region, dtype: DType, ndim: int, is_dense: bool)
 
 def pass_array(array: Array) -> tuple[_core.View, Sequence[int]]:
     """The contiguous memory that an array lies in, and the bits of its shape and of any `_Layout`."""
-    view, shape = array._view, array._shape
-    if view.is_contiguous:
-        return view, shape
+    shape = array.shape
+    if array._is_contiguous:
+        return array._view, shape
     scalars = STORED[array._dtype]
     unit = array._dtype.itemsize // len(scalars)
-    strides = [stride // unit for stride in view.strides]
+    strides = [stride // unit for stride in array.strides]
     reaches = [stride * (extent - 1) for stride, extent in zip(strides, shape)]
     first = -sum(reach for reach in reaches if reach < 0)
     count = sum(map(abs, reaches)) + len(scalars)
-    whole = view.relaid((count,), (unit,), -first * unit, unit, scalars[0])
-    return whole, [*shape, first, *(stride % (1 << 64) for stride in strides)]
+    whole = array._relaid((count,), (unit,), array._offset - first * unit, array.real.dtype)
+    return whole._view, [*shape, first, *(stride % (1 << 64) for stride in strides)]
 
 
 def _array(is_shared: bool, shape: int | Sequence[int], dtype: Any) -> Span:

@@ -124,8 +124,14 @@ _ON_TRUTHS: dict[Any, _core.Builtin] = {
 _known: dict[tuple[Operator, Element], _core.Monoid] = {}
 
 
+def plain_operator(op: Operator) -> Operator:
+    """NumPy's ufunc in the place of this package's."""
+    return getattr(op, "_on_host", None) or op
+
+
 def monoid(op: Operator, element: Element, identity: Any = None) -> _core.Monoid:
     """An associative operator. A ufunc works field by field, and knows its identity."""
+    op = plain_operator(op)
     if not isinstance(op, np.ufunc):
         if identity is None:
             raise TypeError("an operator that is no ufunc needs an identity")

@@ -66,6 +66,7 @@ void bind_arithmetic(nb::module_& module);
 void bind_language(nb::module_& module);
 void bind_ops(nb::module_& module);
 void bind_geometry(nb::module_& module);
+void bind_tensors(nb::module_& module);
 void bind_tools(nb::module_& module);
 
 }  // namespace binding

@@ -4,6 +4,7 @@
 #include <nanobind/stl/tuple.h>
 
 #include "memory.hpp"
+#include "tensors.hpp"
 
 namespace binding {
 namespace {
@@ -43,8 +44,8 @@ RawView view_of(const Description& tensor, const aw::Device& device, DType type)
 }
 
 /// Another library's memory, which lives as long as this.
-struct Tensor {
-  explicit Tensor(nb::handle capsule) {
+struct Borrowed {
+  explicit Borrowed(nb::handle capsule) {
     nb::ndarray<> changeable;
     writable = nb::try_cast(capsule, changeable, false);
     if (writable)
@@ -68,7 +69,7 @@ struct Tensor {
 };
 
 template <class... ReadOnly>
-nb::object lend(const RawView& view, nb::handle owner, std::uint8_t code) {
+nb::object describe(const RawView& view, nb::handle owner, std::uint8_t code) {
   const nb::dlpack::device location = location_of(device_of(view));
   return nb::ndarray<nb::array_api, ReadOnly...>(
              address_of(view), view.shape.rank(), view.shape.begin(), owner, strides_in_elements(view).data(),
@@ -108,7 +109,7 @@ class Exchange {
 
   bool is_usable() const { return table_->major == 1 && table_->describe != nullptr; }
 
-  /// A view that keeps nothing alive, its shape and its type. None for another device or an unknown type.
+  /// A view that keeps nothing alive, and its type. None for another device or an unknown type.
   nb::object borrow(nb::handle tensor, const aw::Device& device) const {
     Description given;
     if (table_->describe(tensor.ptr(), &given) != 0) throw nb::python_error();
@@ -118,9 +119,7 @@ class Exchange {
     if (type == types_.end() || given.device.device_type != here.device_type ||
         given.device.device_id != here.device_id)
       return nb::none();
-    RawView view = view_of(given, device, std::get<DType>(*type));
-    const nb::object shape = tuple_of(view.shape);
-    return nb::make_tuple(std::move(view), shape, std::get<nb::object>(*type));
+    return nb::make_tuple(view_of(given, device, std::get<DType>(*type)), std::get<nb::object>(*type));
   }
 
   /// Of memory that the library allocated. None for negative strides.
@@ -154,17 +153,24 @@ class Exchange {
 }  // namespace
 
 void bind_dlpack(nb::module_& module) {
-  nb::class_<Tensor>(module, "Tensor")
+  nb::class_<Borrowed>(module, "Borrowed")
       .def(nb::init<nb::handle>())
-      .def_ro("writable", &Tensor::writable)
-      .def_prop_ro("type", [](const Tensor& tensor) { return fields_of(tensor.array.dtype()); })
-      .def("view", &Tensor::view);
+      .def_ro("writable", &Borrowed::writable)
+      .def_prop_ro("type", [](const Borrowed& tensor) { return fields_of(tensor.array.dtype()); })
+      .def("view", &Borrowed::view);
   module.def(
       "lend",
-      [](const RawView& view, nb::handle owner, std::uint8_t code, bool writable) {
-        return writable ? lend<>(view, owner, code) : lend<nb::ro>(view, owner, code);
+      [](const aw::Tensor& tensor, std::uint8_t code) {
+        using Loan = std::shared_ptr<void>;
+        auto [loan, view] = [&] {
+          const OnStream call(tensor.device());
+          return std::pair(lend(tensor), settled(tensor));
+        }();
+        const nb::capsule owner(new Loan(std::move(loan)),
+                                [](void* held) noexcept { delete static_cast<Loan*>(held); });
+        return tensor.is_writable() ? describe<>(view, owner, code) : describe<nb::ro>(view, owner, code);
       },
-      nb::sig("def lend(view: View, owner: object, code: int, writable: bool, /) -> typing.Any"));
+      nb::sig("def lend(array: Tensor, code: int, /) -> typing.Any"));
   nb::class_<Exchange>(module, "Exchange")
       .def(nb::init<const nb::capsule&, std::vector<Exchange::Type>>(),
            nb::sig("def __init__(self, table: object, types: list[typing.Any], /) -> None"))

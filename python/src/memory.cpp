@@ -3,19 +3,6 @@
 #include "memory.hpp"
 
 namespace binding {
-namespace {
-
-/// It asks for no format, which NumPy cannot give for the small floats.
-struct HostBuffer : Py_buffer {
-  HostBuffer(nb::handle array, int flags) : Py_buffer{} {
-    if (PyObject_GetBuffer(array.ptr(), this, flags) != 0) throw nb::python_error();
-  }
-  HostBuffer(const HostBuffer&) = delete;
-  HostBuffer& operator=(const HostBuffer&) = delete;
-  ~HostBuffer() { PyBuffer_Release(this); }
-};
-
-}  // namespace
 
 RawView borrow_strided(const aw::Device& device, const void* first, const aw::Shape& shape,
                        std::span<const std::int64_t> strides, std::size_t width, DType type) {
@@ -42,34 +29,8 @@ void bind_memory(nb::module_& module) {
 
   nb::class_<RawView>(module, "View")
       .def_prop_ro("shape", [](const RawView& view) { return tuple_of(view.shape); })
-      .def_prop_ro(
-          "strides",
-          [](const RawView& view) { return tuple_of(std::span(view.strides).first(view.shape.rank())); })
-      .def_ro("offset", &RawView::offset)
-      .def_prop_ro("is_contiguous", &RawView::is_contiguous)
-      .def("reshape",
-           [](const RawView& view, const Integers& shape) {
-             return view.reshape(shape_of(shape.data(), shape.size()));
-           })
       .def("field",
-           [](const RawView& view, DType type, std::uint32_t offset) { return view.field({type, offset}); })
-      // Nothing checks this one. Its arguments come from NumPy's indexing of the same layout.
-      .def("relaid", [](const RawView& view, const Integers& shape, const Integers& strides,
-                        std::int64_t shift, std::size_t width, DType type) {
-        RawView other = dense_view(view.buffer, shape_of(shape.data(), shape.size()), width, type);
-        other.offset = view.offset + (other.size() != 0 ? shift : 0);
-        for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-          if (shape[axis] > 1 && other.size() != 0) other.strides[axis] = strides[axis];
-        }
-        return other;
-      });
-  module.def("indices", [](const Integers& shape) {
-    return columns_of(aw::indices(shape_of(shape.data(), shape.size())))[0];
-  });
-  module.def("allocate",
-             queued(+[](aw::Stream& stream, const Integers& shape, std::size_t width, DType type) {
-               return allocate(stream, shape_of(shape.data(), shape.size()), width, type);
-             }));
+           [](const RawView& view, DType type, std::uint32_t offset) { return view.field({type, offset}); });
   module.def("copy", queued(aw::detail::copy));
 
   module.def("borrow", [](const aw::Device& cpu, nb::handle array, DType type) {

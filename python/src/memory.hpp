@@ -23,6 +23,16 @@ nb::typed<nb::tuple, int, nb::ellipsis> tuple_of(const Range& numbers) {
   return result;
 }
 
+/// It asks for no format, which NumPy cannot give for the small floats.
+struct HostBuffer : Py_buffer {
+  HostBuffer(nb::handle array, int flags) : Py_buffer{} {
+    if (PyObject_GetBuffer(array.ptr(), this, flags) != 0) throw nb::python_error();
+  }
+  HostBuffer(const HostBuffer&) = delete;
+  HostBuffer& operator=(const HostBuffer&) = delete;
+  ~HostBuffer() { PyBuffer_Release(this); }
+};
+
 /// Elements of the caller's, wherever their strides lead. Those count bytes.
 RawView borrow_strided(const aw::Device& device, const void* first, const aw::Shape& shape,
                        std::span<const std::int64_t> strides, std::size_t width, DType type);

@@ -15,9 +15,7 @@ void bind_folds(nb::module_& module) {
       .value("plus", Builtin::plus)
       .value("multiplies", Builtin::multiplies)
       .value("minimum", Builtin::minimum)
-      .value("maximum", Builtin::maximum)
-      .value("argmin", Builtin::argmin)
-      .value("argmax", Builtin::argmax);
+      .value("maximum", Builtin::maximum);
   nb::class_<Monoid>(module, "Monoid")
       .def_static("builtin", [](Builtin builtin, const Types& types) { return make_monoid(builtin, types); })
       .def_static("traced", [](const Function& function, const Types& types,
@@ -35,12 +33,6 @@ void bind_folds(nb::module_& module) {
                                        const Monoid& monoid, int axis, std::size_t axes) {
                reduce_axis(stream, input, totals, monoid, {axis}, axes);
              }));
-  module.def("find_extreme", queued(+[](Stream& stream, const RawView& input, Builtin which) {
-               return RawView(find_extreme(stream, input, which).raw());
-             }));
-  module.def("find_extremes",
-             queued(+[](Stream& stream, const RawView& input, const RawView& positions, Builtin which,
-                        int axis) { find_extremes(stream, input, positions, which, {axis}); }));
   module.def("scan",
              queued(+[](Stream& stream, bool inclusive, const Columns& input, const Columns& output,
                         const Monoid& monoid, std::optional<int> axis) {
@@ -103,16 +95,6 @@ void bind_selection(nb::module_& module) {
   module.def("reduce_by_key", queued(+[](Stream& stream, const Columns& keys, const Columns& values,
                                          const Columns& firsts, const Columns& totals, const Monoid& monoid) {
                return RawView(find_runs(stream, keys, firsts, {}, {totals, values, monoid}).raw());
-             }));
-  // The callers have tested the indices already.
-  module.def("gather", queued(+[](Stream& stream, const Columns& source, const Columns& indices,
-                                  const Columns& output) {
-               aw::detail::gather(stream, source, indices, output, {aw::BadIndex::skip});
-             }));
-  module.def("gather_along", queued(aw::detail::gather_along));
-  module.def("scatter",
-             queued(+[](Stream& stream, const Columns& input, const Columns& indices, const Columns& output) {
-               aw::detail::scatter(stream, input, indices, output, {aw::BadIndex::skip});
              }));
 }
 

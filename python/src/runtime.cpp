@@ -88,6 +88,19 @@ void bind_runtime(nb::module_& module) {
   const auto record = [](Queue& queue) {
     return run(queue, [](aw::Stream& stream) { return stream.record(); });
   };
+  nb::class_<aw::Graph>(module, "Graph")
+      .def("__init__",
+           [](aw::Graph* graph, Queue& queue, const nb::callable& work) {
+             run(queue, [&](aw::Stream& stream) {
+               new (graph) aw::Graph(stream, [&] {
+                 const WithGil held;
+                 call_python(work);
+               });
+             });
+           })
+      .def("replay", [](const aw::Graph& graph, Queue& queue) {
+        run(queue, [&](aw::Stream& stream) { graph.replay(stream); });
+      });
   nb::class_<Queue>(module, "Queue")
       .def("__init__", [](Queue* queue, const aw::Device& device) { new (queue) Queue(aw::Stream(device)); })
       .def(

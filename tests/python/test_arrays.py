@@ -131,7 +131,7 @@ def test_an_array_follows_its_use_and_outlives_its_stream(device):
 def test_memory_goes_back(device):
     aw.synchronize()
     before = device.bytes_in_use
-    view = aw.empty(1 << 20, "u1")[5:]
+    view = aw.zeros(1 << 20, "u1")[5:]
     assert device.bytes_in_use >= before + (1 << 20)
     del view
     aw.synchronize()
@@ -186,7 +186,7 @@ def test_ctrl_c_interrupts(cpu):
         (lambda: aw.Device("metal"), ValueError, "metal"),
         (lambda: aw.sort([1], device=0), TypeError, "Device"),
         (lambda: aw.ones(3)[3], IndexError, "out of bounds"),
-        (lambda: aw.ones((3, 3))[[0], [1]], IndexError, "list"),
+        (lambda: aw.ones((3, 3))[[0], [3]], IndexError, "out of bounds"),
         (lambda: aw.ones(3) + aw.ones(4), ValueError, "broadcast"),
         (lambda: bool(aw.ones(3)), ValueError, "one element"),
         (lambda: np.median(aw.ones(3)), TypeError, "median"),

@@ -63,6 +63,6 @@ def test_cached_code_is_for_one_instruction_set(tmp_path):
         pytest.skip("the processor has one instruction set")
     entries = []
     for name in ("", "sse2", ""):
-        assert run("np.exp(aw.asarray(np.zeros(3)))", ANYWARP_CPU=name, ANYWARP_CACHE_DIR=str(tmp_path)).returncode == 0
+        assert run("aw.exp(np.zeros(3))", ANYWARP_CPU=name, ANYWARP_CACHE_DIR=str(tmp_path)).returncode == 0
         entries.append(len(list(tmp_path.iterdir())))
     assert entries == [1, 2, 2]

@@ -247,7 +247,7 @@ def test_numbers_that_change_compile_nothing(device):
         return x * factor
 
     x = aw.arange(100, dtype="f4")
-    scaled(x, 1.0), x * 1.0
+    np.asarray(scaled(x, 1.0)), np.asarray(x * 1.0)
     loaded = device._native.kernels_loaded
     for factor in (2.0, 3.5):
         assert_same((scaled(x, factor), x * factor), (np.arange(100, dtype="f4") * factor,) * 2)

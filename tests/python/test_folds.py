@@ -129,7 +129,7 @@ def test_any_ufunc_with_an_identity_folds(cpu):
         (lambda: aw.max(np.zeros(0)), ValueError, "no elements"),
         (lambda: aw.argmin(np.zeros((3, 0)), 1), ValueError, "no elements"),
         (lambda: aw.sum(np.zeros(3), 1), ValueError, "axis 1"),
-        (lambda: aw.max(np.zeros(3, complex)), TypeError, "maximum"),
+        (lambda: aw.argmax(np.zeros(3, complex)), TypeError, "argmax"),
         (lambda: aw.reduce(lambda a, b: a + b, np.zeros(3)), TypeError, "identity"),
         (lambda: aw.reduce(np.subtract, np.zeros(3)), TypeError, "subtract"),
         (lambda: aw.segmented_reduce(np.add, np.zeros(3), [2, 1]), ValueError, "offsets"),

@@ -158,13 +158,13 @@ def test_freed_memory_goes_back_but_a_loop_keeps_its_own():
     run("""
         def mapped():
             return int(open("/proc/self/statm").read().split()[0]) >> 8
-        aw.empty(1)
+        aw.empty(1)._view
         before = mapped()
         for size in range(100, 1000, 100):
-            aw.empty(size << 20, "u1")
+            aw.empty(size << 20, "u1")._view
         assert mapped() - before <= 260
         for _ in range(8):
-            aw.empty(1000 << 20, "u1")
+            aw.empty(1000 << 20, "u1")._view
         assert mapped() - before >= 1000
         while mapped() - before >= 1000:
             time.sleep(0.05)

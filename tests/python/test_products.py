@@ -106,7 +106,7 @@ def test_random_numbers(device):
     "call, error, words",
     [
         (lambda: aw.matmul(np.ones((2, 3)), np.ones((2, 3))), ValueError, r"\(2, 3\) and \(2, 3\)"),
-        (lambda: aw.matmul(np.ones((2, 2), int), np.ones((2, 2), int)), TypeError, "floats"),
+        (lambda: aw.matmul(np.ones((2, 2), int), np.ones((2, 2), int), tf32=True), TypeError, "floats"),
         (lambda: aw.matmul(aw.quantise(np.ones((2, 2), "f4")), np.ones((2, 2))), TypeError, "Scaled"),
         (lambda: aw.quantise(np.ones((2, 2), "f4"), dtype="f2"), TypeError, "float8"),
         (lambda: aw.fft.fft(np.zeros(0)), ValueError, "length from 1"),

@@ -19,10 +19,11 @@ def test_profiler(device):
         aw.cumsum(x), aw.cumsum(x), aw.sum(x)
     aw.sum(x)
     report = profiler.report()
-    assert [op.name for op in report.ops] == ["inclusive_scan", "inclusive_scan", "reduce"]
+    line = f"(test_tools.py:{test_profiler.__code__.co_firstlineno + 3})"
+    assert [op.name for op in report.ops] == [f"cumsum {line}", f"cumsum {line}", f"sum {line}"]
     assert report.ops[0].bytes == 8000
-    assert {row.name: row.calls for row in report.summary()} == {"inclusive_scan": 2, "reduce": 1}
-    assert "inclusive_scan" in str(report) and json.loads(report.trace())["traceEvents"]
+    assert {row.name: row.calls for row in report.summary()} == {f"cumsum {line}": 2, f"sum {line}": 1}
+    assert "cumsum" in str(report) and json.loads(report.trace())["traceEvents"]
 
 
 @needs_nvcc

@@ -1,19 +1,22 @@
 #pragma once
 
-#include "anywarp/tensor/tensor.hpp"
+#include "anywarp/tensor/core.hpp"
 
 // Internal: what a binding to another language needs besides the public functions.
 
 namespace anywarp::detail {
 
 /// One call from that language. Its operations go to a stream and carry a line. Those on memory that another
-/// library can change are fused with each other, and launched when it ends.
+/// library can change are fused with each other, and launched by `finish`.
 class TensorCall {
  public:
   TensorCall(Stream& stream, Origin line);
   TensorCall(const TensorCall&) = delete;
   TensorCall& operator=(const TensorCall&) = delete;
-  ~TensorCall() noexcept(false);
+  ~TensorCall();
+
+  /// Call it last. While an exception is under way, it throws none of its own.
+  void finish();
 
   const Origin& line() const { return line_; }
 
@@ -33,11 +36,18 @@ void launch_all_pending();
 /// `ufunc(*operands, out=out)`. The result must not be of a higher kind than `out`.
 void apply_into(Ufunc ufunc, std::span<const TensorArg> operands, const Tensor& out);
 
+/// `ufunc.reduce` with NumPy's `initial` and `where`.
+Tensor reduce_from(Ufunc ufunc, const Tensor& x, const np::Axes& axes, const np::TotalOptions& options,
+                   const std::optional<TensorArg>& initial, const std::optional<Tensor>& where);
+
 /// `x ** exponent`, which differs from `power` in a few types and signs, as NumPy's does.
 std::optional<Ufunc> ufunc_for_exponent(NumberType base, const TensorArg& exponent);
 
 /// A tensor over an op's result, of which no other view remains.
 Tensor adopt_result(Stream& stream, const RawView& view, NumberType type);
+
+/// The first elements along one axis. They are copied if the rest would hold much more memory.
+Tensor first_elements(const Tensor& x, std::size_t count);
 
 /// While the result lives, all work on the tensor's memory is launched at its call, since another library has
 /// it.

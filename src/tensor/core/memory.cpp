@@ -156,6 +156,8 @@ Tensor adopt_result(Stream& stream, const RawView& view, NumberType type) {
   return tensor::adopt(stream, view, type);
 }
 
+Tensor first_elements(const Tensor& x, std::size_t count) { return tensor::first_of(x, count); }
+
 void order_on(Stream& stream, const Tensor& tensor) {
   Storage& storage = *tensor.storage();
   const std::lock_guard lock(storage.tape);

@@ -1,5 +1,6 @@
 // Reductions and scans.
 
+#include "anywarp/tensor/binding.hpp"
 #include "tensor/graph/record.hpp"
 
 namespace anywarp::np {
@@ -119,7 +120,7 @@ Tensor find(Ufunc ufunc, const Tensor& x, std::optional<int> axis, bool keepdims
     Stream stream = x.stream();
     return with_kept_axes(zeros(stream, box.only(~folded).shape(), DType::i64), x.shape(), folded, keepdims);
   }
-  const DType position = length < i64{1} << 31 ? DType::i32 : DType::i64;
+  const DType position = length < i64{1} << 31 ? DType::u32 : DType::i64;
   const Operation operation{
       Opcode::find, ufunc, {{accumulator_for(x.type().stored()), position}, position}, DType::i64};
   const Tensor found = record(
@@ -168,3 +169,28 @@ Tensor argmax(const Tensor& x, std::optional<int> axis, bool keepdims) {
 }
 
 }  // namespace anywarp::np
+
+anywarp::Tensor anywarp::detail::reduce_from(Ufunc ufunc, const Tensor& x, const np::Axes& axes,
+                                             const np::TotalOptions& options,
+                                             const std::optional<TensorArg>& initial,
+                                             const std::optional<Tensor>& where) {
+  const NumberType type = np::total_type(ufunc, x.type(), options.type);
+  Stream stream = x.stream();
+  const bool has_identity = np::total_of_nothing(ufunc).has_value();
+  if (!initial && !has_identity)
+    reject("{} has no identity, so a total with `where` needs `initial`", name_of(ufunc));
+  const Tensor start = initial ? np::full(stream, {}, *initial, type) : Tensor();
+  // The ufuncs that have no identity give the same however often they meet a value.
+  const Tensor neutral =
+      has_identity ? np::reduce(ufunc, np::empty(stream, 0, type), {}, {.type = type}) : start;
+  Tensor elements =
+      where ? np::where(np::broadcast_to(*where, x.shape()), tensor::as_type(x, type), neutral) : x;
+  const tensor::AxisSet folded = np::set_of(axes, x.rank());
+  np::Extents extents = tensor::extents_of(x.shape());
+  for (std::size_t axis = 0; axis < x.rank(); ++axis)
+    extents[axis] = tensor::contains(folded, axis) ? 1 : extents[axis];
+  if (tensor::box_of(x.shape()).only(folded).size() == 0)
+    elements = np::broadcast_to(neutral, tensor::shape_from(extents));
+  const Tensor total = np::reduce(ufunc, elements, axes, {options.keepdims, type});
+  return initial ? Tensor::apply(ufunc, std::array<TensorArg, 2>{start, total}) : total;
+}

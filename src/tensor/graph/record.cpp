@@ -139,7 +139,8 @@ void record(runtime::StreamState& stream, const Recipe& recipe, const Source& ta
     if (source.memory == nullptr || &source.memory->storage()->tape == &tape) continue;
     const std::string& own = target.memory->device().info().id;
     const std::string& other = source.memory->device().info().id;
-    reject("the operands are on {} and {}{}", own, other, own == other ? ", opened with other options" : "");
+    reject("the operands are on {} and {}{}: asarray makes a copy on another device", own, other,
+           own == other ? " opened with other options" : "");
   }
   if (!stream.device.state().capabilities().float64) require_doubles(stream.device, recipe.operation);
   if (recipe.shape.size() == 0) return;
@@ -241,8 +242,9 @@ runtime::StreamState* StreamScope::innermost_on(const Device& device) {
 detail::TensorCall::TensorCall(Stream& stream, Origin line)
     : stream_(stream), scope_(stream), line_(line), outer_(std::exchange(tensor::current_call, this)) {}
 
-detail::TensorCall::~TensorCall() noexcept(false) {
-  tensor::current_call = outer_;
+detail::TensorCall::~TensorCall() { tensor::current_call = outer_; }
+
+void detail::TensorCall::finish() {
   auto* tape = static_cast<tensor::Tape*>(stream_.state().deferred.load(std::memory_order_acquire));
   if (tape == nullptr) return;
   const std::lock_guard lock(*tape);

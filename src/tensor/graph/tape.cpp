@@ -27,6 +27,13 @@ std::string name_with_line(const Step& step, std::span<const detail::Origin> lin
                      line.line);
 }
 
+/// A negative exponent of an integer is reported, whatever becomes of the result.
+bool may_fault(const Instruction& instruction) {
+  const Operation& operation = instruction.operation;
+  return operation.op == Opcode::ufunc && operation.ufunc == Ufunc::power &&
+         operation.loop.result.is_integer() && instruction.reads_memory(1);
+}
+
 void require_contents(const Storage& storage) {
   if (storage.loss)
     fail(ErrorCode::invalid_argument, "this array has no contents, since work that wrote to it failed: {}",
@@ -99,6 +106,14 @@ u32 Tape::add_number(std::span<const u64> scalars) {
 void Tape::append(const Instruction& instruction, Storage& output, detail::Origin line) {
   batch_.program.instructions.push_back(instruction);
   batch_.lines.push_back(line);
+  Slot& written = batch_.slots[output.slot];
+  written.is_kept |= may_fault(instruction);
+  if (runtime::current_collectors()) {
+    for (const Input& input : instruction.inputs) {
+      if (input.source == Input::Source::memory) batch_.slots[input.index].awaits_reader = false;
+    }
+    written.awaits_reader = true;
+  }
   output.note_write();
   output.has_views |= output.buffer && stream_->is_recording();  // Each replay will write to it unseen.
   if (!output.buffer && !std::exchange(output.is_counted, true))
@@ -149,7 +164,8 @@ void Tape::launch_pending() {
   is_launching_ = true;
   for (std::size_t slot = 0; slot < batch_.slots.size(); ++slot) {
     const auto& storage = batch_.held.emplace_back(batch_.slots[slot].storage.lock());
-    batch_.program.slots[slot].held = storage || batch_.slots[slot].has_views ? 1 : 0;
+    batch_.program.slots[slot].held =
+        storage || batch_.slots[slot].is_kept || batch_.slots[slot].awaits_reader ? 1 : 0;
   }
   std::exception_ptr failure;
   std::shared_ptr<const Plan> plan;

@@ -46,7 +46,10 @@ class Tape final : public runtime::Deferred {
  private:
   struct Slot {
     std::weak_ptr<Storage> storage;
-    bool has_views;
+    /// Whether it is stored even if no tensor holds it.
+    bool is_kept;
+    /// Likewise, unless an instruction reads it: a profile shows a call whose result was dropped.
+    bool awaits_reader = false;
   };
   /// What was pending, while it is launched.
   struct Batch {
