@@ -20,7 +20,8 @@ anywarp_unite(anywarp-python)
 target_link_libraries(anywarp-python PRIVATE anywarp::io)
 target_compile_definitions(anywarp-python PRIVATE ANYWARP_VERSION="${PROJECT_VERSION}")
 set_target_properties(anywarp-python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH $ORIGIN/lib)
-nanobind_add_stub(anywarp-python-stub MODULE _core OUTPUT ${package}/_core.pyi PYTHON_PATH ${package} DEPENDS anywarp-python)
+nanobind_add_stub(anywarp-python-stub MODULE anywarp._core RECURSIVE INCLUDE_PRIVATE
+  OUTPUT ${package}/_core/__init__.pyi PYTHON_PATH ${CMAKE_CURRENT_BINARY_DIR} DEPENDS anywarp-python)
 
 if(SKBUILD)
   include(Wheel.cmake)

@@ -23,7 +23,7 @@ endif()
 set_target_properties(anywarp-cli PROPERTIES INSTALL_RPATH $ORIGIN/../lib)
 
 install(TARGETS anywarp-python DESTINATION anywarp COMPONENT wheel)
-install(FILES ${package}/_core.pyi DESTINATION anywarp COMPONENT wheel)
+install(DIRECTORY ${package}/_core DESTINATION anywarp COMPONENT wheel)
 install(TARGETS ${libraries} DESTINATION anywarp/lib COMPONENT wheel)
 install(TARGETS anywarp-cli DESTINATION anywarp/bin COMPONENT wheel)
 

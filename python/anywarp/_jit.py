@@ -37,7 +37,7 @@ def _key_of(nest: Any, arrays: list[Any]) -> Hashable:
     """What a recording depends on. It appends the arrays, in the order in which `_rebuilt` meets them."""
     if _is_array(nest):
         arrays.append(nest)
-        return type(nest), tuple(nest.shape), nest.dtype
+        return tuple(nest.shape), nest.dtype, type(nest).__name__
     if isinstance(nest, tuple | list):
         return type(nest), *(_key_of(part, arrays) for part in nest)
     if type(nest) is dict:

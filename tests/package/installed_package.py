@@ -10,7 +10,7 @@ import anywarp as aw
 
 package = Path(aw.__file__).parent
 assert package.is_relative_to(sys.prefix)
-assert (package / "_core.pyi").exists() and (package / "py.typed").exists()
+assert (package / "_core" / "__init__.pyi").exists() and (package / "py.typed").exists()
 
 x = np.random.default_rng(1).random((50, 50))
 assert np.array_equal(aw.sort(x, device="cpu"), np.sort(x))

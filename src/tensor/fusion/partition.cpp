@@ -360,6 +360,7 @@ class Partition {
   void add_root(u32 id, u32 number, const Placement& placement, bool per_row, const Request* request,
                 const std::optional<Affine>& output) {
     const Instruction& own = instruction(id);
+    if (output) note_write(id, number, *output);
     const Term term = make_term(id, number, placement, per_row);
     OpenGroup& group = groups_[number];
     group.totals += is_total(own.op()) ? 1 : 0;
@@ -375,11 +376,16 @@ class Partition {
     store.at = *output;
     group.stores.push_back(store);
     group.count_access(store.at);
-    const Footprint written = Footprint::of_output(own);
+  }
+
+  /// Call it before the instruction's reads are noted, since hazards are added from the last to the first.
+  void note_write(u32 id, u32 number, const Affine& at) {
+    const u32 slot = instruction(id).output.index;
+    const Footprint written = Footprint::of_output(instruction(id));
     for (const Request& other : requests_[id]) {
-      if (other.group != number) hazards_.add(store.slot, {other.group, false, written, {}});
+      if (other.group != number) hazards_.add(slot, {other.group, false, written, {}});
     }
-    hazards_.add(store.slot, {number, true, written, store.at});
+    hazards_.add(slot, {number, true, written, at});
   }
 
   void replace(const Request& request, const Term& term) {
