@@ -93,7 +93,7 @@ def measure(case: Case, device: aw.Device, options: argparse.Namespace) -> Row |
     if not agree(case.call(*arrays), (case.exact or peer)(*hosts), case.rounds):
         return None
 
-    runs: list[Run] = [lambda: case.call(*arrays), lambda: peer(*hosts)]
+    runs: list[Run] = [lambda: (case.call(*arrays), aw.synchronize()), lambda: peer(*hosts)]
     if options.memory:
         ours, numpy = (peak_megabytes(run, device) for run in runs)
     else:

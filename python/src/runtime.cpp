@@ -59,6 +59,10 @@ void bind_devices(nb::module_& module) {
       .def_prop_ro("identity",
                    [](const aw::Device& device) { return reinterpret_cast<std::uintptr_t>(&device.info()); })
       .def_prop_ro("bytes_in_use", [](const aw::Device& device) { return device.statistics().bytes_in_use; })
+      .def_prop_ro("bytes_reserved",
+                   [](const aw::Device& device) {
+                     return device.statistics().bytes_in_use + device.statistics().bytes_cached;
+                   })
       .def_prop_ro("kernels_loaded",
                    [](const aw::Device& device) {
                      return device.statistics().kernels_compiled + device.statistics().kernels_from_disk;
