@@ -219,7 +219,7 @@ def logistic_regression(lib: Library, x: Any, labels: Any) -> Any:
     return lib.repeat(10, step, lib.xp.zeros(x.shape[1], x.dtype))
 
 
-@program(lambda draw: [draw.uniform(-1, 1, draw.between(500, 2000)) for _ in range(3)])
+@program(lambda draw: list(draw.uniform(-1, 1, 3, draw.between(500, 2000))))
 def lorenz(lib: Library, *start: Any) -> Any:
     def step(x: Any, y: Any, z: Any) -> Any:
         return x + 0.002 * 10 * (y - x), y + 0.002 * (x * (28 - z) - y), z + 0.002 * (x * y - 8 / 3 * z)

@@ -47,11 +47,16 @@ def waiting(library: Library, wait: Callable[[], object]) -> Callable[[Program],
     return lambda program: functools.partial(run, program)
 
 
-def ours(device: aw.Device) -> Runner:
+def ours(device: aw.Device, replayed: bool) -> Runner:
     def prepare(program: Program) -> Callable[..., Any]:
+        plain = functools.partial(program.run, Library(aw, aw.erf))
+        function = aw.jit(plain) if replayed else plain
+
         def run(*operands: Any) -> Any:
             with device:
-                return waiting(Library(aw, aw.erf), aw.synchronize)(program)(*operands)
+                results = function(*operands)
+                aw.synchronize()
+            return results
 
         return run
 
@@ -153,6 +158,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--size", type=int, help="the fewest elements in a large array: 2^20 on the cpu, else 2^24")
     parser.add_argument("--seconds", type=float, default=0.3, help="how long to time each program in each library")
+    parser.add_argument("--jit", action="store_true", help="replay our programs with aw.jit")
     parser.add_argument("--json", type=Path, help="where to write the figures")
     options = parser.parse_args()
     programs = [program for program in PROGRAMS if re.search(options.filter, program.name)]
@@ -167,7 +173,7 @@ def main() -> None:
     print(f"{devices[0].info.name} through {'/'.join(apis)}, beside {' and '.join(peers)}, with seed {options.seed}")
     rows = []
     for program in programs:
-        rows.append(measure(program, [*map(ours, devices), *others], options))
+        rows.append(measure(program, [*(ours(device, options.jit) for device in devices), *others], options))
         print_row(rows[-1], apis, peers)
     for peer in peers:
         means = (statistics.geometric_mean(row["seconds"][peer] / row["seconds"][api] for row in rows) for api in apis)

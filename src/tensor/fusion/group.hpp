@@ -5,6 +5,9 @@
 
 namespace anywarp::tensor {
 
+/// An axis this short can be unrolled whole, as the coordinates of points are.
+inline constexpr i64 short_axis = 4;
+
 /// A value for each point of a group's box.
 struct Term {
   Operation operation{};

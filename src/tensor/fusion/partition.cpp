@@ -119,6 +119,11 @@ class Partition {
     if (group.folded != 0 && (varies & group.folded) == 0)
       return static_cast<double>(group.box.only(~group.folded).size());
     const auto points = static_cast<double>(group.box.size());
+    // A thread takes all of a short last axis of the results.
+    const AxisSet last_kept = std::bit_floor(group.box.axes() & ~group.folded);
+    if (const i64 extent = group.box.only(last_kept).size();
+        extent <= short_axis && (varies & last_kept) == 0)
+      return points / static_cast<double>(extent);
     if (group.box.rank == 0 || contains(varies, group.box.rank - 1)) return points;
     // Neighbours along the last axis share it.
     return points /

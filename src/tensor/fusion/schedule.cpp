@@ -8,8 +8,6 @@ namespace anywarp::tensor {
 namespace {
 
 constexpr i64 vector_bytes = 16;
-/// An axis this short can be unrolled whole, as the coordinates of points are.
-constexpr i64 short_axis = 4;
 /// A tile pays if its points share this much of their work.
 constexpr double least_sharing = 0.25;
 /// The cost of the code that a thread may unroll.
