@@ -4,11 +4,11 @@ A call takes NumPy arrays, Arrays, or PyTorch's and CuPy's tensors, and gives th
 lie. If they are all on the host, it runs on `device=`, or in the innermost `with`, or on the best device there is.
 """
 
-from . import _core, _ufunc_names, fft, inspect, lang, random, stereo
+from . import _array_names, _core, _standard, _ufunc_names, fft, inspect, lang, random, stereo
 from ._array import Array
+from ._array_names import *  # noqa: F403
 from ._bvh import Bvh, Hits, Nearest, read_mesh
 from ._core import Capabilities, DeviceInfo, Event, FileError, OpSummary, Profile, ProfiledOp
-from ._creation import arange, asarray, ascontiguousarray, empty, empty_like, full, ones, zeros, zeros_like
 from ._device import Device, Stream, current_stream, devices, synchronize
 from ._dlpack import from_dlpack
 from ._dtypes import bfloat16, float8_e4m3fn, float8_e5m2
@@ -35,12 +35,22 @@ from ._histogram import histogram
 from ._images import resample, summed_area_table, transpose
 from ._jit import jit
 from ._kernel import Kernel, kernel
-from ._ordering import argsort, lexsort, merge, merge_pairs, searchsorted, sort, sort_pairs, top_k
+from ._ordering import (
+    argpartition,
+    argsort,
+    lexsort,
+    merge,
+    merge_pairs,
+    partition,
+    searchsorted,
+    sort,
+    sort_pairs,
+    top_k,
+)
 from ._products import Scaled, dequantise, dot, grouped_matmul, matmul, quantise
 from ._profiling import Profiler, probe
 from ._segments import segmented_reduce, segmented_scan, segmented_sort, segmented_sort_pairs
 from ._selection import (
-    compress,
     copy_if,
     flatnonzero,
     nonzero,
@@ -49,23 +59,23 @@ from ._selection import (
     run_length_encode,
     stable_partition,
     take,
-    unique,
 )
 from ._ufunc_names import *  # noqa: F403
 from ._ufunc_objects import ufunc
 
 __version__: str = _core.version
+__array_api_version__ = _standard.VERSIONS[-1]
 __all__ = [
     "Array", "Bvh", "Capabilities", "Device", "DeviceInfo", "Event", "FileError", "Hits", "Kernel", "Nearest",
-    "OpSummary", "Profile", "ProfiledOp", "Profiler", "Scaled", "Stream", "all", "any", "arange", "argmax", "argmin",
-    "argsort", "asarray", "ascontiguousarray", "astype", "bfloat16", "clip", "compress", "copy_if", "copyto",
-    "count_nonzero", "cumprod", "cumsum", "current_stream", "dequantise", "devices", "dot", "elementwise", "empty",
-    "empty_like", "fft", "flatnonzero", "float8_e4m3fn", "float8_e5m2", "from_dlpack", "full", "grouped_matmul",
-    "histogram", "inspect", "kernel", "lang", "lexsort", "matmul", "max", "mean", "merge", "merge_pairs", "min",
-    "nonzero", "ones", "probe", "prod", "put", "quantise", "random", "read_mesh", "reduce", "reduce_by_key", "resample",
-    "run_length_encode", "scan", "searchsorted", "segmented_reduce", "segmented_scan", "segmented_sort",
-    "segmented_sort_pairs", "sort", "sort_pairs", "stable_partition", "stereo", "sum", "summed_area_table",
-    "synchronize", "take", "top_k", "transform", "transform_reduce", "transpose", "unique", "vdot", "where", "zeros",
-    "zeros_like",
+    "OpSummary", "Profile", "ProfiledOp", "Profiler", "Scaled", "Stream", "all", "any", "argmax", "argmin",
+    "argpartition", "argsort", "astype", "bfloat16", "clip", "copy_if", "copyto", "count_nonzero", "cumprod", "cumsum",
+    "current_stream", "dequantise", "devices", "dot", "elementwise", "fft", "flatnonzero", "float8_e4m3fn",
+    "float8_e5m2", "from_dlpack", "grouped_matmul", "histogram", "inspect", "kernel", "lang", "lexsort", "matmul",
+    "max", "mean", "merge", "merge_pairs", "min", "nonzero", "partition", "probe", "prod", "put", "quantise", "random",
+    "read_mesh", "reduce", "reduce_by_key", "resample", "run_length_encode", "scan", "searchsorted", "segmented_reduce",
+    "segmented_scan", "segmented_sort", "segmented_sort_pairs", "sort", "sort_pairs", "stable_partition", "stereo",
+    "sum", "summed_area_table", "synchronize", "take", "top_k", "transform", "transform_reduce", "transpose", "vdot",
+    "where",
 ]  # fmt: skip
 __all__ += ["jit", "ufunc", *_ufunc_names.__all__]
+__all__ += _array_names.__all__

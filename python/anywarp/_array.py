@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 import operator
 from collections.abc import Callable, Iterator, Sequence
@@ -12,7 +13,7 @@ import numpy as np
 import anywarp
 
 from . import _core
-from ._device import Device, Stream
+from ._device import Device, DeviceLike, Stream
 from ._dtypes import STORED, DType, as_dtype
 
 #: A NumPy array or what converts to one, an `Array`, or a tensor with DLPack. A result is of its operands' kind.
@@ -209,6 +210,23 @@ class Array(_core.Tensor):
         wanted = as_dtype(dtype)
         return self._part(_core.np.astype(self, wanted)) if copy or wanted != self.dtype else self
 
+    def to_device(self, device: DeviceLike, /, *, stream: Stream | None = None) -> Array:
+        """Itself if it is there already, and otherwise a copy, made on `stream` if that is given."""
+        with stream or contextlib.nullcontext():
+            return anywarp.asarray(self, device=device)
+
+    def sort(self, axis: int = -1, kind: str | None = None, *, stable: bool | None = None) -> None:
+        """In place."""
+        self[...] = anywarp.sort(self, axis, kind, stable=stable)
+
+    def partition(self, kth: int | Sequence[int], axis: int = -1) -> None:
+        """In place."""
+        self[...] = anywarp.partition(self, kth, axis)
+
+    def compress(self, condition: AnyArray, axis: int | None = None) -> Array:
+        """`anywarp.compress` of this array."""
+        return anywarp.compress(condition, self, axis)
+
     def fill(self, value: Any) -> None:
         self[...] = value
 
@@ -285,25 +303,28 @@ class Array(_core.Tensor):
 
     # NumPy's functions.
 
+    def __array_namespace__(self, /, *, api_version: str | None = None) -> Any:
+        if api_version is not None and api_version not in anywarp._standard.VERSIONS:
+            raise ValueError(f"expected one of {anywarp._standard.VERSIONS} as the version, but got {api_version!r}")
+        return anywarp
+
     def __array_function__(self, function: Any, types: Any, arguments: Any, options: Any) -> Any:
         name = function.__name__
-        if name in ("shape", "ndim", "size"):
-            return function(np.empty(self.shape, "V0"), *arguments[1:], **options)
-        if name == "reshape":
-            return _reshape(*arguments, **options)
-        if name in ("ravel", "transpose", "copy"):
-            return getattr(self, name)(*arguments[1:], *options.values())
-        home = {"numpy": anywarp, "numpy.fft": anywarp.fft}.get(function.__module__)
+        if name == "transpose":
+            name = "permute_dims"
+        home = {"numpy": anywarp, "numpy.lib.stride_tricks": anywarp, "numpy.fft": anywarp.fft}.get(function.__module__)
         return getattr(home, name)(*arguments, **options) if hasattr(home, name) else NotImplemented
 
     all = _method("all")
     any = _method("any")
     argmax = _method("argmax")
     argmin = _method("argmin")
+    argpartition = _method("argpartition")
     argsort = _method("argsort")
     clip = _method("clip")
     cumprod = _method("cumprod")
     cumsum = _method("cumsum")
+    diagonal = _method("diagonal")
     dot = _method("dot")
     max = _method("max")
     mean = _method("mean")
@@ -311,7 +332,11 @@ class Array(_core.Tensor):
     nonzero = _method("nonzero")
     prod = _method("prod")
     put = _method("put")
+    repeat = _method("repeat")
+    searchsorted = _method("searchsorted")
+    squeeze = _method("squeeze")
     sum = _method("sum")
+    swapaxes = _method("swapaxes")
     take = _method("take")
 
 
@@ -347,11 +372,6 @@ class Scalar(Array):
 
 
 _core.set_array_types(Array, Scalar)
-
-
-def _reshape(a: Array, /, shape: Any, order: Order = "C", *, copy: bool | None = None) -> Array:
-    """`numpy.reshape`."""
-    return a.reshape(shape, order=order, copy=copy)
 
 
 def allocate(stream: Stream, shape: Shape, dtype: DType) -> Array:

@@ -1,123 +1,198 @@
-"""New arrays. They stay on their device."""
+"""New arrays from data, or with one value throughout. They stay on their device."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
 from . import _core, _dlpack
-from ._array import AnyArray, Array, Scalar, allocate, as_shape, from_host
-from ._call import Call, to_numpy
+from ._arguments import Integers, as_integers
+from ._array import AnyArray, Array, Scalar, from_host
+from ._call import NUMBERS, Call, to_numpy
 from ._device import DeviceLike, stream_for
-from ._dtypes import FLOAT32, INT64, DType, as_dtype, as_scalar, is_float
-from ._elementwise import Elementwise, assign, astype
+from ._dtypes import DType, as_dtype
+from ._joining import stack
+
+_NESTS = (list, tuple)
 
 
-def asarray(a: AnyArray, dtype: Any = None, *, device: DeviceLike = None, copy: bool | None = None) -> Array:
-    """An Array of anything. One that is on the device already is shared, as is a CUDA tensor. Host data is copied."""
-    wanted = None if dtype is None else as_dtype(dtype)
+def _arrays_in(nest: Any) -> Iterator[Array]:
+    """Those in lists and tuples of any depth."""
+    if any(issubclass(kind, (Array, *_NESTS)) for kind in set(map(type, nest))):
+        for part in nest:
+            if isinstance(part, Array):
+                yield part
+            elif isinstance(part, _NESTS):
+                yield from _arrays_in(part)
+
+
+def _is_by_columns(order: str | None) -> bool:
+    if order not in (None, "C", "F", "A", "K"):
+        raise ValueError(f"expected 'C', 'F', 'A' or 'K' as the order, but got {order!r}")
+    return order == "F"
+
+
+def _converted(a: AnyArray, wanted: DType | None, device: DeviceLike, copy: bool | None) -> Array:
     library = _dlpack.library_of(a)
     on_device = isinstance(a, Array) or (library is not None and library.device_of(a) is not None)
-    source = _dlpack.from_dlpack(a) if library or on_device else a
+    source = _dlpack.from_dlpack(a) if library else a
     shared = on_device and (device is None or stream_for(device).device is source.device)
     if copy is False and not (shared and (wanted is None or wanted == source.dtype)):
         raise ValueError("asarray: this needs a copy, but copy is False")
     if shared:
         source = source.copy() if isinstance(source, Scalar) else source
-        return astype(source, source.dtype if wanted is None else wanted, copy=bool(copy))
+        return source.astype(source.dtype if wanted is None else wanted, copy=bool(copy))
+    if isinstance(a, _NESTS) and (first := next(_arrays_in(a), None)) is not None:
+        home = first.device if device is None else device
+        return stack([_converted(part, wanted, home, None) for part in a])
     return from_host(stream_for(device), to_numpy(source, wanted))
+
+
+def asarray(
+    a: AnyArray, dtype: Any = None, order: str | None = None, *, device: DeviceLike = None, copy: bool | None = None
+) -> Array:
+    """An Array of anything. One that is on the device already is shared, as is a CUDA tensor. Host data is copied.
+
+    A list that holds Arrays is stacked on their device.
+    """
+    result = _converted(a, None if dtype is None else as_dtype(dtype), device, copy)
+    by_columns = _is_by_columns(order)
+    rows = result.T if by_columns else result
+    if order not in ("C", "F") or rows._is_contiguous:
+        return result
+    if copy is False:
+        raise ValueError(f"asarray: the order {order!r} needs a copy, but copy is False")
+    return rows.copy().T if by_columns else rows.copy()
+
+
+def array(
+    object: AnyArray,
+    dtype: Any = None,
+    *,
+    copy: bool | None = True,
+    order: str | None = None,
+    ndmin: int = 0,
+    device: DeviceLike = None,
+) -> Array:
+    """As `asarray`, but by default a copy, and with at least `ndmin` axes."""
+    result = asarray(object, dtype, order, device=device, copy=copy)
+    return result[(None,) * (ndmin - result.ndim)] if ndmin > result.ndim else result
 
 
 def ascontiguousarray(a: AnyArray, dtype: Any = None, *, device: DeviceLike = None) -> Array:
     """As `asarray`, in row-major order and with at least one axis."""
-    array = asarray(a, dtype, device=device)
-    array = array if array.ndim else array[None]
-    return array if array._is_contiguous else array.copy()
+    return array(a, dtype, copy=None, order="C", ndmin=1, device=device)
 
 
-def empty(shape: int | Sequence[int], dtype: Any = float, *, device: DeviceLike = None) -> Array:
+def asfortranarray(a: AnyArray, dtype: Any = None, *, device: DeviceLike = None) -> Array:
+    """As `asarray`, in column-major order and with at least one axis."""
+    return array(a, dtype, copy=None, order="F", ndmin=1, device=device)
+
+
+def copy(a: AnyArray, order: str = "K", *, device: DeviceLike = None) -> Array:
+    """As `array`."""
+    return array(a, order=order, device=device)
+
+
+def fromiter(iter: Iterable[Any], dtype: Any, count: int = -1, *, device: DeviceLike = None) -> Array:
+    """As `numpy.fromiter`, of numbers on the host."""
+    return asarray(np.fromiter(iter, dtype, count), device=device)
+
+
+def frombuffer(
+    buffer: Any, dtype: Any = float, count: int = -1, offset: int = 0, *, device: DeviceLike = None
+) -> Array:
+    """As `numpy.frombuffer`, but a copy."""
+    return asarray(np.frombuffer(buffer, dtype, count, offset), device=device)
+
+
+def empty(shape: Integers, dtype: Any = float, order: str = "C", *, device: DeviceLike = None) -> Array:
     """Its elements hold anything."""
-    return allocate(stream_for(device), as_shape(shape), as_dtype(dtype))
+    if _is_by_columns(order):
+        return empty(as_integers(shape)[::-1], dtype, device=device).T
+    return _core.np.empty(stream_for(device), as_integers(shape), as_dtype(dtype))
 
 
-def full(shape: int | Sequence[int], fill_value: AnyArray, dtype: Any = None, *, device: DeviceLike = None) -> Array:
+def full(
+    shape: Integers, fill_value: AnyArray, dtype: Any = None, order: str = "C", *, device: DeviceLike = None
+) -> Array:
     """The value broadcasts."""
-    if dtype is None:
-        dtype = fill_value.dtype if hasattr(fill_value, "dtype") else np.asarray(fill_value).dtype
-    array = empty(shape, dtype, device=device)
-    assign(array, np.float64(fill_value) if type(fill_value) is float else fill_value)
-    return array
+    if isinstance(fill_value, NUMBERS):
+        value: Any = fill_value
+        wanted = as_dtype(np.asarray(fill_value).dtype if dtype is None else dtype)
+        if isinstance(value, complex) and wanted.kind not in "bc" and not isinstance(value, np.generic):
+            raise TypeError(f"full: a complex number does not convert to {wanted}")
+    else:
+        value = asarray(fill_value, dtype, device=device)
+        device, wanted = value.device, value.dtype
+    filled = _core.np.full(stream_for(device), as_integers(shape), value, wanted)
+    return filled.copy("F") if _is_by_columns(order) else filled
 
 
-def zeros(shape: int | Sequence[int], dtype: Any = float, *, device: DeviceLike = None) -> Array:
+def zeros(shape: Integers, dtype: Any = float, order: str = "C", *, device: DeviceLike = None) -> Array:
     """Filled with 0."""
-    return full(shape, 0, dtype, device=device)
+    return full(shape, 0, as_dtype(dtype), order, device=device)
 
 
-def ones(shape: int | Sequence[int], dtype: Any = float, *, device: DeviceLike = None) -> Array:
+def ones(shape: Integers, dtype: Any = float, order: str = "C", *, device: DeviceLike = None) -> Array:
     """Filled with 1."""
-    return full(shape, 1, dtype, device=device)
+    return full(shape, 1, as_dtype(dtype), order, device=device)
 
 
-def empty_like(a: AnyArray, dtype: Any = None, *, device: DeviceLike = None) -> Array:
-    """With the shape of `a`, and by default its type and its device."""
-    a = a if hasattr(a, "shape") else np.asarray(a)
-    where = Call(None, a).stream.device if device is None else device
-    return empty(tuple(a.shape), a.dtype if dtype is None else dtype, device=where)
+def _like(a: AnyArray, dtype: Any, order: str, shape: Integers | None, device: DeviceLike) -> dict[str, Any]:
+    a = a if hasattr(a, "shape") else asarray(a, device=device)
+    return {
+        "shape": a.shape if shape is None else shape,
+        "dtype": a.dtype if dtype is None else dtype,
+        "order": order,
+        "device": Call(None, a).stream.device if device is None else device,
+    }
 
 
-def zeros_like(a: AnyArray, dtype: Any = None, *, device: DeviceLike = None) -> Array:
+def empty_like(
+    a: AnyArray, dtype: Any = None, order: str = "K", *, shape: Integers | None = None, device: DeviceLike = None
+) -> Array:
+    """By default with the shape, the type and the device of `a`. It is row-major unless the order is "F"."""
+    return empty(**_like(a, dtype, order, shape, device))
+
+
+def zeros_like(
+    a: AnyArray, dtype: Any = None, order: str = "K", *, shape: Integers | None = None, device: DeviceLike = None
+) -> Array:
     """As `empty_like`, filled with 0."""
-    array = empty_like(a, dtype, device=device)
-    assign(array, 0)
-    return array
+    return zeros(**_like(a, dtype, order, shape, device))
 
 
-def _term(position: Any, first: Any, second: Any) -> Any:
-    """NumPy steps by the difference of the first two elements, and computes small floats in float32."""
-    if first.dtype.kind == "b" or (is_float(first.dtype) and first.dtype.itemsize < 4):
-        first, second = first.astype(FLOAT32), second.astype(FLOAT32)
-    later = first + position.astype(first.dtype) * (second - first)
-    return later if first.dtype.kind in "iu" else np.where(position == 0, first, np.where(position == 1, second, later))
+def ones_like(
+    a: AnyArray, dtype: Any = None, order: str = "K", *, shape: Integers | None = None, device: DeviceLike = None
+) -> Array:
+    """As `empty_like`, filled with 1."""
+    return ones(**_like(a, dtype, order, shape, device))
 
 
-_terms = Elementwise(_term)
+def full_like(
+    a: AnyArray,
+    fill_value: AnyArray,
+    dtype: Any = None,
+    order: str = "K",
+    *,
+    shape: Integers | None = None,
+    device: DeviceLike = None,
+) -> Array:
+    """As `empty_like`, filled with a value that broadcasts."""
+    return full(fill_value=fill_value, **_like(a, dtype, order, shape, device))
 
 
-def _range_type(*numbers: Any) -> DType:
-    """NumPy's choice, with uint64 where it would hold Python's integers as objects."""
-    dtype = np.result_type(INT64, *(np.asarray(number).dtype for number in numbers))
-    if dtype.kind != "O":
-        return dtype
-    return np.dtype(np.uint64 if all(isinstance(number, int | np.integer) for number in numbers) else float)
+class _StandsForArray(type):
+    def __instancecheck__(cls, instance: object) -> bool:
+        return isinstance(instance, Array)
+
+    def __subclasscheck__(cls, subclass: type) -> bool:
+        return issubclass(subclass, Array)
 
 
-def _range_length(start: Any, stop: Any, step: Any) -> int:
-    if step == 0:
-        raise ZeroDivisionError("arange: the step is zero")
-    steps = (stop - start) / step
-    if not math.isfinite(steps):
-        raise ValueError(f"arange: there is no length from {start} to {stop} in steps of {step}")
-    if steps == 0 and stop != start:  # The quotient was too small for a float.
-        return int((stop > start) == (step > 0))
-    return max(0, math.ceil(steps))
+class ndarray(metaclass=_StandsForArray):
+    """NumPy's name for `Array`, in `isinstance` and in annotations. Calling it is calling `empty`."""
 
-
-def arange(start: Any, stop: Any = None, step: Any = 1, dtype: Any = None, *, device: DeviceLike = None) -> Array:
-    """As `numpy.arange`: from `start` up to `stop`, which is left out; or from 0 up to `start`."""
-    given = [0, start, step] if stop is None else [start, stop, step]
-    given = [np.asarray(number)[()] if isinstance(number, Array | np.ndarray) else number for number in given]
-    start, stop, step = (int(number) if isinstance(number, np.integer | np.bool) else number for number in given)
-    count = _range_length(start, stop, step)
-    wanted = _range_type(*given) if dtype is None else as_dtype(dtype)
-    if wanted.kind == "b" and count > 2:
-        raise TypeError(f"arange: there are only two booleans, but the range has {count} elements")
-    array = empty(count, wanted, device=device)
-    if count > 0:
-        head = [as_scalar(number, wanted) for number in (start, start + step if count > 1 else start)]
-        if dtype is None and wanted.kind == "u":
-            as_scalar(start + (count - 1) * step, wanted)  # It raises OverflowError if the last does not fit.
-        call = Call(None, array)
-        _terms._run(call, [_core.np.positions(call.stream, count), *head], [array])
-    return array
+    def __new__(cls, shape: Integers, dtype: Any = float, *, order: str = "C") -> Any:
+        return empty(shape, dtype, order)

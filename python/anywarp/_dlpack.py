@@ -9,7 +9,7 @@ import numpy as np
 
 from . import _core
 from ._array import Array, from_host, over_host
-from ._device import LEGACY_STREAM, Device, Stream, adopted, cuda_device, stream_for
+from ._device import LEGACY_STREAM, Device, DeviceLike, Stream, adopted, cuda_device, stream_for
 from ._dtypes import DLPACK_CODES, DLPACK_TYPES, STORED
 
 CPU, CUDA, PINNED, MANAGED = 1, 2, 3, 13
@@ -170,9 +170,13 @@ def onto(stream: Stream, library: Library, tensor: Any, own_stream: Stream | Non
     return library.borrow(tensor, stream, stream is (own_stream or library.own_stream(stream.device)))
 
 
-def from_dlpack(x: Any, /) -> Array:
-    """An Array that shares the memory of a tensor on the host or on CUDA."""
-    if isinstance(x, Array):
-        return x
-    library = library_of(x) or Library()
-    return library.borrow(x, stream_for(library.device_of(x) or "cpu"))
+def from_dlpack(x: Any, /, *, device: DeviceLike = None, copy: bool | None = None) -> Array:
+    """An Array that shares the memory of a tensor on the host or on CUDA, unless `device` or `copy` needs a copy."""
+    if not isinstance(x, Array):
+        library = library_of(x) or Library()
+        x = library.borrow(x, stream_for(library.device_of(x) or "cpu"))
+    if device is None or stream_for(device).device is x.device:
+        return x.copy() if copy else x
+    if copy is False:
+        raise BufferError(f"from_dlpack: memory on {x.device!r} cannot be shared with {device!r}, but copy is False")
+    return from_host(stream_for(device), np.asarray(x))

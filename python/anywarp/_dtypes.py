@@ -75,11 +75,15 @@ def bits_of(number: Any, dtype: DType) -> list[int]:
     return np.asarray(scalar).reshape(1).view(f"u{dtype.itemsize // len(STORED[dtype])}").tolist()
 
 
-def may_cast(source: DType, target: DType, casting: Any = "same_kind", weak: bool = False) -> bool:
-    """`numpy.can_cast`, with the floats that it does not know. A weak number fits any type of its kind, or above."""
+def as_casting(casting: Any) -> _core.Casting:
     if casting not in _CASTINGS:
         raise ValueError(f"casting must be one of {', '.join(map(repr, _CASTINGS))}, but got {casting!r}")
-    return _core.can_cast(source, weak, target, _CASTINGS[casting])
+    return _CASTINGS[casting]
+
+
+def may_cast(source: DType, target: DType, casting: Any = "same_kind", weak: bool = False) -> bool:
+    """`numpy.can_cast`, with the floats that it does not know. A weak number fits any type of its kind, or above."""
+    return _core.can_cast(source, weak, target, as_casting(casting))
 
 
 def require_real(op: str, dtype: DType) -> None:

@@ -161,6 +161,8 @@ def convert(call: Call, array: AnyArray, dtype: DType) -> Array:
 
 def astype(x: AnyArray, dtype: Any, /, *, copy: bool = True, device: DeviceLike = None) -> AnyArray:
     """Converts to a type. Floats become integers by truncation: they saturate, and NaN gives 0."""
+    if device is not None and isinstance(x, Array):
+        x = anywarp.asarray(x, device=device)  # The Array API has it move the array.
     wanted, call = as_dtype(dtype), Call(device, x)
     if not copy and hasattr(x, "dtype") and as_dtype(x.dtype) == wanted:
         return x

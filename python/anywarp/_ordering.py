@@ -6,9 +6,10 @@ from typing import Any, Literal
 import numpy as np
 
 from . import _core
+from ._arguments import Integers, as_integers, invoke_on_list
 from ._array import AnyArray, Array
-from ._axes import as_axis
-from ._call import Call, columns_of
+from ._axes import as_axis, one_axis
+from ._call import Call, columns_of, invoke, is_zip
 from ._device import DeviceLike
 from ._dtypes import INT64, require_real
 from ._elementwise import Elementwise
@@ -69,6 +70,10 @@ def _sort(
     return without_flags(results[0], less), results[1]
 
 
+def _axis(axis: int | None) -> int | None:
+    return None if axis is None else one_axis(axis)
+
+
 def _require_kind(kind: Any, stable: bool | None) -> None:
     if kind is not None:
         np.sort([], kind=kind, stable=stable)  # NumPy knows its own names, and refuses any other.
@@ -90,6 +95,8 @@ def sort(
     one axis.
     """
     _require_kind(kind, stable)
+    if less is None and not is_zip(a):
+        return invoke(_core.np.sort, device, a, axis=_axis(axis), descending=descending)
     call = Call(device, a)
     return call.give_parts(a, _sort(call, a, [], axis, descending, less)[0])
 
@@ -120,19 +127,26 @@ def argsort(
 ) -> AnyArray:
     """As a stable `numpy.argsort`."""
     _require_kind(kind, stable)
+    if not is_zip(a):
+        return invoke(_core.np.argsort, device, a, axis=_axis(axis), descending=descending)
     call = Call(device, a)
     parts, axis = _lines(call, a, axis)
-    indices = call.empty(parts[0]._shape, INT64)
-    _core.argsort(call.queue, columns_of(sort_keys(call, parts)), indices._view, descending, axis)
-    return call.give(indices)
+    return call.run(_core.np.lexsort, parts[::-1], axis=axis, descending=descending)
 
 
 def lexsort(keys: Any, axis: int = -1, *, device: DeviceLike = None) -> AnyArray:
     """As `numpy.lexsort`: the last key leads."""
-    parts = [key if hasattr(key, "ndim") else np.asarray(key) for key in keys]
-    if not parts or any(part.ndim == 0 for part in parts):
-        raise ValueError("lexsort: expected one or more arrays of keys")
-    return argsort(tuple(reversed(parts)), axis, device=device)
+    return invoke_on_list(_core.np.lexsort, device, keys, axis=axis, descending=False)
+
+
+def partition(a: AnyArray, kth: Integers, axis: int | None = -1, *, device: DeviceLike = None) -> AnyArray:
+    """As `numpy.partition`. It sorts all of each line."""
+    return invoke(_core.np.partition, device, a, positions=as_integers(kth), axis=_axis(axis))
+
+
+def argpartition(a: AnyArray, kth: Integers, axis: int | None = -1, *, device: DeviceLike = None) -> AnyArray:
+    """As `numpy.argpartition`. It sorts all of each line, where `top_k` does not."""
+    return invoke(_core.np.argpartition, device, a, positions=as_integers(kth), axis=_axis(axis))
 
 
 def top_k(
@@ -161,11 +175,20 @@ def _alike(call: Call, first: AnyArray, second: AnyArray) -> tuple[list[Array], 
 
 
 def searchsorted(
-    a: AnyArray, v: AnyArray, side: Literal["left", "right"] = "left", *, device: DeviceLike = None
+    a: AnyArray,
+    v: AnyArray,
+    side: Literal["left", "right"] = "left",
+    sorter: AnyArray = None,
+    *,
+    device: DeviceLike = None,
 ) -> Any:
     """As `numpy.searchsorted`."""
     if side not in ("left", "right"):
         raise ValueError(f"searchsorted: expected 'left' or 'right' as the side, but got {side!r}")
+    if not is_zip(a):
+        return invoke(_core.np.searchsorted, device, a, v, sorter, right=side == "right")
+    if sorter is not None:
+        raise ValueError("searchsorted: a tuple of arrays takes no sorter")
     call = Call(device, a, v)
     haystack, needles = (sort_keys(call, parts) for parts in _alike(call, a, v))
     positions = call.empty(needles[0].shape, INT64)

@@ -3,9 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
-import numpy as np
-
-from . import _core, _folds, _ordering
+from . import _core, _folds
 from ._array import AnyArray, Array
 from ._axes import one_axis
 from ._call import Call, columns_of, invoke
@@ -55,18 +53,6 @@ def nonzero(a: AnyArray, *, device: DeviceLike = None) -> tuple[AnyArray, ...]:
     return tuple(invoke(_core.np.nonzero, device, a))
 
 
-def compress(condition: AnyArray, a: AnyArray, axis: int | None = None, *, device: DeviceLike = None) -> AnyArray:
-    """As `numpy.compress`."""
-    call = Call(device, a, condition)
-    flags, array = call.take(condition), call.take(a)
-    if flags.ndim != 1:
-        raise ValueError(f"compress: expected a condition with one axis, but got shape {flags.shape}")
-    if flags.size == array.size and (axis is None or (array.ndim == 1 and axis in (0, -1))):
-        results, count = _compact(call, call.flat(array), flags, False)
-        return call.give(_first(call, count, results)[0])
-    return call.run(lambda: _core.np.take(array, _core.np.flatnonzero(flags), axis, _MODES["raise"]))
-
-
 def _runs(call: Call, a: AnyArray, equal: Operator | None, with_lengths: bool) -> tuple[list[Array], list[Array]]:
     keys = call.take_parts(a)
     firsts = call.empty_like(keys, (keys[0].size,))
@@ -81,19 +67,6 @@ def run_length_encode(a: AnyArray, *, equal: Operator | None = None, device: Dev
     call = Call(device, a)
     firsts, lengths = _runs(call, a, equal, True)
     return call.give_parts(a, firsts), call.give(lengths[0])
-
-
-def _same(x: Any, y: Any) -> Any:
-    return (x == y) | (np.isnan(x) & np.isnan(y))
-
-
-def unique(ar: AnyArray, *, return_counts: bool = False, device: DeviceLike = None) -> AnyArray:
-    """As `numpy.unique`: the distinct elements in order, with all NaNs as one."""
-    call = Call(device, ar)
-    with call.stream:
-        ordered = _ordering.sort(call.take(ar), axis=None)
-    firsts, lengths = _runs(call, ordered, None if ordered.dtype.kind in "biu" else _same, return_counts)
-    return (call.give(firsts[0]), call.give(lengths[0])) if return_counts else call.give(firsts[0])
 
 
 def reduce_by_key(
@@ -121,7 +94,7 @@ Mode = Literal["raise", "wrap", "clip"]
 _MODES = {"raise": _core.np.IndexMode.raise_, "wrap": _core.np.IndexMode.wrap, "clip": _core.np.IndexMode.clip}
 
 
-def _mode(op: str, mode: Mode) -> _core.np.IndexMode:
+def index_mode(op: str, mode: Mode) -> _core.np.IndexMode:
     if mode not in _MODES:
         raise ValueError(f"{op}: expected 'raise', 'wrap' or 'clip' as the mode, but got {mode!r}")
     return _MODES[mode]
@@ -139,12 +112,14 @@ def take(
     """As `numpy.take`. The mode "raise" waits, unless it knows the range of the indices."""
     call = Call(device, a, indices)
     along = None if axis is None else one_axis(axis)
-    return stored_in(out, call.run(_core.np.take, call.take(a), call.take(indices), along, _mode("take", mode)), device)
+    return stored_in(
+        out, call.run(_core.np.take, call.take(a), call.take(indices), along, index_mode("take", mode)), device
+    )
 
 
 def put(a: AnyArray, ind: AnyArray, v: AnyArray, mode: Mode = "raise", *, device: DeviceLike = None) -> None:
     """As `numpy.put`. Where indices repeat, any one of their values stays."""
     call = Call(device, a, ind, v)
     target = call.target("a", a)
-    call.run(_core.np.put, target, call.take(ind), call.take(v, target.dtype), _mode("put", mode))
+    call.run(_core.np.put, target, call.take(ind), call.take(v, target.dtype), index_mode("put", mode))
     call.write_back(a, target)

@@ -64,10 +64,6 @@ void bind_order(nb::module_& module) {
                aw::detail::sort(stream, {keys, values}, {sorted_keys, sorted_values},
                                 {order_of(descending), axis});
              }));
-  module.def("argsort", queued(+[](Stream& stream, const Columns& keys, const RawView& indices,
-                                   bool descending, int axis) {
-               aw::detail::argsort(stream, keys, indices, {order_of(descending), axis});
-             }));
   module.def("top_k", queued(+[](Stream& stream, const RawView& keys, const RawView& best,
                                  const RawView& indices, bool descending, int axis) {
                aw::detail::top_k(stream, keys, best, {indices}, {order_of(descending), axis});
@@ -144,20 +140,6 @@ void bind_ops(nb::module_& module) {
              queued(+[](Stream& stream, Distribution distribution, const RawView& output, double first,
                         double second, std::uint64_t seed, std::uint64_t sequence) {
                fill_random(stream, distribution, output, first, second, seed, {sequence});
-             }));
-
-  nb::enum_<FftKind>(module, "FftKind")
-      .value("forward", FftKind::forward)
-      .value("inverse", FftKind::inverse)
-      .value("from_real", FftKind::from_real)
-      .value("to_real", FftKind::to_real);
-  nb::enum_<aw::FftNorm>(module, "FftNorm")
-      .value("backward", aw::FftNorm::backward)
-      .value("ortho", aw::FftNorm::ortho)
-      .value("forward", aw::FftNorm::forward);
-  module.def("fft", queued(+[](Stream& stream, FftKind kind, const RawView& input, const RawView& output,
-                               const std::vector<int>& axes, aw::FftNorm norm) {
-               aw::detail::fft(stream, kind, input, output, {axes, norm});
              }));
 }
 

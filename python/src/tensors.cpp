@@ -76,6 +76,7 @@ std::optional<HostNumber> integer_from(PyObject* integer, aw::OperandType type) 
   number.bits = PyLong_AsUnsignedLongLong(integer);
   number.fits_64_bits = PyErr_Occurred() == nullptr;
   PyErr_Clear();
+  if (!number.fits_64_bits) number.bits = PyLong_AsUnsignedLongLongMask(integer);
   return number;
 }
 

@@ -3,6 +3,7 @@
 import zlib
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -115,3 +116,23 @@ def assert_like(actual, expected, operands, ulps=24):
     close = np.isclose(actual, expected, rtol=ulps * limits.eps, atol=limits.tiny, equal_nan=True)
     wrong = ~close | ((expected == 0) & (np.signbit(actual) != np.signbit(expected)))
     assert not wrong.any(), str([[x[i].item() for x in (*operands, actual, expected)] for i in np.flatnonzero(wrong)])
+
+
+def assert_as_in_numpy(call, *operands, tolerance=0):
+    """`call(module, *arrays)` gives Arrays with this package that equal what it gives with NumPy."""
+    actual, expected = call(aw, *map(aw.asarray, operands)), call(np, *map(np.array, operands))
+    if isinstance(expected, tuple | list):
+        assert isinstance(actual, tuple) == isinstance(expected, tuple)
+        actual, expected = tuple(actual), tuple(expected)
+    else:
+        actual, expected = (actual,), (expected,)
+    assert all(isinstance(part, aw.Array) for part in actual)
+    assert_same(actual, expected, tolerance)
+
+
+def assert_refused_as_in_numpy(call, *operands):
+    errors = (np.exceptions.AxisError, IndexError, OverflowError, TypeError, ValueError)
+    with pytest.raises(errors) as expected:
+        call(np, *map(np.array, operands))
+    with pytest.raises(next(kind for kind in errors if expected.errisinstance(kind))):
+        call(aw, *map(aw.asarray, operands))

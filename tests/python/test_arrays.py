@@ -180,7 +180,7 @@ def test_ctrl_c_interrupts(cpu):
     "call, error, words",
     [
         (lambda: aw.empty(1 << 50, "u1"), MemoryError, "bytes|iB"),
-        (lambda: aw.empty((1 << 40, 1 << 40)), ValueError, "more elements"),
+        (lambda: aw.empty((1 << 40, 1 << 40)), ValueError, "elements or more"),
         (lambda: aw.empty(-1), ValueError, "negative"),
         (lambda: aw.empty(3, "U3"), TypeError, "U3"),
         (lambda: aw.Device("metal"), ValueError, "metal"),

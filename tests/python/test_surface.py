@@ -32,8 +32,10 @@ def parameters(thing):
 def surface(module=aw):
     for name in module.__all__:
         thing, path = getattr(module, name), f"{module.__name__}.{name}"
-        if inspect.ismodule(thing):
+        if inspect.ismodule(thing) and thing.__name__.startswith("anywarp"):
             yield from surface(thing)
+        elif thing is getattr(np, name, None):
+            yield path, []
         elif not inspect.isclass(thing):
             yield path, parameters(thing)
         else:
