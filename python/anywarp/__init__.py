@@ -4,10 +4,11 @@ A call takes NumPy arrays, Arrays, or PyTorch's and CuPy's tensors, and gives th
 lie. If they are all on the host, it runs on `device=`, or in the innermost `with`, or on the best device there is.
 """
 
-from . import _array_names, _core, _standard, _ufunc_names, fft, inspect, lang, random, stereo
+from . import _array_names, _core, _standard, _ufunc_names, fft, inspect, lang, linalg, random, stereo
 from ._array import Array
 from ._array_names import *  # noqa: F403
 from ._bvh import Bvh, Hits, Nearest, read_mesh
+from ._contractions import cross, dot, einsum, inner, kron, matvec, outer, tensordot, trace, vdot, vecdot, vecmat
 from ._core import Capabilities, DeviceInfo, Event, FileError, OpSummary, Profile, ProfiledOp
 from ._device import Device, Stream, current_stream, devices, synchronize
 from ._dlpack import from_dlpack
@@ -29,7 +30,6 @@ from ._folds import (
     scan,
     sum,
     transform_reduce,
-    vdot,
 )
 from ._histogram import histogram
 from ._images import resample, summed_area_table, transpose
@@ -47,7 +47,7 @@ from ._ordering import (
     sort_pairs,
     top_k,
 )
-from ._products import Scaled, dequantise, dot, grouped_matmul, matmul, quantise
+from ._products import Scaled, dequantise, grouped_matmul, matmul, quantise
 from ._profiling import Profiler, probe
 from ._segments import segmented_reduce, segmented_scan, segmented_sort, segmented_sort_pairs
 from ._selection import (
@@ -77,5 +77,6 @@ __all__ = [
     "sum", "summed_area_table", "synchronize", "take", "top_k", "transform", "transform_reduce", "transpose", "vdot",
     "where",
 ]  # fmt: skip
+__all__ += ["cross", "einsum", "inner", "kron", "linalg", "matvec", "outer", "tensordot", "trace", "vecdot", "vecmat"]
 __all__ += ["jit", "ufunc", *_ufunc_names.__all__]
 __all__ += _array_names.__all__

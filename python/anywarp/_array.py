@@ -312,7 +312,9 @@ class Array(_core.Tensor):
         name = function.__name__
         if name == "transpose":
             name = "permute_dims"
-        home = {"numpy": anywarp, "numpy.lib.stride_tricks": anywarp, "numpy.fft": anywarp.fft}.get(function.__module__)
+        module = function.__module__
+        home = anywarp if module in ("numpy", "numpy.lib.stride_tricks") else None
+        home = {"numpy.fft": anywarp.fft, "numpy.linalg": anywarp.linalg}.get(module, home)
         return getattr(home, name)(*arguments, **options) if hasattr(home, name) else NotImplemented
 
     all = _method("all")

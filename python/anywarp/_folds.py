@@ -13,7 +13,7 @@ from ._axes import as_axes, as_axis, one_axis
 from ._call import Call, columns_of, invoke, is_zip
 from ._core import Ufunc
 from ._device import DeviceLike
-from ._dtypes import BOOL, FLOAT32, INT64, DType, as_dtype, is_float
+from ._dtypes import BOOL, INT64, DType, as_dtype, is_float
 from ._elementwise import Elementwise, common_shape, convert, stored_in
 from ._tracing import Operator, dtypes_of, element_of, monoid, plain_operator
 from ._ufuncs import parts_of
@@ -255,9 +255,6 @@ def count_nonzero(a: AnyArray, axis: Axes = None, *, keepdims: bool = False, dev
     return invoke(_core.np.count_nonzero, device, a, axis=axis, keepdims=bool(keepdims))
 
 
-_product = Elementwise(lambda x, y: np.conjugate(x) * y if x.dtype.kind == "c" else x * y)
-
-
 def mean(
     a: AnyArray,
     axis: Axes = None,
@@ -270,23 +267,6 @@ def mean(
     """As `numpy.mean`."""
     result = invoke(_core.np.mean, device, a, axis=axis, dtype=_type(dtype), keepdims=bool(keepdims))
     return stored_in(out, result, device, "unsafe")
-
-
-def vdot(a: AnyArray, b: AnyArray, /, *, device: DeviceLike = None) -> AnyArray:
-    """As `numpy.vdot`: the sum of the products of all elements, with those of `a` conjugated."""
-    call = Call(device, a, b)
-    return call.give(inner(call, call.take(a), call.take(b), _product))
-
-
-def inner(call: Call, a: Array, b: Array, product: Elementwise) -> Array:
-    if a.size != b.size:
-        raise ValueError(f"expected as many elements in both, but got {a.size} and {b.size}")
-    total = call.empty((), np.result_type(a.dtype, b.dtype))
-    summed = FLOAT32 if is_float(total.dtype) and total.dtype.itemsize < 4 else total.dtype
-    factors = [call.flat(x if summed == total.dtype else call.take(x, summed)) for x in (a, b)]
-    traced, _, arrays = product._bind(call, factors, summed)
-    _core.reduce(call.queue, columns_of(arrays), traced, monoid(np.add, summed), total._columns)
-    return total
 
 
 def argmin(

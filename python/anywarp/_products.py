@@ -6,15 +6,14 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from . import _core, _folds
+from . import _core
 from ._array import AnyArray, Array, Shape
 from ._call import Call, invoke
 from ._device import DeviceLike
 from ._dtypes import FLOAT32, FLOAT64, DType, as_dtype, bfloat16, float8_e4m3fn, float8_e5m2, is_float
-from ._elementwise import Elementwise, copyto, stored_in
+from ._elementwise import copyto, stored_in
 from ._segments import take_offsets
 from ._tracing import Operator, trace
-from ._value import is_weak
 
 _FP8 = (float8_e4m3fn, float8_e5m2)
 
@@ -175,19 +174,3 @@ def grouped_matmul(
         copyto(result, 0)
     product.run(result, tf32, take_offsets(product.call, "grouped_matmul", offsets), bias, epilogue)
     return product.call.give(result)
-
-
-_times = Elementwise(np.multiply)
-
-
-def dot(a: AnyArray, b: AnyArray, *, device: DeviceLike = None) -> AnyArray:
-    """As `numpy.dot`, where `b` has at most two axes. Two vectors may hold any numbers."""
-    if np.ndim(a) == 0 or np.ndim(b) == 0:
-        # Here NumPy gives a Python number a type of its own.
-        return _times(*(np.asarray(x)[()] if is_weak(x) else x for x in (a, b)), device=device)
-    if np.ndim(b) > 2:
-        raise ValueError(f"dot: expected a second factor of at most two axes, but got {np.ndim(b)}: use matmul")
-    if np.ndim(a) > 1 or np.ndim(b) > 1:
-        return matmul(a, b, device=device)
-    call = Call(device, a, b)
-    return call.give(_folds.inner(call, call.take(a), call.take(b), _times))

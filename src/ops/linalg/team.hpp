@@ -8,6 +8,7 @@
 namespace anywarp::ops {
 
 struct TeamShape {
+  // NOLINTNEXTLINE(performance-enum-size): the struct is hashed, so it must have no padding
   enum class Kind : u32 { thread, warp, block };
 
   u32 size() const { return across * down; }
