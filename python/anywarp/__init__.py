@@ -14,6 +14,7 @@ from ._device import Device, Stream, current_stream, devices, synchronize
 from ._dlpack import from_dlpack
 from ._dtypes import bfloat16, float8_e4m3fn, float8_e5m2
 from ._elementwise import astype, clip, copyto, elementwise, transform, where
+from ._files import load, save, savez, savez_compressed
 from ._folds import (
     all,
     any,
@@ -31,10 +32,30 @@ from ._folds import (
     sum,
     transform_reduce,
 )
-from ._histogram import histogram
+from ._histogram import bincount, digitize, histogram, histogram2d, histogram_bin_edges, histogramdd
 from ._images import resample, summed_area_table, transpose
 from ._jit import jit
 from ._kernel import Kernel, kernel
+from ._numerics import (
+    allclose,
+    angle,
+    around,
+    array_equal,
+    convolve,
+    correlate,
+    diff,
+    gradient,
+    interp,
+    isclose,
+    isneginf,
+    isposinf,
+    nan_to_num,
+    polyval,
+    round,
+    sinc,
+    trapezoid,
+    unwrap,
+)
 from ._ordering import (
     argpartition,
     argsort,
@@ -60,6 +81,31 @@ from ._selection import (
     stable_partition,
     take,
 )
+from ._statistics import (
+    average,
+    corrcoef,
+    cov,
+    median,
+    nanargmax,
+    nanargmin,
+    nancumprod,
+    nancumsum,
+    nanmax,
+    nanmean,
+    nanmedian,
+    nanmin,
+    nanpercentile,
+    nanprod,
+    nanquantile,
+    nanstd,
+    nansum,
+    nanvar,
+    percentile,
+    ptp,
+    quantile,
+    std,
+    var,
+)
 from ._ufunc_names import *  # noqa: F403
 from ._ufunc_objects import ufunc
 
@@ -80,3 +126,11 @@ __all__ = [
 __all__ += ["cross", "einsum", "inner", "kron", "linalg", "matvec", "outer", "tensordot", "trace", "vecdot", "vecmat"]
 __all__ += ["jit", "ufunc", *_ufunc_names.__all__]
 __all__ += _array_names.__all__
+__all__ += [
+    "allclose", "angle", "around", "array_equal", "average", "bincount", "convolve", "corrcoef", "correlate", "cov",
+    "diff", "digitize", "gradient", "histogram2d", "histogram_bin_edges", "histogramdd", "interp", "isclose",
+    "isneginf", "isposinf", "load", "median", "nan_to_num", "nanargmax", "nanargmin", "nancumprod", "nancumsum",
+    "nanmax", "nanmean", "nanmedian", "nanmin", "nanpercentile", "nanprod", "nanquantile", "nanstd", "nansum", "nanvar",
+    "percentile", "polyval", "ptp", "quantile", "round", "save", "savez", "savez_compressed", "sinc", "std",
+    "trapezoid", "unwrap", "var",
+]  # fmt: skip

@@ -335,11 +335,14 @@ class Array(_core.Tensor):
     prod = _method("prod")
     put = _method("put")
     repeat = _method("repeat")
+    round = _method("round")
     searchsorted = _method("searchsorted")
     squeeze = _method("squeeze")
+    std = _method("std")
     sum = _method("sum")
     swapaxes = _method("swapaxes")
     take = _method("take")
+    var = _method("var")
 
 
 class Scalar(Array):

@@ -1,53 +1,114 @@
 """Counting samples by bin."""
 
 import operator
+from collections.abc import Sequence
+from typing import Any, TypeAlias
 
-import numpy as np
-
-from . import _core, _folds
+from . import _core
 from ._array import AnyArray
-from ._call import Call
+from ._call import Call, invoke
 from ._device import DeviceLike
-from ._dtypes import FLOAT32, INT64, is_float, require_real
+from ._options import option_named
 
-_MOST_BINS = 1 << 26
+Range: TypeAlias = tuple[float, float] | None
+
+
+def _has_length(thing: Any) -> bool:
+    return isinstance(thing, list | tuple | range) or getattr(thing, "ndim", 0) > 0
+
+
+def _bins(call: Call, bins: Any, ends: Range) -> _core.np.Bins:
+    """`bins` is a number, the name of a rule, or edges."""
+    if _has_length(bins):
+        return _core.np.Bins.between(call.take(bins))
+    if ends is not None:
+        low, high = ends
+        ends = float(low), float(high)
+    if isinstance(bins, str):
+        return _core.np.Bins.by_rule(option_named(_core.np.BinRule, bins, "histogram: bins"), ends)
+    if not 0 <= operator.index(bins) < 1 << 63:
+        raise ValueError(f"histogram: expected a positive number of bins, but got {bins}")
+    return _core.np.Bins.even(operator.index(bins), ends)
 
 
 def histogram(
-    a: AnyArray, bins: int | AnyArray = 10, range: tuple[float, float] | None = None, *, device: DeviceLike = None
+    a: AnyArray,
+    bins: int | str | AnyArray = 10,
+    range: Range = None,
+    density: bool | None = None,
+    weights: AnyArray = None,
+    *,
+    device: DeviceLike = None,
 ) -> tuple[AnyArray, AnyArray]:
-    """As `numpy.histogram`: the counts, and the edges. `bins` is a number of even ones, or the edges.
+    """As `numpy.histogram`: the counts, and the edges.
 
+    `bins` is a number of even ones, the edges, or one of the rules "auto", "fd", "scott", "rice", "sturges" and "sqrt".
     Even bins with no range wait for the least and the greatest sample.
     """
-    call = Call(device, a, bins)
-    samples = call.take(a)
-    require_real("histogram", samples.dtype)
-    if isinstance(bins, str):
-        raise TypeError(f"histogram: expected a number of bins or their edges, but got {bins!r}")
-    if np.ndim(bins) != 0:
-        edges = call.take(bins)
-        require_real("histogram", edges.dtype)
-        if edges.ndim != 1 or edges.size < 2:
-            raise ValueError(f"histogram: expected two or more edges along one axis, but got shape {edges.shape}")
-        counts = call.empty((edges.size - 1,), INT64)
-        _core.histogram(call.queue, samples._view, edges._view, counts._view)
-        return call.give(counts), call.give(call.copy(edges))
+    call = Call(device, a, bins, weights)
+    samples, taken = call.take(a), None if weights is None else call.take(weights)
+    counts, edges = call.run(_core.np.histogram, samples, _bins(call, bins, range), taken, density=bool(density))
+    return counts, edges
 
-    if not 1 <= operator.index(bins) <= _MOST_BINS:
-        raise ValueError(f"histogram: expected 1 to {_MOST_BINS} bins, but got {bins}")
-    if samples.dtype.kind == "b":
-        samples = samples.view(np.uint8)
-    elif is_float(samples.dtype) and samples.dtype.itemsize < 4:
-        samples = call.take(samples, FLOAT32)
-    with call.stream:
-        extremes = [] if range is not None or samples.size == 0 else [_folds.min(samples), _folds.max(samples)]
-        even = np.histogram_bin_edges(np.array([x.item() for x in extremes], samples.dtype), bins, range)
-    counts, edges = call.empty((bins,), INT64), call.take(even)
-    low, high = map(float, even[[0, -1]] if range is None else range)
-    # NumPy may space the edges in floats, and it rounds large integers to doubles, which even bins never do.
-    if -(2**53) < low < high < 2**53 and np.array_equal(even, np.linspace(low, high, bins + 1).astype(even.dtype)):
-        _core.histogram_even(call.queue, samples._view, low, high, counts._view)
+
+def histogram_bin_edges(
+    a: AnyArray, bins: int | str | AnyArray = 10, range: Range = None, *, device: DeviceLike = None
+) -> AnyArray:
+    """The edges that `histogram` takes."""
+    call = Call(device, a, bins)
+    return call.run(_core.np.histogram_bin_edges, call.take(a), _bins(call, bins, range))
+
+
+def histogramdd(
+    sample: AnyArray,
+    bins: Any = 10,
+    range: Sequence[Range] | None = None,
+    density: bool | None = None,
+    weights: AnyArray = None,
+    *,
+    device: DeviceLike = None,
+) -> tuple[AnyArray, list[AnyArray]]:
+    """As `numpy.histogramdd`. `sample` is an array with a row for each point, or a list with a vector for each axis."""
+    listed = isinstance(sample, list | tuple) and all(map(_has_length, sample))
+    call = Call(device, *(sample if listed else [sample]), weights)
+    if listed:
+        coordinates = [call.take(x) for x in sample]
     else:
-        _core.histogram(call.queue, samples._view, edges._view, counts._view)
-    return call.give(counts), call.give(edges)
+        points = call.take(sample)
+        coordinates = list(points.T) if points.ndim == 2 else [points]
+    divisions = list(bins) if _has_length(bins) else [bins] * len(coordinates)
+    ranges = [None] * len(divisions) if range is None else range
+    if len(ranges) != len(divisions):
+        raise ValueError(f"histogramdd: expected a range for each of {len(divisions)} axes, but got {len(ranges)}")
+    each = [_bins(call, division, ends) for division, ends in zip(divisions, ranges)]
+    taken = None if weights is None else call.take(weights)
+    counts, *edges = call.run(_core.np.histogramdd, coordinates, each, taken, density=bool(density))
+    return counts, edges
+
+
+def histogram2d(
+    x: AnyArray,
+    y: AnyArray,
+    bins: Any = 10,
+    range: Sequence[Range] | None = None,
+    density: bool | None = None,
+    weights: AnyArray = None,
+    *,
+    device: DeviceLike = None,
+) -> tuple[AnyArray, AnyArray, AnyArray]:
+    """As `numpy.histogram2d`: the counts, the edges along x, and the edges along y."""
+    for_both = _has_length(bins) and len(bins) > 2
+    counts, edges = histogramdd([x, y], [bins, bins] if for_both else bins, range, density, weights, device=device)
+    return counts, edges[0], edges[1]
+
+
+def bincount(x: AnyArray, weights: AnyArray = None, minlength: int = 0, *, device: DeviceLike = None) -> AnyArray:
+    """As `numpy.bincount`. It waits for the least and the greatest element."""
+    if minlength < 0:
+        raise ValueError(f"bincount: expected a minlength that is not negative, but got {minlength}")
+    return invoke(_core.np.bincount, device, x, weights, minlength=operator.index(minlength))
+
+
+def digitize(x: AnyArray, bins: AnyArray, right: bool = False, *, device: DeviceLike = None) -> AnyArray:
+    """As `numpy.digitize`. It waits, to find whether the edges rise or fall."""
+    return invoke(_core.np.digitize, device, x, bins, right=right)

@@ -45,11 +45,6 @@ void bind_folds(nb::module_& module) {
                         const Columns& output, const Monoid& monoid) {
                segmented_scan(stream, scan_of(inclusive), input, offsets, output, monoid);
              }));
-  module.def("histogram_even",
-             queued(nb::overload_cast<Stream&, const RawView&, double, double, const RawView&>(
-                 aw::detail::histogram)));
-  module.def("histogram", queued(nb::overload_cast<Stream&, const RawView&, const RawView&, const RawView&>(
-                              aw::detail::histogram)));
 }
 
 void bind_order(nb::module_& module) {
@@ -130,16 +125,6 @@ void bind_ops(nb::module_& module) {
                                     bool antialias) {
                aw::detail::resample(stream, input, output,
                                     {corners ? aw::Alignment::corners : aw::Alignment::centres, antialias});
-             }));
-
-  nb::enum_<Distribution>(module, "Distribution")
-      .value("bits", Distribution::bits)
-      .value("uniform", Distribution::uniform)
-      .value("normal", Distribution::normal);
-  module.def("fill_random",
-             queued(+[](Stream& stream, Distribution distribution, const RawView& output, double first,
-                        double second, std::uint64_t seed, std::uint64_t sequence) {
-               fill_random(stream, distribution, output, first, second, seed, {sequence});
              }));
 }
 

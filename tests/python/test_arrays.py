@@ -189,7 +189,7 @@ def test_ctrl_c_interrupts(cpu):
         (lambda: aw.ones((3, 3))[[0], [3]], IndexError, "out of bounds"),
         (lambda: aw.ones(3) + aw.ones(4), ValueError, "broadcast"),
         (lambda: bool(aw.ones(3)), ValueError, "one element"),
-        (lambda: np.median(aw.ones(3)), TypeError, "median"),
+        (lambda: np.array2string(aw.ones(3)), TypeError, "array2string"),
     ],
 )
 def test_bad_input(cpu, call, error, words):
