@@ -342,6 +342,7 @@ class Array(_core.Tensor):
     sum = _method("sum")
     swapaxes = _method("swapaxes")
     take = _method("take")
+    trace = _method("trace")
     var = _method("var")
 
 

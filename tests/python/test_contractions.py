@@ -63,6 +63,7 @@ def test_cross_and_trace(cpu):
     for offset in (0, 1, -2, 9):
         check("trace", whole(4, 2, 3, dtype="i2"), offset, 2, 0)
     check("trace", whole(3, 3), dtype="f4")
+    assert_same(aw.asarray(whole(3, 3)).trace(1), whole(3, 3).trace(1))
 
 
 EINSUMS = [

@@ -223,6 +223,15 @@ def test_chains(cpu):
     check("matrix_transpose", x)
 
 
+def test_a_graph_solves_with_no_wait_and_so_no_refusal(cpu):
+    solve = aw.jit(aw.linalg.solve)
+    b = normal(3)
+    for scale in (1, 2, 3):
+        a = scale * shuffled_dominant(3, 3)
+        assert_same(solve(aw.asarray(a), aw.asarray(b)), np.linalg.solve(a, b), 1e-12)
+    assert not np.isfinite(np.asarray(solve(aw.zeros((3, 3)), aw.asarray(b)))).any()
+
+
 def with_equal_rows(n, dtype):
     a = normal(3, n, n, dtype=dtype)
     a[2, -1] = a[2, 0]

@@ -97,8 +97,7 @@ Tensor vecdot(const Tensor& a, const Tensor& b, int axis, bool keepdims) {
   require_axes("vecdot", a, 1);
   require_axes("vecdot", b, 1);
   require_equal_lengths("vecdot", a, axis_in(axis, a.rank()), b, axis_in(axis, b.rank()));
-  const Tensor sums = sum_of_products(conjugated(moveaxis(a, axis, -1)),
-                                      moveaxis(b, axis, -1), -1);
+  const Tensor sums = sum_of_products(conjugated(moveaxis(a, axis, -1)), moveaxis(b, axis, -1), -1);
   return keepdims ? expand_dims(sums, axis) : sums;
 }
 
