@@ -142,8 +142,8 @@ std::pair<lang::Any, lang::Any> detail::floor_divmod(const lang::Any& x, const l
   const Any lower = floor(quotient);
   const Value<bool> rounds_up = quotient - lower > 0.5;
   const Any whole = copysign(select(rounds_up, lower + 1, lower), ratio);
-  const Value<bool> by_zero = y == 0;
-  return {select(by_zero, ratio, whole), copysign(remainder, y)};
+  const Value<bool> unbounded = (y == 0) | isinf(x);
+  return {select(unbounded, ratio, whole), copysign(remainder, y)};
 }
 
 }  // namespace anywarp

@@ -136,3 +136,8 @@ def assert_refused_as_in_numpy(call, *operands):
         call(np, *map(np.array, operands))
     with pytest.raises(next(kind for kind in errors if expected.errisinstance(kind))):
         call(aw, *map(aw.asarray, operands))
+
+
+def floor_quotient(x, y):
+    """NumPy's, but an infinity over a finite number stays infinite, as the Array API standard prefers."""
+    return np.where(np.isinf(x), x / y, x // y) if x.dtype.kind not in "biu" else x // y

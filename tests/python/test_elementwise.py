@@ -3,7 +3,7 @@ import operator
 
 import numpy as np
 import pytest
-from support import COMPLEX, FLOATS, INTEGERS, NUMBERS, REALS, assert_like, assert_same, for_all
+from support import COMPLEX, FLOATS, INTEGERS, NUMBERS, REALS, assert_like, assert_same, floor_quotient, for_all
 
 import anywarp as aw
 from anywarp import _core
@@ -41,6 +41,13 @@ def edge_values(dtype):
     return np.array([0, 1, 2, 3, 7, 8, 33, 64, limits.max, limits.min, *([-1, -2, -7] if limits.min else [])], dtype)
 
 
+def reference(ufunc, *operands):
+    result = ufunc(*operands)
+    if ufunc is np.divmod:
+        return floor_quotient(*operands), result[1]
+    return floor_quotient(*operands) if ufunc is np.floor_divide else result
+
+
 @pytest.mark.parametrize("ufunc", UFUNCS.values(), ids=UFUNCS)
 def test_each_ufunc_on_each_type(cpu, ufunc):
     for dtype in NUMBERS:
@@ -52,7 +59,7 @@ def test_each_ufunc_on_each_type(cpu, ufunc):
             inputs[0] = values[values != 0]
         try:
             with np.errstate(all="ignore"):
-                expected = ufunc(*inputs)
+                expected = reference(ufunc, *inputs)
         except TypeError:
             with pytest.raises(TypeError):
                 ufunc(*map(aw.asarray, inputs))
@@ -98,12 +105,12 @@ def combinations(values, count):
 def all_at_once(ufuncs, x, y):
     """Each of the ufuncs' results from one kernel, with NumPy's."""
 
-    def results(x, y):
-        each = [(ufunc, ufunc(*(x, y)[: ufunc.nin])) for ufunc in ufuncs]
+    def results(call, x, y):
+        each = [(ufunc, call(ufunc, *(x, y)[: ufunc.nin])) for ufunc in ufuncs]
         return [(ufunc, part) for ufunc, result in each for part in (result if ufunc.nout > 1 else [result])]
 
-    actual = aw.transform(lambda x, y: tuple(part for _, part in results(x, y)), x, y)
-    return [(ufunc, ours, expected) for ours, (ufunc, expected) in zip(actual, results(x, y), strict=True)]
+    actual = aw.transform(lambda x, y: tuple(part for _, part in results(operator.call, x, y)), x, y)
+    return [(ufunc, ours, expected) for ours, (ufunc, expected) in zip(actual, results(reference, x, y), strict=True)]
 
 
 def ufuncs_giving(letter):

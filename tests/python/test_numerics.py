@@ -5,7 +5,7 @@ import operator
 
 import numpy as np
 import pytest
-from support import COMPLEX, FLOATS, INTEGERS, NUMBERS, assert_same
+from support import COMPLEX, FLOATS, INTEGERS, NUMBERS, assert_same, floor_quotient
 
 import anywarp as aw
 from anywarp import lang
@@ -45,15 +45,16 @@ def test_remainders_are_exact(device, dtype):
     if device.info.api != "cpu":  # It may flush subnormal numbers.
         kept = ~(is_subnormal(x) | is_subnormal(y) | is_subnormal(np.fmod(x, y)) | is_subnormal(x % y))
         x, y = x[kept], y[kept]
-    for actual, expected in zip(aw.transform(lambda a, b: divmod(a, b)[::-1], x, y), (x % y, x // y)):
+    for actual, expected in zip(aw.transform(lambda a, b: divmod(a, b)[::-1], x, y), (x % y, floor_quotient(x, y))):
         assert_identical(actual, expected)
 
 
 @pytest.mark.parametrize("dtype", [*FLOATS, aw.bfloat16], ids=str)
 def test_each_division_of_arrays(cpu, dtype):
     x, y = division_cases(dtype, 5000)
-    for op in (np.fmod, operator.floordiv, operator.mod):
+    for op in (np.fmod, operator.mod):
         assert_identical(op(aw.asarray(x), y), op(x, y))
+    assert_identical(aw.asarray(x) // y, floor_quotient(x, y))
 
 
 def test_a_remainder_takes_none_of_a_threads_loop_rounds(device):
