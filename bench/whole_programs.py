@@ -33,9 +33,8 @@ class Runner:
     #: Makes a function of a program's operands that waits for its results.
     prepare: Callable[[Program], Callable[..., Any]]
     to_host: Callable[[Any], np.ndarray] = np.asarray
-    #: Frees the pool's spare memory, and gives the bytes that the pool holds.
-    trim: Callable[[], None] | None = None
-    reserved: Callable[[], int] | None = None
+    #: The bytes by which a run raises the memory in use, its results included.
+    extra_bytes: Callable[[Callable[[], object]], int] | None = None
 
 
 def waiting(library: Library, wait: Callable[[], object]) -> Callable[[Program], Callable[..., Any]]:
@@ -60,8 +59,14 @@ def ours(device: aw.Device, replayed: bool) -> Runner:
 
         return run
 
-    move = functools.partial(aw.asarray, device=device)
-    return Runner(device.info.api, move, prepare, trim=device.trim, reserved=lambda: device._native.bytes_reserved)
+    def extra_bytes(run: Callable[[], object]) -> int:
+        """The growth of an emptied pool, which is no less than the peak in use."""
+        device.trim()
+        before = device._native.bytes_reserved
+        run()
+        return device._native.bytes_reserved - before
+
+    return Runner(device.info.api, functools.partial(aw.asarray, device=device), prepare, extra_bytes=extra_bytes)
 
 
 def with_jax(platform: str) -> Runner:
@@ -87,8 +92,22 @@ def with_jax(platform: str) -> Runner:
 def with_cupy() -> Runner:
     cupy = importlib.import_module("cupy")
     library = Library(cupy, importlib.import_module("cupyx.scipy.special").erf)
-    pool, run = cupy.get_default_memory_pool(), waiting(library, cupy.cuda.Stream.null.synchronize)
-    return Runner(f"CuPy {cupy.__version__}", cupy.asarray, run, cupy.asnumpy, pool.free_all_blocks, pool.total_bytes)
+    pool = cupy.get_default_memory_pool()
+
+    def extra_bytes(run: Callable[[], object]) -> int:
+        used = [pool.used_bytes()]
+
+        def allocate(size: int) -> Any:
+            memory = pool.malloc(size)
+            used.append(pool.used_bytes())
+            return memory
+
+        with cupy.cuda.using_allocator(allocate):
+            run()
+        return max(used) - used[0]
+
+    prepare = waiting(library, cupy.cuda.Stream.null.synchronize)
+    return Runner(f"CuPy {cupy.__version__}", cupy.asarray, prepare, cupy.asnumpy, extra_bytes)
 
 
 def with_numpy() -> Runner:
@@ -101,17 +120,6 @@ def agree(results: list[np.ndarray], expected: list[np.ndarray]) -> bool:
         x.shape == y.shape and x.dtype == y.dtype and np.abs(x - y).max() <= 5e-3 * np.abs(y).max()
         for x, y in zip(results, expected, strict=True)
     )
-
-
-def extra_bytes(runner: Runner, run: Callable[[], object]) -> int | None:
-    """How far one run grows an emptied pool."""
-    if runner.trim is None or runner.reserved is None:
-        return None
-    gc.collect()
-    runner.trim()
-    before = runner.reserved()
-    results = run()  # noqa: F841  They count.
-    return runner.reserved() - before
 
 
 def median_seconds(runs: dict[str, Callable[[], object]], seconds: float) -> dict[str, float]:
@@ -139,7 +147,8 @@ def measure(program: Program, runners: list[Runner], options: argparse.Namespace
     for runner in runners[:-1]:
         if not agree(list(map(runner.to_host, runs[runner.name]())), expected):
             sys.exit(f"{program.name}: {runner.name} and {runners[-1].name} differ")
-    memory = {runner.name: extra_bytes(runner, runs[runner.name]) for runner in runners}
+    gc.collect()
+    memory = {runner.name: runner.extra_bytes(runs[runner.name]) for runner in runners if runner.extra_bytes}
     seconds = median_seconds(runs, options.seconds)
     return {"name": program.name, "shapes": [x.shape for x in hosts], "seconds": seconds, "extra_bytes": memory}
 
@@ -147,7 +156,7 @@ def measure(program: Program, runners: list[Runner], options: argparse.Namespace
 def print_row(row: dict[str, Any], apis: list[str], peers: list[str]) -> None:
     seconds = row["seconds"]
     ratios = "  ".join("/".join(f"{seconds[peer] / seconds[api]:5.2f}" for api in apis) for peer in peers)
-    memory = "/".join(f"{size / 2**20:.0f}" for size in row["extra_bytes"].values() if size is not None)
+    memory = "/".join(f"{size / 2**20:.2f}" for size in row["extra_bytes"].values())
     print(f"{row['name']:20} {seconds[apis[0]] * 1e3:8.3f} ms  {ratios}  {memory} MiB  {row['shapes'][0]}", flush=True)
 
 

@@ -232,8 +232,9 @@ class Array(_core.Tensor):
 
     def _download(self, stream: Stream) -> np.ndarray:
         host, view = np.empty(self.shape, self.dtype), self._view
-        stream.synchronize()
+        stream._drain()
         _core.download(stream._queue, view, host)
+        _core.return_finished_loans(stream.device._native)
         return host
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:

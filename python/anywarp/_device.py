@@ -114,10 +114,14 @@ class Stream:
 
     def synchronize(self) -> None:
         """Waits for all work so far, and raises its first fault."""
-        if not self.device._is_cpu:
-            self._queue.drain()
+        self._drain()
         self._queue.sync()
         _core.return_finished_loans(self.device._native)
+
+    def _drain(self) -> None:
+        """A wait that Ctrl-C can interrupt."""
+        if not self.device._is_cpu:
+            self._queue.drain()
 
     def __enter__(self) -> Self:
         _entered.set((*_entered.get(), self))

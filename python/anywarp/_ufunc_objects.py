@@ -27,7 +27,7 @@ class ufunc(_core.UfuncBase):
         found = getattr(np, name, None)
         self._on_host = found if isinstance(found, np.ufunc) else None
         self.nin, self.nout = _core.arity(self._parts[0]), len(self._parts)
-        super().__init__(self._parts[0] if self.nout == 1 else None)
+        super().__init__(*(self._parts if self.nout == 1 else ()))
 
     def __repr__(self) -> str:
         return f"<ufunc {self.__name__!r}>"

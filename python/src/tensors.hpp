@@ -83,7 +83,7 @@ struct TensorFunctions {
 };
 
 void bind_array(nb::module_& module);
-void bind_operators(nb::class_<ArrayObject>& array);
+const PyType_Slot* operator_slots();
 void bind_ufuncs(nb::module_& module);
 
 // What the casters call.

@@ -172,13 +172,12 @@ unsigned configured_workers() {
 }  // namespace
 
 InterruptCheck::InterruptCheck(std::function<void()> check)
-    : check_(std::move(check)),
-      outer_(std::exchange(interrupt_check, this)),
-      due_(steady_seconds() + between_checks.count()) {}
+    : check_(std::move(check)), outer_(std::exchange(interrupt_check, this)), due_(0) {}
 
 InterruptCheck::~InterruptCheck() { interrupt_check = outer_; }
 
 void InterruptCheck::poll() {
+  if (due_ == 0) due_ = steady_seconds() + between_checks.count();  // Most calls never come here.
   if (steady_seconds() < due_) return;
   check_();
   due_ = steady_seconds() + between_checks.count();

@@ -59,21 +59,30 @@ Recipe recipe_for(Ufunc ufunc, std::span<const TensorArg> operands, Shape shape)
   return recipe;
 }
 
-/// A cube or a fourth power as two products, which are far cheaper and no less accurate than `power`.
+/// The usual powers by products, quotients and roots, which are far cheaper than `power` and more accurate.
 std::optional<Tensor> by_products(Ufunc ufunc, std::span<const TensorArg> operands) {
   if (ufunc != Ufunc::power || operands.size() != 2 || operands[0].tensor() == nullptr ||
       !operands[1].type().weak)
     return std::nullopt;
-  const Tensor& x = *operands[0].tensor();
-  const std::complex<double> exponent = operands[1].number().value;
-  if ((exponent != 2.0 && exponent != 3.0 && exponent != 4.0) || x.type().is_complex ||
-      detail::is_small_float(x.type().part) ||
-      result_type(std::array{operands[0].type(), operands[1].type()}) != x.type())
+  const TensorArg& x = operands[0];
+  const NumberType type = x.type().type;
+  if (type.is_complex || detail::is_small_float(type.part) ||
+      result_type(std::array{x.type(), operands[1].type()}) != type)
     return std::nullopt;
-  const Tensor square = np::square(operands[0]);
-  return exponent == 2.0   ? square
-         : exponent == 3.0 ? square * operands[0]
-                           : np::square({square, operands[0].where()});
+  const double exponent = operands[1].number().value.real();
+  if (exponent == 2) return np::square(x);
+  if (exponent == 3) return np::square(x) * x;
+  if (exponent == 4) return np::square(np::square(x));
+  if (!type.is_inexact()) return std::nullopt;
+  if (exponent == -2) return np::reciprocal(x) / x;
+  if (exponent == -3) return np::reciprocal(x) / x / x;
+  if (exponent != 1.5 && exponent != -0.5 && exponent != -1.5) return std::nullopt;
+  // These powers take -0 and negative infinity as if they were positive.
+  const double infinity = std::numeric_limits<double>::infinity();
+  const Tensor base = np::where(*x.tensor() == -infinity, infinity, *x.tensor() + 0.0);
+  if (exponent == 1.5) return np::sqrt(base) * base;
+  const Tensor root = np::reciprocal(np::sqrt(base));
+  return exponent == -0.5 ? root : root / base;
 }
 
 Recipe conversion(const TensorArg& source, const Shape& shape, NumberType type) {

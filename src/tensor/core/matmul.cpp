@@ -29,13 +29,17 @@ Tensor by_sums(const Tensor& a, const Tensor& b, NumberType type) {
 
 Tensor multiply_matrices(const Tensor& a, const Tensor& b) {
   constexpr std::size_t shortest_side = 5;
+  constexpr std::size_t most_narrow = 1024;
   const bool are_float8 = is_float8(a.type()) && is_float8(b.type());
   const NumberType type = are_float8 ? DType::bf16 : result_type(a.type(), b.type());
   const std::size_t rows = a.shape()[a.rank() - 2];
   const std::size_t depth = a.shape()[a.rank() - 1];
   const std::size_t columns = b.shape()[b.rank() - 1];
-  const bool is_by_vector = std::min(rows, columns) == 1 && !detail::is_small_float(type.part);
-  if (!type.is_inexact() || depth < shortest_side || is_by_vector) return by_sums(a, b, type);
+  // The tiles of a GPU's product would be nearly empty.
+  const bool is_narrow = rows * columns <= most_narrow && depth >= 4 * most_narrow &&
+                         !a.device().info().capabilities.serial_warps;
+  const bool suits_sums = (std::min(rows, columns) == 1 || is_narrow) && !detail::is_small_float(type.part);
+  if (!type.is_inexact() || depth < shortest_side || suits_sums) return by_sums(a, b, type);
   if (are_float8) return by_gemm(a, b, type);
   if (!type.is_complex) return by_gemm(as_type(a, type), as_type(b, type), type);
   const auto product = [&](const Tensor& x, const Tensor& y) { return by_gemm(copy(x), copy(y), type.part); };

@@ -208,7 +208,9 @@ class Scheduler {
     if (!plan_.lanes_across_rows) vectorise(along, stages_.passes == 1);
     if (plan_.lanes_across_rows && stages_.passes == 1 && row_count >= 256) vectorise(rows, false);
     if (row_count >= 1024 && box_.size() >= 64 * threads_to_fill()) share_among_rows();
-    along.items = affordable(along.run * rows.points(false) > 1 ? 4 : 8);
+    // A row with several passes waits for its whole team at each, so its threads are few and hold more.
+    const i64 items = along.run * rows.points(false) > 1 ? 4 : stages_.passes > 1 ? 16 : 8;
+    along.items = affordable(items);
 
     const i64 length = along.units(box_);
     const i64 teams = divided_up(rows.units(box_), rows.items);
@@ -232,7 +234,7 @@ class Scheduler {
     const i64 rounds = divided_up(length, team);
     if (!plan_.is_small && !along.has_tail && rounds <= i64{along.items} * (stages_.passes > 1 ? 2 : 1)) {
       plan_.is_resident = true;
-      along.items = static_cast<unsigned>(power_of_two_from(rounds));
+      along.items = static_cast<unsigned>(rounds <= 4 ? rounds : divided_up(rounds, 2) * 2);
     }
     along.share = length;
     if (stages_.passes > 1 || plan_.is_resident || plan_.is_small) return;

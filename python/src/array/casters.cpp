@@ -1,11 +1,11 @@
 // Converts between tensors and Python's objects, and finds the stream of a call.
 
-#include "tensors.hpp"
+#include "../tensors.hpp"
 
 #include <list>
 #include <set>
 
-#include "memory.hpp"
+#include "../memory.hpp"
 
 namespace binding {
 namespace {

@@ -1,7 +1,7 @@
 // The properties, views and indexing of `Array`, and the ways to its memory.
 
-#include "memory.hpp"
-#include "tensors.hpp"
+#include "../memory.hpp"
+#include "../tensors.hpp"
 
 namespace binding {
 namespace {
@@ -210,9 +210,9 @@ const TensorFunctions core_functions([](Functions& module) {
 }  // namespace
 
 void bind_array(nb::module_& module) {
-  nb::class_<ArrayObject> array(module, "Tensor", nb::is_weak_referenceable());
+  nb::class_<ArrayObject> array(module, "Tensor", nb::is_weak_referenceable(),
+                                nb::type_slots(operator_slots()));
   bind_properties(array);
-  bind_operators(array);
   module.def("borrowed", [](Queue& queue, const RawView& view, aw::NumberType type, bool writable,
                             nb::object owner, bool knows_stream) {
     std::shared_ptr<void> kept = shared_owner(std::move(owner));
