@@ -4,7 +4,7 @@ A call takes NumPy arrays, Arrays, or PyTorch's and CuPy's tensors, and gives th
 lie. If they are all on the host, it runs on `device=`, or in the innermost `with`, or on the best device there is.
 """
 
-from . import _array_names, _core, _standard, _ufunc_names, fft, inspect, lang, linalg, random, stereo
+from . import _array_names, _core, _standard, _ufunc_names, fft, inspect, lang, lib, linalg, random, stereo
 from ._array import Array
 from ._array_names import *  # noqa: F403
 from ._bvh import Bvh, Hits, Nearest, read_mesh
@@ -134,3 +134,4 @@ __all__ += [
     "percentile", "polyval", "ptp", "quantile", "round", "save", "savez", "savez_compressed", "sinc", "std",
     "trapezoid", "unwrap", "var",
 ]  # fmt: skip
+__all__ += ["lib"]

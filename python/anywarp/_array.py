@@ -15,6 +15,7 @@ import anywarp
 from . import _core
 from ._device import Device, DeviceLike, Stream
 from ._dtypes import STORED, DType, as_dtype
+from ._flat import Flags, Flat
 
 #: A NumPy array or what converts to one, an `Array`, or a tensor with DLPack. A result is of its operands' kind.
 AnyArray: TypeAlias = Any
@@ -151,6 +152,18 @@ class Array(_core.Tensor):
     def __iter__(self) -> Iterator[Array]:
         return (self[row] for row in range(len(self)))
 
+    def __contains__(self, value: Any) -> bool:
+        return bool((self == value).any())
+
+    @property
+    def flat(self) -> Flat:
+        """Its elements in row-major order, to iterate over, to index and to assign to."""
+        return Flat(self)
+
+    @property
+    def flags(self) -> Flags:
+        return Flags(self._is_contiguous, self.T._is_contiguous, self._writable)
+
     # The library calls these for what is neither an Array nor a number.
 
     def _as_index(self, part: Any) -> int | Array:
@@ -267,6 +280,9 @@ class Array(_core.Tensor):
     def tolist(self) -> Any:
         return np.asarray(self).tolist()
 
+    def tobytes(self, order: Order = "C") -> bytes:
+        return np.asarray(self).tobytes(order)
+
     def __bool__(self) -> bool:
         return bool(self.item())
 
@@ -324,6 +340,7 @@ class Array(_core.Tensor):
     argmin = _method("argmin")
     argpartition = _method("argpartition")
     argsort = _method("argsort")
+    choose = _method("choose")
     clip = _method("clip")
     cumprod = _method("cumprod")
     cumsum = _method("cumsum")

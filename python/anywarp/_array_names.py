@@ -1,8 +1,11 @@
 """The names that make, rearrange and describe arrays. Types, constants and settings are NumPy's own objects."""
 
 from numpy import (
+    False_,
+    True_,
     bool,
     bool_,
+    byte,
     cdouble,
     complex64,
     complex128,
@@ -20,7 +23,9 @@ from numpy import (
     floating,
     generic,
     get_printoptions,
+    geterr,
     half,
+    index_exp,
     inexact,
     inf,
     int8,
@@ -33,6 +38,8 @@ from numpy import (
     intp,
     isscalar,
     issubdtype,
+    long,
+    longlong,
     nan,
     ndindex,
     newaxis,
@@ -42,22 +49,31 @@ from numpy import (
     s_,
     set_printoptions,
     seterr,
+    short,
     signedinteger,
     single,
+    ubyte,
     uint,
     uint8,
     uint16,
     uint32,
     uint64,
+    uintc,
     uintp,
+    ulong,
+    ulonglong,
     unsignedinteger,
+    ushort,
 )
 
 from ._choosing import (
     argwhere,
+    choose,
     compress,
     extract,
+    place,
     put_along_axis,
+    putmask,
     ravel_multi_index,
     select,
     take_along_axis,
@@ -65,6 +81,7 @@ from ._choosing import (
 )
 from ._creation import (
     array,
+    asanyarray,
     asarray,
     ascontiguousarray,
     asfortranarray,
@@ -84,6 +101,7 @@ from ._creation import (
 from ._joining import (
     append,
     array_split,
+    block,
     column_stack,
     concat,
     concatenate,
@@ -97,8 +115,24 @@ from ._joining import (
     vsplit,
     vstack,
 )
-from ._manipulation import delete, insert, pad, repeat, roll, tile
-from ._matrices import diag, diag_indices, eye, fill_diagonal, identity, tri, tril, tril_indices, triu, triu_indices
+from ._manipulation import delete, insert, pad, repeat, resize, roll, tile, trim_zeros
+from ._matrices import (
+    diag,
+    diag_indices,
+    diag_indices_from,
+    diagflat,
+    eye,
+    fill_diagonal,
+    identity,
+    tri,
+    tril,
+    tril_indices,
+    tril_indices_from,
+    triu,
+    triu_indices,
+    triu_indices_from,
+    vander,
+)
 from ._ranges import arange, c_, fromfunction, geomspace, indices, ix_, linspace, logspace, meshgrid, mgrid, ogrid, r_
 from ._sets import (
     intersect1d,
@@ -143,22 +177,24 @@ from ._views import (
 )
 
 __all__ = [
-    "__array_namespace_info__", "append", "arange", "argwhere", "array", "array_split", "asarray", "ascontiguousarray",
-    "asfortranarray", "atleast_1d", "atleast_2d", "atleast_3d", "bool", "bool_", "broadcast_arrays", "broadcast_shapes",
-    "broadcast_to", "c_", "can_cast", "cdouble", "column_stack", "complex128", "complex64", "complexfloating",
-    "compress", "concat", "concatenate", "copy", "csingle", "cumulative_prod", "cumulative_sum", "delete", "diag",
-    "diag_indices", "diagonal", "double", "dsplit", "dstack", "dtype", "e", "empty", "empty_like", "errstate",
-    "euler_gamma", "exceptions", "expand_dims", "extract", "eye", "fill_diagonal", "finfo", "flip", "fliplr", "flipud",
-    "float16", "float32", "float64", "floating", "frombuffer", "fromfunction", "fromiter", "full", "full_like",
-    "generic", "geomspace", "get_printoptions", "half", "hsplit", "hstack", "identity", "iinfo", "imag", "indices",
-    "inexact", "inf", "insert", "int16", "int32", "int64", "int8", "int_", "intc", "integer", "intersect1d", "intp",
-    "iscomplexobj", "isdtype", "isin", "isrealobj", "isscalar", "issubdtype", "ix_", "linspace", "logspace",
-    "matrix_transpose", "meshgrid", "mgrid", "moveaxis", "nan", "ndarray", "ndim", "ndindex", "newaxis", "number",
-    "ogrid", "ones", "ones_like", "pad", "permute_dims", "pi", "printoptions", "promote_types", "put_along_axis", "r_",
-    "ravel", "ravel_multi_index", "real", "repeat", "reshape", "result_type", "roll", "rot90", "s_", "select",
-    "set_printoptions", "setdiff1d", "seterr", "setxor1d", "shape", "signedinteger", "single", "size",
-    "sliding_window_view", "split", "squeeze", "stack", "swapaxes", "take_along_axis", "tile", "tri", "tril",
-    "tril_indices", "triu", "triu_indices", "uint", "uint16", "uint32", "uint64", "uint8", "uintp", "union1d", "unique",
-    "unique_all", "unique_counts", "unique_inverse", "unique_values", "unravel_index", "unsignedinteger", "unstack",
-    "vsplit", "vstack", "zeros", "zeros_like",
+    "False_", "True_", "__array_namespace_info__", "append", "arange", "argwhere", "array", "array_split", "asanyarray",
+    "asarray", "ascontiguousarray", "asfortranarray", "atleast_1d", "atleast_2d", "atleast_3d", "block", "bool",
+    "bool_", "broadcast_arrays", "broadcast_shapes", "broadcast_to", "byte", "c_", "can_cast", "cdouble", "choose",
+    "column_stack", "complex128", "complex64", "complexfloating", "compress", "concat", "concatenate", "copy",
+    "csingle", "cumulative_prod", "cumulative_sum", "delete", "diag", "diag_indices", "diag_indices_from", "diagflat",
+    "diagonal", "double", "dsplit", "dstack", "dtype", "e", "empty", "empty_like", "errstate", "euler_gamma",
+    "exceptions", "expand_dims", "extract", "eye", "fill_diagonal", "finfo", "flip", "fliplr", "flipud", "float16",
+    "float32", "float64", "floating", "frombuffer", "fromfunction", "fromiter", "full", "full_like", "generic",
+    "geomspace", "get_printoptions", "geterr", "half", "hsplit", "hstack", "identity", "iinfo", "imag", "index_exp",
+    "indices", "inexact", "inf", "insert", "int16", "int32", "int64", "int8", "int_", "intc", "integer", "intersect1d",
+    "intp", "iscomplexobj", "isdtype", "isin", "isrealobj", "isscalar", "issubdtype", "ix_", "linspace", "logspace",
+    "long", "longlong", "matrix_transpose", "meshgrid", "mgrid", "moveaxis", "nan", "ndarray", "ndim", "ndindex",
+    "newaxis", "number", "ogrid", "ones", "ones_like", "pad", "permute_dims", "pi", "place", "printoptions",
+    "promote_types", "put_along_axis", "putmask", "r_", "ravel", "ravel_multi_index", "real", "repeat", "reshape",
+    "resize", "result_type", "roll", "rot90", "s_", "select", "set_printoptions", "setdiff1d", "seterr", "setxor1d",
+    "shape", "short", "signedinteger", "single", "size", "sliding_window_view", "split", "squeeze", "stack", "swapaxes",
+    "take_along_axis", "tile", "tri", "tril", "tril_indices", "tril_indices_from", "trim_zeros", "triu", "triu_indices",
+    "triu_indices_from", "ubyte", "uint", "uint16", "uint32", "uint64", "uint8", "uintc", "uintp", "ulong", "ulonglong",
+    "union1d", "unique", "unique_all", "unique_counts", "unique_inverse", "unique_values", "unravel_index",
+    "unsignedinteger", "unstack", "ushort", "vander", "vsplit", "vstack", "zeros", "zeros_like",
 ]  # fmt: skip

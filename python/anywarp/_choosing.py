@@ -1,6 +1,6 @@
 """Reading and writing the elements that indices or conditions choose."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from . import _core
@@ -27,6 +27,31 @@ def put_along_axis(
     values = values if type(values) in _NUMBERS else call.take(values, target.dtype)
     call.run(_core.np.put_along_axis, target, call.take(indices), values, axis=axis)
     call.write_back(arr, target)
+
+
+def _write_masked(
+    function: Callable[..., Any], a: AnyArray, mask: AnyArray, values: AnyArray, device: DeviceLike
+) -> None:
+    call = Call(device, a, mask, values)
+    target = call.target("the array", a)
+    call.run(function, target, call.take(mask), values if type(values) in _NUMBERS else call.take(values, target.dtype))
+    call.write_back(a, target)
+
+
+def putmask(a: AnyArray, /, mask: AnyArray, values: AnyArray, *, device: DeviceLike = None) -> None:
+    """As `numpy.putmask`."""
+    _write_masked(_core.np.putmask, a, mask, values, device)
+
+
+def place(arr: AnyArray, mask: AnyArray, vals: AnyArray, *, device: DeviceLike = None) -> None:
+    """As `numpy.place`."""
+    _write_masked(_core.np.place, arr, mask, vals, device)
+
+
+def choose(a: AnyArray, choices: Sequence[AnyArray], *, mode: Mode = "raise", device: DeviceLike = None) -> AnyArray:
+    """As `numpy.choose`. The mode "raise" waits, unless it knows the range of `a`."""
+    call = Call(device, a, *choices)
+    return call.run(_core.np.choose, call.take(a), list(map(call.take, choices)), index_mode("choose", mode))
 
 
 def select(

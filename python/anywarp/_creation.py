@@ -65,6 +65,9 @@ def asarray(
     return rows.copy().T if by_columns else rows.copy()
 
 
+asanyarray = asarray
+
+
 def array(
     object: AnyArray,
     dtype: Any = None,

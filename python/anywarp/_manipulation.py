@@ -31,7 +31,14 @@ def repeat(a: AnyArray, repeats: AnyArray, axis: int | None = None, *, device: D
     return invoke(_core.np.repeat_each, device, a, repeats, axis=axis)
 
 
+def resize(a: AnyArray, new_shape: Integers, *, device: DeviceLike = None) -> AnyArray:
+    """As `numpy.resize`."""
+    return invoke(_core.np.resize, device, a, shape=as_integers(new_shape))
+
+
 def _widths(pad_width: Any, rank: int) -> list[tuple[int, int]]:
+    if type(pad_width) is int and pad_width >= 0:
+        return [(pad_width, pad_width)]
     if isinstance(pad_width, dict):
         by_axis = {as_axis(axis, rank): np.broadcast_to(width, 2) for axis, width in pad_width.items()}
         pad_width = [by_axis.get(axis, (0, 0)) for axis in range(rank)]
@@ -48,7 +55,7 @@ def pad(
     end_values: Any = None,
     device: DeviceLike = None,
 ) -> AnyArray:
-    """As `numpy.pad`, in any mode but "median". A statistic is of a whole axis, and a reflection is even."""
+    """As `numpy.pad`, in any of its named modes. A statistic is of a whole axis, and a reflection is even."""
     for name, given, own_mode in (
         ("constant_values", constant_values, "constant"),
         ("end_values", end_values, "linear_ramp"),
@@ -87,3 +94,11 @@ def insert(
     call = Call(device, arr, obj, values)
     x = call.take(arr)
     return call.run(_core.np.insert, x, _positions(call, obj, x, axis), call.take(values, x.dtype), axis=axis)
+
+
+def trim_zeros(filt: AnyArray, trim: str = "fb", *, device: DeviceLike = None) -> AnyArray:
+    """As `numpy.trim_zeros`, of a vector. It waits, and gives a view."""
+    ends = trim.lower()
+    if ends not in ("f", "b", "fb", "bf"):
+        raise ValueError(f"trim_zeros: expected 'f', 'b' or 'fb' as the ends to trim, but got {trim!r}")
+    return invoke(_core.np.trim_zeros, device, filt, front="f" in ends, back="b" in ends)

@@ -81,3 +81,15 @@ def test_from_dlpack_copies_on_request(cpu):
     shared, copied = aw.from_dlpack(host, copy=False), aw.from_dlpack(host, copy=True)
     host += 1
     assert (shared.tolist(), copied.tolist()) == ([1, 1], [0, 0])
+
+
+def test_an_array_describes_itself_as_numpys_does(cpu):
+    host = np.arange(6).reshape(2, 3)
+    for view in (lambda x: x, lambda x: x.T, lambda x: x[:, ::2], lambda x: x.diagonal()):
+        ours, theirs = view(aw.asarray(host)), view(host)
+        assert all(ours.flags[name] == theirs.flags[name] for name in ("C_CONTIGUOUS", "F_CONTIGUOUS", "WRITEABLE"))
+        assert (4 in ours, ours.tobytes(), list(map(int, ours.flat))) == (
+            4 in theirs,
+            theirs.tobytes(),
+            list(theirs.flat),
+        )

@@ -1,5 +1,7 @@
 """Rearranged arrays and sets, beside NumPy's."""
 
+import operator
+
 import numpy as np
 import pytest
 from support import assert_as_in_numpy, assert_refused_as_in_numpy, assert_same
@@ -70,6 +72,15 @@ CALLS = [
         m.cumulative_sum(x, axis=1, include_initial=True),
         m.cumulative_prod(x[0, 0], include_initial=True),
     ),
+    lambda m, x, v: (m.block([[x[0], x[1]], [v[:8]]]), m.block([1, v]), m.block([[[x]], [[x]]])),
+    lambda m, x, v: m.concatenate([v, v], out=m.empty(20)),
+    lambda m, x, v: (m.resize(v, (3, 7)), m.resize(x, 5), m.resize(v[0], (2, 2)), m.resize(v[:0], 2)),
+    lambda m, x, v: (*(m.trim_zeros(m.pad(v, (2, 3)), ends) for ends in ("fb", "f", "b")), m.trim_zeros(v[4:5])),
+    lambda m, x, v: (m.choose(x % 3, [x, v[:4], -x]), m.choose(x, [v[0], v[2]], mode="wrap")),
+    lambda m, x, v: changed(x, lambda y: m.putmask(y, y > 9, [-1, -2, -3, -4, -5])),
+    lambda m, x, v: changed(x, lambda y: m.place(y, y > 9, [-1, -2, -3, -4, -5])),
+    lambda m, x, v: (x.T.flat[::5], x.flat[-1], changed(x, lambda y: operator.setitem(y.T.flat, slice(1, 9, 2), 0))),
+    lambda m, x, v: m.lib.stride_tricks.sliding_window_view(v, 4),
     lambda m, x, v: (m.fft.fftshift(x), m.fft.ifftshift(x, 1)),
 ]
 REFUSED = [
@@ -114,6 +125,11 @@ REFUSED = [
     lambda m, x, v: m.compress([0, 0, 1], x, 0),
     lambda m, x, v: m.unravel_index(x, (4, 5)),
     lambda m, x, v: m.ravel_multi_index((x - 1,), (30,)),
+    lambda m, x, v: m.choose(x, [0, 1]),
+    lambda m, x, v: m.putmask(x, v, 0),
+    lambda m, x, v: m.place(x, x, []),
+    lambda m, x, v: m.block([[v], v]),
+    lambda m, x, v: m.block([(v, v)]),
     lambda m, x, v: m.partition(v, 10),
     lambda m, x, v: m.searchsorted(x, 1),
     lambda m, x, v: m.cumulative_sum(x),
@@ -130,7 +146,7 @@ def test_the_error_is_numpys(cpu, call):
     assert_refused_as_in_numpy(call, BLOCK, VECTOR)
 
 
-@pytest.mark.parametrize("mode", ["edge", "wrap", "reflect", "symmetric", "maximum", "minimum", "mean"])
+@pytest.mark.parametrize("mode", ["edge", "wrap", "reflect", "symmetric", "maximum", "minimum", "mean", "median"])
 def test_borders_narrower_and_wider_than_the_array(cpu, mode):
     for widths in [(2, 1), (3, 4), (11, 9)]:
         assert_as_in_numpy(lambda m, x, widths=widths: (m.pad(x, widths, mode), m.pad(x[:1], widths, mode)), BLOCK[0])

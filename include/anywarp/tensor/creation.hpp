@@ -50,6 +50,8 @@ Tensor tril(const Tensor& x, std::int64_t k = 0);
 Tensor triu(const Tensor& x, std::int64_t k = 0);
 /// A matrix with this vector as a diagonal, or a view of a diagonal of this matrix.
 Tensor diag(const Tensor& x, std::int64_t k = 0);
+/// The powers of a vector's elements, from the highest to the 0th or the other way round.
+Tensor vander(const Tensor& x, std::size_t columns, bool increasing = false);
 
 /// Rows and columns. These do not wait, and nor does their use as an index.
 std::vector<Tensor> tril_indices(Stream& stream, std::size_t rows, std::size_t columns, std::int64_t k = 0);

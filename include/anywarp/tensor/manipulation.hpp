@@ -63,6 +63,8 @@ Tensor tile(const Tensor& x, const Shape& repeats);
 Tensor repeat(const Tensor& x, std::size_t count, std::optional<int> axis = {});
 /// With a count for each position along the axis. It waits for their sum.
 Tensor repeat(const Tensor& x, const Tensor& counts, std::optional<int> axis = {});
+/// The elements in row-major order, which start again when they run out.
+Tensor resize(const Tensor& x, const Shape& shape);
 
 enum class PadMode : std::uint8_t {
   constant,
@@ -74,6 +76,7 @@ enum class PadMode : std::uint8_t {
   maximum,
   minimum,
   mean,
+  median,
 };
 
 /// What `pad` adds before and after one axis.
@@ -97,12 +100,19 @@ Tensor take_along_axis(const Tensor& x, const Tensor& indices, std::optional<int
 void put_along_axis(const Tensor& x, const Tensor& indices, const TensorArg& values, std::optional<int> axis);
 /// Too few values are repeated.
 void fill_diagonal(const Tensor& x, const TensorArg& values, bool wrap = false);
+/// Where the mask holds, an element takes the value at its own position. Too few values are repeated.
+void putmask(const Tensor& x, const Tensor& mask, const TensorArg& values);
+/// Likewise, but the elements where it holds take the values one after another.
+void place(const Tensor& x, const Tensor& mask, const TensorArg& values);
+/// For each element, the choice whose number `which` has there.
+Tensor choose(const Tensor& which, const std::vector<Tensor>& choices, IndexMode mode = IndexMode::raise);
 /// The choice that goes with the first condition that holds.
 Tensor select(const std::vector<Tensor>& conditions, const std::vector<TensorArg>& choices,
               const TensorArg& otherwise = 0);
-/// This and `argwhere` wait, since the length of their results depends on the elements.
+/// These three wait, since the length of their results depends on the elements.
 Tensor compress(const Tensor& condition, const Tensor& x, std::optional<int> axis = {});
 Tensor argwhere(const Tensor& x);
+Tensor trim_zeros(const Tensor& x, bool front = true, bool back = true);
 
 /// Both take row-major order. To refuse a position outside the shape, they wait for any whose range is not
 /// known yet.

@@ -31,6 +31,7 @@ const TensorFunctions creation([](Functions& module) {
   module.def("tril", &np::tril, "x"_a, "k"_a);
   module.def("triu", &np::triu, "x"_a, "k"_a);
   module.def("diag", &np::diag, "x"_a, "k"_a);
+  module.def("vander", &np::vander, "x"_a, "columns"_a, "increasing"_a);
   module.def("tril_indices", &np::tril_indices);
   module.def("triu_indices", &np::triu_indices);
 

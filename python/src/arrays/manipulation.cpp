@@ -64,6 +64,7 @@ const TensorFunctions array_copies([](Functions& module) {
              "count"_a, "axis"_a.none());
   module.def("repeat_each", nb::overload_cast<const Tensor&, const Tensor&, MaybeAxis>(&np::repeat), "x"_a,
              "counts"_a, "axis"_a.none());
+  module.def("resize", &np::resize, "x"_a, "shape"_a);
   nb::enum_<np::PadMode>(module, "PadMode")
       .value("constant", np::PadMode::constant)
       .value("edge", np::PadMode::edge)
@@ -73,7 +74,8 @@ const TensorFunctions array_copies([](Functions& module) {
       .value("linear_ramp", np::PadMode::linear_ramp)
       .value("maximum", np::PadMode::maximum)
       .value("minimum", np::PadMode::minimum)
-      .value("mean", np::PadMode::mean);
+      .value("mean", np::PadMode::mean)
+      .value("median", np::PadMode::median);
   module.def("pad", pad_by_pairs, "x"_a, "widths"_a, "mode"_a, "values"_a);
 });
 
@@ -97,6 +99,10 @@ const TensorFunctions array_choices([](Functions& module) {
   module.def("take_along_axis", &np::take_along_axis, "x"_a, "indices"_a, "axis"_a.none());
   module.def("put_along_axis", &np::put_along_axis, "x"_a, "indices"_a, "values"_a, "axis"_a.none());
   module.def("fill_diagonal", &np::fill_diagonal, "x"_a, "values"_a, "wrap"_a);
+  module.def("putmask", &np::putmask);
+  module.def("place", &np::place);
+  module.def("choose", &np::choose);
+  module.def("trim_zeros", &np::trim_zeros, "x"_a, "front"_a, "back"_a);
   module.def("select", &np::select);
   module.def("compress", &np::compress, "condition"_a, "x"_a, "axis"_a.none());
   module.def("argwhere", &np::argwhere);

@@ -30,11 +30,18 @@ Tensor main_diagonal(const Tensor& x) {
   return line;
 }
 
-/// So many of the values, which start again when they run out.
-Tensor cycled(Stream& stream, const TensorArg& values, std::size_t count, NumberType type) {
-  const Tensor line = flattened(tensor_of(stream, values, type));
-  if (line.size() >= count) return slice_along(line, 0, {0, count});
-  return line.size() == 1 ? line : np::take(line, np::arange(stream, count), 0, np::IndexMode::wrap);
+/// The values in the type of `x`, repeated to fill a shape.
+Tensor cycled(const Tensor& x, const TensorArg& values, const Shape& shape) {
+  Stream stream = x.stream();
+  return np::resize(tensor_of(stream, values, x.type()), shape);
+}
+
+bool is_empty(const TensorArg& values) { return values.tensor() && values.tensor()->size() == 0; }
+
+Tensor mask_for(const char* name, const Tensor& x, const Tensor& mask) {
+  if (mask.size() != x.size())
+    reject("{}: the mask has {} elements, but the array has {}", name, mask.size(), x.size());
+  return np::reshape(as_type(mask, DType::boolean), extents_of(x.shape()));
 }
 
 }  // namespace
@@ -60,16 +67,32 @@ void fill_diagonal(const Tensor& x, const TensorArg& values, bool wrap) {
   const Shape& shape = x.shape();
   if (x.rank() < 2 || (x.rank() > 2 && std::ranges::min(shape) != std::ranges::max(shape)))
     reject("fill_diagonal: expected a matrix, or axes of one length, but got shape {}", to_string(shape));
-  if (x.size() == 0 || (values.tensor() && values.tensor()->size() == 0)) return;
+  if (x.size() == 0 || is_empty(values)) return;
   Stream stream = x.stream();
   if (wrap && shape[0] > shape[1]) {
     const std::size_t count = ceil_div(x.size(), shape[1] + 1);
     const Tensor places = positions_below(arange(stream, count) * (shape[1] + 1), x.size());
-    put(x, places, cycled(stream, values, count, x.type()));
+    put(x, places, cycled(x, values, count));
   } else {
     const Tensor line = main_diagonal(x);
-    line.assign(cycled(stream, values, line.size(), x.type()));
+    line.assign(cycled(x, values, line.shape()));
   }
+}
+
+void putmask(const Tensor& x, const Tensor& mask, const TensorArg& values) {
+  const Tensor chosen = mask_for("putmask", x, mask);
+  if (!is_empty(values)) x.assign(np::where(chosen, cycled(x, values, x.shape()), x));
+}
+
+void place(const Tensor& x, const Tensor& mask, const TensorArg& values) {
+  const Tensor chosen = mask_for("place", x, mask);
+  if (is_empty(values)) {
+    if (np::any(chosen).item<bool>()) reject("place: there are no values to place");
+    return;
+  }
+  Stream stream = x.stream();
+  const Tensor turns = reshape(cumsum(chosen) - 1, extents_of(x.shape()));
+  x.assign(np::where(chosen, take(tensor_of(stream, values, x.type()), turns, {}, IndexMode::wrap), x));
 }
 
 Tensor select(const std::vector<Tensor>& conditions, const std::vector<TensorArg>& choices,
@@ -102,6 +125,15 @@ Tensor compress(const Tensor& condition, const Tensor& x, std::optional<int> axi
   // A longer condition is an error only if it chooses something past the end.
   const bool fits = static_cast<i64>(condition.size()) <= along.length();
   return take(along.tensor, fits ? positions_below(chosen, condition.size()) : chosen, along.signed_axis());
+}
+
+Tensor trim_zeros(const Tensor& x, bool front, bool back) {
+  if (x.rank() != 1) reject("trim_zeros: expected a vector, but got shape {}", to_string(x.shape()));
+  const Tensor is_kept = as_type(x, DType::boolean);
+  if (!np::any(is_kept).item<bool>()) return slice_along(x, 0, {0, 0});
+  const std::size_t leading = front ? np::argmax(is_kept).item<std::size_t>() : 0;
+  const std::size_t trailing = back ? np::argmax(flip(is_kept)).item<std::size_t>() : 0;
+  return slice_along(x, 0, {leading, x.size() - trailing});
 }
 
 }  // namespace np

@@ -1,4 +1,4 @@
-// Between row-major positions and coordinates.
+// Functions of integers that must lie within a length: positions, coordinates and the numbers of choices.
 
 #include "anywarp/tensor/manipulation.hpp"
 #include "tensor/arrays/axes.hpp"
@@ -49,6 +49,14 @@ std::vector<Tensor> unravel_index(const Tensor& positions, const Shape& shape) {
     if (axis > 0) rest = floor_divide(rest, shape[axis]);
   }
   return coordinates;
+}
+
+Tensor choose(const Tensor& which, const std::vector<Tensor>& choices, IndexMode mode) {
+  if (choices.empty()) reject("choose: expected one or more choices");
+  const Tensor numbers = confined("choose", which, choices.size(), mode);
+  std::vector<Tensor> conditions;
+  for (std::size_t number = 0; number < choices.size(); ++number) conditions.push_back(numbers == number);
+  return select(conditions, {choices.begin(), choices.end()}, false);
 }
 
 Tensor argwhere(const Tensor& x) {

@@ -79,6 +79,14 @@ Tensor diag(const Tensor& x, i64 k) {
   return matrix;
 }
 
+Tensor vander(const Tensor& x, std::size_t columns, bool increasing) {
+  if (x.rank() != 1) reject("vander: expected a vector, but got shape {}", to_string(x.shape()));
+  Stream stream = x.stream();
+  const Tensor bases = expand_dims(as_type(x, result_type(x.type(), DType::i64)), 1);
+  Tensor powers = cumprod(np::where(arange(stream, columns) == 0, 1, bases), 1);
+  return increasing ? powers : np::copy(fliplr(powers));
+}
+
 std::vector<Tensor> tril_indices(Stream& stream, std::size_t rows, std::size_t columns, i64 k) {
   const Shape shape{rows, columns};
   return triangle_positions(stream, shape, bounded_diagonal(k, shape) + 1, false);

@@ -2,6 +2,7 @@
 
 #include "anywarp/tensor/creation.hpp"
 #include "anywarp/tensor/manipulation.hpp"
+#include "anywarp/tensor/statistics.hpp"
 #include "tensor/arrays/axes.hpp"
 
 namespace anywarp {
@@ -99,11 +100,16 @@ Tensor with_ramps(const Tensor& x, const Border& border) {
   return np::concatenate({before, x, np::flip(after, axis)}, axis);
 }
 
+Tensor statistic_of(const Tensor& x, int axis, PadMode mode) {
+  if (mode == PadMode::maximum) return np::max(x, axis, {.keepdims = true});
+  if (mode == PadMode::minimum) return np::min(x, axis, {.keepdims = true});
+  Tensor middle = mode == PadMode::mean ? np::mean(x, axis, {.keepdims = true}) : np::median(x, axis, true);
+  return x.type().is_integer() ? np::rint(middle) : middle;
+}
+
 Tensor with_totals(const Tensor& x, const Border& border, PadMode mode) {
   const auto axis = static_cast<int>(border.axis);
-  const auto total_of = mode == PadMode::maximum ? np::max : mode == PadMode::minimum ? np::min : np::mean;
-  Tensor total = total_of(x, axis, {.keepdims = true});
-  if (mode == PadMode::mean && x.type().is_integer()) total = np::rint(total);
+  const Tensor total = statistic_of(x, axis, mode);
   const auto side = [&](std::size_t width) {
     return np::broadcast_to(as_type(total, x.type()), with_extent(x.shape(), border.axis, width));
   };

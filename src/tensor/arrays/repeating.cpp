@@ -93,5 +93,13 @@ Tensor repeat(const Tensor& x, const Tensor& counts, std::optional<int> axis) {
   return remapped(along.tensor, {&map, 1});
 }
 
+Tensor resize(const Tensor& x, const Shape& shape) {
+  Stream stream = x.stream();
+  if (x.size() == 0) return zeros(stream, shape, x.type());
+  if (x.size() == 1) return full(stream, shape, reshape(x, {}), x.type());
+  const Tensor positions = arange(stream, shape.size());
+  return reshape(take(x, positions, {}, IndexMode::wrap), extents_of(shape));
+}
+
 }  // namespace np
 }  // namespace anywarp
