@@ -13,6 +13,7 @@ from ._device import DeviceLike, Stream, entered_on, stream_for
 from ._dtypes import DLPACK_CODES, FLOAT64, STORED, DType, as_dtype, numpy_converts_alike
 
 NUMBERS = (int, float, complex, np.generic)
+_NESTS = (list, tuple)
 _PLAIN = frozenset((Array, Scalar, bool, int, float, complex, type(None)))
 #: From so many bytes on, a result of the cpu device reaches NumPy with no copy.
 _LEAST_SHARED = 1 << 15
@@ -47,6 +48,15 @@ def _holds_python_numbers(operand: Any) -> bool:
     while isinstance(first, list | tuple | range) and len(first) > 0:
         first = first[0]
     return type(first) in (bool, int, float, complex) or (first is not operand and isinstance(first, np.integer))
+
+
+def first_array_in(nest: Any) -> Array | None:
+    """Of those in lists and tuples of any depth."""
+    if isinstance(nest, _NESTS) and any(issubclass(kind, (Array, *_NESTS)) for kind in set(map(type, nest))):
+        for part in nest:
+            if (found := part if isinstance(part, Array) else first_array_in(part)) is not None:
+                return found
+    return None
 
 
 def is_zip(operand: Any) -> bool:
@@ -84,6 +94,9 @@ class Call:
             elif isinstance(operand, Array):
                 self._library = None
                 stream = operand._current_stream
+            elif (nested := first_array_in(operand)) is not None:
+                self._library = None
+                stream = nested._current_stream
             elif library := _dlpack.library_of(operand):
                 self._library = library
                 if card := library.device_of(operand):
@@ -114,6 +127,9 @@ class Call:
             own = stream if self._in_order and library is self._library else None
             borrowed = library.borrow_in_order(operand, own) if own else None
             array = _dlpack.onto(stream, library, operand, own) if borrowed is None else borrowed
+        elif not self._on_host and first_array_in(operand) is not None:
+            with stream:
+                array = anywarp.asarray(operand, dtype, device=stream.device)
         else:
             host = to_numpy(operand, dtype)  # The device may lack the type that it has.
             array = over_host(stream, host) if stream.device._is_cpu else from_host(stream, host)

@@ -1,6 +1,6 @@
 """New arrays from data, or with one value throughout. They stay on their device."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -8,22 +8,10 @@ import numpy as np
 from . import _core, _dlpack
 from ._arguments import Integers, as_integers
 from ._array import AnyArray, Array, Scalar, from_host
-from ._call import NUMBERS, Call, to_numpy
+from ._call import NUMBERS, Call, first_array_in, to_numpy
 from ._device import DeviceLike, stream_for
 from ._dtypes import DType, as_dtype
 from ._joining import stack
-
-_NESTS = (list, tuple)
-
-
-def _arrays_in(nest: Any) -> Iterator[Array]:
-    """Those in lists and tuples of any depth."""
-    if any(issubclass(kind, (Array, *_NESTS)) for kind in set(map(type, nest))):
-        for part in nest:
-            if isinstance(part, Array):
-                yield part
-            elif isinstance(part, _NESTS):
-                yield from _arrays_in(part)
 
 
 def _is_by_columns(order: str | None) -> bool:
@@ -42,7 +30,7 @@ def _converted(a: AnyArray, wanted: DType | None, device: DeviceLike, copy: bool
     if shared:
         source = source.copy() if isinstance(source, Scalar) else source
         return source.astype(source.dtype if wanted is None else wanted, copy=bool(copy))
-    if isinstance(a, _NESTS) and (first := next(_arrays_in(a), None)) is not None:
+    if (first := first_array_in(a)) is not None:
         home = first.device if device is None else device
         return stack([_converted(part, wanted, home, None) for part in a])
     return from_host(stream_for(device), to_numpy(source, wanted))

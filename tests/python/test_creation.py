@@ -95,3 +95,7 @@ def test_ndarray_stands_for_array(cpu):
     x = aw.ndarray((2, 3), dtype=aw.int8)
     assert (type(x), x.shape, x.dtype) == (aw.Array, (2, 3), np.int8)
     assert isinstance(x, aw.ndarray) and not isinstance(MATRIX, aw.ndarray)
+
+
+def test_a_list_of_arrays_stays_on_their_device(cpu):
+    assert_as_in_numpy(lambda m, x: (m.max([x[0], x[1]], 0), m.sum([1, x[2, 2]]), m.flip([[x[0, 0]], [2]])), MATRIX)
