@@ -4,7 +4,20 @@ A call takes NumPy arrays, Arrays, or PyTorch's and CuPy's tensors, and gives th
 lie. If they are all on the host, it runs on `device=`, or in the innermost `with`, or on the best device there is.
 """
 
-from . import _array_names, _core, _standard, _ufunc_names, fft, inspect, lang, lib, linalg, random, stereo
+from . import (
+    _array_names,
+    _core,
+    _everyday_names,
+    _standard,
+    _ufunc_names,
+    fft,
+    inspect,
+    lang,
+    lib,
+    linalg,
+    random,
+    stereo,
+)
 from ._array import Array
 from ._array_names import *  # noqa: F403
 from ._bvh import Bvh, Hits, Nearest, read_mesh
@@ -14,7 +27,7 @@ from ._device import Device, Stream, current_stream, devices, synchronize
 from ._dlpack import from_dlpack
 from ._dtypes import bfloat16, float8_e4m3fn, float8_e5m2
 from ._elementwise import astype, clip, copyto, elementwise, transform, where
-from ._files import load, save, savez, savez_compressed
+from ._everyday_names import *  # noqa: F403
 from ._folds import (
     all,
     any,
@@ -32,30 +45,9 @@ from ._folds import (
     sum,
     transform_reduce,
 )
-from ._histogram import bincount, digitize, histogram, histogram2d, histogram_bin_edges, histogramdd
 from ._images import resample, summed_area_table, transpose
 from ._jit import jit
 from ._kernel import Kernel, kernel
-from ._numerics import (
-    allclose,
-    angle,
-    around,
-    array_equal,
-    convolve,
-    correlate,
-    diff,
-    gradient,
-    interp,
-    isclose,
-    isneginf,
-    isposinf,
-    nan_to_num,
-    polyval,
-    round,
-    sinc,
-    trapezoid,
-    unwrap,
-)
 from ._ordering import (
     argpartition,
     argsort,
@@ -81,31 +73,6 @@ from ._selection import (
     stable_partition,
     take,
 )
-from ._statistics import (
-    average,
-    corrcoef,
-    cov,
-    median,
-    nanargmax,
-    nanargmin,
-    nancumprod,
-    nancumsum,
-    nanmax,
-    nanmean,
-    nanmedian,
-    nanmin,
-    nanpercentile,
-    nanprod,
-    nanquantile,
-    nanstd,
-    nansum,
-    nanvar,
-    percentile,
-    ptp,
-    quantile,
-    std,
-    var,
-)
 from ._ufunc_names import *  # noqa: F403
 from ._ufunc_objects import ufunc
 
@@ -116,7 +83,7 @@ __all__ = [
     "OpSummary", "Profile", "ProfiledOp", "Profiler", "Scaled", "Stream", "all", "any", "argmax", "argmin",
     "argpartition", "argsort", "astype", "bfloat16", "clip", "copy_if", "copyto", "count_nonzero", "cumprod", "cumsum",
     "current_stream", "dequantise", "devices", "dot", "elementwise", "fft", "flatnonzero", "float8_e4m3fn",
-    "float8_e5m2", "from_dlpack", "grouped_matmul", "histogram", "inspect", "kernel", "lang", "lexsort", "matmul",
+    "float8_e5m2", "from_dlpack", "grouped_matmul", "inspect", "kernel", "lang", "lexsort", "matmul",
     "max", "mean", "merge", "merge_pairs", "min", "nonzero", "partition", "probe", "prod", "put", "quantise", "random",
     "read_mesh", "reduce", "reduce_by_key", "resample", "run_length_encode", "scan", "searchsorted", "segmented_reduce",
     "segmented_scan", "segmented_sort", "segmented_sort_pairs", "sort", "sort_pairs", "stable_partition", "stereo",
@@ -126,12 +93,5 @@ __all__ = [
 __all__ += ["cross", "einsum", "inner", "kron", "linalg", "matvec", "outer", "tensordot", "trace", "vecdot", "vecmat"]
 __all__ += ["jit", "ufunc", *_ufunc_names.__all__]
 __all__ += _array_names.__all__
-__all__ += [
-    "allclose", "angle", "around", "array_equal", "average", "bincount", "convolve", "corrcoef", "correlate", "cov",
-    "diff", "digitize", "gradient", "histogram2d", "histogram_bin_edges", "histogramdd", "interp", "isclose",
-    "isneginf", "isposinf", "load", "median", "nan_to_num", "nanargmax", "nanargmin", "nancumprod", "nancumsum",
-    "nanmax", "nanmean", "nanmedian", "nanmin", "nanpercentile", "nanprod", "nanquantile", "nanstd", "nansum", "nanvar",
-    "percentile", "polyval", "ptp", "quantile", "round", "save", "savez", "savez_compressed", "sinc", "std",
-    "trapezoid", "unwrap", "var",
-]  # fmt: skip
+__all__ += _everyday_names.__all__
 __all__ += ["lib"]

@@ -1,4 +1,4 @@
-"""NumPy's .npy and .npz files. The elements pass through the host."""
+"""NumPy's .npy, .npz and text files. The elements pass through the host."""
 
 import os
 from collections.abc import Iterator, Mapping
@@ -72,3 +72,13 @@ def load(file: File, *, device: DeviceLike = None) -> Any:
     """As `numpy.load`: an `Array` from an .npy file, or a mapping of them from an .npz. It never unpickles."""
     loaded = np.load(file, allow_pickle=False)
     return asarray(loaded, device=device) if isinstance(loaded, np.ndarray) else Archive(loaded, device)
+
+
+def savetxt(fname: File, X: AnyArray, *args: Any, **options: Any) -> None:
+    """As `numpy.savetxt`."""
+    np.savetxt(fname, _on_host(X), *args, **options)
+
+
+def loadtxt(fname: Any, *args: Any, device: DeviceLike = None, **options: Any) -> Array:
+    """As `numpy.loadtxt`, for numbers of one type."""
+    return asarray(np.loadtxt(fname, *args, **options), device=device)

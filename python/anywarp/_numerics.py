@@ -5,15 +5,15 @@ from collections.abc import Callable
 from typing import Any
 
 from . import _core
-from ._array import AnyArray
+from ._array import AnyArray, Array
 from ._call import Call, invoke
-from ._device import DeviceLike
+from ._device import DeviceLike, stream_for
 from ._elementwise import stored_in
 from ._folds import Axes
 from ._options import option_named
 
 
-def _invoke_on_arrays(function: Callable[..., Any], device: DeviceLike, *operands: AnyArray, **options: Any) -> Any:
+def invoke_on_arrays(function: Callable[..., Any], device: DeviceLike, *operands: AnyArray, **options: Any) -> Any:
     """As `invoke`, but a number becomes an array too."""
     call = Call(device, *operands)
     return call.run(function, *(None if x is None else call.take(x) for x in operands), **options)
@@ -29,7 +29,7 @@ def diff(
     device: DeviceLike = None,
 ) -> AnyArray:
     """As `numpy.diff`."""
-    return _invoke_on_arrays(_core.np.diff, device, a, prepend, append, n=n, axis=axis)
+    return invoke_on_arrays(_core.np.diff, device, a, prepend, append, n=n, axis=axis)
 
 
 def gradient(
@@ -70,23 +70,38 @@ def interp(
     return invoke(_core.np.interp, device, x, xp, fp, left, right, period=period)
 
 
-def polyval(p: AnyArray, x: AnyArray, *, device: DeviceLike = None) -> AnyArray:
-    """As `numpy.polyval`."""
-    return invoke(_core.np.polyval, device, p, x)
-
-
 def convolve(a: AnyArray, v: AnyArray, mode: str = "full", *, device: DeviceLike = None) -> AnyArray:
     """As `numpy.convolve`. Its work is the product of the lengths, so `fft` is faster for two long vectors."""
-    return _invoke_on_arrays(
+    return invoke_on_arrays(
         _core.np.convolve, device, a, v, mode=option_named(_core.np.ConvolveMode, mode, "convolve: mode")
     )
 
 
 def correlate(a: AnyArray, v: AnyArray, mode: str = "valid", *, device: DeviceLike = None) -> AnyArray:
     """As `numpy.correlate`."""
-    return _invoke_on_arrays(
+    return invoke_on_arrays(
         _core.np.correlate, device, a, v, mode=option_named(_core.np.ConvolveMode, mode, "correlate: mode")
     )
+
+
+def bartlett(M: int, *, device: DeviceLike = None) -> Array:
+    """As `numpy.bartlett`."""
+    return _core.np.window(stream_for(device), _core.np.Window.bartlett, max(M, 0))
+
+
+def blackman(M: int, *, device: DeviceLike = None) -> Array:
+    """As `numpy.blackman`."""
+    return _core.np.window(stream_for(device), _core.np.Window.blackman, max(M, 0))
+
+
+def hamming(M: int, *, device: DeviceLike = None) -> Array:
+    """As `numpy.hamming`."""
+    return _core.np.window(stream_for(device), _core.np.Window.hamming, max(M, 0))
+
+
+def hanning(M: int, *, device: DeviceLike = None) -> Array:
+    """As `numpy.hanning`."""
+    return _core.np.window(stream_for(device), _core.np.Window.hanning, max(M, 0))
 
 
 def round(a: AnyArray, decimals: int = 0, out: AnyArray = None, *, device: DeviceLike = None) -> AnyArray:
@@ -115,6 +130,16 @@ def isposinf(x: AnyArray, *, device: DeviceLike = None) -> AnyArray:
 def isneginf(x: AnyArray, *, device: DeviceLike = None) -> AnyArray:
     """As `numpy.isneginf`."""
     return invoke(_core.np.isneginf, device, x)
+
+
+def iscomplex(x: AnyArray, *, device: DeviceLike = None) -> AnyArray:
+    """As `numpy.iscomplex`."""
+    return invoke(_core.np.iscomplex, device, x)
+
+
+def isreal(x: AnyArray, *, device: DeviceLike = None) -> AnyArray:
+    """As `numpy.isreal`."""
+    return invoke(_core.np.isreal, device, x)
 
 
 def nan_to_num(
@@ -162,4 +187,4 @@ def allclose(
 
 def array_equal(a1: AnyArray, a2: AnyArray, equal_nan: bool = False, *, device: DeviceLike = None) -> bool:
     """As `numpy.array_equal`. It waits."""
-    return _invoke_on_arrays(_core.np.array_equal, device, a1, a2, equal_nan=equal_nan)
+    return invoke_on_arrays(_core.np.array_equal, device, a1, a2, equal_nan=equal_nan)

@@ -108,6 +108,16 @@ ON_THE_CPU = [
     ),
     case("correlate", WAVES[0, :2], WAVES[1], "full"),
     case("convolve", LINE[:9], np.array([1, np.nan, 2])),
+    case("polyadd", WHOLE[0], LINE[:3]),
+    case("polysub", 2, WHOLE[0]),
+    case("polyder", WHOLE[0], 2),
+    case("polyint", WHOLE[0], 2),
+    case("polyfit", KNOTS, CUBE[0].T, 2, w=WEIGHTS[:9]),
+    case("roots", np.array([0, 1, -3, 4, -2, 0])),
+    case("apply_along_axis", lambda line: line[:2, None] * line, 1, CUBE[:2, :, :2]),
+    case("iscomplex", np.array([1, 1j])),
+    case("isreal", LINE),
+    case("amax", WHOLE, 0),
     case("round", SPECIAL),
     case("round", WAVES, 2),
     case("around", WHOLE, -1),
@@ -157,6 +167,22 @@ def test_numpy_arrays_give_numpy_arrays(cpu):
     assert type(aw.median(LINE)) is np.float64
     assert [type(x) for x in leaves(aw.histogramdd([LINE, WEIGHTS]))] == [np.ndarray] * 3
     assert [type(x) for x in aw.gradient(CUBE[0])] == [np.ndarray] * 2
+
+
+@pytest.mark.parametrize("name", ["bartlett", "blackman", "hamming", "hanning"])
+def test_windows(cpu, name):
+    for length in (0, 1, 8, 9):
+        assert_same(getattr(aw, name)(length), getattr(np, name)(length), 1e-14)
+
+
+def test_a_shape_can_be_assigned(cpu):
+    x = aw.asarray(WHOLE)
+    view = x[...]
+    view.shape = -1
+    view[9] = 99
+    assert (view.shape, x.shape, x[1, 0]) == ((54,), (6, 9), 99)
+    with pytest.raises(ValueError, match="copy"):
+        x.T.shape = 54
 
 
 def test_methods(cpu):
@@ -216,6 +242,8 @@ def test_results_do_not_share_memory_with_arguments(cpu):
         (lambda: aw.interp(LINE, KNOTS, LINE), ValueError, "length"),
         (lambda: aw.convolve(LINE, []), ValueError, "elements"),
         (lambda: aw.convolve(LINE, LINE, "some"), ValueError, "mode"),
+        (lambda: aw.polyfit(LINE, KNOTS, 1), TypeError, "shapes"),
+        (lambda: aw.polyder(LINE, -1), ValueError, "negative"),
         (lambda: aw.isposinf(WAVES), TypeError, "real"),
         (lambda: aw.save(io.BytesIO(), aw.ones(2, aw.bfloat16)), TypeError, "bfloat16"),
     ],
@@ -231,6 +259,8 @@ def test_files_are_numpys(cpu, tmp_path):
     loaded = aw.load(tmp_path / "one.npy")
     assert isinstance(loaded, aw.Array)
     assert_same(loaded, WAVES.T)
+    aw.savetxt(tmp_path / "table.csv", aw.asarray(CUBE[0]), delimiter=",")
+    assert_same(aw.loadtxt(tmp_path / "table.csv", delimiter=","), CUBE[0])
     for save in (aw.savez, aw.savez_compressed):
         save(tmp_path / "two.npz", aw.asarray(WHOLE), mask=WHOLE > 0)
         with aw.load(tmp_path / "two.npz") as arrays:

@@ -31,14 +31,17 @@ struct InterpOptions {
 };
 
 Tensor interp(const Tensor& x, const Tensor& xp, const Tensor& fp, const InterpOptions& options = {});
-/// The coefficient of the highest power comes first.
-Tensor polyval(const Tensor& p, const TensorArg& x);
 
 enum class ConvolveMode : std::uint8_t { full, same, valid };
 
 /// These are direct sums, whose work is the product of the lengths.
 Tensor convolve(const Tensor& a, const Tensor& v, ConvolveMode mode = ConvolveMode::full);
 Tensor correlate(const Tensor& a, const Tensor& v, ConvolveMode mode = ConvolveMode::valid);
+
+enum class Window : std::uint8_t { bartlett, blackman, hamming, hanning };
+
+/// NumPy's function of that name.
+Tensor window(Stream& stream, Window kind, std::size_t length);
 
 // Each element.
 
@@ -47,6 +50,8 @@ Tensor sinc(const Tensor& x);
 Tensor angle(const Tensor& z, bool degrees = false);
 Tensor isposinf(const Tensor& x);
 Tensor isneginf(const Tensor& x);
+Tensor iscomplex(const Tensor& x);
+Tensor isreal(const Tensor& x);
 /// By default the infinities become the type's largest numbers.
 Tensor nan_to_num(const Tensor& x, const TensorArg& nan = 0.0, const std::optional<TensorArg>& posinf = {},
                   const std::optional<TensorArg>& neginf = {});

@@ -102,7 +102,16 @@ void bind_properties(nb::class_<ArrayObject>& array) {
   const auto strides_of = [](const ArrayObject& self) {
     return tuple_of(std::span(self.tensor.layout().strides).first(self.tensor.rank()));
   };
-  array.def_prop_ro("shape", [](const ArrayObject& self) { return tuple_of(self.tensor.shape()); })
+  // Assigning a shape changes this Array alone, and throws if that would need a copy.
+  const auto set_shape = [](ArrayObject& self, nb::handle shape) {
+    const auto extents = integers_in(shape);
+    if (!extents) throw nb::type_error("expected an integer or a sequence of them as the shape");
+    if (self.tensor.rank() == 0)
+      throw nb::attribute_error("an array with no axes keeps its shape: use reshape");
+    self.tensor = aw::np::reshape(self.tensor, *extents, false);
+  };
+  array.def_prop_rw(
+           "shape", [](const ArrayObject& self) { return tuple_of(self.tensor.shape()); }, set_shape)
       .def_prop_ro("dtype", [](const ArrayObject& self) { return self.tensor.type(); })
       .def_prop_ro("ndim", [](const ArrayObject& self) { return self.tensor.rank(); })
       .def_prop_ro("size", [](const ArrayObject& self) { return self.tensor.size(); })

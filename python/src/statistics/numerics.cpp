@@ -27,19 +27,26 @@ const TensorFunctions numerics([](Functions& module) {
       [](const Tensor& x, const Tensor& xp, const Tensor& fp, const MaybeArg& left, const MaybeArg& right,
          std::optional<double> period) { return aw::np::interp(x, xp, fp, {left, right, period}); },
       "x"_a, "xp"_a, "fp"_a, "left"_a.none(), "right"_a.none(), "period"_a.none());
-  module.def("polyval", &aw::np::polyval, "p"_a, "x"_a);
   nb::enum_<aw::np::ConvolveMode>(module, "ConvolveMode")
       .value("full", aw::np::ConvolveMode::full)
       .value("same", aw::np::ConvolveMode::same)
       .value("valid", aw::np::ConvolveMode::valid);
   module.def("convolve", &aw::np::convolve, "a"_a, "v"_a, "mode"_a);
   module.def("correlate", &aw::np::correlate, "a"_a, "v"_a, "mode"_a);
+  nb::enum_<aw::np::Window>(module, "Window")
+      .value("bartlett", aw::np::Window::bartlett)
+      .value("blackman", aw::np::Window::blackman)
+      .value("hamming", aw::np::Window::hamming)
+      .value("hanning", aw::np::Window::hanning);
+  module.def("window", &aw::np::window);
 
   module.def("round", &aw::np::round, "a"_a, "decimals"_a);
   module.def("sinc", &aw::np::sinc, "x"_a);
   module.def("angle", &aw::np::angle, "z"_a, "deg"_a);
   module.def("isposinf", &aw::np::isposinf, "x"_a);
   module.def("isneginf", &aw::np::isneginf, "x"_a);
+  module.def("iscomplex", &aw::np::iscomplex, "x"_a);
+  module.def("isreal", &aw::np::isreal, "x"_a);
   module.def("nan_to_num", &aw::np::nan_to_num, "x"_a, "nan"_a, "posinf"_a.none(), "neginf"_a.none());
 
   module.def(

@@ -48,6 +48,10 @@ Tensor isneginf(const Tensor& x) {
   return isinf(x) & (x < 0);
 }
 
+Tensor iscomplex(const Tensor& x) { return imag(x) != 0; }
+
+Tensor isreal(const Tensor& x) { return imag(x) == 0; }
+
 Tensor nan_to_num(const Tensor& x, const TensorArg& nan, const std::optional<TensorArg>& posinf,
                   const std::optional<TensorArg>& neginf) {
   const NumberType type = x.type();

@@ -1,4 +1,4 @@
-// Values of piecewise linear functions and of polynomials.
+// Values of piecewise linear functions.
 
 #include "anywarp/tensor/manipulation.hpp"
 #include "anywarp/tensor/numerics.hpp"
@@ -60,14 +60,6 @@ Tensor interp(const Tensor& x, const Tensor& xp, const Tensor& fp, const InterpO
   const Slice last{-1};
   return piecewise_linear(at % period, concatenate({xs(last) - period, xs, xs(first) + period}),
                           concatenate({ys(last), ys, ys(first)}));
-}
-
-Tensor polyval(const Tensor& p, const TensorArg& x) {
-  if (p.rank() == 0) refuse(Refusal::type, "polyval: expected coefficients along an axis");
-  Stream stream = p.stream();
-  Tensor value = zeros(stream, x.tensor() != nullptr ? x.tensor()->shape() : Shape{}, x.type().type);
-  for (std::size_t i = 0; i < p.shape()[0]; ++i) value = value * x + p(i);
-  return value;
 }
 
 }  // namespace anywarp::np
