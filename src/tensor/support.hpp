@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "anywarp/tensor/core.hpp"
@@ -30,6 +31,9 @@ Tensor slice_along(const Tensor& x, std::size_t axis, const Slice& part);
 Tensor at_position(const Tensor& x, std::size_t axis, i64 position);
 /// Each element's position along one axis of a shape. Its other axes have length one, so it broadcasts.
 Tensor positions_along(Stream& stream, const Shape& shape, std::size_t axis);
+
+/// A copy in which each axis is rotated by a shift from 0 up to its length.
+Tensor rotated(const Tensor& x, const np::Extents& shifts);
 
 /// Promises that every element of a new tensor of integers lies from `low` to `high`. It can then be an index
 /// without a wait.

@@ -101,6 +101,13 @@ class Program:
         if x := self.pick(lambda a: a.ndim > 0):
             self.run("shift", shift, x)
 
+    def smooth_in_place(self):
+        def smooth(a):
+            a[..., 1:-1] = a[..., 2:] - np.roll(a, 1, 0)[..., :-2]
+
+        if x := self.pick(lambda a: a.ndim > 0 and a.shape[-1] > 2):
+            self.run("smooth", smooth, x)
+
     def write(self):
         x, op = self.pick(), self.choice([*IN_PLACE, lambda a, b: a.__setitem__(..., b)])
         if y := self.pick(lambda b: broadcasts(b.shape, x[0].shape)):
@@ -177,6 +184,7 @@ class Program:
         statements = [self.view] * 3 + [self.binary] * 7 + [self.write] * 3 + [self.total] * 3
         statements += [self.transpose, self.reshape, self.with_number, self.stencil, self.shift_in_place, self.scan]
         statements += [self.write_masked, self.normalise, self.by_index, self.product, self.export, self.use_export]
+        statements += [self.smooth_in_place]
         for _ in range(length):
             self.choice(statements)()
             if len(self.variables) > 6:

@@ -77,6 +77,24 @@ def test_a_product_takes_an_epilogue(device):
     assert_same(layer(*ours), layer(*host), 1e-4)
 
 
+@pytest.mark.parametrize("shape", [(300_001,), (520, 530), (70, 65, 66)], ids=str)
+def test_a_stencil_in_place_copies_only_its_border(device, shape):
+    inside = (slice(1, -1),) * len(shape)
+
+    def smooth(u):
+        for _ in range(3):
+            u[inside] = u[(slice(2, None), *inside[1:])] - u[(*inside[1:], slice(None, -2))]
+        return u
+
+    host = floats(*shape)
+    x = aw.asarray(host)
+    row = x[1:]
+    with aw.Profiler() as profiler:
+        smooth(x)
+    assert sum(op.bytes for op in profiler.report().ops) < 3 * 2.3 * host.nbytes
+    assert_same((x, row), (smooth(host), host[1:]))
+
+
 def test_a_broadcast_is_never_stored(cpu):
     x = aw.arange(40_000, dtype="f4")
     before = cpu.bytes_in_use

@@ -1,5 +1,7 @@
 // Borders around a tensor.
 
+#include <ranges>
+
 #include "anywarp/tensor/creation.hpp"
 #include "anywarp/tensor/manipulation.hpp"
 #include "anywarp/tensor/statistics.hpp"
@@ -49,8 +51,7 @@ Tensor source_of(const Tensor& positions, const Border& border, PadMode mode) {
   const std::size_t length = border.length;
   const std::size_t widest = std::max(border.width.before, border.width.after);
   const Tensor inside = positions - border.width.before;
-  if (mode == PadMode::constant || mode == PadMode::edge || length == 1)
-    return np::clip(inside, 0, length - 1);
+  if (mode == PadMode::edge || length == 1) return np::clip(inside, 0, length - 1);
   if (mode == PadMode::wrap) {
     if (widest > length) return inside % length;
     return np::where(inside < 0, inside + length, np::where(inside >= length, inside - length, inside));
@@ -76,14 +77,21 @@ Tensor constant_borders(const Tensor& x, const std::vector<Border>& borders) {
   Stream stream = x.stream();
   Shape shape = x.shape();
   for (const Border& border : borders) shape = with_extent(shape, border.axis, border.padded_length());
-  Tensor padded =
-      x.size() == 0 ? np::zeros(stream, shape, x.type()) : gathered_borders(x, borders, PadMode::constant);
+  Tensor padded = np::empty(stream, shape, x.type());
+  std::vector<Tensor> nested{padded};
+  for (const Border& border : std::views::reverse(borders)) {
+    const auto start = static_cast<i64>(border.width.before);
+    nested.push_back(
+        slice_along(nested.back(), border.axis, {start, start + static_cast<i64>(border.length)}));
+  }
+  nested.back().assign(x);
+  // Where borders meet, the later axis has its way.
   for (const Border& border : borders) {
-    const Tensor positions = positions_along(stream, shape, border.axis);
-    const Tensor before = tensor_of(stream, border.value_before, x.type());
-    const Tensor after = tensor_of(stream, border.value_after, x.type());
-    padded = np::where(positions < border.width.before, before, padded);
-    padded = np::where(positions >= border.width.before + border.length, after, padded);
+    nested.pop_back();
+    const auto start = static_cast<i64>(border.width.before);
+    slice_along(nested.back(), border.axis, {0, start}).assign(border.value_before);
+    slice_along(nested.back(), border.axis, {start + static_cast<i64>(border.length)})
+        .assign(border.value_after);
   }
   return padded;
 }

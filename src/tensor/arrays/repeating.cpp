@@ -41,18 +41,7 @@ using namespace tensor;
 
 Tensor roll(const Tensor& x, const Extents& shifts, const Axes& axes) {
   if (!axes.chosen) return reshape(roll(flattened(x), shifts, 0), extents_of(x.shape()));
-  const Extents net = net_shifts(x.shape(), shifts, *axes.chosen);
-  std::vector<AxisMap> maps;
-  for (std::size_t axis = 0; axis < x.rank(); ++axis) {
-    const i64 shift = net[axis];
-    const std::size_t length = x.shape()[axis];
-    if (shift == 0) continue;
-    maps.push_back({axis, length, [=](const Tensor& positions) {
-                      const Tensor shifted = positions - shift;
-                      return np::where(shifted < 0, shifted + length, shifted);
-                    }});
-  }
-  return remapped(x, maps);
+  return rotated(x, net_shifts(x.shape(), shifts, *axes.chosen));
 }
 
 Tensor tile(const Tensor& x, const Shape& repeats) {

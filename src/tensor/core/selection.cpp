@@ -168,6 +168,36 @@ std::vector<Index> index_along(std::size_t axis, Index part) {
   return index;
 }
 
+Tensor rotated(const Tensor& x, const np::Extents& shifts) {
+  const Shape& shape = x.shape();
+  const auto unit = static_cast<i64>(size_of(x.type().part));
+  const DType type = x.storage()->bytes < u64{1} << 31 && x.size() < u64{1} << 31 ? DType::i32 : DType::i64;
+  Source memory(x, shape);
+  Reach reach;
+  std::optional<Tensor> distance;
+  for (std::size_t axis = 0; axis < x.rank() && x.size() != 0; ++axis) {
+    if (shifts[axis] == 0) continue;
+    const auto extent = static_cast<i64>(shape[axis]);
+    const i64 stride = std::exchange(memory.input.at.strides[axis], 0);
+    (stride < 0 ? reach.below : reach.above) += std::abs(stride) * (extent - 1);
+    np::Extents line(x.rank() - axis, 1);
+    line[0] = extent;
+    // A negative index counts from the end.
+    Source index = Source::position(shape_from(line), 1, type);
+    index.input.at.offset = -shifts[axis];
+    const Tensor along =
+        record(stream_for(x), {{Opcode::locate, Ufunc::add, {{type, type, type}, type}, type},
+                               shape_from(line),
+                               {index, Source::integer(extent, type),
+                                stride != unit ? Source::integer(stride / unit, type) : Source()}});
+    distance = distance ? *distance + along : along;
+  }
+  if (!distance) return np::copy(x);
+  return record(
+      stream_for(x),
+      {{.op = Opcode::gather, .type = x.type()}, shape, {memory, Source(*distance, shape)}, 0, reach});
+}
+
 Selection::Selection(const Tensor& x, std::span<const Index> index) {
   IndexReader reader(x, index);
   layout = layout_from(reader.kept, reader.offset);

@@ -141,10 +141,14 @@ class Partition {
   /// Times are compared as the bytes that memory would move meanwhile.
   bool recomputing_pays(u32 id) const {
     constexpr i64 most_duplicated_cost = 64;
+    constexpr i64 most_free_cost = 12;
     const double operations_per_byte = on_cores_ ? 5 : 10;
     const double launch = on_cores_ ? 2e4 : 6e6;
     const Flow& flow = flows_[id];
     const auto& requests = requests_[id];
+    // A compiler can tell where such an index counts up with the lanes, and cannot if it is loaded.
+    if (flow.bytes_read == 0 && flow.cost <= most_free_cost && instruction(id).output.type.is_integer())
+      return true;
     if (flow.follows_total && requests.size() == 1 && could_follow_total_in(requests[0])) return true;
 
     const auto size = static_cast<double>(instruction(id).box.size());

@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "tensor/fusion/actions.hpp"
+#include "tensor/fusion/renaming.hpp"
 
 namespace anywarp::tensor {
 namespace {
@@ -186,7 +187,14 @@ class Planner {
 }  // namespace
 
 Plan make_plan(const Program& program, runtime::DeviceState& device) {
-  return Planner(program, device).make();
+  Renamed renamed = rename_overwritten(program);
+  Plan plan = Planner(renamed.program, device).make();
+  for (Step& step : plan.steps) {
+    for (u32& part : step.parts) part = renamed.sources[part];
+  }
+  plan.owners = std::move(renamed.owners);
+  plan.owners.resize(plan.slot_bytes.size(), none);
+  return plan;
 }
 
 }  // namespace anywarp::tensor

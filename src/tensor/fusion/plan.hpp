@@ -23,6 +23,8 @@ struct Plan {
   std::vector<Step> steps;
   /// For the program's slots, and then for the plan's own scratch.
   std::vector<u64> slot_bytes;
+  /// For each of those, the program's slot that ends in its memory, or `none`.
+  std::vector<u32> owners;
 };
 
 Plan make_plan(const Program& program, runtime::DeviceState& device);

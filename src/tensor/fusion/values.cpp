@@ -18,7 +18,7 @@ Values::Values(const Group& group, const Stages& stages, const Schedule& schedul
     if (term.op() == Opcode::number)
       define(static_cast<u32>(of_terms_.size()), {}, arguments.number(term.operation.type, term.index));
     of_terms_.push_back(term.reads_memory() ? address_of(term.footprint(group.box), term.index, false)
-                        : term.op() == Opcode::position ? position_of(term.at)
+                        : term.op() == Opcode::position ? position_of(term)
                                                         : Address{});
   }
 }
@@ -61,8 +61,10 @@ Values::Address Values::address_of(const Footprint& access, u32 slot, bool write
       .is_aligned = access.type.is_complex && !schedule_.on_cores && is_vector(access, misalignment, 0, 1)};
 }
 
-Values::Address Values::position_of(const Affine& at) {
-  const bool is_narrow = at.lowest(group_.box) >= 0 && at.highest(group_.box) < i64{1} << 31;
+Values::Address Values::position_of(const Term& term) {
+  const Affine& at = term.at;
+  const bool is_narrow = term.operation.type.bytes() <= 4 ||
+                         (at.lowest(group_.box) >= 0 && at.highest(group_.box) < i64{1} << 31);
   const DType type = is_narrow ? schedule_.index : DType::u64;
   return {.origin = at.offset == 0 ? cast(0, type) : arguments_.size(at.offset, type),
           .strides = &strides_for(at, 1, type)};

@@ -46,7 +46,7 @@ class Values {
 
   const Pack& strides_for(const Affine& at, i64 unit, DType type);
   Address address_of(const Footprint& access, u32 slot, bool writes);
-  Address position_of(const Affine& at);
+  Address position_of(const Term& term);
   Any evaluate(const Address& address, const Point& point) const;
   Key key_of(u32 term, const Point& point) const;
   Pack compute(u32 id, const Point& point);

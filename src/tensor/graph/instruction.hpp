@@ -98,7 +98,9 @@ struct SlotFacts {
   /// The address modulo 16.
   u32 misalignment = 0;
   /// Not zero if anything could read it after the program.
-  u32 held = 0;
+  u16 held = 0;
+  /// Not zero if it is large, and nothing but its tensors knows where it lies.
+  u16 is_movable = 0;
 };
 
 struct Program {

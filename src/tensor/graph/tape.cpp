@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "base/system.hpp"
+#include "tensor/fusion/renaming.hpp"
 
 namespace anywarp::tensor {
 namespace {
@@ -90,7 +91,7 @@ u32 Tape::slot_of(const std::shared_ptr<Storage>& storage) {
   storage->slot = static_cast<u32>(batch_.slots.size());
   storage->is_counted = false;
   touches_foreign_ |= storage->is_foreign();
-  batch_.slots.push_back({storage, storage->has_views});
+  batch_.slots.push_back({storage, storage->has_views || storage->is_foreign()});
   batch_.frame.buffers.push_back(storage->buffer);
   batch_.program.slots.push_back(
       {storage->bytes, storage->buffer ? static_cast<u32>(storage->buffer->address() % 16) : 0});
@@ -164,8 +165,14 @@ void Tape::launch_pending() {
   is_launching_ = true;
   for (std::size_t slot = 0; slot < batch_.slots.size(); ++slot) {
     const auto& storage = batch_.held.emplace_back(batch_.slots[slot].storage.lock());
-    batch_.program.slots[slot].held =
-        storage || batch_.slots[slot].is_kept || batch_.slots[slot].awaits_reader ? 1 : 0;
+    const Slot& own = batch_.slots[slot];
+    SlotFacts& facts = batch_.program.slots[slot];
+    facts.held = storage || own.is_kept || own.awaits_reader ? 1 : 0;
+    if (facts.bytes < least_bytes_to_rename || own.is_kept ||
+        (storage && (storage->has_views || storage->is_foreign())))
+      continue;
+    // A graph, or an op that is being called, may have the buffer too.
+    facts.is_movable = batch_.frame.buffers[slot].use_count() <= (storage ? 2 : 1) ? 1 : 0;
   }
   std::exception_ptr failure;
   std::shared_ptr<const Plan> plan;
@@ -210,12 +217,15 @@ std::shared_ptr<const Plan> Tape::plan_for(const Program& program, runtime::Devi
 }
 
 void Tape::lose(u32 slot, const std::shared_ptr<const std::string>& reason) {
-  if (slot < batch_.held.size() && batch_.held[slot]) batch_.held[slot]->loss = reason;
+  if (slot != none && batch_.held[slot]) batch_.held[slot]->loss = reason;
 }
 
 /// A step that fails spoils only the steps that need its results, unless it was interrupted.
 void Tape::run(const Plan& plan) {
   batch_.frame.buffers.resize(plan.slot_bytes.size());
+  for (std::size_t slot = 0; slot < batch_.held.size(); ++slot) {
+    if (batch_.held[slot] && plan.owners[slot] == none) batch_.held[slot]->buffer.reset();  // It moves.
+  }
   std::exception_ptr failure;
   std::vector<bool> is_spoilt;
   const auto needs_spoilt = [&](const Step& step) {
@@ -236,7 +246,7 @@ void Tape::run(const Plan& plan) {
     }
     for (const u32 slot : std::span(step.written).first(has_run ? 0 : step.written.size())) {
       is_spoilt[slot] = true;
-      lose(slot, reason_for(failure));
+      lose(plan.owners[slot], reason_for(failure));
     }
     for (const u32 slot : step.finished) batch_.frame.buffers[slot].reset();
   }
@@ -248,7 +258,8 @@ void Tape::run_step(const Step& step, const Plan& plan) {
     auto& buffer = batch_.frame.buffers[slot];
     if (buffer) continue;
     buffer = stream_->allocate(plan.slot_bytes[slot]);
-    if (slot < batch_.held.size() && batch_.held[slot]) batch_.held[slot]->buffer = buffer;
+    if (const u32 owner = plan.owners[slot]; owner != none && batch_.held[owner])
+      batch_.held[owner]->buffer = buffer;
   }
   // It owns nothing, since the stream may be ending.
   Stream stream(std::shared_ptr<runtime::StreamState>(std::shared_ptr<void>(), stream_));
