@@ -1,6 +1,6 @@
 #pragma once
 
-// The whole library, apart from interop/ and io/.
+// The whole library, apart from tensor.hpp, interop/ and io/.
 
 #include "anywarp/advise.hpp"
 #include "anywarp/array.hpp"

@@ -12,6 +12,7 @@
 #include "anywarp/lang/memory.hpp"
 #include "anywarp/lang/random.hpp"
 #include "anywarp/lang/sample.hpp"
+#include "anywarp/lang/special.hpp"
 #include "anywarp/lang/thread.hpp"
 #include "anywarp/lang/value.hpp"
 #include "anywarp/lang/warp.hpp"

@@ -40,6 +40,9 @@ class Buffer : public std::enable_shared_from_this<Buffer> {
   const bool guarded;
   /// What the tensor layer knows of it, so that two tensors over one buffer see each other's writes.
   std::weak_ptr<void> tensor_storage;
+  /// Whether a tensor has ever been over it and a view, and whether its native handle has been given out.
+  std::atomic<bool> is_shared_with_tensors = false;
+  std::atomic<bool> is_exposed = false;
 
  private:
   std::size_t start_;

@@ -77,7 +77,9 @@ void* native_queue(Api api, const Stream& stream) {
 
 NativeMemory native_memory(Api api, const RawView& view) {
   driver_of(api, device_of(view));
-  const driver::Location first = view.buffer->at(view.offset);
+  runtime::Buffer& buffer = *view.buffer;
+  if (!buffer.is_exposed.exchange(true) && buffer.is_shared_with_tensors) runtime::launch_all_deferred();
+  const driver::Location first = buffer.at(view.offset);
   return {first.memory->native.handle, first.memory->native.offset + first.offset};
 }
 

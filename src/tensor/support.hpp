@@ -11,8 +11,8 @@
 
 namespace anywarp::tensor {
 
-using detail::Layout;
 using detail::RawView;
+using detail::TensorLayout;
 
 /// An axis from 0 to `rank`. It refuses one that there is not.
 std::size_t axis_in(int axis, std::size_t rank);
@@ -21,7 +21,7 @@ std::vector<std::size_t> axes_in(const np::Axes& axes, std::size_t rank);
 
 Shape shape_from(const np::Extents& extents);
 np::Extents extents_of(const Shape& shape);
-Layout dense_layout(const Shape& shape, std::size_t element_bytes);
+TensorLayout dense_layout(const Shape& shape, std::size_t element_bytes);
 
 /// The tensor itself if it has the type, and otherwise a converted copy.
 Tensor as_type(const Tensor& x, NumberType type);

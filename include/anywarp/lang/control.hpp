@@ -102,10 +102,10 @@ void for_range(const Begin& begin, const End& end, const Step& step, Body&& body
   const auto limit = Value(end);
   const auto stride = Value(step);
   detail::require_positive_step(stride.node());
-  using Index = decltype(first + limit + stride);
-  Var<typename Index::scalar_type> next = cast(first, (first + limit + stride).dtype());
+  using Counter = decltype(first + limit + stride);
+  Var<typename Counter::scalar_type> next = cast(first, (first + limit + stride).dtype());
   detail::begin_loop(options, where);
-  const Index index = next;
+  const Counter index = next;
   when({!(index < limit), where}, break_loop);
   next = index + stride;  // Before the body, so that `continue_loop` advances too.
   detail::trace_body(body, index);

@@ -31,7 +31,7 @@ struct Index;
 namespace detail {
 
 /// Where a tensor's elements lie in its storage. The offset and the strides count bytes.
-struct Layout {
+struct TensorLayout {
   Shape shape{};
   std::array<std::int64_t, max_rank> strides{};
   std::int64_t offset = 0;
@@ -149,14 +149,14 @@ class Tensor {
   /// `owner` lives as long as any tensor over this memory.
   Tensor(Stream& stream, const detail::RawView& view, NumberType type, bool writable = true,
          std::shared_ptr<void> owner = nullptr);
-  Tensor(std::shared_ptr<tensor::Storage> storage, const detail::Layout& layout, NumberType type,
+  Tensor(std::shared_ptr<tensor::Storage> storage, const detail::TensorLayout& layout, NumberType type,
          bool writable = true)
       : storage_(std::move(storage)), layout_(layout), type_(type), writable_(writable) {}
 
   const std::shared_ptr<tensor::Storage>& storage() const;
-  const detail::Layout& layout() const { return layout_; }
+  const detail::TensorLayout& layout() const { return layout_; }
   /// The same storage in another layout, which nothing checks.
-  Tensor relaid(const detail::Layout& layout) const { return {storage(), layout, type_, writable_}; }
+  Tensor relaid(const detail::TensorLayout& layout) const { return {storage(), layout, type_, writable_}; }
   Tensor read_only() const { return {storage(), layout_, type_, false}; }
   /// Its memory, for an op that `stream()` is given while this tensor lives. An element is `type().bytes()`
   /// wide.
@@ -170,7 +170,7 @@ class Tensor {
   const Tensor& only_element() const;
 
   std::shared_ptr<tensor::Storage> storage_;
-  detail::Layout layout_;
+  detail::TensorLayout layout_;
   NumberType type_;
   bool writable_ = true;
 };

@@ -147,7 +147,7 @@ void bind_properties(nb::class_<ArrayObject>& array) {
       .def("_relaid",
            [](const ArrayObject& self, const Integers& shape, const Integers& strides, std::int64_t offset,
               aw::NumberType type) {
-             Layout layout{shape_of(shape.data(), shape.size()), {}, offset};
+             TensorLayout layout{shape_of(shape.data(), shape.size()), {}, offset};
              std::ranges::copy(strides, layout.strides.begin());
              return Tensor(self.tensor.storage(), layout, type, self.tensor.is_writable());
            })

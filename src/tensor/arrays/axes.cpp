@@ -29,13 +29,13 @@ Shape with_extent(const Shape& shape, std::size_t axis, std::size_t extent) {
 }
 
 Tensor diagonal_view(const Tensor& x, i64 k, std::size_t row_axis, std::size_t column_axis) {
-  const Layout& whole = x.layout();
+  const TensorLayout& whole = x.layout();
   const auto rows = static_cast<i64>(whole.shape[row_axis]);
   const auto columns = static_cast<i64>(whole.shape[column_axis]);
   const i64 first_row = -std::clamp<i64>(k, -rows, 0);
   const i64 first_column = std::clamp<i64>(k, 0, columns);
 
-  Layout layout{.offset = whole.offset};
+  TensorLayout layout{.offset = whole.offset};
   np::Extents extents;
   for (std::size_t axis = 0; axis < x.rank(); ++axis) {
     if (axis == row_axis || axis == column_axis) continue;

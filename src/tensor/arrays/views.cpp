@@ -73,7 +73,7 @@ Tensor sliding_window_view(const Tensor& x, const Shape& window, const Axes& axe
     reject("sliding_window_view: expected a length for each of {} axes, but got {}", count,
            to_string(window));
   if (x.rank() + count > max_rank) reject("sliding_window_view: an array has at most {} axes", max_rank);
-  detail::Layout layout = x.layout();
+  detail::TensorLayout layout = x.layout();
   Extents extents = extents_of(x.shape());
   for (std::size_t i = 0; i < count; ++i) {
     const std::size_t axis = axes.chosen ? axis_in((*axes.chosen)[i], x.rank()) : i;

@@ -9,7 +9,9 @@ namespace anywarp {
 namespace tensor {
 namespace {
 
-Layout layout_of(const RawView& view) { return {view.shape, view.strides, static_cast<i64>(view.offset)}; }
+TensorLayout layout_of(const RawView& view) {
+  return {view.shape, view.strides, static_cast<i64>(view.offset)};
+}
 
 RawView view_of(const Tensor& x) {
   RawView view = detail::dense_view(x.storage()->buffer, x.shape(), x.type().bytes(), x.type().stored());
@@ -39,7 +41,8 @@ std::shared_ptr<Storage> shared_storage(Stream& stream, const RawView& view) {
   const std::lock_guard lock(tape);
   if (const auto known = view.buffer->tensor_storage.lock()) return std::static_pointer_cast<Storage>(known);
   // An earlier tensor over it may have left work pending. Work on borrowed memory never waits.
-  if (view.buffer->kind == runtime::Buffer::Kind::pooled) tape.launch();
+  if (view.buffer->is_shared_with_tensors) tape.launch();
+  view.buffer->is_shared_with_tensors = view.buffer->kind == runtime::Buffer::Kind::pooled;
   auto storage = storage_over(stream, view);
   storage->has_views = true;
   view.buffer->tensor_storage = storage;
@@ -118,6 +121,7 @@ detail::RawView Tensor::share(NumberType type, bool will_write) const {
   detail::RawView view = raw(will_write);
   storage_->has_views = true;
   view.buffer->tensor_storage = storage_;
+  view.buffer->is_shared_with_tensors = true;
   return view;
 }
 

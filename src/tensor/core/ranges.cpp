@@ -11,7 +11,7 @@ constexpr i64 widest_bound = (i64{1} << 31) - 1;
 bool is_tracked(const Storage& storage) { return !storage.has_views && !storage.is_foreign(); }
 
 bool is_same_view(const Storage::ViewRange& known, const Tensor& x) {
-  const Layout& layout = x.layout();
+  const TensorLayout& layout = x.layout();
   return known.type == x.type() && known.layout.offset == layout.offset &&
          known.layout.shape == layout.shape && known.layout.strides == layout.strides;
 }

@@ -42,11 +42,11 @@ std::pair<i64, i64> resolve_slice(const Slice& slice, i64 extent) {
   return {start, span > 0 ? std::abs((span - 1) / slice.step) + 1 : 0};
 }
 
-Layout layout_from(std::span<const StridedAxis> axes, i64 offset) {
+TensorLayout layout_from(std::span<const StridedAxis> axes, i64 offset) {
   if (axes.size() > max_rank)
     refuse(Refusal::index, "this index gives {} axes, but a tensor has at most {}", axes.size(), max_rank);
   std::array<std::size_t, max_rank> extents{};
-  Layout layout{.offset = offset};
+  TensorLayout layout{.offset = offset};
   for (std::size_t i = 0; i < axes.size(); ++i) {
     extents[i] = static_cast<std::size_t>(axes[i].extent);
     layout.strides[i] = axes[i].stride;

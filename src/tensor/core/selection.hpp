@@ -20,7 +20,7 @@ struct Selection {
   /// For each element of the index's tensors, how many scalars it lies from the view's first.
   std::optional<Tensor> distance;
   /// Of what is selected, where the axes of the distance have no stride.
-  Layout layout;
+  TensorLayout layout;
   Reach reach;
 };
 

@@ -29,8 +29,8 @@ Shape shape_from(const np::Extents& extents) {
 
 np::Extents extents_of(const Shape& shape) { return {shape.begin(), shape.end()}; }
 
-Layout dense_layout(const Shape& shape, std::size_t element_bytes) {
-  Layout layout{shape};
+TensorLayout dense_layout(const Shape& shape, std::size_t element_bytes) {
+  TensorLayout layout{shape};
   for (std::size_t axis = shape.rank(); axis-- > 0;
        element_bytes *= std::max<std::size_t>(shape.begin()[axis], 1))
     layout.strides[axis] = static_cast<i64>(element_bytes);

@@ -8,13 +8,12 @@ namespace anywarp::np {
 namespace {
 
 using namespace tensor;
-using detail::Layout;
 
 /// The layout of some of a tensor's axes, in their new order. `none` stands for a new axis of length one.
 Tensor with_axes(const Tensor& x, std::span<const std::size_t> axes) {
   std::vector<std::size_t> extents;
   for (const std::size_t axis : axes) extents.push_back(axis == none ? 1 : x.shape()[axis]);
-  Layout layout{Shape(extents), {}, x.layout().offset};
+  TensorLayout layout{Shape(extents), {}, x.layout().offset};
   for (std::size_t i = 0; i < axes.size(); ++i)
     layout.strides[i] = axes[i] == none ? 0 : x.layout().strides[axes[i]];
   return x.relaid(layout);
@@ -39,8 +38,8 @@ Shape resolve_shape(const Tensor& x, Extents extents) {
 }
 
 /// The new axes are taken from the innermost. Each must lie within a run of old axes that memory has as one.
-std::optional<Layout> reshaped_layout(const Tensor& x, const Shape& shape) {
-  Layout layout = dense_layout(shape, x.type().bytes());
+std::optional<TensorLayout> reshaped_layout(const Tensor& x, const Shape& shape) {
+  TensorLayout layout = dense_layout(shape, x.type().bytes());
   layout.offset = x.layout().offset;
   if (x.is_contiguous()) return layout;
   std::size_t old_axis = x.rank();
@@ -63,7 +62,7 @@ std::optional<Layout> reshaped_layout(const Tensor& x, const Shape& shape) {
 }
 
 Tensor part_of(const Tensor& x, std::size_t which) {
-  Layout layout = x.layout();
+  TensorLayout layout = x.layout();
   layout.offset += static_cast<i64>(which * size_of(x.type().part));
   return {x.storage(), layout, x.type().part, x.is_writable()};
 }
@@ -110,7 +109,7 @@ Shape broadcast_shapes(const Shape& first, const Shape& second) {
 Tensor broadcast_to(const Tensor& x, const Shape& shape) {
   if (broadcast_shapes(x.shape(), shape) != shape)
     reject("the shape {} does not broadcast to {}", to_string(x.shape()), to_string(shape));
-  Layout layout{shape, {}, x.layout().offset};
+  TensorLayout layout{shape, {}, x.layout().offset};
   std::copy_n(Source(x, shape).input.at.strides.begin(), max_rank, layout.strides.begin());
   return {x.storage(), layout, x.type(), x.is_writable() && shape.size() == x.size()};
 }
@@ -145,7 +144,7 @@ Tensor imag(const Tensor& x) {
 }
 
 Tensor view_as(const Tensor& x, NumberType type) {
-  Layout layout = x.layout();
+  TensorLayout layout = x.layout();
   const std::size_t width = x.type().bytes();
   if (type.bytes() != width) {
     const std::size_t last = x.rank() - 1;

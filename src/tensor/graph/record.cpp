@@ -120,7 +120,7 @@ Tensor new_tensor(runtime::StreamState& stream, const Shape& shape, NumberType t
          "cannot allocate {} elements of {} on {}, whose largest array has {} bytes", shape.size(),
          name_of(type), stream.device.info().id, device.max_allocation);
   }
-  Layout layout = dense_layout(shape, type.bytes());
+  TensorLayout layout = dense_layout(shape, type.bytes());
   for (std::size_t axis = 0, stride = type.bytes(); by_columns && axis < shape.rank();
        stride *= shape[axis++])
     layout.strides[axis] = static_cast<i64>(stride);

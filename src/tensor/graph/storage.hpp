@@ -28,7 +28,8 @@ class Storage {
 
   /// Whether something that the tape cannot see, such as another library, may read or write it at any time.
   bool is_foreign() const {
-    return borrowers != 0 || (buffer && buffer->kind != runtime::Buffer::Kind::pooled);
+    return borrowers != 0 ||
+           (buffer && (buffer->kind != runtime::Buffer::Kind::pooled || (has_views && buffer->is_exposed)));
   }
 
   void note_write() {
@@ -62,7 +63,7 @@ class Storage {
   u64 version = 0;
   /// What is known of its integers since the last write: of all of them, and of some views.
   struct ViewRange {
-    detail::Layout layout;
+    detail::TensorLayout layout;
     NumberType type;
     Range range;
   };

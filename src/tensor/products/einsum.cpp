@@ -32,7 +32,7 @@ class Einsum {
  private:
   /// Axes that repeat a label become one, along their diagonal.
   void add_term(const Tensor& x, const std::vector<int>& labels) {
-    Layout layout{.offset = x.layout().offset};
+    TensorLayout layout{.offset = x.layout().offset};
     std::vector<int> distinct;
     std::vector<std::size_t> extents;
     for (std::size_t axis = 0; axis < labels.size(); ++axis) {
