@@ -81,6 +81,7 @@ CALLS = [
     lambda m, x, v: changed(x, lambda y: m.place(y, y > 9, [-1, -2, -3, -4, -5])),
     lambda m, x, v: (x.T.flat[::5], x.flat[-1], changed(x, lambda y: operator.setitem(y.T.flat, slice(1, 9, 2), 0))),
     lambda m, x, v: m.lib.stride_tricks.sliding_window_view(v, 4),
+    lambda m, x, v: (x[v[:0] > 0], x[x[:, :0] > 0], changed(x, lambda y: operator.setitem(y, v[:0] > 0, 1))),
     lambda m, x, v: (m.fft.fftshift(x), m.fft.ifftshift(x, 1)),
 ]
 REFUSED = [

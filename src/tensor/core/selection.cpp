@@ -116,7 +116,9 @@ struct IndexReader {
       const std::size_t number = axis;
       return indexed.push_back({array, next_axis(), number});
     }
-    if (!std::equal(array.shape().begin(), array.shape().end(), x.shape().begin() + axis))
+    // As in NumPy, an empty axis of a mask fits an axis of any length.
+    const auto fits = [](std::size_t own, std::size_t length) { return own == length || own == 0; };
+    if (!std::equal(array.shape().begin(), array.shape().end(), x.shape().begin() + axis, fits))
       refuse(Refusal::index, "a mask of shape {} does not fit an array of shape {}", to_string(array.shape()),
              to_string(x.shape()));
     if (array.rank() == 0) return indexed.push_back({np::flatnonzero(array), {1, 0}, axis});
