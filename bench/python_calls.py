@@ -2,6 +2,7 @@
 
 import argparse
 import functools
+import operator
 import statistics
 import time
 from collections.abc import Callable
@@ -27,6 +28,25 @@ def host_microseconds(run: Run) -> float:
     return statistics.median(bursts)
 
 
+def launched(call: Callable[..., object], *operands: Any) -> object:
+    """A result that nothing held would never be computed."""
+    result = call(*operands)
+    _core.launch_all_pending()
+    return result
+
+
+def report_operators() -> None:
+    """An operator in a chain, with its share of the launches, and one that is launched alone."""
+    x, y = aw.ones(1000, "f4"), aw.ones(1000, "f4")
+
+    def chain() -> None:
+        nonlocal x
+        x = aw.exp(x * 0.5 - y) + y
+
+    alone = host_microseconds(lambda: launched(operator.add, x, y))
+    print(f"An operator takes {host_microseconds(chain) / 4:.2f} µs, and one that is launched alone {alone:.1f} µs")
+
+
 def report_overheads(kinds: dict[str, Callable[[Any], Any]]) -> None:
     """The bare call is the binding alone, with its output at hand."""
     keys = aw.random.default_rng(1).bits(16)
@@ -41,7 +61,7 @@ def report_overheads(kinds: dict[str, Callable[[Any], Any]]) -> None:
         base = host_microseconds(bare)
         print(f"{name}: the bare call takes {base:.1f} µs")
         for kind, convert in kinds.items():
-            print(f"  {kind} adds {host_microseconds(functools.partial(call, convert(keys))) - base:.1f} µs")
+            print(f"  {kind} adds {host_microseconds(functools.partial(launched, call, convert(keys))) - base:.1f} µs")
 
 
 def device_microseconds(runs: dict[str, Run]) -> dict[str, float]:
@@ -50,7 +70,7 @@ def device_microseconds(runs: dict[str, Run]) -> dict[str, float]:
     for _ in range(3 + 21):
         for name, run in runs.items():
             start = stream.record()
-            run()
+            launched(run)
             times[name].append(stream.record().seconds_since(start) * 1e6)
     return {name: statistics.median(turns[3:]) for name, turns in times.items()}
 
@@ -60,6 +80,8 @@ def report_peers() -> None:
     import torch
 
     report_overheads({"an Array": lambda x: x, "PyTorch": torch.from_dlpack, "CuPy": cupy.from_dlpack})
+    small = torch.ones(1000, device="cuda")
+    print(f"PyTorch's operator takes {host_microseconds(lambda: small + small):.1f} µs")
     keys = torch.randint(-(2**31), 2**31 - 1, (1 << 28,), dtype=torch.int32, device="cuda")
     shared = cupy.from_dlpack(keys)
     x, w = (torch.randn(4096, 7168, dtype=torch.bfloat16, device="cuda") for _ in range(2))
@@ -86,6 +108,7 @@ def main() -> None:
     parser.add_argument("--device", default="auto")
     with aw.Device(parser.parse_args().device) as device:
         print(device.info)
+        report_operators()
         if device.info.api == "cuda":
             report_peers()
         else:

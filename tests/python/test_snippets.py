@@ -23,13 +23,25 @@ def make_workspace(folder):
     (folder / "wall_par.txt").write_text("\n".join(lines))
 
 
+def snippets_of(document):
+    return re.findall(r"^```python\n(.*?)^```", document.read_text(), re.MULTILINE | re.DOTALL)
+
+
+@pytest.mark.usefixtures("cpu")
+def test_the_snippets_on_tensors_run(capsys):
+    names = {}
+    for code in snippets_of(DOCUMENT.with_name("tensors.md")):
+        exec(code, names)  # noqa: S102
+    assert 0.1 < float(capsys.readouterr().out) < 0.2 and names["v"].any()
+
+
 @needs_nvcc
 @pytest.mark.usefixtures("cpu")
 def test_the_snippets_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     make_workspace(tmp_path / "workspace")
     Path("scene.obj").write_text("v 0 0 1\nv 1 0 1\nv 0 1 1\nf 1 2 3\n")
-    first, *rest = re.findall(r"^```python\n(.*?)^```", DOCUMENT.read_text(), re.MULTILINE | re.DOTALL)
+    first, *rest = snippets_of(DOCUMENT)
     names = {}
     exec(first, names)  # noqa: S102
     names |= {"x": np.ones((2, 128), "f4"), "weights": np.ones((128, 128), "f4"), "bias": np.zeros(128, "f4")}

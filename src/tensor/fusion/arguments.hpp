@@ -12,6 +12,8 @@ using runtime::Call;
 /// What differs between the runs of a plan: the memory of each slot, and the bits of the numbers.
 struct Frame {
   std::vector<std::shared_ptr<runtime::Buffer>> buffers;
+  /// What is added to the program's offsets in each slot, modulo 2^64.
+  std::vector<u64> shifts;
   std::vector<u64> numbers;
 };
 
@@ -55,7 +57,11 @@ class Arguments {
   std::span<const runtime::LaunchArgument> bind(const Frame& frame) const {
     thread_local ops::Bindings bound;
     bound = values_;
-    for (const auto& [argument, slot] : slots_) bound[argument].buffer = frame.buffers[slot].get();
+    for (const auto& [argument, slot] : slots_) {
+      bound[argument].buffer = frame.buffers[slot].get();
+      bound[argument].extent.begin += frame.shifts[slot];
+      bound[argument].extent.end += frame.shifts[slot];
+    }
     for (const auto& [argument, place] : numbers_) bound[argument].value = frame.numbers[place];
     return bound;
   }

@@ -15,7 +15,9 @@ using detail::RawView;
 struct SlotView {
   RawView in(const Frame& frame) const {
     RawView bound = view;
-    if (!view.counting) bound.buffer = frame.buffers[slot];
+    if (view.counting) return bound;
+    bound.buffer = frame.buffers[slot];
+    bound.offset += frame.shifts[slot];
     return bound;
   }
 

@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "base/system.hpp"
+#include "tensor/fusion/footprint.hpp"
 #include "tensor/fusion/renaming.hpp"
 
 namespace anywarp::tensor {
@@ -109,12 +110,17 @@ void Tape::append(const Instruction& instruction, Storage& output, detail::Origi
   batch_.lines.push_back(line);
   Slot& written = batch_.slots[output.slot];
   written.is_kept |= may_fault(instruction);
-  if (runtime::current_collectors()) {
-    for (const Input& input : instruction.inputs) {
-      if (input.source == Input::Source::memory) batch_.slots[input.index].awaits_reader = false;
-    }
-    written.awaits_reader = true;
+  for (const Input& input : instruction.inputs) {
+    if (input.source != Input::Source::memory) continue;
+    Slot& read = batch_.slots[input.index];
+    read.awaits_reader = false;
+    read.least_offset = std::min(read.least_offset, input.at.offset);
   }
+  written.awaits_reader = runtime::current_collectors() != nullptr;
+  written.least_offset = std::min(written.least_offset, instruction.output.at.offset);
+  if (written.least_offset != 0)
+    written.is_mostly_written |=
+        static_cast<u64>(Footprint::of_output(instruction).bytes()) > output.bytes / 2;
   output.note_write();
   output.has_views |= output.buffer && stream_->is_recording();  // Each replay will write to it unseen.
   if (!output.buffer && !std::exchange(output.is_counted, true))
@@ -160,9 +166,7 @@ void Tape::launch() {
   launch_pending();
 }
 
-void Tape::launch_pending() {
-  if (stream_ == nullptr) return;
-  is_launching_ = true;
+void Tape::hold_slots() {
   for (std::size_t slot = 0; slot < batch_.slots.size(); ++slot) {
     const auto& storage = batch_.held.emplace_back(batch_.slots[slot].storage.lock());
     const Slot& own = batch_.slots[slot];
@@ -174,6 +178,38 @@ void Tape::launch_pending() {
     // A graph, or an op that is being called, may have the buffer too.
     facts.is_movable = batch_.frame.buffers[slot].use_count() <= (storage ? 2 : 1) ? 1 : 0;
   }
+}
+
+/// A loop over the rows of an array has other offsets in each round. Measured from its least, they repeat.
+void Tape::shift_offsets() {
+  std::vector<u64>& shifts = batch_.frame.shifts;
+  shifts.assign(batch_.slots.size(), 0);
+  bool shifts_any = false;
+  for (std::size_t slot = 0; slot < shifts.size(); ++slot) {
+    const Slot& own = batch_.slots[slot];
+    if (own.least_offset == 0 || own.is_mostly_written) continue;
+    SlotFacts& facts = batch_.program.slots[slot];
+    // No address may become negative, whatever the strides are.
+    shifts[slot] = static_cast<u64>(own.least_offset) - round_up(facts.bytes, 16);
+    facts.misalignment = (facts.misalignment + shifts[slot]) % 16;
+    facts.is_movable = 0;
+    shifts_any = true;
+  }
+  const auto shift = [&](Input& access) {
+    if (access.source == Input::Source::memory) access.at.offset -= static_cast<i64>(shifts[access.index]);
+  };
+  for (Instruction& instruction :
+       std::span(batch_.program.instructions).first(shifts_any ? batch_.lines.size() : 0)) {
+    std::ranges::for_each(instruction.inputs, shift);
+    shift(instruction.output);
+  }
+}
+
+void Tape::launch_pending() {
+  if (stream_ == nullptr) return;
+  is_launching_ = true;
+  hold_slots();
+  shift_offsets();
   std::exception_ptr failure;
   std::shared_ptr<const Plan> plan;
   try {
@@ -223,6 +259,7 @@ void Tape::lose(u32 slot, const std::shared_ptr<const std::string>& reason) {
 /// A step that fails spoils only the steps that need its results, unless it was interrupted.
 void Tape::run(const Plan& plan) {
   batch_.frame.buffers.resize(plan.slot_bytes.size());
+  batch_.frame.shifts.resize(plan.slot_bytes.size());
   for (std::size_t slot = 0; slot < batch_.held.size(); ++slot) {
     if (batch_.held[slot] && plan.owners[slot] == none) batch_.held[slot]->buffer.reset();  // It moves.
   }

@@ -50,6 +50,9 @@ class Tape final : public runtime::Deferred {
     bool is_kept;
     /// Likewise, unless an instruction reads it: a profile shows a call whose result was dropped.
     bool awaits_reader = false;
+    /// Of its accesses.
+    i64 least_offset = std::numeric_limits<i64>::max();
+    bool is_mostly_written = false;
   };
   /// What was pending, while it is launched.
   struct Batch {
@@ -61,6 +64,8 @@ class Tape final : public runtime::Deferred {
   };
 
   void launch_pending();
+  void hold_slots();
+  void shift_offsets();
   std::shared_ptr<const Plan> plan_for(const Program& program, runtime::DeviceState& device);
   void run(const Plan& plan);
   void run_step(const Step& step, const Plan& plan);
