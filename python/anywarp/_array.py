@@ -59,7 +59,6 @@ class Array(_core.Tensor):
     """
 
     __slots__ = ()
-    __hash__: Any = None
     _shape = _core.Tensor.shape
     _dtype = _core.Tensor.dtype
 
@@ -381,7 +380,7 @@ class Scalar(Array):
     def __setitem__(self, key: Any, value: AnyArray) -> None:
         raise TypeError("an element or a total is a value, and cannot be assigned to: x[i, ...] is a view of one")
 
-    def __hash__(self) -> int:
+    def __hash__(self) -> int:  # type: ignore[override]
         return hash(self.item())
 
     def __round__(self, digits: int | None = None) -> Any:
