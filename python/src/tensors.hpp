@@ -37,10 +37,17 @@ nb::object current_stream(const aw::Device& device);
 /// Null for any other object than a `Stream`.
 Queue* queue_in(nb::handle stream) noexcept;
 
-/// While it lives, the GIL is released, and this thread has a stream to itself and uses it for tensors.
+/// When a call lets other Python threads run.
+enum class Release : std::uint8_t {
+  at_once,
+  /// For element-wise operations, most of which only add to the pending work.
+  if_it_blocks,
+};
+
+/// While it lives, this thread has a stream to itself and uses it for tensors. It must not touch Python.
 class OnStream {
  public:
-  explicit OnStream(const aw::Device& device) : OnStream(current_stream(device)) {}
+  explicit OnStream(const aw::Device& device, Release release = Release::at_once);
   explicit OnStream(nb::object stream);
   /// On the device of the arguments that were converted last, if any had one.
   OnStream();
@@ -52,10 +59,12 @@ class OnStream {
   aw::Stream& stream() const { return queue_->stream; }
 
  private:
+  void enter(Release release);
+  void release_gil();
+
   nb::object stream_;
-  Queue* queue_;
-  Origin line_;
-  WithoutGil released_;
+  Queue* queue_ = nullptr;
+  std::optional<WithoutGil> released_;
   std::unique_lock<StreamMutex> lock_;
   std::optional<TensorCall> call_;
 };
@@ -83,7 +92,7 @@ struct TensorFunctions {
 };
 
 void bind_array(nb::module_& module);
-const PyType_Slot* operator_slots();
+void bind_indexing(nb::module_& module);
 void bind_ufuncs(nb::module_& module);
 
 // What the casters call.

@@ -56,6 +56,7 @@ class StreamMutex {
   /// Call with the GIL before each `lock`. In a forked child, it drops the hold of a thread of the parent.
   void recover_from_fork();
   void lock();
+  bool try_lock() { return mutex_.try_lock(); }
   void unlock() { mutex_.unlock(); }
 
  private:

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "anywarp/tensor/core.hpp"
 
 // Internal: what a binding to another language needs besides the public functions.
@@ -10,7 +12,8 @@ namespace anywarp::detail {
 /// library can change are fused with each other, and launched by `finish`.
 class TensorCall {
  public:
-  TensorCall(Stream& stream, Origin line);
+  /// `before_blocking` is called before an element-wise operation launches, or waits for another thread.
+  TensorCall(Stream& stream, Origin line, std::function<void()> before_blocking);
   TensorCall(const TensorCall&) = delete;
   TensorCall& operator=(const TensorCall&) = delete;
   ~TensorCall();
@@ -19,11 +22,14 @@ class TensorCall {
   void finish();
 
   const Origin& line() const { return line_; }
+  /// For this thread's innermost call, if it has one.
+  static void announce_blocking();
 
  private:
   Stream& stream_;
   StreamScope scope_;
   Origin line_;
+  std::function<void()> before_blocking_;
   const TensorCall* outer_;
 };
 

@@ -1,88 +1,12 @@
-// The properties, views and indexing of `Array`, and the ways to its memory.
+// The properties and the core functions of `Array`, and the ways to its memory.
 
 #include "../memory.hpp"
-#include "../tensors.hpp"
+#include "slots.hpp"
 
 namespace binding {
 namespace {
 
 using aw::Tensor;
-
-std::int64_t position_in(nb::handle integer, PyObject* if_too_large) {
-  const Py_ssize_t position = PyNumber_AsSsize_t(integer.ptr(), if_too_large);
-  if (position == -1 && PyErr_Occurred() != nullptr) throw nb::python_error();
-  return position;
-}
-
-aw::Slice slice_in(nb::handle slice) {
-  const auto* parts = reinterpret_cast<const PySliceObject*>(slice.ptr());
-  const auto bound = [](PyObject* given) {
-    return given == Py_None ? std::nullopt : std::optional(position_in(given, nullptr));
-  };
-  return {bound(parts->start), bound(parts->stop), bound(parts->step).value_or(1)};
-}
-
-/// Python's key, as an index.
-struct Key {
-  Key(nb::handle array, const Tensor& tensor, nb::handle key) {
-    const nb::tuple given = PyTuple_Check(key.ptr()) ? nb::borrow<nb::tuple>(key) : nb::make_tuple(key);
-    parts.reserve(given.size());
-    for (const nb::handle part : given) append(array, part);
-    const auto is_single = [](const aw::Index& part) {
-      const Tensor* indices = std::get_if<Tensor>(&part);
-      return indices != nullptr ? indices->rank() == 0 && indices->type().is_integer()
-                                : std::holds_alternative<std::int64_t>(part);
-    };
-    is_element = parts.size() == tensor.rank() && std::ranges::all_of(parts, is_single);
-    // An integer on the device gives a view, as NumPy's integers do, so it must come to the host.
-    for (std::size_t i = 0; i < parts.size() && !is_element; ++i) {
-      if (std::holds_alternative<Tensor>(parts[i]) && is_single(parts[i]))
-        parts[i] = position_in(given[i], PyExc_IndexError);
-    }
-    is_basic = std::ranges::none_of(
-        parts, [](const aw::Index& part) { return std::holds_alternative<Tensor>(part); });
-  }
-
-  void append(nb::handle array, nb::handle part) {
-    if (PySlice_Check(part.ptr())) return void(parts.emplace_back(slice_in(part)));
-    if (PyLong_CheckExact(part.ptr())) return void(parts.emplace_back(position_in(part, PyExc_IndexError)));
-    if (part.is_none()) return void(parts.emplace_back(aw::newaxis));
-    if (part.is(Py_Ellipsis)) return void(parts.emplace_back(aw::ellipsis));
-    if (const Tensor* indices = tensor_in(part)) return void(parts.emplace_back(*indices));
-    append(array, call_python(array.attr("_as_index"), part));
-  }
-
-  std::vector<aw::Index> parts;
-  bool is_element = false;
-  bool is_basic = true;
-};
-
-nb::object get_item(nb::pointer_and_handle<ArrayObject> self, nb::handle given) {
-  const Tensor& tensor = self.p->tensor;
-  const Key key(self.h, tensor, given);
-  if (key.is_basic && !key.is_element) return new_array(tensor.get(key.parts));
-  Tensor part = [&] {
-    const OnStream call(tensor.device());
-    return key.is_basic ? aw::np::copy(tensor.get(key.parts)) : tensor.get(key.parts);
-  }();
-  return new_result(std::move(part));
-}
-
-void set_item(nb::pointer_and_handle<ArrayObject> self, nb::handle given, nb::handle value) {
-  const Tensor& tensor = self.p->tensor;
-  const Key key(self.h, tensor, given);
-  std::optional<aw::TensorArg> operand = operand_in(value);
-  nb::object converted;
-  // Python's own numbers are refused where NumPy's conversion to an integer or a real number refuses them.
-  const bool is_lowered = operand && operand->type().weak && !aw::can_cast(operand->type(), tensor.type());
-  if (!operand || is_lowered) operand = operand_in(converted = call_python(self.h.attr("_as_value"), value));
-  if (const Tensor* source = operand.value().tensor();
-      source != nullptr && key.is_element && source->rank() > 0)
-    throw nb::value_error(
-        ("an element takes one number, but got shape " + to_string(source->shape())).c_str());
-  const OnStream call(tensor.device());
-  tensor.set(key.parts, *operand);
-}
 
 /// Keeps a Python object alive for C++, on any of Python's threads.
 std::shared_ptr<void> shared_owner(nb::object owner) {
@@ -144,17 +68,12 @@ void bind_properties(nb::class_<ArrayObject>& array) {
       .def("_as_scalar",
            [](const ArrayObject& self) -> nb::typed<nb::object, nb::any> { return new_result(self.tensor); })
       // Nothing checks this one.
-      .def("_relaid",
-           [](const ArrayObject& self, const Integers& shape, const Integers& strides, std::int64_t offset,
-              aw::NumberType type) {
-             TensorLayout layout{shape_of(shape.data(), shape.size()), {}, offset};
-             std::ranges::copy(strides, layout.strides.begin());
-             return Tensor(self.tensor.storage(), layout, type, self.tensor.is_writable());
-           })
-      .def("__getitem__", get_item, "key"_a.none(),
-           nb::sig("def __getitem__(self, key: typing.Any, /) -> typing.Any"))
-      .def("__setitem__", set_item, "key"_a.none(), "value"_a.none(),
-           nb::sig("def __setitem__(self, key: typing.Any, value: typing.Any, /) -> None"));
+      .def("_relaid", [](const ArrayObject& self, const Integers& shape, const Integers& strides,
+                         std::int64_t offset, aw::NumberType type) {
+        TensorLayout layout{shape_of(shape.data(), shape.size()), {}, offset};
+        std::ranges::copy(strides, layout.strides.begin());
+        return Tensor(self.tensor.storage(), layout, type, self.tensor.is_writable());
+      });
 }
 
 const TensorFunctions core_functions([](Functions& module) {
@@ -219,8 +138,7 @@ const TensorFunctions core_functions([](Functions& module) {
 }  // namespace
 
 void bind_array(nb::module_& module) {
-  nb::class_<ArrayObject> array(module, "Tensor", nb::is_weak_referenceable(),
-                                nb::type_slots(operator_slots()));
+  nb::class_<ArrayObject> array(module, "Tensor", nb::is_weak_referenceable(), nb::type_slots(array_slots()));
   bind_properties(array);
   module.def("borrowed", [](Queue& queue, const RawView& view, aw::NumberType type, bool writable,
                             nb::object owner, bool knows_stream) {
@@ -238,15 +156,7 @@ void bind_array(nb::module_& module) {
     return aw::np::upload_raw(call.stream(), host.buf, shape, type);
   });
   module.def("return_finished_loans", return_finished_loans, nb::call_guard<WithoutGil>());
-  module.def(
-      "apply_at",
-      [](aw::Ufunc ufunc, nb::pointer_and_handle<ArrayObject> self, nb::handle given,
-         const aw::TensorArg& values) {
-        const Key key(self.h, self.p->tensor, given);
-        const OnStream call(self.p->tensor.device());
-        aw::np::apply_at(ufunc, self.p->tensor, key.parts, values);
-      },
-      "ufunc"_a, "x"_a, "key"_a.none(), "values"_a);
+  bind_indexing(module);
 }
 
 }  // namespace binding

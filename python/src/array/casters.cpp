@@ -44,10 +44,13 @@ nb::object stream_of_arguments() {
   return device != nullptr ? current_stream(*device) : nb::object();
 }
 
-Queue* queue_ready_for_lock(nb::handle stream) {
-  Queue* queue = stream ? queue_in(stream) : nullptr;
-  if (queue != nullptr) queue->mutex.recover_from_fork();
-  return queue;
+std::pair<nb::object, Queue*> find_stream(const aw::Device& device) {
+  const nb::tuple streams = entered_streams();
+  for (std::size_t i = streams.size(); i-- > 0;) {
+    if (Queue* queue = queue_in(streams[i]); queue->stream.device() == device) return {streams[i], queue};
+  }
+  const nb::handle stream = entry_of(device).second;
+  return {nb::borrow(stream), queue_in(stream)};
 }
 
 /// The innermost line outside this package, if a profiler will show it.
@@ -136,19 +139,29 @@ Queue* queue_in(nb::handle stream) noexcept {
   return nb::inst_ptr<Queue>(nb::steal(PyObject_GetAttr(stream.ptr(), package.queue_name.ptr())));
 }
 
-nb::object current_stream(const aw::Device& device) {
-  const nb::tuple streams = entered_streams();
-  for (std::size_t i = streams.size(); i-- > 0;) {
-    if (queue_in(streams[i])->stream.device() == device) return streams[i];
-  }
-  return nb::borrow(entry_of(device).second);
+nb::object current_stream(const aw::Device& device) { return find_stream(device).first; }
+
+OnStream::OnStream(const aw::Device& device, Release release) {
+  std::tie(stream_, queue_) = find_stream(device);
+  enter(release);
 }
 
 OnStream::OnStream(nb::object stream)
-    : stream_(std::move(stream)), queue_(queue_ready_for_lock(stream_)), line_(users_line()) {
-  if (queue_ == nullptr) return;
-  lock_ = std::unique_lock(queue_->mutex);
-  call_.emplace(queue_->stream, line_);
+    : stream_(std::move(stream)), queue_(stream_ ? queue_in(stream_) : nullptr) {
+  queue_ != nullptr ? enter(Release::at_once) : release_gil();
+}
+
+void OnStream::release_gil() {
+  if (!released_) released_.emplace();
+}
+
+void OnStream::enter(Release release) {
+  const Origin line = users_line();
+  queue_->mutex.recover_from_fork();
+  lock_ = std::unique_lock(queue_->mutex, std::try_to_lock);
+  if (release == Release::at_once || !lock_) release_gil();
+  if (!lock_) lock_.lock();
+  call_.emplace(queue_->stream, line, [this] { release_gil(); });
 }
 
 OnStream::OnStream() : OnStream(stream_of_arguments()) {}

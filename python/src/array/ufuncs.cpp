@@ -2,7 +2,7 @@
 
 #include <nanobind/stl/string_view.h>
 
-#include "../tensors.hpp"
+#include "slots.hpp"
 
 namespace binding {
 namespace {
@@ -12,7 +12,8 @@ using aw::Ufunc;
 
 nb::object apply_ufunc(Ufunc ufunc, std::span<const TensorArg> operands) {
   aw::Tensor result = [&] {
-    const OnStream call(std::ranges::find_if(operands, &TensorArg::tensor)->tensor()->device());
+    const OnStream call(std::ranges::find_if(operands, &TensorArg::tensor)->tensor()->device(),
+                        Release::if_it_blocks);
     return aw::Tensor::apply(ufunc, operands);
   }();
   return new_result(std::move(result));
@@ -46,23 +47,10 @@ nb::object operate(Ufunc ufunc, Form form, nb::handle self, nb::handle other) {
   const std::span operands = std::span(both).first(arity_of(ufunc));
   if (form != Form::in_place) return apply_ufunc(ufunc, operands);
   {
-    const OnStream call(tensor.device());
+    const OnStream call(tensor.device(), Release::if_it_blocks);
     apply_into(ufunc, operands, tensor);
   }
   return nb::borrow(self);
-}
-
-/// Runs the work of a type's slot, which must raise what it throws. Slots cost less than methods do.
-template <class Work>
-PyObject* in_slot(Work work) noexcept {
-  try {
-    return work().release().ptr();
-  } catch (...) {
-    // Only nanobind's own functions translate exceptions.
-    const nb::object raise =
-        nb::cpp_function([thrown = std::current_exception()] { std::rethrow_exception(thrown); });
-    return PyObject_CallNoArgs(raise.ptr());
-  }
 }
 
 template <Ufunc Which>
@@ -109,7 +97,7 @@ struct UfuncObject {
 
 }  // namespace
 
-const PyType_Slot* operator_slots() {
+const PyType_Slot* array_slots() {
   const auto slot = [](int number, auto* function) {
     return PyType_Slot{number, reinterpret_cast<void*>(function)};
   };
@@ -143,6 +131,8 @@ const PyType_Slot* operator_slots() {
       slot(Py_nb_absolute, unary_slot<Ufunc::absolute>),
       slot(Py_nb_invert, unary_slot<Ufunc::invert>),
       slot(Py_tp_richcompare, comparison_slot),
+      slot(Py_mp_subscript, get_item_slot),
+      slot(Py_mp_ass_subscript, set_item_slot),
       PyType_Slot{},
   };
   return slots.data();

@@ -64,8 +64,8 @@ using namespace tensor;
 Tensor Tensor::get(std::span<const Index> index) const {
   if (const Tensor* mask = only_mask(*this, index); mask != nullptr && mask->rank() == rank())
     return compacted(this, *mask);
-  const Selection selection(*this, index);
-  if (!selection.distance) return selection.view;
+  Selection selection(*this, index);
+  if (!selection.distance) return std::move(selection.view);
   return record(stream_for(*this), {{.op = Opcode::gather, .type = type_},
                                     selection.layout.shape,
                                     {selection.memory(), selection.distances()},

@@ -2,6 +2,8 @@
 
 #include "tensor/core/selection.hpp"
 
+#include <memory_resource>
+
 #include "tensor/core/ranges.hpp"
 
 namespace anywarp::tensor {
@@ -69,7 +71,7 @@ struct IndexReader {
       refuse(Refusal::index, "too many indices: the array has {} axes, but {} were indexed", x.rank(), taken);
     if (ellipses > 1) refuse(Refusal::index, "an index can have only one ellipsis");
     unnamed = x.rank() - taken;
-    kept.reserve(x.rank() + index.size());
+    kept.reserve(max_rank);
     for (const Index& part : index) {
       if (has_tensors) note_place(part);
       std::visit([this](const auto& own) { take(own); }, static_cast<const Index::variant&>(part));
@@ -129,7 +131,10 @@ struct IndexReader {
   i64 offset;
   std::size_t axis = 0;
   std::size_t unnamed = 0;
-  std::vector<StridedAxis> kept;
+  /// A view takes no memory from the heap.
+  std::array<StridedAxis, max_rank> room{};
+  std::pmr::monotonic_buffer_resource arena{room.data(), sizeof room};
+  std::pmr::vector<StridedAxis> kept{&arena};
   std::vector<Indexed> indexed;
   bool has_tensors = false;
   bool follows_advanced = false;

@@ -47,7 +47,7 @@ void estimate_cone(const Program& program, std::vector<Flow>& flows, u32 id) {
     const Link& link = flow.links[input];
     const Flow* source = link.producer != none ? &flows[link.producer] : nullptr;
     const bool is_inlined = source != nullptr && is_elementwise(program.instructions[link.producer].op()) &&
-                            program.slots[slot].held == 0 && (link.is_pointwise || source->expands);
+                            !source->is_stored && (link.is_pointwise || source->expands);
     flow.cost += is_inlined ? source->cost / source->consumers : cost_of_load;
     flow.bytes_read += is_inlined ? std::min(source->bytes_read, 2 * bytes) / source->consumers : bytes;
     flow.slots_read |= u64{1} << slot % 64 | (source != nullptr ? source->slots_read : 0);
@@ -86,8 +86,10 @@ std::vector<Flow> find_dataflow(const Program& program) {
         writer = earlier_writer[writer];
       if (writer == none) continue;
       flows[id].links[input] = link_to(program, writer, read);
+      flows[writer].is_stored |= flows[id].links[input].producer == none;
       ++flows[writer].consumers;
     }
+    flows[id].is_stored = program.slots[instruction.output.index].held != 0;
     earlier_writer[id] = std::exchange(last_writer[instruction.output.index], id);
   }
   for (u32 id = 0; id < flows.size(); ++id) estimate_cone(program, flows, id);

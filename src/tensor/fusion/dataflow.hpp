@@ -21,6 +21,8 @@ struct Link {
 struct Flow {
   std::array<Link, 3> links{};
   u32 consumers = 0;
+  /// Its results are certainly stored, since they are held or are read with no link.
+  bool is_stored = false;
   /// Of the cone, for one element, in the units of `cost_of`.
   i64 cost = 0;
   /// The bytes that the cone reads in all.

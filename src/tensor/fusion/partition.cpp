@@ -199,7 +199,7 @@ class Partition {
       if (hazards_.is_overwritten(slot, read, group, same_thread)) return true;
       const Link& link = flows_[id].links[input];
       const bool is_in_cone = link.producer != none && is_elementwise(instruction(link.producer).op()) &&
-                              program_.slots[slot].held == 0 &&
+                              !flows_[link.producer].is_stored &&
                               (link.is_pointwise || flows_[link.producer].expands);
       if (is_in_cone && reads_overwritten(link.producer, group, pointwise && link.is_pointwise, steps_left))
         return true;

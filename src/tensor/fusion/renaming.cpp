@@ -54,7 +54,7 @@ bool overwrites_its_cone(const Program& program, const std::vector<Flow>& flows,
       const Footprint read = Footprint::of_input(member, input);
       if (slot == writer.output.index && !read.coincides(written) && read.may_overlap(written)) return true;
       const Link& link = flows[cone[next]].links[input];
-      if (link.is_pointwise && program.slots[slot].held == 0 &&
+      if (link.is_pointwise && !flows[link.producer].is_stored &&
           is_elementwise(program.instructions[link.producer].op()))
         cone.push_back(link.producer);
     }
@@ -62,43 +62,85 @@ bool overwrites_its_cone(const Program& program, const std::vector<Flow>& flows,
   return false;
 }
 
+/// What becomes of an instruction's output.
+enum class Move : u8 {
+  stays,
+  /// It goes to new memory, into which the rest of the slot is copied.
+  to_new,
+  /// It goes back to the memory before that, which still has the same rest.
+  back,
+};
+
+std::vector<Move> choose_moves(const Program& program) {
+  // Below this size, copying the rest costs as many launches as it saves, so the write must come again.
+  constexpr u64 least_bytes = 1 << 20;
+  std::vector<Move> moves(program.instructions.size());
+  std::vector<Flow> flows;
+  std::vector<u32> last_writer(program.slots.size(), none);
+  std::vector<bool> may_move(moves.size());
+  for (u32 id = 0; id < moves.size(); ++id) {
+    const Instruction& own = program.instructions[id];
+    const SlotFacts& facts = program.slots[own.output.index];
+    const u32 before = std::exchange(last_writer[own.output.index], id);
+    const Footprint written = Footprint::of_output(own);
+    const bool is_large = facts.bytes >= least_bytes;
+    if (facts.is_movable == 0 || !is_elementwise(own.op()) ||
+        !complement_of(written, static_cast<i64>(facts.bytes)))
+      continue;
+    if (flows.empty()) flows = find_dataflow(program);
+    may_move[id] = overwrites_its_cone(program, flows, id);
+    if (!may_move[id]) continue;
+    const bool repeats = before != none && may_move[before] &&
+                         Footprint::of_output(program.instructions[before]).coincides(written);
+    if (repeats && moves[before] == Move::stays) moves[before] = Move::to_new;
+    moves[id] = repeats ? Move::back : is_large ? Move::to_new : Move::stays;
+  }
+  return moves;
+}
+
 }  // namespace
 
 Renamed rename_overwritten(const Program& program) {
-  Renamed renamed{{.instructions{}, .slots = program.slots}, {}, std::vector<u32>(program.slots.size())};
-  std::iota(renamed.owners.begin(), renamed.owners.end(), 0);
-  std::vector<u32> current = renamed.owners;
-  const bool has_candidates = std::ranges::any_of(program.slots, &SlotFacts::is_movable);
-  const std::vector<Flow> flows = has_candidates ? find_dataflow(program) : std::vector<Flow>{};
+  Renamed renamed{{.instructions{}, .slots = program.slots}, {}, {}};
+  std::vector<Instruction>& instructions = renamed.program.instructions;
   std::vector<SlotFacts>& slots = renamed.program.slots;
+  std::vector<u32> current(program.slots.size());
+  std::iota(current.begin(), current.end(), 0);
+  std::vector<u32> spare(current.size(), none);
 
-  for (u32 id = 0; id < program.instructions.size(); ++id) {
-    Instruction instruction = program.instructions[id];
-    for (Input& input : instruction.inputs)
-      input.index = input.source == Input::Source::memory ? current[input.index] : input.index;
-    const u32 slot = instruction.output.index;
-    const SlotFacts& facts = program.slots[slot];
-    const bool gains =
-        facts.is_movable != 0 && is_elementwise(instruction.op()) && overwrites_its_cone(program, flows, id);
-    const auto rest = gains ? complement_of(Footprint::of_output(instruction), static_cast<i64>(facts.bytes))
-                            : std::nullopt;
-    const u32 before = current[slot];
-    if (rest) {
-      current[slot] = static_cast<u32>(slots.size());
-      slots[before].held = 0;
-      slots.push_back({.bytes = facts.bytes, .held = facts.held});
-      renamed.owners[before] = none;
-      renamed.owners.push_back(slot);
+  const std::vector<Move> moves = choose_moves(program);
+  for (u32 id = 0; id < moves.size(); ++id) {
+    Instruction& instruction = instructions.emplace_back(program.instructions[id]);
+    for (Input& input : instruction.inputs) {
+      if (input.source == Input::Source::memory) input.index = current[input.index];
     }
+    const u32 slot = instruction.output.index;
+    const u64 bytes = slots[slot].bytes;
+    if (moves[id] == Move::to_new) {
+      spare[slot] = static_cast<u32>(slots.size());
+      slots.push_back({.bytes = bytes});
+    }
+    if (moves[id] != Move::stays) std::swap(current[slot], spare[slot]);
     instruction.output.index = current[slot];
-    renamed.program.instructions.push_back(instruction);
     // The copies come after it, where they do not stand between it and its operands.
+    const auto rest = moves[id] == Move::to_new
+                          ? complement_of(Footprint::of_output(instruction), static_cast<i64>(bytes))
+                          : std::nullopt;
     for (const Footprint& gap : rest.value_or(std::vector<Footprint>{})) {
       const auto in = [&](u32 index) { return Input{Input::Source::memory, gap.type, index, gap.at}; };
-      renamed.program.instructions.push_back(
-          {.operation{.type = gap.type}, .box = gap.box, .inputs{in(before)}, .output = in(current[slot])});
+      instructions.push_back({.operation{.type = gap.type},
+                              .box = gap.box,
+                              .inputs{in(spare[slot])},
+                              .output = in(current[slot])});
     }
-    renamed.sources.resize(renamed.program.instructions.size(), id);
+    renamed.sources.resize(instructions.size(), id);
+  }
+
+  renamed.owners.assign(slots.size(), none);
+  for (u32 slot = 0; slot < current.size(); ++slot) {
+    slots[slot].held = 0;
+    slots[current[slot]].held = program.slots[slot].held;
+    renamed.owners[current[slot]] = slot;
   }
   return renamed;
 }

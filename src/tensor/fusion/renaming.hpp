@@ -14,10 +14,7 @@ struct Renamed {
 };
 
 /// `u[1:-1] = f(u[:-2], u[2:])` cannot run in place, so it would store `f` and then copy it. Where the part
-/// is most of a large array, this gives the array new memory instead, and copies only the rest.
+/// is most of an array, this gives the array new memory instead, and copies only the rest.
 Renamed rename_overwritten(const Program& program);
-
-/// The fewest bytes for which that pays for its further launches.
-inline constexpr u64 least_bytes_to_rename = 1 << 20;
 
 }  // namespace anywarp::tensor

@@ -210,7 +210,11 @@ class Scheduler {
     if (row_count >= 1024 && box_.size() >= 64 * threads_to_fill()) share_among_rows();
     // A row with several passes waits for its whole team at each, so its threads are few and hold more.
     const i64 items = along.run * rows.points(false) > 1 ? 4 : stages_.passes > 1 ? 16 : 8;
-    along.items = affordable(items);
+    // Past some 16 loads in flight, registers cost more than they hide.
+    const i64 streams = std::ranges::count_if(
+        accesses_, [&](const Footprint& access) { return is_in_inner_loop(access.at.axes()); });
+    along.items =
+        affordable(stages_.passes > 1 ? items : std::clamp<i64>(16 / std::max<i64>(streams, 1), 1, items));
 
     const i64 length = along.units(box_);
     const i64 teams = divided_up(rows.units(box_), rows.items);

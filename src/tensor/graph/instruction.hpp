@@ -99,7 +99,7 @@ struct SlotFacts {
   u32 misalignment = 0;
   /// Not zero if anything could read it after the program.
   u16 held = 0;
-  /// Not zero if it is large, and nothing but its tensors knows where it lies.
+  /// Not zero if nothing but its tensors knows where it lies.
   u16 is_movable = 0;
 };
 

@@ -239,17 +239,23 @@ runtime::StreamState* StreamScope::innermost_on(const Device& device) {
   return scope != nullptr ? &scope->stream_ : nullptr;
 }
 
-detail::TensorCall::TensorCall(Stream& stream, Origin line)
-    : stream_(stream), scope_(stream), line_(line), outer_(std::exchange(tensor::current_call, this)) {}
+detail::TensorCall::TensorCall(Stream& stream, Origin line, std::function<void()> before_blocking)
+    : stream_(stream),
+      scope_(stream),
+      line_(line),
+      before_blocking_(std::move(before_blocking)),
+      outer_(std::exchange(tensor::current_call, this)) {}
+
+void detail::TensorCall::announce_blocking() {
+  if (tensor::current_call != nullptr) tensor::current_call->before_blocking_();
+}
 
 detail::TensorCall::~TensorCall() { tensor::current_call = outer_; }
 
 void detail::TensorCall::finish() {
   auto* tape = static_cast<tensor::Tape*>(stream_.state().deferred.load(std::memory_order_acquire));
-  if (tape == nullptr) return;
-  const std::lock_guard lock(*tape);
   try {
-    tape->launch_if_foreign();
+    if (tape != nullptr) tape->launch_if_foreign();
   } catch (...) {
     if (std::uncaught_exceptions() == 0) throw;
   }

@@ -2,9 +2,9 @@
 
 #include <filesystem>
 
+#include "anywarp/tensor/binding.hpp"
 #include "base/system.hpp"
 #include "tensor/fusion/footprint.hpp"
-#include "tensor/fusion/renaming.hpp"
 
 namespace anywarp::tensor {
 namespace {
@@ -65,6 +65,12 @@ Tape& Tape::of(const Device& device) {
   });
 }
 
+void Tape::lock() {
+  if (mutex_.try_lock()) return;
+  detail::TensorCall::announce_blocking();
+  mutex_.lock();
+}
+
 void Tape::make_way(runtime::StreamState& stream, const Instruction& next) {
   if (is_launching_)
     reject("a signal's handler cannot use tensors while it interrupts their work on the same device");
@@ -78,6 +84,7 @@ void Tape::make_way(runtime::StreamState& stream, const Instruction& next) {
 void Tape::use_on(runtime::StreamState& stream, Storage& storage) {
   if (storage.last_used_on == stream.timeline()) return;
   if (storage.last_used_on && !runtime::is_synchronous(stream.device.info().api)) {
+    detail::TensorCall::announce_blocking();
     if (const auto marker = storage.last_used_on->record_quietly())
       stream.timeline()->submit([&](driver::Queue& queue) { queue.wait_for(marker); });
   }
@@ -91,7 +98,7 @@ u32 Tape::slot_of(const std::shared_ptr<Storage>& storage) {
   storage->epoch = epoch_;
   storage->slot = static_cast<u32>(batch_.slots.size());
   storage->is_counted = false;
-  touches_foreign_ |= storage->is_foreign();
+  if (storage->is_foreign()) touches_foreign_ = true;
   batch_.slots.push_back({storage, storage->has_views || storage->is_foreign()});
   batch_.frame.buffers.push_back(storage->buffer);
   batch_.program.slots.push_back(
@@ -109,6 +116,8 @@ void Tape::append(const Instruction& instruction, Storage& output, detail::Origi
   batch_.program.instructions.push_back(instruction);
   batch_.lines.push_back(line);
   Slot& written = batch_.slots[output.slot];
+  const bool is_new = !output.buffer && !std::exchange(output.is_counted, true);
+  if (is_new) held_bytes_ += static_cast<i64>(output.bytes);
   written.is_kept |= may_fault(instruction);
   for (const Input& input : instruction.inputs) {
     if (input.source != Input::Source::memory) continue;
@@ -118,13 +127,11 @@ void Tape::append(const Instruction& instruction, Storage& output, detail::Origi
   }
   written.awaits_reader = runtime::current_collectors() != nullptr;
   written.least_offset = std::min(written.least_offset, instruction.output.at.offset);
-  if (written.least_offset != 0)
+  if (!is_new)
     written.is_mostly_written |=
         static_cast<u64>(Footprint::of_output(instruction).bytes()) > output.bytes / 2;
   output.note_write();
   output.has_views |= output.buffer && stream_->is_recording();  // Each replay will write to it unseen.
-  if (!output.buffer && !std::exchange(output.is_counted, true))
-    held_bytes_ += static_cast<i64>(output.bytes);
 }
 
 void Tape::move_to(runtime::StreamState& stream, Storage& storage) {
@@ -172,8 +179,7 @@ void Tape::hold_slots() {
     const Slot& own = batch_.slots[slot];
     SlotFacts& facts = batch_.program.slots[slot];
     facts.held = storage || own.is_kept || own.awaits_reader ? 1 : 0;
-    if (facts.bytes < least_bytes_to_rename || own.is_kept ||
-        (storage && (storage->has_views || storage->is_foreign())))
+    if (!own.is_mostly_written || own.is_kept || (storage && (storage->has_views || storage->is_foreign())))
       continue;
     // A graph, or an op that is being called, may have the buffer too.
     facts.is_movable = batch_.frame.buffers[slot].use_count() <= (storage ? 2 : 1) ? 1 : 0;
@@ -192,7 +198,6 @@ void Tape::shift_offsets() {
     // No address may become negative, whatever the strides are.
     shifts[slot] = static_cast<u64>(own.least_offset) - round_up(facts.bytes, 16);
     facts.misalignment = (facts.misalignment + shifts[slot]) % 16;
-    facts.is_movable = 0;
     shifts_any = true;
   }
   const auto shift = [&](Input& access) {
@@ -207,6 +212,7 @@ void Tape::shift_offsets() {
 
 void Tape::launch_pending() {
   if (stream_ == nullptr) return;
+  detail::TensorCall::announce_blocking();
   is_launching_ = true;
   hold_slots();
   shift_offsets();

@@ -17,7 +17,7 @@ class Tape final : public runtime::Deferred {
   static Tape& of(const Device& device);
 
   /// Hold it for all calls below.
-  void lock() { mutex_.lock(); }
+  void lock();
   void unlock() { mutex_.unlock(); }
 
   void launch() override;
@@ -35,11 +35,11 @@ class Tape final : public runtime::Deferred {
   void settle(runtime::StreamState& stream, Storage& storage);
   /// Call before allocating outside a launch. Pending work may be all that keeps much memory.
   void note_allocation(std::size_t bytes);
-  void launch_if_foreign();
   /// Runs calls that touch no pending memory, and may therefore overtake the pending work.
   void without_launching(const std::function<void()>& work);
 
-  /// These two need no lock.
+  /// These three need no lock.
+  void launch_if_foreign();
   void retire(Storage& storage) noexcept;
   void return_finished_loans();
 
@@ -52,6 +52,7 @@ class Tape final : public runtime::Deferred {
     bool awaits_reader = false;
     /// Of its accesses.
     i64 least_offset = std::numeric_limits<i64>::max();
+    /// By another write than the one that made it.
     bool is_mostly_written = false;
   };
   /// What was pending, while it is launched.
@@ -78,7 +79,7 @@ class Tape final : public runtime::Deferred {
   const void* thread_ = nullptr;
   Batch batch_;
   bool is_launching_ = false;
-  bool touches_foreign_ = false;
+  std::atomic<bool> touches_foreign_ = false;
   std::atomic<u64> epoch_ = 1;
   /// Of the results that are pending and held.
   std::atomic<i64> held_bytes_ = 0;
