@@ -23,6 +23,6 @@ int main() {
   }
 
   const aw::Tensor by_row = np::mean(plate, 1);
-  std::cout << to_string(np::round(by_row(aw::Slice{0, 8}), 1)) << '\n' << profiler.report().text();
+  std::cout << np::round(by_row(aw::Slice{0, 8}), 1) << '\n' << profiler.report().text();
   return np::all(np::diff(by_row) <= 0).item<bool>() ? 0 : 1;
 }

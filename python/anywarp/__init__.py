@@ -4,6 +4,8 @@ A call takes NumPy arrays, Arrays, or PyTorch's and CuPy's tensors, and gives th
 lie. If they are all on the host, it runs on `device=`, or in the innermost `with`, or on the best device there is.
 """
 
+import importlib
+
 from . import (
     _array_names,
     _core,
@@ -95,3 +97,10 @@ __all__ += ["jit", "ufunc", *_ufunc_names.__all__]
 __all__ += _array_names.__all__
 __all__ += _everyday_names.__all__
 __all__ += ["lib"]
+
+
+def __getattr__(name: str) -> object:
+    """NumPy's assertions take Arrays, and are slow to import."""
+    if name != "testing":
+        raise AttributeError(f"module 'anywarp' has no attribute {name!r}")
+    return importlib.import_module("numpy.testing")

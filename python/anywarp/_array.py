@@ -16,11 +16,12 @@ from . import _core
 from ._device import Device, DeviceLike, Stream
 from ._dtypes import STORED, DType, as_dtype
 from ._flat import Flags, Flat
+from ._printing import array2string
 
 #: A NumPy array or what converts to one, an `Array`, or a tensor with DLPack. A result is of its operands' kind.
 AnyArray: TypeAlias = Any
 Shape: TypeAlias = tuple[int, ...]
-Order: TypeAlias = Literal["C", "F"]
+Order: TypeAlias = Literal["C", "F", "A", "K"]
 
 
 def as_shape(given: int | Sequence[int]) -> Shape:
@@ -30,12 +31,6 @@ def as_shape(given: int | Sequence[int]) -> Shape:
     if math.prod(filter(None, shape)) >= 1 << 63:
         raise ValueError(f"the shape {shape} has more elements than any array")
     return shape
-
-
-def _by_columns(order: Order) -> bool:
-    if order not in ("C", "F"):
-        raise ValueError(f"expected 'C' or 'F' as the order, but got {order!r}")
-    return order == "F"
 
 
 def _integers(given: tuple[Any, ...]) -> Any:
@@ -59,8 +54,6 @@ class Array(_core.Tensor):
     """
 
     __slots__ = ()
-    _shape = _core.Tensor.shape
-    _dtype = _core.Tensor.dtype
 
     @property
     def device(self) -> Device:
@@ -92,6 +85,11 @@ class Array(_core.Tensor):
     def _viewable(self) -> Array:
         return self
 
+    def _by_columns(self, order: Order) -> bool:
+        if order not in ("C", "F", "A", "K"):
+            raise ValueError(f"expected 'C', 'F', 'A' or 'K' as the order, but got {order!r}")
+        return order == "F" or (order != "C" and not self._is_contiguous and self.T._is_contiguous)
+
     @property
     def real(self) -> Array:
         return self._part(_core.np.real(self)) if self.dtype.kind == "c" else self
@@ -118,13 +116,13 @@ class Array(_core.Tensor):
     def reshape(self, *shape: Any, order: Order = "C", copy: bool | None = None) -> Array:
         """A view wherever the strides allow one, and otherwise a copy. One extent may be -1."""
         extents = list(map(operator.index, _integers(shape)))
-        if _by_columns(order):
+        if self._by_columns(order):
             return self.T.reshape(extents[::-1], copy=copy).T
         return _core.np.reshape(self._viewable(), extents, copy)
 
     def ravel(self, order: Order = "C") -> Array:
         """Its elements along one axis, side by side: a view if they lie so already, and otherwise a copy."""
-        ordered = self.T if _by_columns(order) else self
+        ordered = self.T if self._by_columns(order) else self
         return ordered.reshape(-1, copy=not ordered._is_contiguous)
 
     def flatten(self, order: Order = "C") -> Array:
@@ -132,7 +130,7 @@ class Array(_core.Tensor):
         return self.reshape(-1, order=order, copy=True)
 
     def transpose(self, *axes: Any) -> Array:
-        """A view. `anywarp.transpose` moves the elements."""
+        """A view."""
         return _core.np.transpose(self._viewable(), _integers(axes) if axes else None)
 
     @property
@@ -181,7 +179,7 @@ class Array(_core.Tensor):
         if getattr(other, "__array_ufunc__", True) is None:
             return NotImplemented
         if name in ("equal", "not_equal") and (other is None or isinstance(other, str | type | np.dtype)):
-            return NotImplemented
+            return self._part(anywarp.full_like(self, name == "not_equal", bool))
         operands = (other, self) if reflected else (self, other)
         return getattr(np, name)(*operands, out=self) if in_place else getattr(np, name)(*operands)
 
@@ -215,7 +213,7 @@ class Array(_core.Tensor):
 
     def copy(self, order: Order = "C") -> Array:
         """A contiguous one."""
-        return _core.np.copy(self.T).T if _by_columns(order) else _core.np.copy(self)
+        return _core.np.copy(self.T).T if self._by_columns(order) else _core.np.copy(self)
 
     def astype(self, dtype: Any, *, copy: bool = True) -> Array:
         """Floats become integers by truncation. They saturate, and NaN gives 0."""
@@ -270,8 +268,11 @@ class Array(_core.Tensor):
 
     __copy__ = __deepcopy__
 
-    def item(self) -> Any:
-        """The only element, as a Python number."""
+    def item(self, *index: Any) -> Any:
+        """The only element, or the one at an index or a flat position, as a Python number."""
+        if index:
+            place = _integers(index)
+            return (self.flat[place[0]] if len(place) == 1 else self[tuple(place)]).item()
         if self.size != 1:
             raise ValueError(f"expected an array of one element, but it has {self.size}")
         return np.asarray(self).item()
@@ -282,7 +283,12 @@ class Array(_core.Tensor):
     def tobytes(self, order: Order = "C") -> bytes:
         return np.asarray(self).tobytes(order)
 
+    def tofile(self, fid: Any, sep: str = "", format: str = "%s") -> None:
+        np.asarray(self).tofile(fid, sep, format)
+
     def __bool__(self) -> bool:
+        if self.size != 1:
+            raise ValueError(f"only an array of one element is true or false, but it has {self.size}: use any or all")
         return bool(self.item())
 
     def __int__(self) -> int:
@@ -300,22 +306,20 @@ class Array(_core.Tensor):
         return self.item()
 
     def __format__(self, spec: str) -> str:
-        return format(self.item(), spec) if spec and not self._shape else super().__format__(spec)
+        return format(self.item(), spec) if spec and not self.shape else super().__format__(spec)
 
     def __index__(self) -> int:
-        if self._shape or self._dtype.kind not in "iu":
-            raise TypeError(f"expected one integer as an index, but got {self._dtype} of shape {self._shape}")
+        if self.shape or self.dtype.kind not in "iu":
+            raise TypeError(f"expected one integer as an index, but got {self.dtype} of shape {self.shape}")
         return self.item()
 
     def __str__(self) -> str:
-        return str(np.asarray(self)) if self.ndim == 0 else repr(self)
+        return array2string(self) if self.ndim else str(np.asarray(self))
 
     def __repr__(self) -> str:
-        small = self.size <= np.get_printoptions()["threshold"]
-        elements = (
-            np.array2string(np.asarray(self), separator=", ", prefix="Array(") if small else f"shape={self.shape}"
-        )
-        return f"Array({elements}, dtype={self._dtype}, device={self.device.info.id!r})"
+        elements = array2string(self, separator=", ", prefix="Array(")
+        elements += f", shape={self.shape}" if self.size > np.get_printoptions()["threshold"] else ""
+        return f"Array({elements}, dtype={self.dtype}, device={self.device.info.id!r})"
 
     # NumPy's functions.
 
@@ -326,8 +330,6 @@ class Array(_core.Tensor):
 
     def __array_function__(self, function: Any, types: Any, arguments: Any, options: Any) -> Any:
         name = function.__name__
-        if name == "transpose":
-            name = "permute_dims"
         module = function.__module__
         home = anywarp if module in ("numpy", "numpy.lib.stride_tricks") else None
         home = {"numpy.fft": anywarp.fft, "numpy.linalg": anywarp.linalg}.get(module, home)
@@ -369,13 +371,23 @@ class Scalar(Array):
     __slots__ = ()
 
     def _viewable(self) -> Array:
-        return self.copy()
+        return _core.np.copy(self)
+
+    def copy(self, order: Order = "C") -> Array:
+        return self
+
+    def is_integer(self) -> bool:
+        return float(self).is_integer()
+
+    def _operate(self, name: str, other: Any, reflected: bool, in_place: bool) -> Any:
+        repeats = name == "multiply" and self.dtype.kind in "iu" and isinstance(other, list | tuple | str | bytes)
+        return other * int(self) if repeats else super()._operate(name, other, reflected, in_place)
 
     def _part(self, part: Array) -> Array:
         return part._as_scalar()
 
     def __getitem__(self, key: Any) -> Any:
-        return self.copy()[key]
+        return self._viewable()[key]
 
     def __setitem__(self, key: Any, value: AnyArray) -> None:
         raise TypeError("an element or a total is a value, and cannot be assigned to: x[i, ...] is a view of one")

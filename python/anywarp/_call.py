@@ -134,7 +134,7 @@ class Call:
             host = to_numpy(operand, dtype)  # The device may lack the type that it has.
             array = over_host(stream, host) if stream.device._is_cpu else from_host(stream, host)
         self._borrowed.append(array)
-        if dtype is None or array._dtype == dtype:
+        if dtype is None or array.dtype == dtype:
             return array
         with stream:
             return _core.np.astype(array, dtype)
@@ -151,7 +151,7 @@ class Call:
             return array.copy()
 
     def flat(self, array: Array) -> Array:
-        return array if len(array._shape) == 1 else self.contiguous(array).reshape(-1)
+        return array if len(array.shape) == 1 else self.contiguous(array).reshape(-1)
 
     def empty(self, shape: Shape, dtype: DType) -> Array:
         """For a result. One that goes to NumPy from the cpu device is made in place."""
@@ -161,7 +161,7 @@ class Call:
         return allocate(self.stream, shape, dtype)
 
     def empty_like(self, arrays: Sequence[Array], shape: Shape | None = None) -> list[Array]:
-        return [self.empty(array._shape if shape is None else shape, array._dtype) for array in arrays]
+        return [self.empty(array.shape if shape is None else shape, array.dtype) for array in arrays]
 
     def read(self, count: _core.View) -> int:
         """Waits for a count."""
@@ -173,7 +173,7 @@ class Call:
     def run(self, function: Callable[..., Any], /, *arguments: Any, **options: Any) -> Any:
         """Calls one of the library's functions of tensors, and gives its results."""
         with self.stream:
-            results = function(*arguments, **options)
+            results = call_native(function, *arguments, **options)
         return _map_results(self.give, results)
 
     def give(self, result: Array) -> AnyArray:
@@ -242,7 +242,7 @@ class Call:
 def invoke(function: Callable[..., Any], device: DeviceLike, /, *operands: Any, **options: Any) -> Any:
     """`Call.run`, on operands that are taken to the device. None and numbers stay as they are."""
     if device is None and type(operands[0]) is Array and all(type(operand) in _PLAIN for operand in operands):
-        return _map_results(_as_result, function(*operands, **options))
+        return _map_results(as_result, call_native(function, *operands, **options))
     call = Call(device, *operands)
     taken = [x if x is None or isinstance(x, NUMBERS) else call.take(x) for x in operands]
     if not any(isinstance(operand, Array) for operand in taken):
@@ -250,7 +250,20 @@ def invoke(function: Callable[..., Any], device: DeviceLike, /, *operands: Any, 
     return call.run(function, *taken, **options)
 
 
-def _as_result(result: Array) -> Array:
+def call_native(function: Callable[..., Any], /, *arguments: Any, **options: Any) -> Any:
+    """The binding answers an argument of a wrong type with its own signature, which no user has seen."""
+    try:
+        return function(*arguments, **options)
+    except TypeError as error:
+        if "incompatible function arguments" not in str(error):
+            raise
+    kinds = [type(value).__name__ for value in arguments if not isinstance(value, Stream)]
+    kinds += [f"{name}={value!r}" for name, value in options.items() if not isinstance(value, Array)]
+    advice = "axes, sizes and counts are integers, or tuples of them"
+    raise TypeError(f"an argument has a wrong type, among ({', '.join(kinds)}): {advice}")
+
+
+def as_result(result: Array) -> Array:
     return result if result.ndim else result._as_scalar()
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from . import _core, _dlpack
 from ._arguments import Integers, as_integers
-from ._array import AnyArray, Array, Scalar, from_host
+from ._array import AnyArray, Array, from_host
 from ._call import NUMBERS, Call, first_array_in, to_numpy
 from ._device import DeviceLike, stream_for
 from ._dtypes import DType, as_dtype
@@ -28,7 +28,7 @@ def _converted(a: AnyArray, wanted: DType | None, device: DeviceLike, copy: bool
     if copy is False and not (shared and (wanted is None or wanted == source.dtype)):
         raise ValueError("asarray: this needs a copy, but copy is False")
     if shared:
-        source = source.copy() if isinstance(source, Scalar) else source
+        source = source._viewable()
         return source.astype(source.dtype if wanted is None else wanted, copy=bool(copy))
     if (first := first_array_in(a)) is not None:
         home = first.device if device is None else device

@@ -40,7 +40,7 @@ def export(array: Array, consumer: int | None, max_version: Any, location: Any, 
     if wanted != own:
         array = over_host(stream_for("cpu"), np.asarray(array))
     elif copy or unfit:
-        array = array.copy()
+        array = _core.np.copy(array)
 
     producer = array._stream()
     lent = _core.lend(array, DLPACK_CODES[array.dtype])

@@ -26,7 +26,7 @@ def argument_for(number: Any, device: Device) -> Argument:
 
 
 def common_shape(arrays: Sequence[Array]) -> Shape:
-    shapes = {array._shape for array in arrays}
+    shapes = {array.shape for array in arrays}
     return shapes.pop() if len(shapes) == 1 else np.broadcast_shapes(*shapes)
 
 
@@ -76,7 +76,7 @@ class Elementwise:
                 bits += bits_of(operand, argument.dtype)
             else:
                 arrays.append(call.take(operand))
-                parameters.append(arrays[-1]._dtype)
+                parameters.append(arrays[-1].dtype)
         key = (*map(id, map(type, parameters)), *parameters, result is None, result, same_kind)
         if key not in self._traces:
             self._traces[key] = self._trace(parameters, result, same_kind)
@@ -101,7 +101,7 @@ class Elementwise:
     def _run(
         self, call: Call, inputs: Sequence[AnyArray], outputs: Sequence[Array] = (), same_kind: bool = False
     ) -> tuple[list[Array], Element]:
-        function, element, arrays = self._bind(call, inputs, tuple(out._dtype for out in outputs) or None, same_kind)
+        function, element, arrays = self._bind(call, inputs, tuple(out.dtype for out in outputs) or None, same_kind)
         if outputs:
             arrays = [call.copy(array) if _clashes(array, outputs) else array for array in arrays]
         else:
@@ -113,13 +113,13 @@ class Elementwise:
 
 def _empty_in_order_of(call: Call, arrays: Sequence[Array], shape: Shape, dtype: DType) -> Array:
     """As in NumPy, a result is column-major if the operands of its shape are, so that nothing is transposed."""
-    whole = [array.strides for array in arrays if array._shape == shape] if len(shape) > 1 else []
+    whole = [array.strides for array in arrays if array.shape == shape] if len(shape) > 1 else []
     if whole and all(all(0 < abs(inner) < abs(outer) for inner, outer in pairwise(each)) for each in whole):
         return call.empty(shape[::-1], dtype).T
     return call.empty(shape, dtype)
 
 
-def _may_overlap(first: Array, second: Array) -> bool:
+def may_overlap(first: Array, second: Array) -> bool:
     mine, theirs = first._owner, second._owner
     if isinstance(mine, np.ndarray) and isinstance(theirs, np.ndarray):
         return np.may_share_memory(mine, theirs)
@@ -128,7 +128,7 @@ def _may_overlap(first: Array, second: Array) -> bool:
 
 def _clashes(array: Array, outputs: Sequence[Array]) -> bool:
     """Whether writing the outputs could change an element of the array before it is read."""
-    return any(_may_overlap(array, out) and _place(array) != _place(out) for out in outputs)
+    return any(may_overlap(array, out) and _place(array) != _place(out) for out in outputs)
 
 
 def _place(array: Array) -> tuple[Any, ...]:
@@ -223,9 +223,19 @@ def where(condition: AnyArray, x: AnyArray = None, y: AnyArray = None, /, *, dev
 
 
 def clip(
-    a: AnyArray, min: AnyArray = None, max: AnyArray = None, out: AnyArray = None, *, device: DeviceLike = None
+    a: AnyArray,
+    min: AnyArray = None,
+    max: AnyArray = None,
+    out: AnyArray = None,
+    *,
+    a_min: AnyArray = None,
+    a_max: AnyArray = None,
+    device: DeviceLike = None,
 ) -> AnyArray:
-    """Limits each element. Either limit may be None."""
+    """Limits each element. Either limit may be None. `a_min` and `a_max` are NumPy's older names for them."""
+    if (min is not None and a_min is not None) or (max is not None and a_max is not None):
+        raise ValueError("clip: a limit was given under both of its names")
+    min, max = min if a_min is None else a_min, max if a_max is None else a_max
     if isinstance(a, Value) or isinstance(min, Value) or isinstance(max, Value):
         return _ufuncs.clip(a, min, max)
     return stored_in(out, invoke(_core.np.clip, device, a, min, max), device)

@@ -82,3 +82,13 @@ def savetxt(fname: File, X: AnyArray, *args: Any, **options: Any) -> None:
 def loadtxt(fname: Any, *args: Any, device: DeviceLike = None, **options: Any) -> Array:
     """As `numpy.loadtxt`, for numbers of one type."""
     return asarray(np.loadtxt(fname, *args, **options), device=device)
+
+
+def genfromtxt(fname: Any, *args: Any, device: DeviceLike = None, **options: Any) -> Array:
+    """As `numpy.genfromtxt`, for numbers of one type."""
+    return asarray(np.genfromtxt(fname, *args, **options), device=device)
+
+
+def fromfile(file: File, *args: Any, device: DeviceLike = None, **options: Any) -> Array:
+    """As `numpy.fromfile`."""
+    return asarray(np.fromfile(file, *args, **options), device=device)

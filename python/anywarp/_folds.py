@@ -44,7 +44,7 @@ def fold_inputs(call: Call, op: Operator, a: AnyArray, dtype: Any) -> tuple[list
     """The arrays to fold, and the types of their totals. Sums and products of integers have 64 bits, as in NumPy."""
     op, parts, totals = plain_operator(op), call.take_parts(a), []
     for number, part in enumerate(parts):
-        total = part._dtype
+        total = part.dtype
         if dtype is not None:
             total = as_dtype(dtype)
         elif op is np.add or op is np.multiply:
@@ -53,7 +53,7 @@ def fold_inputs(call: Call, op: Operator, a: AnyArray, dtype: Any) -> tuple[list
             total = BOOL
         elif op is np.hypot:
             total = np.hypot.resolve_dtypes((total, total, None))[-1]
-        if total != part._dtype and (total == BOOL or "c" in total.kind + part._dtype.kind):
+        if total != part.dtype and (total == BOOL or "c" in total.kind + part.dtype.kind):
             parts[number] = convert(call, part, total)
         totals.append(total)
     return parts, totals
@@ -70,7 +70,7 @@ def _kept(shape: Shape, axes: Sequence[int], keepdims: bool) -> Shape:
 def _reduce_axes(call: Call, parts: list[Array], axes: list[int], operator: _core.Monoid, totals: list[Array]) -> None:
     if not axes:
         parts, axes = [part[..., None] for part in parts], [parts[0].ndim]
-    shape = parts[0]._shape
+    shape = parts[0].shape
     before = [axis for axis in range(axes[-1]) if axis not in axes]
     start = before[-1] + 1 if before else 0  # Of the last axes that are adjacent.
     if axes[0] < start:
@@ -88,7 +88,7 @@ def _reduce(
     call: Call, op: Operator, a: AnyArray, axis: Axes, dtype: Any, identity: Any, keepdims: bool
 ) -> list[Array]:
     parts, dtypes = fold_inputs(call, op, a, dtype)
-    shape = parts[0]._shape
+    shape = parts[0].shape
     axes = range(len(shape)) if axis is None else sorted(as_axes(axis, len(shape)))
     if (op is np.minimum or op is np.maximum) and 0 in [shape[axis] for axis in axes]:
         raise ValueError(f"there is no {op.__name__} of no elements")
@@ -262,10 +262,19 @@ def mean(
     out: AnyArray = None,
     keepdims: bool = False,
     *,
+    where: AnyArray = True,
     device: DeviceLike = None,
 ) -> Any:
     """As `numpy.mean`."""
-    result = invoke(_core.np.mean, device, a, axis=axis, dtype=_type(dtype), keepdims=bool(keepdims))
+    result = invoke(
+        _core.np.mean,
+        device,
+        a,
+        None if where is True else where,
+        axis=axis,
+        dtype=_type(dtype),
+        keepdims=bool(keepdims),
+    )
     return stored_in(out, result, device, "unsafe")
 
 
@@ -299,10 +308,10 @@ def scan(
     call = Call(device, a)
     parts, dtypes = fold_inputs(call, op, a, dtype)
     if axis is None:
-        parts = parts if len(parts) == len(parts[0]._shape) == 1 else list(map(call.flat, parts))
+        parts = parts if len(parts) == len(parts[0].shape) == 1 else list(map(call.flat, parts))
     else:
         axis = as_axis(axis, parts[0].ndim)
-    totals = [call.empty(parts[0]._shape, total) for total in dtypes]
+    totals = [call.empty(parts[0].shape, total) for total in dtypes]
     _core.scan(
         call.queue, not exclusive, columns_of(parts), columns_of(totals), monoid_for(op, a, totals, identity), axis
     )

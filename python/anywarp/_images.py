@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from . import _core
-from ._array import AnyArray, as_shape
+from ._array import AnyArray, Array, as_shape
 from ._call import Call
 from ._device import DeviceLike
 from ._dtypes import as_dtype, require_real
@@ -14,7 +14,9 @@ from ._folds import fold_inputs
 
 
 def transpose(a: AnyArray, axes: Sequence[int] | None = None, *, device: DeviceLike = None) -> AnyArray:
-    """As `numpy.transpose`, but it moves the elements into a new contiguous array."""
+    """As `numpy.transpose`. Of an Array it gives a view, and of any other array a new contiguous one."""
+    if isinstance(a, Array) and device is None:
+        return a.transpose(axes)
     call = Call(device, a)
     permuted = call.take(a).transpose(axes)
     result = call.empty(permuted.shape, permuted.dtype)

@@ -2,6 +2,7 @@
 
 import collections
 import functools
+import inspect
 import threading
 from collections.abc import Callable, Hashable, Iterator
 from typing import Any, ParamSpec, TypeVar
@@ -47,6 +48,31 @@ def _key_of(nest: Any, arrays: list[Any]) -> Hashable:
     return type(nest), repr(nest) if isinstance(nest, NUMBERS) else nest  # 0.0 equals -0.0, and NaN nothing.
 
 
+def _bindings(function: Callable[..., Any], arguments: Any) -> list[tuple[Any, str]]:
+    """The names that a function can read besides its parameters, each with the dict or the cell that holds it: its
+    own globals and closure, and the attributes of the objects that it is given."""
+    plain = inspect.unwrap(getattr(function, "func", function))
+    codes = [plain.__code__] if hasattr(plain, "__code__") else []
+    for code in codes:
+        codes += [inner for inner in code.co_consts if inspect.iscode(inner)]
+    found: list[tuple[Any, str]] = [(cell, "") for cell in getattr(plain, "__closure__", None) or ()]
+    found += [(plain.__globals__, name) for code in codes for name in code.co_names if name in plain.__globals__]
+    for given in (getattr(plain, "__self__", None), *arguments[0], *arguments[1].values()):
+        if not _is_array(given) and not inspect.ismodule(given):
+            found += [(vars(given), name) for name in getattr(given, "__dict__", ())]
+    return found
+
+
+def _bound_values(bindings: list[tuple[Any, str]]) -> list[Any]:
+    """Arrays and numbers, with None for all else."""
+    values = [holder.get(name) if name else getattr(holder, "cell_contents", None) for holder, name in bindings]
+    return [value if _is_array(value) or isinstance(value, NUMBERS) else None for value in values]
+
+
+def _identities(values: list[Any]) -> tuple[Any, ...]:
+    return tuple(id(value) if _is_array(value) else repr(value) for value in values)
+
+
 def _next_of(values: Iterator[Any]) -> Callable[[Any], Any]:
     return lambda _: next(values)
 
@@ -60,14 +86,34 @@ class _Recording:
             own._view  # noqa: B018  It gets its memory now, outside the graph.
         versions = [own._version for own in self.inputs]
         given = (own._as_scalar() if type(array) is Scalar else own for own, array in zip(self.inputs, arrays))
-        positional, named = _rebuilt(arguments, _next_of(given))
+        positional, named = own_arguments = _rebuilt(arguments, _next_of(given))
+        bindings = _bindings(function, arguments)
+        #: They are kept so that no other array takes the place of one in the key.
+        self.bound = _bound_values(bindings)
+
+        def state() -> Any:
+            held: list[Any] = []
+            return _key_of(own_arguments, held), _identities(held), _identities(_bound_values(bindings))
 
         def record() -> None:
+            before = state()
             self.results = function(*positional, **named)
+            if state() != before:
+                raise TypeError(
+                    "jit: the function assigns to a global, an attribute or an item of an argument, which a replay "
+                    "would not do. Return the new value, or write into the array, as `w -= step` and `w[...] = x` do."
+                )
 
         _state.is_recording = True
         try:
             self.graph = _core.Graph(stream._queue, record)
+        except ValueError as error:
+            if "records a graph" in str(error):
+                error.add_note(
+                    "Under jit, nothing can wait for the device: not a number or an `if` of an array, nor a mask or "
+                    "another length that depends on data. `where` chooses with no wait."
+                )
+            raise
         finally:
             _state.is_recording = False
         self.written = [number for number, own in enumerate(self.inputs) if own._version != versions[number]]
@@ -81,15 +127,15 @@ class _Recording:
                 arrays[number][...] = self.inputs[number]
                 call.write_back(operands[number], arrays[number])
         passed = {id(own): operand for own, operand in zip(self.inputs, operands)}
-        return _rebuilt(self.results, lambda x: passed[id(x)] if id(x) in passed else call.give(x.copy()))
+        return _rebuilt(self.results, lambda x: passed[id(x)] if id(x) in passed else call.give(_core.np.copy(x)))
 
 
 def jit(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, _Result]:
     """Decorates a function of arrays, so that its launches are recorded once and then replayed as one graph.
 
-    It is recorded anew for other shapes or types of its arrays, and for other values of its other arguments. So
-    pass a number that changes as an array. It may write to its arguments, but cannot read a value on the host,
-    make an array whose length depends on data, or draw random numbers. Its Python code runs only while recording.
+    It is recorded anew for other shapes or types of its arrays, and for other values of its other arguments and of its
+    globals. So pass a number that changes as an array. It may write to its arguments, but cannot read a value on the
+    host, make an array whose length depends on data, or draw random numbers. Its Python code runs only while recording.
     """
     recordings: collections.OrderedDict[Hashable, _Recording] = collections.OrderedDict()
     lock = threading.RLock()
@@ -106,7 +152,7 @@ def jit(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, _Resu
             # Copies would not see each other's writes.
             if len({array._storage for array in arrays}) < len(arrays):
                 return function(*positional, **named)
-            key = call.stream, signature
+            key = call.stream, signature, _identities(_bound_values(_bindings(function, (positional, named))))
             recording = recordings.pop(key, None) or _Recording(function, call.stream, (positional, named), arrays)
             recordings[key] = recording
             if len(recordings) > _MOST_RECORDINGS:

@@ -34,7 +34,7 @@ def sort_keys(call: Call, parts: Sequence[Array], less: Operator | None = None) 
     """The parts, with flags before each complex one, so that a NaN in either half of a number puts it last."""
     keys = []
     for part in parts:
-        if part._dtype.kind == "c" and less is None:
+        if part.dtype.kind == "c" and less is None:
             keys += _has_nan._run(call, [part])[0]
         keys.append(part)
     return keys
@@ -44,14 +44,14 @@ def without_flags(keys: list[Array], less: Operator | None = None) -> list[Array
     """Undoes `sort_keys`."""
     if less is not None or len(keys) == 1:
         return keys
-    return [key for key, following in zip(keys, keys[1:]) if following._dtype.kind != "c"] + keys[-1:]
+    return [key for key, following in zip(keys, keys[1:]) if following.dtype.kind != "c"] + keys[-1:]
 
 
 def _lines(call: Call, operand: AnyArray, axis: int | None) -> tuple[list[Array], int]:
     parts = call.take_parts(operand)
     if axis is None:
         return [call.flat(part) for part in parts], 0
-    return parts, as_axis(axis, len(parts[0]._shape))
+    return parts, as_axis(axis, len(parts[0].shape))
 
 
 def _sort(

@@ -65,13 +65,13 @@ def dequantise(a: Scaled, dtype: Any = np.float32, *, device: DeviceLike = None)
 
 
 def _floats(op: str, array: Array) -> Array:
-    if not is_float(array._dtype):
+    if not is_float(array.dtype):
         raise TypeError(f"{op}: expected floats, but got {array.dtype}")
     return array
 
 
 def _fp8(op: str, array: Array) -> Array:
-    if array._dtype not in _FP8:
+    if array.dtype not in _FP8:
         raise TypeError(f"{op}: expected float8_e4m3fn or float8_e5m2, but got {array.dtype}")
     return array
 
@@ -96,8 +96,8 @@ class _Product:
         if (self.a_scales is None) != (self.b_scales is None):
             raise TypeError(f"{op}: either both factors are Scaled, or neither is")
         self.dtype: DType = bfloat16
-        if self.a._dtype not in _FP8 or self.b._dtype not in _FP8:
-            self.dtype = np.result_type(self.a._dtype, self.b._dtype)
+        if self.a.dtype not in _FP8 or self.b.dtype not in _FP8:
+            self.dtype = np.result_type(self.a.dtype, self.b.dtype)
             self.a, self.b = (_floats(op, call.take(x, self.dtype)) for x in (self.a, self.b))
 
     def result(self, shape: Shape, dtype: Any) -> Array:
@@ -135,7 +135,7 @@ def matmul(
     if dtype is None and bias is None and epilogue is None and not tf32 and Scaled not in (type(a), type(b)):
         return stored_in(out, invoke(_core.np.matmul, device, a, b), device)
     product = _Product("matmul", a, b, device, bias)
-    left, right = product.a._shape, product.b._shape
+    left, right = product.a.shape, product.b.shape
     if not left or not right or left[-1] != right[-min(2, len(right))]:
         raise ValueError(f"matmul: shapes {left} and {right} do not multiply")
     batch = np.broadcast_shapes(left[:-2], right[:-2]) if left[:-2] != right[:-2] else left[:-2]

@@ -117,8 +117,8 @@ def pass_array(array: Array) -> tuple[_core.View, Sequence[int]]:
     shape = array.shape
     if array._is_contiguous:
         return array._view, shape
-    scalars = STORED[array._dtype]
-    unit = array._dtype.itemsize // len(scalars)
+    scalars = STORED[array.dtype]
+    unit = array.dtype.itemsize // len(scalars)
     strides = [stride // unit for stride in array.strides]
     reaches = [stride * (extent - 1) for stride, extent in zip(strides, shape)]
     first = -sum(reach for reach in reaches if reach < 0)

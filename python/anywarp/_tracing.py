@@ -52,7 +52,7 @@ def fresh_trace() -> Iterator[None]:
 
 
 def element_of(operand: Any, parts: Sequence[Array]) -> Element:
-    return tuple(part._dtype for part in parts) if is_zip(operand) else parts[0]._dtype
+    return tuple(part.dtype for part in parts) if is_zip(operand) else parts[0].dtype
 
 
 def dtypes_of(element: Element) -> tuple[DType, ...]:

@@ -43,6 +43,8 @@ class ufunc(_core.UfuncBase):
             return _ufuncs.apply(self, inputs)
         if self._on_host and not options and all(isinstance(operand, NUMBERS) for operand in operands):
             return self._on_host(*operands)
+        if unknown := options.keys() - {"out", "where", "dtype", "casting", "device"}:
+            raise TypeError(f"{self.__name__} takes no argument {unknown.pop()!r}")
         return self._run(inputs, **options, out=outputs) if outputs else self._run(inputs, **options)
 
     def _run(
@@ -51,6 +53,7 @@ class ufunc(_core.UfuncBase):
         out: Any = None,
         where: AnyArray = True,
         dtype: Any = None,
+        casting: str = "same_kind",
         device: DeviceLike = None,
     ) -> Any:
         outputs = out if isinstance(out, tuple) else (out,) * (self.nout if out is None else 1)
@@ -63,11 +66,11 @@ class ufunc(_core.UfuncBase):
             operands[0] = call.take(inputs[0], wanted)
         targets = [None if output is None else call.target("out", output) for output in outputs]
         with call.stream:
-            if self.nout == 1 and targets[0] is not None and where is True:
+            if self.nout == 1 and targets[0] is not None and where is True and casting == "same_kind":
                 _core.apply_into(self._parts[0], operands, targets[0])
             else:
                 values = [_core.apply(part, operands) for part in self._parts]
-                _store_all(targets, values, where)
+                _store_all(targets, values, where, casting)
         results = []
         for number, (output, target) in enumerate(zip(outputs, targets)):
             if target is not None:
@@ -115,11 +118,11 @@ class ufunc(_core.UfuncBase):
         call.write_back(a, target)
 
 
-def _store_all(targets: Sequence[Array | None], values: Sequence[Array], where: AnyArray) -> None:
+def _store_all(targets: Sequence[Array | None], values: Sequence[Array], where: AnyArray, casting: str) -> None:
     """If one output is refused, none is written."""
     pairs = [(target, value) for target, value in zip(targets, values) if target is not None]
     for target, value in pairs:
-        if not may_cast(value.dtype, target.dtype):
+        if not may_cast(value.dtype, target.dtype, casting):
             raise TypeError(f"a result of {value.dtype} is not stored in {target.dtype} without an astype")
     for target, value in pairs:
         target[...] = value if where is True else anywarp.where(where, value, target)

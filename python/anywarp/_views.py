@@ -63,7 +63,7 @@ def imag(val: AnyArray, *, device: DeviceLike = None) -> AnyArray:
 
 
 def permute_dims(a: AnyArray, /, axes: Sequence[int] | None = None, *, device: DeviceLike = None) -> AnyArray:
-    """As `numpy.permute_dims`. It is a view, where `transpose` moves the elements."""
+    """As `numpy.permute_dims`."""
     return _viewed(lambda x: x.transpose(axes), device, a)
 
 

@@ -13,14 +13,18 @@ import numpy as np
 
 from . import _core
 from ._array import AnyArray, Array
-from ._call import invoke
+from ._call import as_result, call_native, invoke
 from ._creation import asarray
 from ._device import Device, DeviceLike, stream_for
 
 Size: TypeAlias = int | Sequence[int] | None
+Seed: TypeAlias = int | Sequence[int] | np.random.SeedSequence | None
 
 
-def _engine(seed: int | None) -> _core.np.Generator:
+def _engine(seed: Seed) -> _core.np.Generator:
+    if isinstance(seed, Sequence | np.random.SeedSequence):
+        mixer = seed if isinstance(seed, np.random.SeedSequence) else np.random.SeedSequence(seed)
+        seed = int(mixer.generate_state(1, np.uint64)[0])
     number = secrets.randbits(64) if seed is None else operator.index(seed)
     if not 0 <= number < 1 << 64:
         raise ValueError(f"expected a seed from 0 to 2^64 - 1, but got {seed}")
@@ -51,11 +55,11 @@ class _Distributions:
         return x if isinstance(x, int | float | complex) else self._array(x)
 
     def _draw(self, method: Callable[..., Array], size: Size, dtype: Any, *parameters: AnyArray) -> Array:
-        return method(stream_for(self.device), size, dtype, *map(self._parameter, parameters))
+        return as_result(call_native(method, stream_for(self.device), size, dtype, *map(self._parameter, parameters)))
 
     def _integers(self, low: AnyArray, high: AnyArray, size: Size, dtype: Any, endpoint: bool) -> Array:
         low, high = map(self._parameter, (0, low) if high is None else (low, high))
-        return self._native.integers(stream_for(self.device), size, dtype, low, high, endpoint)
+        return as_result(call_native(self._native.integers, stream_for(self.device), size, dtype, low, high, endpoint))
 
     def random(self, size: Size = None, dtype: Any = float) -> Array:
         """From 0 up to, and never including, 1."""
@@ -211,7 +215,7 @@ class Generator(_Distributions):
 
     device: Device
 
-    def __init__(self, seed: int | None = None, *, device: DeviceLike = None) -> None:
+    def __init__(self, seed: Seed = None, *, device: DeviceLike = None) -> None:
         self._native = _engine(seed)
         self.device = stream_for(device).device
 
@@ -235,7 +239,7 @@ class Generator(_Distributions):
         return self._native.permuted(self._array(x), axis)
 
 
-def default_rng(seed: int | Generator | None = None, *, device: DeviceLike = None) -> Generator:
+def default_rng(seed: Seed | Generator = None, *, device: DeviceLike = None) -> Generator:
     """A new `Generator`, or the one that is given."""
     return seed if isinstance(seed, Generator) else Generator(seed, device=device)
 
@@ -243,11 +247,11 @@ def default_rng(seed: int | Generator | None = None, *, device: DeviceLike = Non
 class RandomState(_Distributions):
     """NumPy's older interface, whose methods this module has as functions. It follows the current device."""
 
-    def __init__(self, seed: int | None = None, *, device: DeviceLike = None) -> None:
+    def __init__(self, seed: Seed = None, *, device: DeviceLike = None) -> None:
         self.seed(seed)
         self.device = None if device is None else stream_for(device).device
 
-    def seed(self, seed: int | None = None) -> None:
+    def seed(self, seed: Seed = None) -> None:
         """Starts again, as `default_rng(seed)` does."""
         self._native = _engine(seed)
 

@@ -45,6 +45,7 @@ LEFT_OUT = (
     *("cmake --preset asan ", "ANYWARP_TEST_TARGET=cpu build/asan/", "mkdir corpus "),  # These take a second build.
     "python3 bench/publish.py",  # test_bench.py runs it with --check.
     "colmap ",
+    *("ANYWARP_DEVICE=cpu ARRAY_API_TESTS_MODULE=", "    pytest array_api_tests "),  # That suite is not the project's.
 )
 
 
@@ -64,7 +65,7 @@ def test_the_cpp_compiles():
         includes = re.findall(r"^#include.*\n", code, re.MULTILINE)
         body = re.sub(r"^#include.*", "", code, flags=re.MULTILINE)
         where = "in_kernel" if document.name == "kernel-language.md" and "stream" not in code else ""
-        source += f'{"".join(includes)}namespace {where} {{ void snippet{number}() {{\n'
+        source += f"{''.join(includes)}namespace {where} {{ void snippet{number}() {{\n"
         source += f'#line {line} "{document}"\n{body}}} }}\n'
     assert source.count("void snippet") > 10
     flags = ["-std=c++20", "-fsyntax-only", *(f"-I{folder}" for folder in [ROOT / "include", *mpi] if folder)]

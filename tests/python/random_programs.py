@@ -45,7 +45,7 @@ class Program:
         if host is None:
             return
         if type(ours) is not aw.Array:
-            host, ours = np.array(host), ours.copy()
+            host, ours = np.array(host), aw.array(ours)
         assert (ours.shape, ours.dtype) == (host.shape, host.dtype), self.log
         self.variables.append((host, ours))
 

@@ -189,7 +189,7 @@ def test_ctrl_c_interrupts(cpu):
         (lambda: aw.ones((3, 3))[[0], [3]], IndexError, "out of bounds"),
         (lambda: aw.ones(3) + aw.ones(4), ValueError, "broadcast"),
         (lambda: bool(aw.ones(3)), ValueError, "one element"),
-        (lambda: np.array2string(aw.ones(3)), TypeError, "array2string"),
+        (lambda: np.packbits(aw.ones(3, bool)), TypeError, "packbits"),
     ],
 )
 def test_bad_input(cpu, call, error, words):

@@ -176,3 +176,32 @@ def test_jit_refuses_what_it_cannot_replay(device):
     assert pick(x, aw.asarray([3, -4])).tolist() == [3, 0]
     with pytest.raises(ValueError, match="index 4 is out of bounds"):
         pick(x, aw.asarray([4, 0])).tolist()
+
+
+SCALE = 1
+
+
+def test_jit_sees_the_names_that_it_reads_and_refuses_to_assign_them(cpu, monkeypatch):
+    class Model:
+        def __init__(self):
+            self.weights = aw.ones(2)
+
+        @aw.jit
+        def update(self, step):
+            self.weights -= step * SCALE
+
+        @aw.jit
+        def rebind(self, step):
+            self.weights = self.weights - step
+
+    model, step = Model(), aw.ones(2)
+    model.update(step), model.update(step)
+    assert model.weights.tolist() == [-1, -1]
+    model.weights = aw.zeros(2)
+    monkeypatch.setitem(globals(), "SCALE", 5)
+    model.update(step)
+    assert model.weights.tolist() == [-5, -5]
+    with pytest.raises(TypeError, match="Return the new value"):
+        model.rebind(step)
+    with pytest.raises(TypeError, match="Return the new value"):
+        aw.jit(lambda state: state.update(w=state["w"] + 1))({"w": step})

@@ -46,6 +46,9 @@ void apply_into(Ufunc ufunc, std::span<const TensorArg> operands, const Tensor& 
 Tensor reduce_from(Ufunc ufunc, const Tensor& x, const np::Axes& axes, const np::TotalOptions& options,
                    const std::optional<TensorArg>& initial, const std::optional<Tensor>& where);
 
+Tensor mean_where(const Tensor& x, const Tensor& where, const np::Axes& axes,
+                  const np::TotalOptions& options);
+
 /// `x ** exponent`, which differs from `power` in a few types and signs, as NumPy's does.
 std::optional<Ufunc> ufunc_for_exponent(NumberType base, const TensorArg& exponent);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <iosfwd>
 #include <optional>
 #include <ranges>
 #include <variant>
@@ -216,5 +217,6 @@ class StreamScope {
 
 /// Such as "[[1, 2], [3, 4]]", with the middle of long axes left out. It waits for the stream.
 std::string to_string(const Tensor& tensor);
+std::ostream& operator<<(std::ostream& out, const Tensor& tensor);
 
 }  // namespace anywarp

@@ -116,10 +116,11 @@ const TensorFunctions core_functions([](Functions& module) {
       "x"_a, "ufunc"_a, "axis"_a.none(), "dtype"_a.none());
   module.def(
       "mean",
-      [](const Tensor& x, const np::Axes& axes, MaybeType type, bool keepdims) {
-        return np::mean(x, axes, {keepdims, type});
+      [](const Tensor& x, const std::optional<Tensor>& where, const np::Axes& axes, MaybeType type,
+         bool keepdims) {
+        return where ? mean_where(x, *where, axes, {keepdims, type}) : np::mean(x, axes, {keepdims, type});
       },
-      "x"_a, "axis"_a.none(), "dtype"_a.none(), "keepdims"_a);
+      "x"_a, "where"_a.none(), "axis"_a.none(), "dtype"_a.none(), "keepdims"_a);
   module.def("count_nonzero", &np::count_nonzero, "x"_a, "axis"_a.none(), "keepdims"_a);
   module.def("argmin", &np::argmin, "x"_a, "axis"_a.none(), "keepdims"_a);
   module.def("argmax", &np::argmax, "x"_a, "axis"_a.none(), "keepdims"_a);

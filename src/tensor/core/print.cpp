@@ -1,5 +1,7 @@
 #include <fmt/ranges.h>
 
+#include <ostream>
+
 #include "tensor/support.hpp"
 
 namespace anywarp {
@@ -36,6 +38,8 @@ std::vector<std::string> row_texts(const Tensor& rows) {
 }
 
 }  // namespace
+
+std::ostream& operator<<(std::ostream& out, const Tensor& tensor) { return out << to_string(tensor); }
 
 std::string to_string(const Tensor& tensor) {
   constexpr i64 shown_at_each_end = 3;

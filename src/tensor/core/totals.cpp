@@ -194,3 +194,12 @@ anywarp::Tensor anywarp::detail::reduce_from(Ufunc ufunc, const Tensor& x, const
   const Tensor total = np::reduce(ufunc, elements, axes, {options.keepdims, type});
   return initial ? Tensor::apply(ufunc, std::array<TensorArg, 2>{start, total}) : total;
 }
+
+anywarp::Tensor anywarp::detail::mean_where(const Tensor& x, const Tensor& where, const np::Axes& axes,
+                                            const np::TotalOptions& options) {
+  const NumberType type = options.type.value_or(x.type().is_inexact() ? x.type() : DType::f64);
+  const Tensor total =
+      reduce_from(Ufunc::add, x, axes, {options.keepdims, np::accumulator_for(type)}, {}, where);
+  const Tensor count = np::count_nonzero(np::broadcast_to(where, x.shape()), axes, options.keepdims);
+  return tensor::as_type(total / tensor::as_type(count, total.type()), type);
+}
