@@ -82,8 +82,6 @@ class _Recording:
 
     def __init__(self, function: Callable[..., Any], stream: Stream, arguments: Any, arrays: list[Array]) -> None:
         self.inputs = [allocate(stream, array.shape, array.dtype) for array in arrays]
-        for own in self.inputs:
-            own._view  # noqa: B018  It gets its memory now, outside the graph.
         versions = [own._version for own in self.inputs]
         given = (own._as_scalar() if type(array) is Scalar else own for own, array in zip(self.inputs, arrays))
         positional, named = own_arguments = _rebuilt(arguments, _next_of(given))

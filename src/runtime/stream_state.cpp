@@ -57,13 +57,13 @@ StreamState::~StreamState() {
   timeline_->close();
 }
 
-std::shared_ptr<Buffer> StreamState::allocate(std::size_t bytes) {
-  if (auto free = recording_ ? reuse_in_graph(bytes) : nullptr) return free;
+std::shared_ptr<Buffer> StreamState::allocate(std::size_t bytes, bool is_apart) {
+  if (auto free = recording_ && !is_apart ? reuse_in_graph(bytes) : nullptr) return free;
   const std::size_t guard = state_.checked ? guard_bytes : 0;
   auto buffer = std::make_shared<Buffer>(device, Buffer::Kind::pooled,
                                          state_.pool.acquire(bytes, 2 * guard, *timeline_), bytes, guard);
   buffer->block().use_on(timeline_);
-  if (recording_) recording_->allocated.emplace(bytes, Recording::Allocation{buffer});
+  if (recording_ && !is_apart) recording_->allocated.emplace(bytes, Recording::Allocation{buffer});
   if (state_.checked) {
     fill({buffer->block().memory.get(), 0}, round_up(bytes + 2 * guard, 4), poison);
     timeline_->wait();  // Another stream may be the first to use it.

@@ -41,7 +41,9 @@ class StreamState : public std::enable_shared_from_this<StreamState> {
   StreamState& operator=(const StreamState&) = delete;
   ~StreamState();
 
-  std::shared_ptr<Buffer> allocate(std::size_t bytes);
+  /// While a graph is recorded, it may give memory that the graph's earlier steps use, unless `is_apart` is
+  /// set.
+  std::shared_ptr<Buffer> allocate(std::size_t bytes, bool is_apart = false);
   /// Notes that the next work touches a buffer. The commands below do this themselves.
   void use(Buffer& buffer, bool writes);
 

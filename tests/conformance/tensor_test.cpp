@@ -121,6 +121,17 @@ TEST_P(Tensors, AGraphReplaysTheirWork) {
   x -= 1;
   graph.replay(stream);
   EXPECT_EQ(to_string(x), "[20, 20, 20, 20]");
+
+  // This has no memory when the graph is recorded, and must not get that of the graph's temporary.
+  const Tensor input = np::empty(stream, 4, aw::DType::i32);
+  Tensor output;
+  const aw::Graph later(stream, [&] {
+    const Tensor scanned = np::cumsum(np::cumsum(x, {}, aw::DType::i32), {}, aw::DType::i32);
+    output = np::cumsum(scanned, {}, aw::DType::i32) + input;
+  });
+  input.assign(1);
+  later.replay(stream);
+  EXPECT_EQ(to_string(output), "[21, 81, 201, 401]");
 }
 
 }  // namespace

@@ -7,8 +7,7 @@
 namespace anywarp::ops {
 namespace {
 
-void factor_cholesky_block(const Team& team, const TracedBatch& blocks) {
-  const TracedMatrix a = blocks[team.index];
+void factor_cholesky_matrix(const Team& team, const TracedMatrix& a) {
   for_range(0, a.rows, [&](const Position& j) {
     const Any square = a(j, j).real();
     const Any root = select(square > 0, sqrt(square), std::numeric_limits<float>::quiet_NaN());
@@ -24,6 +23,10 @@ void factor_cholesky_block(const Team& team, const TracedBatch& blocks) {
     });
     team.sync();
   });
+}
+
+void factor_cholesky_block(const Team& team, const TracedBatch& blocks) {
+  team.in_shared_memory(blocks[team.index], [&](const TracedMatrix& a) { factor_cholesky_matrix(team, a); });
 }
 
 /// C = C - B^H B on and above the diagonal. Only small blocks on the diagonal are computed whole.

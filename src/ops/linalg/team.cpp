@@ -5,6 +5,7 @@ namespace {
 
 using TeamKind = TeamShape::Kind;
 
+constexpr std::size_t longest_side_of_small_matrix = 64;
 constexpr TeamShape one_thread{TeamKind::thread, 1, 1};
 
 TeamShape one_warp(const Call& call) { return {TeamKind::warp, call.capabilities().warp_size, 1}; }
@@ -31,7 +32,6 @@ void share_range(const Position& first, const Position& end, u32 sharers, const 
 }  // namespace
 
 bool is_panel(std::size_t rows, std::size_t columns) {
-  constexpr std::size_t longest_side_of_small_matrix = 64;
   return columns <= panel_columns || std::max(rows, columns) <= longest_side_of_small_matrix;
 }
 
@@ -104,6 +104,27 @@ void Team::for_each_across(const Position& first, const Position& end, const Vis
 
 void Team::for_each_down(const Position& first, const Position& end, const Visit& visit) const {
   for_range(first + row, end, shape.down, visit);
+}
+
+void Team::in_shared_memory(const TracedMatrix& a,
+                            const std::function<void(const TracedMatrix&)>& work) const {
+  constexpr auto side = static_cast<i64>(longest_side_of_small_matrix);
+  constexpr i64 pitch = side + 1;  // A column's entries lie in different banks.
+  const std::vector<detail::Field> fields(a.memory.fields(), {a.memory.dtype(), 0});
+  const std::size_t bytes = side * pitch * fields.size() * size_of(a.memory.dtype());
+  if (shape.kind != TeamKind::block || bytes > capabilities().shared_memory / 4 * 3 || bytes > 36 << 10)
+    return work(a);
+  const TracedMatrix staged{
+      detail::Region::array(detail::Space::shared, fields, side * pitch), 0, pitch, 1, a.rows, a.columns};
+  const auto copy = [&](const TracedMatrix& from, const TracedMatrix& to) {
+    for_each_down(0, a.rows, [&](const Position& i) {
+      for_each_across(0, a.columns, [&](const Position& j) { to.store(i, j, from(i, j)); });
+    });
+    sync();
+  };
+  copy(a, staged);
+  work(staged);
+  copy(staged, a);
 }
 
 void Team::subtract_down(const TracedMatrix& a, const Position& first, const Position& end,

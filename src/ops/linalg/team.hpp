@@ -55,6 +55,10 @@ class Team {
   void subtract_down(const TracedMatrix& a, const Position& first, const Position& end,
                      const Position& target, const ByPosition& factor, const Entry& scale) const;
 
+  /// Runs `work` on a small matrix, or on a copy of it in shared memory if the team is a block with room for
+  /// that.
+  void in_shared_memory(const TracedMatrix& a, const std::function<void(const TracedMatrix&)>& work) const;
+
   const TeamShape shape;
   /// Among the teams of the launch.
   const Position index;

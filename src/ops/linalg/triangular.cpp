@@ -10,8 +10,9 @@ namespace {
 
 constexpr std::size_t most_rows_to_substitute = 32;
 
-/// Forward substitution, with a lower triangle.
-void substitute(const Position& matrix, const Position& column, const TracedBatch& triangles,
+/// Forward substitution, with a lower triangle. It takes `rows` rows at a time, whose loads wait for no
+/// store.
+void substitute(const Position& matrix, const Position& column, const u32& rows, const TracedBatch& triangles,
                 const TracedBatch& sides, const Value<u32>& unit, const Value<u32>& conjugated) {
   const TracedMatrix t = triangles[matrix];
   const TracedMatrix b = sides[matrix];
@@ -19,13 +20,24 @@ void substitute(const Position& matrix, const Position& column, const TracedBatc
     const Entry stored = t(i, k);
     return stored.is_complex() ? either(conjugated != 0, conjugate(stored), stored) : stored;
   };
-  for_range(0, t.rows, [&](const Position& i) {
-    PackVar rest(b(i, column).parts);
-    for_range(0, i, [&](const Position& k) {
-      rest.set((Entry(rest.get()) - coefficient(i, k) * b(k, column)).parts);
+  for_range(0, t.rows, rows, [&](const Position& first) {
+    const auto row = [&](u32 i) { return min(first + i, t.rows - 1); };
+    PackVars rest(rows, t.entry(0).parts);
+    for (u32 i = 0; i < rows; ++i) rest[i].set(b(row(i), column).parts);
+    const auto subtract = [&](u32 from, const Position& k, const Entry& solved) {
+      for (u32 i = from; i < rows; ++i)
+        rest[i].set((Entry(rest[i].get()) - coefficient(row(i), k) * solved).parts);
+    };
+    for_range(0, first, rows, [&](const Position& earlier) {
+      for (u32 k = 0; k < rows; ++k) subtract(0, earlier + k, b(earlier + k, column));
     });
-    when(unit == 0, [&] { rest.set((Entry(rest.get()) / coefficient(i, i)).parts); });
-    b.store(i, column, Entry(rest.get()));
+    for (u32 k = 0; k < rows; ++k) {
+      const Entry own(rest[k].get());
+      rest[k].set(either(unit == 0, own / coefficient(row(k), row(k)), own).parts);
+      subtract(k + 1, row(k), Entry(rest[k].get()));
+    }
+    for (u32 i = 0; i < rows; ++i)
+      when(first + i < t.rows, [&] { b.store(first + i, column, Entry(rest[i].get())); });
   });
 }
 
@@ -34,8 +46,9 @@ void solve_by_halves(const Call& call, const RawView& t, Triangle triangle, cons
     // Read backwards, an upper triangle is a lower one.
     const RawView lower = triangle.upper ? t.reverse(1).reverse(2) : t;
     const RawView sides = triangle.upper ? b.reverse(1) : b;
-    return for_each_column(call, "substitute", matrices_in(b), columns_in(b), substitute, reading(lower),
-                           updating(sides), Passed<u32>{triangle.unit ? 1U : 0U},
+    const u32 rows = rows_in(t) <= 4 || holds_complex(t) || call.runs_on_cores() ? 4 : 8;
+    return for_each_column(call, "substitute", matrices_in(b), columns_in(b), substitute, Fixed<u32>{rows},
+                           reading(lower), updating(sides), Passed<u32>{triangle.unit ? 1U : 0U},
                            Passed<u32>{triangle.conjugated ? 1U : 0U});
   }
   const std::size_t half = split_point(rows_in(t), most_rows_to_substitute);

@@ -42,6 +42,9 @@ class Storage {
   /// Where its operations go outside a `StreamScope`.
   const std::shared_ptr<runtime::StreamState> home;
   const std::size_t bytes;
+  /// Otherwise it may be written to between the replays of a graph, and so cannot share memory with its
+  /// steps.
+  const bool is_made_in_graph = home->is_recording();
   std::shared_ptr<runtime::Buffer> buffer;
   /// Keeps borrowed memory alive. With `owner_waits`, it is kept until the device has finished with that.
   std::shared_ptr<void> owner;

@@ -95,6 +95,7 @@ u32 Tape::slot_of(const std::shared_ptr<Storage>& storage) {
   if (storage->epoch == epoch_) return storage->slot;
   require_contents(*storage);
   use_on(*stream_, *storage);
+  if (!storage->buffer && stream_->is_recording() && !storage->is_made_in_graph) settle(*stream_, *storage);
   storage->epoch = epoch_;
   storage->slot = static_cast<u32>(batch_.slots.size());
   storage->is_counted = false;
@@ -142,7 +143,7 @@ void Tape::move_to(runtime::StreamState& stream, Storage& storage) {
 void Tape::settle(runtime::StreamState& stream, Storage& storage) {
   if (storage.epoch == epoch_) launch();
   require_contents(storage);
-  if (!storage.buffer) storage.buffer = stream.allocate(storage.bytes);
+  if (!storage.buffer) storage.buffer = stream.allocate(storage.bytes, !storage.is_made_in_graph);
   if (!storage.last_used_on) storage.last_used_on = stream.timeline();
 }
 
