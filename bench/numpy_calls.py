@@ -85,6 +85,12 @@ def peak_megabytes(run: Run, device: aw.Device) -> float:
     return max(resident_megabytes("VmHWM") - before, LEAST_MEGABYTES)
 
 
+def finished(results: object) -> object:
+    """Work is launched at the wait, if its results are still held then."""
+    aw.synchronize()
+    return results
+
+
 def measure(case: Case, device: aw.Device, options: argparse.Namespace) -> Row | None:
     """Gives None for a wrong result. A case draws the same operands whichever others run."""
     hosts = case.operands(Draw(np.random.default_rng([options.seed, zlib.crc32(case.name.encode())]), options.size))
@@ -93,7 +99,7 @@ def measure(case: Case, device: aw.Device, options: argparse.Namespace) -> Row |
     if not agree(case.call(*arrays), (case.exact or peer)(*hosts), case.rounds):
         return None
 
-    runs: list[Run] = [lambda: (case.call(*arrays), aw.synchronize()), lambda: peer(*hosts)]
+    runs: list[Run] = [lambda: finished(case.call(*arrays)), lambda: peer(*hosts)]
     if options.memory:
         ours, numpy = (peak_megabytes(run, device) for run in runs)
     else:

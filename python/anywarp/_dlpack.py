@@ -42,7 +42,7 @@ def export(array: Array, consumer: int | None, max_version: Any, location: Any, 
     elif copy or unfit:
         array = _core.np.copy(array)
 
-    producer = array._stream()
+    producer = array._current_stream if consumer == _NO_HANDSHAKE else array._stream()
     lent = _core.lend(array, DLPACK_CODES[array.dtype])
     if wanted[0] == CPU:
         producer.synchronize()

@@ -103,6 +103,17 @@ def test_a_broadcast_is_never_stored(cpu):
     assert_same(nearest[:5], np.float32([0, 1, 2, 1, 0]))
 
 
+def test_a_temporary_may_be_larger_than_the_device(device):
+    x = aw.arange(1 << 20, dtype="f4")
+    assert_same((x[:, None] - x)[7, :3] * 2, np.float32([14, 12, 10]))
+    kept = x[:, None] - x
+    with pytest.raises(MemoryError):
+        aw.synchronize()
+    with pytest.raises(ValueError, match="no contents"):
+        kept + 1
+    assert x[5].item() == 5
+
+
 def test_a_loop_compiles_and_holds_a_bounded_amount(cpu):
     def run(steps, x, v):
         for step in range(steps):

@@ -157,6 +157,12 @@ void Tensor::assign(const TensorArg& value) const {
 namespace np {
 
 Tensor empty(Stream& stream, const Shape& shape, NumberType type) {
+  const DeviceInfo& device = stream.device().info();
+  if (shape.size() > device.capabilities.max_allocation / type.bytes()) {
+    fail(ErrorCode::out_of_memory,
+         "cannot allocate {} elements of {} on {}, whose largest array has {} bytes", shape.size(),
+         name_of(type), device.id, device.capabilities.max_allocation);
+  }
   return new_tensor(stream.state(), shape, type);
 }
 

@@ -78,6 +78,7 @@ class Partition {
   Partition(const Program& program, const Capabilities& device)
       : program_(program),
         on_cores_(device.serial_warps),
+        most_stored_bytes_(std::min(device.max_allocation, device.memory / 4)),
         flows_(find_dataflow(program)),
         requests_(flows_.size()),
         hazards_(program),
@@ -146,6 +147,7 @@ class Partition {
     const double launch = on_cores_ ? 2e4 : 6e6;
     const Flow& flow = flows_[id];
     const auto& requests = requests_[id];
+    if (program_.slots[instruction(id).output.index].bytes > most_stored_bytes_) return true;
     // A compiler can tell where such an index counts up with the lanes, and cannot if it is loaded.
     if (flow.bytes_read == 0 && flow.cost <= most_free_cost && instruction(id).output.type.is_integer())
       return true;
@@ -473,6 +475,8 @@ class Partition {
 
   const Program& program_;
   const bool on_cores_;
+  /// A larger temporary is computed again at any cost.
+  const u64 most_stored_bytes_;
   const std::vector<Flow> flows_;
   /// For each instruction.
   std::vector<std::vector<Request>> requests_;

@@ -114,12 +114,8 @@ void require_writable(const Tensor& tensor) {
 }
 
 Tensor new_tensor(runtime::StreamState& stream, const Shape& shape, NumberType type, bool by_columns) {
-  const Capabilities& device = stream.device.state().capabilities();
-  if (shape.size() > device.max_allocation / type.bytes()) {
-    fail(ErrorCode::out_of_memory,
-         "cannot allocate {} elements of {} on {}, whose largest array has {} bytes", shape.size(),
-         name_of(type), stream.device.info().id, device.max_allocation);
-  }
+  if (shape.size() > (std::size_t{1} << 60) / type.bytes())
+    fail(ErrorCode::out_of_memory, "cannot allocate {} elements of {}", shape.size(), name_of(type));
   TensorLayout layout = dense_layout(shape, type.bytes());
   for (std::size_t axis = 0, stride = type.bytes(); by_columns && axis < shape.rank();
        stride *= shape[axis++])

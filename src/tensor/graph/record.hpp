@@ -37,7 +37,7 @@ struct Recipe {
 /// Where an operation on this tensor goes now.
 runtime::StreamState& stream_for(const Tensor& tensor);
 
-/// A tensor with no memory yet. It throws if the device could never give it any.
+/// A tensor with no memory yet. It may be larger than the device, as long as it is never stored.
 Tensor new_tensor(runtime::StreamState& stream, const Shape& shape, NumberType type, bool by_columns = false);
 
 /// Adds an operation to the tape. `target` must not overlap a source, unless it is the same elements.
