@@ -9,7 +9,7 @@ import anywarp
 
 from . import _core, _dlpack
 from ._array import AnyArray, Array, Scalar, Shape, allocate, from_host, over_host
-from ._device import DeviceLike, Stream, entered_on, stream_for
+from ._device import DeviceLike, Stream, entered, entered_on, stream_for
 from ._dtypes import DLPACK_CODES, FLOAT64, STORED, DType, as_dtype, numpy_converts_alike
 
 NUMBERS = (int, float, complex, np.generic)
@@ -172,8 +172,11 @@ class Call:
 
     def run(self, function: Callable[..., Any], /, *arguments: Any, **options: Any) -> Any:
         """Calls one of the library's functions of tensors, and gives its results."""
-        with self.stream:
+        outer = entered.set((*entered.get(), self.stream))  # As `with self.stream` does, in half of its time.
+        try:
             results = call_native(function, *arguments, **options)
+        finally:
+            entered.reset(outer)
         return _map_results(self.give, results)
 
     def give(self, result: Array) -> AnyArray:
@@ -245,7 +248,7 @@ def invoke(function: Callable[..., Any], device: DeviceLike, /, *operands: Any, 
         return _map_results(as_result, call_native(function, *operands, **options))
     call = Call(device, *operands)
     taken = [x if x is None or isinstance(x, NUMBERS) else call.take(x) for x in operands]
-    if not any(isinstance(operand, Array) for operand in taken):
+    if not isinstance(taken[0], Array) and not any(isinstance(operand, Array) for operand in taken):
         taken[0] = call.take(operands[0])
     return call.run(function, *taken, **options)
 

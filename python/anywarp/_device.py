@@ -14,7 +14,7 @@ from . import _core
 #: CUDA's legacy default stream, as the driver and DLPack number it.
 LEGACY_STREAM = 1
 
-_entered: ContextVar[tuple[Stream, ...]] = ContextVar("anywarp.streams", default=())
+entered: ContextVar[tuple[Stream, ...]] = ContextVar("anywarp.streams", default=())
 _open: dict[int, Device] = {}
 
 
@@ -124,17 +124,17 @@ class Stream:
             self._queue.drain()
 
     def __enter__(self) -> Self:
-        _entered.set((*_entered.get(), self))
+        entered.set((*entered.get(), self))
         return self
 
     def __exit__(self, *error: object) -> None:
-        _entered.set(_entered.get()[:-1])
+        entered.set(entered.get()[:-1])
 
     def __repr__(self) -> str:
         return f"<Stream on {self.device.info.id}>"
 
 
-_core.set_stream_types(Stream, _entered)
+_core.set_stream_types(Stream, entered)
 
 
 @functools.cache
@@ -148,7 +148,7 @@ os.register_at_fork(before=_core.launch_all_pending, after_in_child=_named.cache
 
 def entered_on(device: Device) -> Stream | None:
     """The innermost `with` that is on this device."""
-    for stream in reversed(_entered.get()):
+    for stream in reversed(entered.get()):
         if stream.device is device:
             return stream
     return None
@@ -157,9 +157,8 @@ def entered_on(device: Device) -> Stream | None:
 def stream_for(device: DeviceLike) -> Stream:
     """Where a call goes that was given this `device=`."""
     if device is None:
-        entered = _entered.get()
-        if entered:
-            return entered[-1]
+        if streams := entered.get():
+            return streams[-1]
         device = "auto"
     if isinstance(device, str):
         device = _named(device, os.environ.get("ANYWARP_DEVICE")) if device == "auto" else _named(device)
@@ -189,7 +188,7 @@ def _with_ordinal(ordinal: int) -> Device:
 
 def cuda_device(ordinal: int) -> Device:
     """The device that CUDA numbers so. One that was entered comes first, since it may have other options."""
-    for stream in reversed(_entered.get()):
+    for stream in reversed(entered.get()):
         if stream.device._is_cuda and stream.device._cuda_ordinal == ordinal:
             return stream.device
     return _with_ordinal(ordinal)

@@ -142,8 +142,9 @@ std::pair<lang::Any, lang::Any> detail::floor_divmod(const lang::Any& x, const l
   const Any lower = floor(quotient);
   const Value<bool> rounds_up = quotient - lower > 0.5;
   const Any whole = copysign(select(rounds_up, lower + 1, lower), ratio);
-  const Value<bool> unbounded = (y == 0) | isinf(x);
-  return {select(unbounded, ratio, whole), copysign(remainder, y)};
+  // A device that multiplies by a reciprocal makes NaN of an infinity over a huge number.
+  const Any unbounded = select(isinf(x) & isfinite(y), select(signbit(y), -x, x), ratio);
+  return {select((y == 0) | isinf(x), unbounded, whole), copysign(remainder, y)};
 }
 
 }  // namespace anywarp

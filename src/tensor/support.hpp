@@ -37,7 +37,7 @@ Tensor rotated(const Tensor& x, const np::Extents& shifts);
 
 /// Promises that every element of a new tensor of integers lies from `low` to `high`. It can then be an index
 /// without a wait.
-const Tensor& with_range(const Tensor& indices, i64 low, i64 high);
+Tensor with_range(const Tensor& indices, i64 low, i64 high);
 /// The least and the greatest of some integers, or bounds of them. It waits, unless they were promised or
 /// found before.
 std::pair<i64, i64> range_of(const Tensor& indices);

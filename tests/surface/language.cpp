@@ -42,9 +42,9 @@ void functions(const Float& x, const Word& n) {
                  gammaln(x), rgamma(x), digamma(x), beta(x, 2), betaln(x, 2), expit(x), log_expit(x),
                  logit(x), entr(x), rel_entr(x, 0.5), xlogy(n, x), xlog1py(n, x));
   const aw::Complex z{x, x};
-  all_are<aw::Complex<Float>>(z / z, pow(z, z), sign(z), reciprocal(z), sqrt(z), exp(z), exp2(z), expm1(z),
-                              log(z), log2(z), log10(z), log1p(z), sin(z), cos(z), tan(z), asin(z), acos(z),
-                              atan(z), sinh(z), cosh(z), tanh(z), asinh(z), acosh(z), atanh(z));
+  all_are<aw::Complex<Float>>(z / sqrt(z), pow(z, z), sign(z), reciprocal(z), sqrt(z), exp(z), exp2(z),
+                              expm1(z), log(z), log2(z), log10(z), log1p(z), sin(z), cos(z), tan(z), asin(z),
+                              acos(z), atan(z), sinh(z), cosh(z), tanh(z), asinh(z), acosh(z), atanh(z));
   all_are<Float>(abs(z));
 }
 

@@ -185,7 +185,7 @@ std::optional<aw::Tensor> tensor_from(nb::handle object) noexcept {
   const std::optional<HostNumber> number = number_in(object);
   try {
     const nb::tuple streams = entered_streams();
-    if (!number || streams.size() == 0) return std::nullopt;
+    if (!number || streams.empty()) return std::nullopt;
     const OnStream call(streams[streams.size() - 1]);
     note_device(call.stream().device());
     const bool is_too_high =
@@ -202,7 +202,7 @@ std::optional<std::vector<std::int64_t>> integers_in(nb::handle object) noexcept
   const aw::Tensor* tensor = tensor_in(object);
   const bool is_one = tensor != nullptr ? tensor->rank() == 0 : PySequence_Size(object.ptr()) < 0;
   PyErr_Clear();
-  const nb::object parts = is_one ? nb::make_tuple(object) : nb::steal(PySequence_Tuple(object.ptr()));
+  const nb::object parts = nb::steal(is_one ? PyTuple_Pack(1, object.ptr()) : PySequence_Tuple(object.ptr()));
   std::vector<std::int64_t> integers;
   for (Py_ssize_t i = 0; PyErr_Occurred() == nullptr && i < PyTuple_GET_SIZE(parts.ptr()); ++i) {
     PyObject* part = PyTuple_GET_ITEM(parts.ptr(), i);

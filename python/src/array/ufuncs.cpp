@@ -147,7 +147,7 @@ void bind_ufuncs(nb::module_& module) {
           "__array_ufunc__",
           [known](nb::handle self, nb::handle ufunc, const nb::str& method, const nb::args& operands,
                   const nb::kwargs& options) {
-            PyObject* ours = options.size() == 0 && std::string_view(method.c_str()) == "__call__"
+            PyObject* ours = options.empty() && std::string_view(method.c_str()) == "__call__"
                                  ? PyDict_GetItem(known.ptr(), ufunc.ptr())
                                  : nullptr;
             const std::optional<Ufunc> part =
@@ -163,9 +163,8 @@ void bind_ufuncs(nb::module_& module) {
       .def(
           "__call__",
           [](nb::pointer_and_handle<UfuncObject> self, const nb::args& operands, const nb::kwargs& options) {
-            const nb::object result = self.p->ufunc && options.size() == 0
-                                          ? apply_if_plain(*self.p->ufunc, operands)
-                                          : nb::object();
+            const nb::object result =
+                self.p->ufunc && options.empty() ? apply_if_plain(*self.p->ufunc, operands) : nb::object();
             return result ? result : call_python(self.h.attr("_call"), operands, options);
           },
           nb::sig("def __call__(self, *operands: typing.Any, **options: typing.Any) -> typing.Any"));

@@ -20,7 +20,7 @@ const Tensor* only_mask(const Tensor& x, std::span<const Index> index) {
 Tensor compacted(const Tensor* elements, const Tensor& flags) {
   Stream stream = (elements != nullptr ? *elements : flags).stream();
   const StreamScope scope(stream);
-  const Tensor room = np::empty(stream, flags.size(), elements != nullptr ? elements->type() : DType::i64);
+  Tensor room = np::empty(stream, flags.size(), elements != nullptr ? elements->type() : DType::i64);
   if (flags.size() == 0) return room;
   const Tensor truths = as_type(flags, DType::boolean);
   const detail::Columns input =
@@ -47,7 +47,7 @@ void scatter(const Selection& selection, const Operation& operation, const Tenso
 Tensor places_for(const Tensor& indices, std::size_t extent, np::IndexMode mode) {
   if (indices.type().is_inexact() && indices.size() != 0)
     refuse(Refusal::type, "expected integers as indices, but got {}", name_of(indices.type()));
-  const Tensor whole =
+  Tensor whole =
       mode == np::IndexMode::raise && indices.type().is_integer() ? indices : as_type(indices, DType::i64);
   if (mode == np::IndexMode::raise || extent == 0) return whole;
   const auto last = static_cast<i64>(extent - 1);

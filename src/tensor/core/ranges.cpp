@@ -35,7 +35,7 @@ std::optional<Range> range_of_binary(Ufunc ufunc, const Range& x, const Range& y
 
 }  // namespace
 
-const Tensor& with_range(const Tensor& indices, i64 low, i64 high) {
+Tensor with_range(const Tensor& indices, i64 low, i64 high) {
   Storage& storage = *indices.storage();
   const std::lock_guard lock(storage.tape);
   if (indices.size() * indices.type().bytes() == storage.bytes && indices.is_writable()) {

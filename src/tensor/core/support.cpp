@@ -54,7 +54,7 @@ Tensor positions_along(Stream& stream, const Shape& shape, std::size_t axis) {
 }
 
 Tensor first_of(const Tensor& x, std::size_t count) {
-  const Tensor first = x(Slice{0, static_cast<i64>(count)});
+  Tensor first = x(Slice{0, static_cast<i64>(count)});
   if (count >= x.shape()[0] - x.shape()[0] / 8) return first;
   // The copy is made at once, or the pending graph would hold the rest.
   Tensor copy = np::copy(first);

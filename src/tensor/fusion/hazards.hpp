@@ -1,5 +1,7 @@
 #pragma once
 
+#include <ranges>
+
 #include "tensor/fusion/footprint.hpp"
 
 namespace anywarp::tensor {
@@ -29,9 +31,9 @@ class Hazards {
 
   /// Whether anything could read what is written here, before it is overwritten.
   bool is_read_later(u32 slot, const Footprint& written) const {
-    for (auto access = by_slot_[slot].rbegin(); access != by_slot_[slot].rend(); ++access) {
-      if (!access->writes && access->footprint.may_overlap(written)) return true;
-      if (access->writes && access->footprint.covers(written)) return false;
+    for (const Access& access : std::views::reverse(by_slot_[slot])) {
+      if (!access.writes && access.footprint.may_overlap(written)) return true;
+      if (access.writes && access.footprint.covers(written)) return false;
     }
     return program_.slots[slot].held != 0;
   }
@@ -39,8 +41,8 @@ class Hazards {
   /// The last group to run that may make this write.
   u32 last_group_for_write(u32 slot, const Footprint& written) const {
     u32 last = 0;
-    for (auto access = by_slot_[slot].rbegin(); access != by_slot_[slot].rend(); ++access) {
-      if (access->group >= last && access->footprint.may_overlap(written)) last = access->group + 1;
+    for (const Access& access : std::views::reverse(by_slot_[slot])) {
+      if (access.group >= last && access.footprint.may_overlap(written)) last = access.group + 1;
     }
     return last;
   }

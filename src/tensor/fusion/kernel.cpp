@@ -191,7 +191,7 @@ Action fused_kernel(const Group& group, const Schedule& schedule, std::span<cons
   Arguments arguments;
   const KernelOptions options{.block = schedule.block,
                               .name = group.folded != 0 ? "fused_reduce" : "fused_map"};
-  const auto traced = std::make_shared<runtime::TracedKernel>(
+  auto traced = std::make_shared<runtime::TracedKernel>(
       device, runtime::trace_kernel(device, options,
                                     [&] { FusedKernel(group, schedule, slots, arguments).trace(); }));
   const auto kernel = runtime::find_kernel(device, traced->hash(), [&] { return traced; });

@@ -282,8 +282,8 @@ class Partition {
     const Instruction& own = instruction(id);
     const Box results = own.result_box();
     const u32 consumer = first_consumer(id);
-    for (u32 number = static_cast<u32>(groups_.size()); number-- > 0 && number != consumer;) {
-      if (groups_.size() - 1 - number > longest_delay) break;
+    for (u32 number = static_cast<u32>(groups_.size()); number-- > 0;) {
+      if (number == consumer || groups_.size() - 1 - number > longest_delay) break;
       const OpenGroup& group = groups_[number];
       std::optional<Affine> index;
       if (group.box.only(~group.folded) == results) {

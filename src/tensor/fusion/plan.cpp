@@ -12,7 +12,7 @@ namespace {
 
 std::string name_of_part(const Operation& operation) {
   const Ufunc ufunc = operation.ufunc;
-  const std::string name(name_of(ufunc));
+  std::string name(name_of(ufunc));
   switch (operation.op) {
     case Opcode::ufunc: return name;
     case Opcode::locate:

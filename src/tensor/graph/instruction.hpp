@@ -66,6 +66,7 @@ struct Reach {
 
 /// An element for each point of an instruction's box.
 struct Input {
+  // NOLINTNEXTLINE(performance-enum-size): the struct is hashed, so it must have no padding
   enum class Source : u16 { absent, memory, number, position };
 
   Source source = Source::absent;

@@ -149,7 +149,8 @@ void Tape::settle(runtime::StreamState& stream, Storage& storage) {
 
 void Tape::note_allocation(std::size_t bytes) {
   constexpr std::size_t most_bytes = 32 << 20;
-  if (stream_ != nullptr && (allocated_bytes_ += bytes) > most_bytes) launch();
+  allocated_bytes_ += stream_ != nullptr ? bytes : 0;
+  if (allocated_bytes_ > most_bytes) launch();
 }
 
 void Tape::launch_if_foreign() {
@@ -316,8 +317,8 @@ void Tape::run_step(const Step& step, const Plan& plan) {
 void Tape::retire(Storage& storage) noexcept {
   if (storage.is_counted && storage.epoch == epoch_) held_bytes_ -= static_cast<i64>(storage.bytes);
   if (!storage.owner_waits || !storage.last_used_on) return;
-  if (forked()) return void(new std::shared_ptr(storage.owner));  // Its end would call the lender's driver.
   try {
+    if (forked()) return void(new std::shared_ptr(storage.owner));  // Its end would call the lender's driver.
     Loan loan{storage.last_used_on->record_quietly(), std::move(storage.owner)};
     if (loan.used_until) {
       const std::lock_guard lock(loans_mutex_);
