@@ -21,8 +21,6 @@ namespace detail {
 
 void gather(Stream& stream, const Columns& source, const Columns& indices, const Columns& output,
             IndexOptions options);
-/// `output[i][j][k] = source[i][indices[j]][k]`. The indices must lie within that axis.
-void gather_along(Stream& stream, const Columns& source, const RawView& indices, const Columns& output);
 void scatter(Stream& stream, const Columns& input, const Columns& indices, const Columns& destination,
              IndexOptions options);
 

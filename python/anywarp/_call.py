@@ -192,7 +192,7 @@ class Call:
             with self.stream:
                 return library.give_on_host(result) if self._on_host else library.give(result)
         if not self._on_host:
-            return result if result.ndim else result._as_scalar()
+            return as_result(result)
         host = self._to_host(result)
         return host if host.ndim else host[()]
 

@@ -25,6 +25,13 @@ TensorLayout dense_layout(const Shape& shape, std::size_t element_bytes);
 
 /// The tensor itself if it has the type, and otherwise a converted copy.
 Tensor as_type(const Tensor& x, NumberType type);
+/// Its elements in row-major order: a view wherever the strides allow one.
+Tensor flattened(const Tensor& x);
+/// The value of an assignment, broadcast to its destination. As in NumPy, it may have more axes, of length
+/// one.
+Tensor fitted_to(const Tensor& value, const Shape& shape);
+/// An index that takes `part` along an axis, and all of the axes before it.
+std::vector<Index> index_along(std::size_t axis, Index part);
 /// A view of a part of one axis.
 Tensor slice_along(const Tensor& x, std::size_t axis, const Slice& part);
 /// A view of one position of an axis, without that axis.

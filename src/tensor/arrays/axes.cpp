@@ -7,25 +7,11 @@ namespace anywarp::tensor {
 Along::Along(const Tensor& x, std::optional<int> chosen)
     : tensor(chosen ? x : flattened(x)), axis(chosen ? axis_in(*chosen, x.rank()) : 0) {}
 
-std::vector<Index> Along::index(Index part) const {
-  std::vector<Index> parts(axis, Slice{});
-  parts.push_back(std::move(part));
-  return parts;
-}
-
-Tensor flattened(const Tensor& x) { return x.rank() == 1 ? x : np::reshape(x, {static_cast<i64>(x.size())}); }
-
 Tensor with_leading_axes(const Tensor& x, std::size_t rank) {
   if (x.rank() >= rank) return x;
   np::Extents extents = extents_of(x.shape());
   extents.insert(extents.begin(), rank - x.rank(), 1);
   return np::reshape(x, extents);
-}
-
-Shape with_extent(const Shape& shape, std::size_t axis, std::size_t extent) {
-  std::vector<std::size_t> extents(shape.begin(), shape.end());
-  extents[axis] = extent;
-  return Shape(extents);
 }
 
 Tensor diagonal_view(const Tensor& x, i64 k, std::size_t row_axis, std::size_t column_axis) {

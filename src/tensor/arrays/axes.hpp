@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "ops/common/views.hpp"
 #include "tensor/support.hpp"
 
 // What the functions that make and rearrange tensors have in common.
@@ -16,16 +17,15 @@ struct Along {
   i64 length() const { return static_cast<i64>(tensor.shape()[axis]); }
   int signed_axis() const { return static_cast<int>(axis); }
   /// An index that takes `part` along the axis, and all of the other axes.
-  std::vector<Index> index(Index part) const;
+  std::vector<Index> index(Index part) const { return index_along(axis, std::move(part)); }
 
   Tensor tensor;
   std::size_t axis;
 };
 
-Tensor flattened(const Tensor& x);
 /// A view with axes of length one in front, until it has the rank.
 Tensor with_leading_axes(const Tensor& x, std::size_t rank);
-Shape with_extent(const Shape& shape, std::size_t axis, std::size_t extent);
+using ops::with_extent;
 /// A view of the diagonal `k` of two axes, which follows the other axes. It is writable if `x` is.
 Tensor diagonal_view(const Tensor& x, i64 k, std::size_t row_axis, std::size_t column_axis);
 

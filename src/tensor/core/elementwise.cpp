@@ -92,13 +92,6 @@ Recipe conversion(const TensorArg& source, const Shape& shape, NumberType type) 
           .line = source.where()};
 }
 
-/// As in NumPy, the value of an assignment may have more axes than its destination, if they have length one.
-Tensor fitted_to(const Tensor& value, const Shape& shape) {
-  Tensor fitted = value;
-  while (fitted.rank() > shape.rank() && fitted.shape()[0] == 1) fitted = fitted(0);
-  return np::broadcast_to(fitted, shape);
-}
-
 }  // namespace
 }  // namespace tensor
 

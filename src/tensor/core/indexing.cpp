@@ -34,9 +34,7 @@ Tensor compacted(const Tensor* elements, const Tensor& flags) {
 void scatter(const Selection& selection, const Operation& operation, const TensorArg& values,
              NumberType number_type) {
   const Shape& shape = selection.layout.shape;
-  Tensor fitted = values.tensor() != nullptr ? *values.tensor() : Tensor();
-  while (fitted.rank() > shape.rank() && fitted.shape()[0] == 1) fitted = fitted(0);
-  if (values.tensor() != nullptr) fitted = np::broadcast_to(fitted, shape);
+  const Tensor fitted = values.tensor() != nullptr ? fitted_to(*values.tensor(), shape) : Tensor();
   const Source source =
       values.tensor() != nullptr ? Source(fitted, shape) : Source(values.number(), number_type);
   record_in_place(stream_for(selection.view),
@@ -53,8 +51,6 @@ Tensor places_for(const Tensor& indices, std::size_t extent, np::IndexMode mode)
   const auto last = static_cast<i64>(extent - 1);
   return with_range(mode == np::IndexMode::wrap ? whole % extent : np::clip(whole, 0, last), 0, last);
 }
-
-Tensor flattened(const Tensor& x) { return np::reshape(x, {static_cast<i64>(x.size())}); }
 
 }  // namespace
 }  // namespace tensor

@@ -167,14 +167,6 @@ Tensor distance_along(const Indexed& part, NumberType element, DType type, bool 
 
 }  // namespace
 
-std::vector<Index> index_along(std::size_t axis, Index part) {
-  std::vector<Index> index;
-  index.reserve(axis + 1);
-  while (index.size() < axis) index.emplace_back(Slice{});
-  index.push_back(std::move(part));
-  return index;
-}
-
 Tensor rotated(const Tensor& x, const np::Extents& shifts) {
   const Shape& shape = x.shape();
   const auto unit = static_cast<i64>(size_of(x.type().part));

@@ -4,9 +4,6 @@
 
 namespace anywarp::tensor {
 
-/// An index that takes all of the axes before one.
-std::vector<Index> index_along(std::size_t axis, Index part);
-
 /// What an index selects of a tensor.
 struct Selection {
   Selection(const Tensor& x, std::span<const Index> index);

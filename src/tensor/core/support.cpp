@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "tensor/core/selection.hpp"
-
 namespace anywarp::tensor {
 
 std::size_t axis_in(int axis, std::size_t rank) {
@@ -38,6 +36,22 @@ TensorLayout dense_layout(const Shape& shape, std::size_t element_bytes) {
 }
 
 Tensor as_type(const Tensor& x, NumberType type) { return x.type() == type ? x : np::astype(x, type); }
+
+Tensor flattened(const Tensor& x) { return x.rank() == 1 ? x : np::reshape(x, {static_cast<i64>(x.size())}); }
+
+Tensor fitted_to(const Tensor& value, const Shape& shape) {
+  Tensor fitted = value;
+  while (fitted.rank() > shape.rank() && fitted.shape()[0] == 1) fitted = fitted(0);
+  return np::broadcast_to(fitted, shape);
+}
+
+std::vector<Index> index_along(std::size_t axis, Index part) {
+  std::vector<Index> index;
+  index.reserve(axis + 1);
+  while (index.size() < axis) index.emplace_back(Slice{});
+  index.push_back(std::move(part));
+  return index;
+}
 
 Tensor slice_along(const Tensor& x, std::size_t axis, const Slice& part) {
   return x.get(index_along(axis, part));

@@ -24,8 +24,6 @@ inline DType widest_float(const Tensor& beside) {
   return beside.device().capabilities().float64 ? DType::f64 : DType::f32;
 }
 
-inline Tensor flattened(const Tensor& x) { return np::reshape(x, {static_cast<i64>(x.size())}); }
-
 /// `x` with another value for each NaN.
 inline Tensor without_nans(const Tensor& x, const TensorArg& replacement) {
   return x.type().is_inexact() ? np::where(np::isnan(x), replacement, x) : x;
