@@ -1,24 +1,55 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "anywarp/dim3.hpp"
 #include "anywarp/dtype.hpp"
 
 namespace anywarp {
 
-/// The types of matrix fragments that a device multiplies on tensor cores.
+/// A product of cooperative matrices that a Vulkan device lists: `m` x `k` times `k` x `n`, by one warp.
+struct CooperativeShape {
+  std::uint8_t m = 0;
+  std::uint8_t n = 0;
+  std::uint8_t k = 0;
+  DType operand = DType::f16;
+  DType accumulator = DType::f32;
+
+  friend bool operator==(const CooperativeShape&, const CooperativeShape&) = default;
+};
+
+/// The types of matrices that a device multiplies on tensor cores.
 struct MatrixTypes {
   bool float16 = false;
   bool bfloat16 = false;
   bool tf32 = false;
   bool float64 = false;
-  /// Internal: the driver hides which lane holds which element.
-  bool opaque = false;
+  bool float8 = false;
+  bool int8 = false;
+
+  /// Internal: the compute capability, such as 90, of a card that takes inline PTX. Else zero.
+  unsigned ptx_architecture = 0;
+  /// Internal: whether kernels may use what sm_90a adds: wgmma, TMA and mbarriers.
+  bool warpgroups = false;
+  bool clusters = false;
+  /// Internal: whether the host encodes TMA's descriptors. If not, kernels do.
+  bool encodes_tensor_maps = false;
+  /// Internal: the shared memory of a kernel with warpgroups, which may be more than other kernels get.
+  std::uint32_t warpgroup_shared_memory = 0;
+  /// Internal: where there are any, the driver hides which lane holds which element.
+  std::array<CooperativeShape, 24> cooperative{};
+  std::uint8_t cooperative_count = 0;
+
+  constexpr std::span<const CooperativeShape> cooperative_shapes() const {
+    return {cooperative.data(), cooperative_count};
+  }
 
   /// `f32` asks for tf32.
   constexpr bool has(DType type) const {
+    if (size_of(type) == 1) return is_float(type) ? float8 : type == DType::i8 && int8;
     if (type == DType::f16 || type == DType::bf16) return type == DType::f16 ? float16 : bfloat16;
     return type == DType::f32 ? tf32 : type == DType::f64 && float64;
   }

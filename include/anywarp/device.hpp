@@ -66,6 +66,8 @@ struct Restrictions {
   bool tensor_cores = true;
   /// If false, the cpu device evaluates kernels, with the warps and fragments of a CUDA card.
   bool compiler = true;
+  /// If there are any, the evaluator has these cooperative matrices, as a Vulkan device would.
+  std::vector<CooperativeShape> cooperative_matrices{};
 
   friend bool operator==(const Restrictions&, const Restrictions&) = default;
 };

@@ -28,4 +28,12 @@ struct Dim3 {
   friend constexpr bool operator==(const Dim3&, const Dim3&) = default;
 };
 
+/// The size of a tile of a matrix.
+struct TileShape {
+  std::uint32_t rows = 0;
+  std::uint32_t columns = 0;
+
+  friend constexpr bool operator==(const TileShape&, const TileShape&) = default;
+};
+
 }  // namespace anywarp

@@ -46,6 +46,8 @@ struct KernelArgument {
   bool writable = false;
   DType type = DType::u64;
   std::uint64_t bits = 0;
+  /// Whether the view is for an `InMatrix` or an `OutMatrix`, and so may have any strides.
+  bool is_matrix = false;
 };
 
 class KernelState;

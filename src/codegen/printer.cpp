@@ -48,7 +48,7 @@ class Printer {
         expressions_[id] = leaf(instruction);
       } else if (inlined[id]) {
         expressions_[id] = spell(instruction);
-      } else if (instruction.op >= Op::begin_if && instruction.op <= Op::end_loop) {
+      } else if (ir::is_marker(instruction.op)) {
         print_structure(instruction);
       } else {
         print_statement(id, instruction);

@@ -74,7 +74,20 @@ std::vector<Spelling> ptx_matrix_spellings(int architecture) {
 
 MatrixTypes ptx_matrix_types(int architecture) {
   const bool present = architecture >= 80;
-  return {.float16 = present, .bfloat16 = present, .tf32 = present, .float64 = present};
+  return {.float16 = present,
+          .bfloat16 = present,
+          .tf32 = present,
+          .float64 = present,
+          .float8 = architecture == 90,
+          .int8 = present,
+          .ptx_architecture = static_cast<unsigned>(architecture)};
+}
+
+MatrixTypes cuda_matrix_types(int architecture) {
+  MatrixTypes types = ptx_matrix_types(architecture);
+  types.warpgroups = types.clusters = types.encodes_tensor_maps = architecture == 90;
+  types.warpgroup_shared_memory = types.warpgroups ? 227 << 10 : 0;
+  return types;
 }
 
 }  // namespace anywarp::codegen

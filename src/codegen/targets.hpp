@@ -13,6 +13,8 @@ std::unique_ptr<Dialect> make_cuda_dialect(int architecture);
 
 /// The fragments that CUDA C++ and NVIDIA's OpenCL C can multiply on such a card.
 MatrixTypes ptx_matrix_types(int architecture);
+/// With what CUDA adds on Hopper.
+MatrixTypes cuda_matrix_types(int architecture);
 
 /// CUDA kernels that need more declare their shared memory as dynamic.
 inline constexpr std::size_t cuda_static_shared_limit = 48 << 10;

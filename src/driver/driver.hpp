@@ -45,7 +45,7 @@ struct Location {
 struct Argument {
   Memory* memory = nullptr;
   u64 bits = 0;
-  /// For a library kernel in CUDA C++: a struct that it takes by value.
+  /// A tensor map, which the kernel takes by value.
   std::span<const std::byte> structure{};
   /// That a pointer's view spans.
   std::size_t bytes = 0;
@@ -53,8 +53,8 @@ struct Argument {
   bool writable = false;
 };
 
-/// A batch of row-major matrices, and the box in which Hopper's copy engine moves them. A row of the box has
-/// 128 bytes, and is swizzled in shared memory.
+/// A stack of row-major matrices, and the box in which TMA moves them. A row of the box has 32, 64 or 128
+/// bytes, and the swizzle in shared memory is as wide.
 struct TensorShape {
   u64 address;
   /// `f32` is rounded to tf32 on the way if `tf32` is set.
@@ -65,6 +65,7 @@ struct TensorShape {
   /// Bytes between rows and between matrices.
   std::array<u64, 2> strides;
   u32 box_rows;
+  u32 box_row_bytes = 128;
 };
 
 struct KernelSource {

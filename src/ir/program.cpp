@@ -17,12 +17,15 @@ std::string entry_name(const Program& program) {
 u64 hash(const Program& program) {
   Hash hash;
   hash.add_text(program.name).add(program.block).add(program.min_blocks);
-  hash.add(program.fuse_multiply_add).add(program.is_users).add(program.buffers);
+  hash.add(program.fuse_multiply_add).add(program.is_users).add(program.buffers).add(program.tiles);
+  for (const std::string& text : program.assembly) hash.add_text(text);
   hash.add_all<DType>(program.parameters).add_all<Instruction>(program.code).add_all<Id>(program.results);
   for (const Storage& storage : program.storages) {
     hash.add(std::array{static_cast<u32>(storage.space), static_cast<u32>(storage.type),
                         static_cast<u32>(storage.writable), storage.parameter, storage.element_bytes,
-                        storage.count, static_cast<u32>(storage.role)});
+                        storage.count, static_cast<u32>(storage.role), static_cast<u32>(storage.form),
+                        storage.shape.rows, storage.shape.columns, static_cast<u32>(storage.element),
+                        static_cast<u32>(storage.tf32), storage.alignment});
     hash.add_all<u64>(storage.contents);
   }
   return hash.value();

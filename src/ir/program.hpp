@@ -17,6 +17,7 @@ namespace anywarp::ir {
 
 using detail::Op;
 using detail::Space;
+namespace trait = detail::trait;
 
 /// An instruction's place in its program, which also names its result.
 using Id = u32;
@@ -48,6 +49,14 @@ inline constexpr u64 acquire_release_fence = 1;
 enum class Odds : u8 { unknown, likely, unlikely };
 constexpr Odds odds_of(const Instruction& begin_if) { return static_cast<Odds>(begin_if.immediate); }
 
+/// What a storage is. Back ends see arrays alone, since the tile layer lowers the rest.
+enum class Form : u8 {
+  array,
+  matrix,       ///< A stack of matrices in global memory. Its parameter is followed by a `MatrixLayout`.
+  tile,         ///< A matrix in shared memory.
+  accumulator,  ///< A matrix that a block's threads hold in their registers.
+};
+
 /// An array that instructions index.
 struct Storage {
   Space space = Space::global;
@@ -61,6 +70,15 @@ struct Storage {
   std::vector<u64> contents{};
   /// Set for a local array that is an opaque fragment.
   detail::FragmentRole role = detail::FragmentRole::none;
+  Form form = Form::array;
+  /// Of a tile, an accumulator or an opaque fragment.
+  TileShape shape{};
+  /// What those and a matrix hold. `type` is only how single elements are read and written.
+  DType element = DType::u32;
+  /// Whether products round its floats to tf32.
+  bool tf32 = false;
+  /// Of a shared array, in bytes.
+  u32 alignment = 16;
 
   friend bool operator==(const Storage&, const Storage&) = default;
 };
@@ -68,14 +86,49 @@ struct Storage {
 /// Every program has the stream's log as its first storage. No parameter gives it.
 inline constexpr u32 log_storage = 0;
 
+inline constexpr std::size_t most_matrices = 16;
+
+/// How a matrix lies in memory.
+struct MatrixFacts {
+  /// Whether the elements of a column lie closer together than those of a row. Its lines are then columns.
+  bool column_major = false;
+  /// Each line is dense, and starts at a multiple of 16 bytes.
+  bool aligned = false;
+  /// It is aligned, and each line is a whole number of 16 bytes long.
+  bool whole_vectors = false;
+
+  friend auto operator<=>(const MatrixFacts&, const MatrixFacts&) = default;
+};
+
 /// What a launch tells of its buffers. A kernel has a form for each case that occurs.
 struct BufferFacts {
   /// No buffer that it writes overlaps one that it only reads, or in a user's kernel any other.
   bool distinct = false;
   /// An index may need more than 31 bits.
   bool large = true;
+  /// For a kernel with tiles: whether the grid has an even number of blocks along x, and its matrices.
+  bool even_grid = false;
+  std::array<MatrixFacts, most_matrices> matrices{};
 
   friend auto operator<=>(const BufferFacts&, const BufferFacts&) = default;
+};
+
+/// The ways to multiply tiles, from the fastest.
+enum class Engine : u32 { wgmma, mma, cooperative, threads };
+
+/// What the library's own kernels tell the lowering of their tiles. A zero leaves it the choice.
+struct TileHints {
+  u32 most_stages = 0;
+  /// Blocks along x that share their loads.
+  u32 cluster = 0;
+  /// Blocks along x that are taken side by side, so that they share the cache.
+  u32 band = 0;
+  /// Threads, or warps, that share a column of an accumulator.
+  u32 down = 0;
+  /// No faster engine is taken.
+  Engine fastest = Engine::wgmma;
+  /// If set, sums of FP8 without scales stay in the tensor cores, which keep fewer bits.
+  u32 skips_promotion = 0;
 };
 
 struct Program {
@@ -88,6 +141,13 @@ struct Program {
   /// buffer which they both load and store shows a block's writes.
   bool is_users = false;
   BufferFacts buffers;
+  TileHints tiles;
+  /// Blocks of a cluster, along x.
+  u32 cluster = 1;
+  /// Whether its inline PTX needs sm_90a.
+  bool architecture_specific = false;
+  /// The texts that `inline_ptx` instructions name.
+  std::vector<std::string> assembly;
   /// The scalar type of each parameter, or a buffer's element type.
   std::vector<DType> parameters;
   std::vector<Storage> storages;
@@ -99,29 +159,19 @@ struct Program {
   u32 hook_inputs = 0;
 };
 
-constexpr bool is_leaf(Op op) { return op < Op::convert; }
-constexpr bool is_launch_value(Op op) {
-  return is_leaf(op) && op != Op::constant && op != Op::thread_index && op != Op::block_index &&
-         op != Op::fragment;
-}
-constexpr bool is_arithmetic(Op op) { return op >= Op::convert && op < Op::read; }
-constexpr bool has_effect(Op op) { return op >= Op::variable; }
-constexpr bool is_control(Op op) { return op >= Op::begin_if; }
-constexpr bool is_atomic(Op op) { return op >= Op::atomic_load && op <= Op::atomic_compare_exchange; }
-constexpr bool moves_fragment(Op op) { return op >= Op::store_fragment && op <= Op::load_rows_transposed; }
-constexpr bool is_warp_operation(Op op) {
-  return (op >= Op::shuffle && op <= Op::match) || op == Op::warp_barrier || op == Op::add_product ||
-         moves_fragment(op);
-}
-constexpr bool is_access(Op op) {
-  return op == Op::load || op == Op::load_words || (op >= Op::store && op <= Op::prefetch) || is_atomic(op);
-}
-constexpr bool is_write(Op op) {
-  return (op >= Op::store && op <= Op::store_fragment) || (is_atomic(op) && op != Op::atomic_load);
-}
-constexpr bool has_result(Op op) {
-  return !has_effect(op) || op == Op::variable || (is_atomic(op) && op != Op::atomic_store);
-}
+constexpr bool is_leaf(Op op) { return has_trait(op, trait::leaf); }
+constexpr bool is_launch_value(Op op) { return has_trait(op, trait::launch_value); }
+constexpr bool is_arithmetic(Op op) { return has_trait(op, trait::arithmetic); }
+constexpr bool has_effect(Op op) { return has_trait(op, trait::effect); }
+constexpr bool is_control(Op op) { return has_trait(op, trait::control); }
+constexpr bool is_marker(Op op) { return has_trait(op, trait::marker); }
+constexpr bool is_atomic(Op op) { return has_trait(op, trait::atomic); }
+constexpr bool moves_fragment(Op op) { return has_trait(op, trait::fragment_move); }
+constexpr bool is_warp_operation(Op op) { return has_trait(op, trait::warp); }
+constexpr bool is_access(Op op) { return has_trait(op, trait::access); }
+constexpr bool is_write(Op op) { return has_trait(op, trait::write); }
+constexpr bool is_tile_operation(Op op) { return has_trait(op, trait::tiles); }
+constexpr bool has_result(Op op) { return !has_trait(op, trait::no_result); }
 
 /// Bytes that a memory access touches.
 constexpr std::size_t access_bytes(const Instruction& access) {

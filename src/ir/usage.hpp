@@ -35,12 +35,14 @@ struct Usage {
     bool fragments = false;
     /// Whether a barrier can run between two of them.
     bool span_a_barrier = false;
+    /// Where a shared array starts, if all of them lie in one block of memory.
+    u32 shared_offset = 0;
   };
 
   /// Only what the program reads, with the 8-byte slots first so that they pack without gaps.
   std::vector<Slot> slots;
   std::vector<Accesses> storages;
-  /// With each array aligned to 16 bytes.
+  /// With each array aligned.
   std::size_t shared_bytes = 0;
   /// Of one thread.
   std::size_t local_bytes = 0;

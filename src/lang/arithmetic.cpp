@@ -30,10 +30,7 @@ Node convert_to_narrow(Node value, DType type) {
 }
 
 void require_integer(Op op, DType type) {
-  const bool integers_only = op == Op::remainder || op == Op::multiply_high || op == Op::bit_not ||
-                             (op >= Op::bit_and && op <= Op::shift_right) ||
-                             (op >= Op::popcount && op <= Op::bit_reverse);
-  if (integers_only && is_float(type)) {
+  if (has_trait(op, ir::trait::integers_only) && is_float(type)) {
     fail(ErrorCode::invalid_kernel, "% and the bit operations take integers, but got {}", name_of(type));
   }
 }

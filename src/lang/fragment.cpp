@@ -63,7 +63,8 @@ Fragment::Fragment(FragmentRole role, DType factors) : role_(role), factors_(fac
   }
   lang::require_whole_blocks();
   const MatrixTypes& native = capabilities().matrices;
-  if (native.has(factors) && warp_size() > 1) form_ = native.opaque ? Form::opaque : Form::registers;
+  if (native.has(factors) && warp_size() > 1)
+    form_ = native.cooperative_count != 0 ? Form::opaque : Form::registers;
   if (form_ == Form::emulated) {
     slots_ = Share(role).rows * Share(role).columns;
   } else if (form_ == Form::registers) {

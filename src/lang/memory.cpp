@@ -10,17 +10,10 @@ namespace anywarp::detail {
 namespace {
 
 using lang::Any;
+using lang::stored_type;
 using lang::Trace;
 
 Space space_of(const Place& place) { return Trace::current().program().storages[place.storage].space; }
-
-/// Arrays that a kernel declares hold 32- or 64-bit integers: GLSL cannot reinterpret them, and its
-/// atomics want integers. Only small floats in shared memory are packed, as tensor cores read them.
-DType stored_type(Space space, DType type) {
-  if (space == Space::global) return size_of(type) < 4 ? bits_type(type) : type;
-  if (space == Space::shared && is_small_float(type)) return bits_type(type);
-  return widen(is_float(type) ? bits_type(type) : type);
-}
 
 ir::Instruction access(Op op, const Place& place, DType stored) {
   ir::Instruction instruction = lang::located(op, place.where);
@@ -68,7 +61,7 @@ void order_accesses(Scope scope) {
 
 Node relaxed_atomic(Op op, const Place& place, const std::vector<Node>& operands) {
   Trace& trace = Trace::current();
-  const bool arithmetic = op >= Op::atomic_add && op <= Op::atomic_max;
+  const bool arithmetic = op == Op::atomic_add || op == Op::atomic_min || op == Op::atomic_max;
   const DType type = is_float(place.type) && !arithmetic ? bits_type(place.type) : place.type;
   ir::Instruction instruction = access(op, place, type);
   instruction.type = type;
@@ -128,7 +121,7 @@ Node atomic(Op op, const Place& place, std::initializer_list<Node> operands, Ato
     fail(ErrorCode::invalid_kernel, "{}:{}: atomics take 32- or 64-bit elements of global or shared memory",
          place.where.file, place.where.line);
   }
-  if (is_float(place.type) && op >= Op::atomic_and && op <= Op::atomic_xor) {
+  if (is_float(place.type) && (op == Op::atomic_and || op == Op::atomic_or || op == Op::atomic_xor)) {
     fail(ErrorCode::invalid_kernel, "{}:{}: atomic bit operations take integers", place.where.file,
          place.where.line);
   }

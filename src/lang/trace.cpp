@@ -69,6 +69,14 @@ Any raw(Op op, DType type, std::initializer_list<Node> operands) {
   return Any(Trace::current().emit({.op = op}, type, operands));
 }
 
+// Arrays that a kernel declares hold 32- or 64-bit integers: GLSL cannot reinterpret them, and its
+// atomics want integers. Only small floats in shared memory are packed, as tensor cores read them.
+DType stored_type(ir::Space space, DType type) {
+  if (space == ir::Space::global) return size_of(type) < 4 ? detail::bits_type(type) : type;
+  if (space == ir::Space::shared && detail::is_small_float(type)) return detail::bits_type(type);
+  return detail::widen(is_float(type) ? detail::bits_type(type) : type);
+}
+
 ir::Instruction located(Op op, const detail::Origin& where) {
   return {.op = op, .line = where.line, .file = where.file};
 }

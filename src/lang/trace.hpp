@@ -75,6 +75,9 @@ inline void require_whole_blocks() {
 /// Records `op` exactly as given, with no promotion.
 Any raw(Op op, DType type, std::initializer_list<Node> operands = {});
 
+/// What a value of `type` is in a storage of `space`.
+DType stored_type(ir::Space space, DType type);
+
 /// An instruction that carries a source line.
 ir::Instruction located(Op op, const detail::Origin& where);
 

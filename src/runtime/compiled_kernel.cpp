@@ -89,9 +89,15 @@ ir::Program trace_kernel(DeviceState& device, const KernelOptions& options,
   return std::move(program);
 }
 
+TracedKernel::TracedKernel(DeviceState& device, ir::Program program, Shell shell)
+    : device_(device),
+      program_(std::move(program)),
+      shell_(std::move(shell)),
+      has_tiles_(std::ranges::any_of(program_.code, ir::is_tile_operation, &ir::Instruction::op)) {}
+
 u64 TracedKernel::hash() const { return Hash().add(ir::hash(program_)).add_text(shell_.text).value(); }
 
-const CompiledKernel& TracedKernel::compiled(ir::BufferFacts buffers) {
+const CompiledKernel& TracedKernel::compiled(const ir::BufferFacts& buffers) {
   Form& form = forms_[(buffers.distinct ? 1 : 0) + (buffers.large ? 2 : 0)];
   if (!form.ready.load(std::memory_order_acquire)) {
     const std::lock_guard lock(mutex_);

@@ -3,6 +3,10 @@
 #include "anywarp/kernel.hpp"
 #include "runtime/device_state.hpp"
 
+namespace anywarp::tiles {
+struct LaunchPlan;
+}
+
 namespace anywarp::runtime {
 
 /// A kernel that a device can launch, with what each of its slots wants.
@@ -13,6 +17,8 @@ struct CompiledKernel {
   std::vector<u32> parameters;
   bool uses_log = false;
   std::string name{};
+  /// Set if its tiles were lowered to a kernel with another grid and more arguments than were traced.
+  std::shared_ptr<const tiles::LaunchPlan> plan{};
 };
 
 /// Traces `body` for a device. Throws if the device cannot run blocks of that size.
@@ -30,10 +36,9 @@ struct Shell {
 /// whose buffers overlap, say, must not get code that assumes that they do not.
 class TracedKernel {
  public:
-  TracedKernel(DeviceState& device, ir::Program program, Shell shell = {})
-      : device_(device), program_(std::move(program)), shell_(std::move(shell)) {}
+  TracedKernel(DeviceState& device, ir::Program program, Shell shell = {});
 
-  const CompiledKernel& compiled(ir::BufferFacts buffers);
+  const CompiledKernel& compiled(const ir::BufferFacts& buffers);
   /// Equal for equal kernels within one process.
   u64 hash() const;
   /// About the memory that it takes on the host.
@@ -41,6 +46,8 @@ class TracedKernel {
     return program_.code.capacity() * sizeof(ir::Instruction) + shell_.text.size();
   }
   bool is_users() const { return program_.is_users; }
+  const ir::Program& program() const { return program_; }
+  bool has_tiles() const { return has_tiles_; }
 
  private:
   struct Form {
@@ -52,7 +59,10 @@ class TracedKernel {
   ir::Program program_;
   Shell shell_;
   LongMutex mutex_;
+  bool has_tiles_;
   std::array<Form, 4> forms_;
+  /// A kernel with tiles has too many forms to list beforehand.
+  std::map<ir::BufferFacts, CompiledKernel> tiled_forms_;
 };
 
 /// From the device's cache, or else from `make`.

@@ -22,7 +22,7 @@ struct LaunchArgument {
   bool writable = false;
   /// A scalar's bits, or a buffer's elements.
   u64 value = 0;
-  /// For a shell: its own argument.
+  /// A tensor map.
   std::span<const std::byte> structure{};
 
   static LaunchArgument of(const RawView& view, bool writable) {

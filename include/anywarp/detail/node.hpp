@@ -50,12 +50,12 @@ constexpr DType operand_type(Op op, Node a, Node b) {
   const bool same = a.type == b.type;
   if (op == Op::shift_left || op == Op::shift_right) return widen(a.type);
   if (same && (op == Op::select || op == Op::minimum || op == Op::maximum)) return a.type;
-  if (same && a.type == DType::boolean && op >= Op::bit_and && op <= Op::bit_xor) return a.type;
+  if (same && a.type == DType::boolean && has_trait(op, trait::logical)) return a.type;
   const DType type = promote(a, b);
-  return op >= Op::floor && !is_float(type) ? DType::f32 : type;
+  return has_trait(op, trait::floats_only) && !is_float(type) ? DType::f32 : type;
 }
 
-constexpr bool is_comparison(Op op) { return op >= Op::equal && op <= Op::less_equal; }
+constexpr bool is_comparison(Op op) { return has_trait(op, trait::comparison); }
 
 constexpr DType result_type(Op op, Node a, Node b) {
   if (op == Op::popcount || op == Op::leading_zeros) return DType::u32;

@@ -79,7 +79,7 @@ class EvaluatingDevice : public HostDevice<DialectDevice> {
   explicit EvaluatingDevice(std::string_view reason) {
     constexpr int architecture = 90;
     info = describe(fmt::format("the evaluator, which is slow: {}", reason), 32);
-    info.capabilities.matrices = codegen::ptx_matrix_types(architecture);
+    info.capabilities.matrices = {.float16 = true, .bfloat16 = true, .tf32 = true, .float64 = true};
     source_extension = "cu";
     dialect_ = codegen::make_cuda_dialect(architecture);
   }

@@ -30,7 +30,10 @@ enum class Attribute : int {  // NOLINT(performance-enum-size): the driver takes
 // NOLINTNEXTLINE(performance-enum-size): the driver takes an int
 enum class TensorType : int { uint8 = 0, uint16 = 1, uint32 = 2, uint64 = 4, tf32 = 11 };
 inline constexpr int no_interleave = 0;
-inline constexpr int swizzle_128_bytes = 3;
+/// For a row of 32, 64 or 128 bytes.
+constexpr int swizzle_of(unsigned row_bytes) {
+  return row_bytes == 128 ? 3 : static_cast<int>(row_bytes / 32);
+}
 inline constexpr int promote_256_bytes = 3;
 inline constexpr int fill_with_zeros = 0;
 

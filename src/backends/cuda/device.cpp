@@ -57,7 +57,7 @@ DeviceInfo describe(int card) {
                        .atomics64 = true,
                        .narrow_integers = true,
                        .forward_progress = true,
-                       .matrices = codegen::ptx_matrix_types(architecture_of(card))},
+                       .matrices = codegen::cuda_matrix_types(architecture_of(card))},
       .cuda_ordinal = card,
   };
 }
@@ -131,13 +131,13 @@ class Device : public DialectDevice {
     const auto width = static_cast<u32>(size_of(tensor.type));
     // The engine does not look at what it moves, unless it rounds.
     const TensorType bits = width == 8 ? TensorType::uint64 : static_cast<TensorType>(width / 2);
-    const std::array<u32, 3> box{128 / width, tensor.box_rows, 1};
+    const std::array<u32, 3> box{tensor.box_row_bytes / width, tensor.box_rows, 1};
     const std::array<u32, 3> every_element{1, 1, 1};
     const ContextScope scope(native.context);
     check(api().encode_tensor(map, tensor.tf32 ? TensorType::tf32 : bits, box.size(),
                               std::bit_cast<void*>(tensor.address), tensor.extents.data(),
                               tensor.strides.data(), box.data(), every_element.data(), no_interleave,
-                              swizzle_128_bytes, promote_256_bytes, fill_with_zeros),
+                              swizzle_of(tensor.box_row_bytes), promote_256_bytes, fill_with_zeros),
           "describe a matrix to the copy engine");
   }
 

@@ -203,7 +203,8 @@ DeviceInfo Physical::describe(const Features& enabled) const {
                        .narrow_integers = enabled.narrow_integers,
                        .forward_progress = vendor == "nvidia" || vendor == "amd",
                        .matrices = {.float16 = enabled.matrices && offered.matrices && lanes > 1,
-                                    .opaque = true},
+                                    .cooperative = {{{16, 16, 16}}},
+                                    .cooperative_count = 1},
                        .ray_tracing = enabled.ray_tracing},
   };
 }

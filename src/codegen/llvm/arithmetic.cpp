@@ -189,7 +189,7 @@ bool has(const InstructionSet& instructions, const ir::Instruction& instruction)
     case Op::match:
     case Op::prefetch: return false;
     // The portable elementary functions are vector code, which calls of the C library would not be.
-    default: return !(op >= Op::exp && op <= Op::tanh) && !(op >= Op::fast_exp2 && op <= Op::fast_cos);
+    default: return !has_trait(op, ir::trait::elementary);
   }
 }
 

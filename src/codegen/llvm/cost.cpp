@@ -75,8 +75,8 @@ Cycles cycles_of(const ir::Program& program, const Uniformity& spreads, ir::Id i
   }
   if (!ir::is_arithmetic(op) || op == Op::bit_not || (op == Op::convert && !is_float(instruction.type)))
     return {0, 0};
-  const bool is_slow = op == Op::sqrt || (op >= Op::divide && op <= Op::unchecked_remainder) ||
-                       op == Op::fast_divide || op == Op::fast_rsqrt;
+  const bool is_slow =
+      op == Op::sqrt || has_trait(op, ir::trait::division) || op == Op::fast_divide || op == Op::fast_rsqrt;
   const double registers =
       spreads[id].is_varying() ? static_cast<double>(size_of(instruction.source)) / 4 : 0.5;
   return is_slow ? Cycles{0.75 * lanes * registers, 3}

@@ -106,12 +106,13 @@ Operand Warp::passes_test(ir::Id id, const Operand& result) {
     does_not_wrap = code_.compare(order, start, lasts.back());
   }
   if (instruction.op == Op::convert) return does_not_wrap;
-  const bool divides = instruction.op >= Op::divide && instruction.op <= Op::unchecked_remainder;
+  const bool divides = has_trait(instruction.op, ir::trait::division);
   if (const i64 stride = spreads_[instruction.operands[0]].stride;
       divides && stride > 0 && !is_signed_integer(instruction.source)) {
     // The remainder tells, which spares a second division.
     ir::Instruction remainder = instruction;
-    remainder.op = instruction.op <= Op::remainder ? Op::remainder : Op::unchecked_remainder;
+    const bool is_checked = instruction.op == Op::divide || instruction.op == Op::remainder;
+    remainder.op = is_checked ? Op::remainder : Op::unchecked_remainder;
     const Operand rest =
         print_arithmetic(code_, remainder, std::array{first(instruction.operands[0]), lasts[1]});
     return code_.both(does_not_wrap, code_.compare("ult", at_last_lane(rest, stride), lasts[1]));

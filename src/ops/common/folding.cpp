@@ -56,8 +56,7 @@ Work arithmetic_of(const detail::Function& function, std::size_t applications) {
   Work work;
   for (const ir::Instruction& instruction : function.program->code) {
     const Op op = instruction.op;
-    if (!is_float(instruction.type) || op < Op::add || !ir::is_arithmetic(op) || op == Op::negate ||
-        op == Op::abs)
+    if (!is_float(instruction.type) || !ir::is_arithmetic(op) || has_trait(op, ir::trait::moves_bits))
       continue;
     work.flops += (op == Op::fma ? 2 : 1) * applications;
     if (instruction.type == DType::f64) work.type = DType::f64;
