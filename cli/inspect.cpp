@@ -90,7 +90,7 @@ ProgramRun run(const InspectArguments& arguments) try {
   if (!is_a_built_program(arguments))
     return aw::inspect::run_cuda_program(arguments.build, arguments.for_program, options);
   if (!arguments.build.gpu.empty())
-    throw std::runtime_error("--gpu is for CUDA sources: the sim device is always an a100");
+    throw std::runtime_error("--gpu is for CUDA sources: ANYWARP_SIM_GPU chooses the card of the sim device");
   return aw::inspect::run_program(given.front(), arguments.for_program, options);
 } catch (const aw::Error& error) {
   if (error.code() != aw::ErrorCode::unsupported) throw;

@@ -26,7 +26,7 @@ target_link_libraries(anywarp_io PRIVATE fmt::fmt PkgConfig::draco nlohmann_json
 target_link_libraries(anywarp_io PRIVATE PNG::PNG TIFF::TIFF PkgConfig::turbojpeg PkgConfig::exif)
 
 anywarp_embed(ops hopper_source ops/gemm/hopper job.hpp ptx.cuh pipeline.cuh producers.cuh arithmetic.cuh output.cuh kernel.cu)
-anywarp_embed(inspect stand_in_source sim/stand_in card.hpp errors.cu device.cu memory.cu kernels.cu)
+anywarp_embed(inspect stand_in_source sim/stand_in card.hpp errors.cu device.cu memory.cu kernels.cu driver.cu)
 
 # The loops over threads and lanes, and the native CPU paths, must be vectorised.
 set(vectorise $<$<NOT:$<CONFIG:Debug>>:-O3>)

@@ -30,8 +30,8 @@ Nvrtc::Assembly assemble_ptx(const Sources& sources) {
     std::string ascii = assembly.ptx;  // ptxas takes nothing else, even in a comment.
     std::ranges::replace_if(ascii, [](unsigned char c) { return c == 0 || c > 127; }, ' ');
     write_file(folder.path / "kernel.ptx", ascii);
-    run_process({*ptxas, "-v", fmt::format("-arch=sm_{}", sources.gpu->architecture),
-                 folder.path / "kernel.ptx", "-o", folder.path / "kernel.cubin"},
+    run_process({*ptxas, "-v", fmt::format("-arch=sm_{}", sources.target()), folder.path / "kernel.ptx", "-o",
+                 folder.path / "kernel.cubin"},
                 {.log = folder.path / "log"});
     assembly.log = read_file(folder.path / "log");
   }
@@ -48,7 +48,8 @@ Nvrtc::Assembly compile_with_nvrtc(const Sources& sources, const std::string& in
   std::ranges::remove_copy(sources.arguments, std::back_inserter(options), sources.files.front());
   std::string text = read_file(file);
   if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
-  return Nvrtc::find().assemble({text, file, options, instance}, sources.gpu->architecture, true);
+  return Nvrtc::find().assemble({text, file, options, instance, sources.is_hopper()},
+                                sources.gpu->architecture, true);
 }
 
 Nvrtc::Assembly compile_with_nvcc(const Sources& sources, const std::string& instance) {
@@ -60,8 +61,8 @@ Nvrtc::Assembly compile_with_nvcc(const Sources& sources, const std::string& ins
   std::ranges::remove_copy(sources.arguments, std::back_inserter(command), sources.files.front());
   command.insert(command.end(),
                  {"-include", std::filesystem::absolute(sources.files.front()), folder.path / "kernel.cu",
-                  fmt::format("-arch=sm_{}", sources.gpu->architecture), "-cubin", "-lineinfo", "-Xptxas=-v",
-                  "-keep", "-keep-dir", folder.path, "-o", folder.path / "kernel.cubin"});
+                  fmt::format("-arch=sm_{}", sources.target()), "-cubin", "-lineinfo", "-Xptxas=-v", "-keep",
+                  "-keep-dir", folder.path, "-o", folder.path / "kernel.cubin"});
   run_nvcc(command, folder.path / "log");
   return {read_file(folder.path / "kernel.ptx"), read_file(folder.path / "log")};
 }

@@ -29,11 +29,6 @@ ProgramRun run_in(const sim::Exchange& exchange, const std::filesystem::path& pr
   return run;
 }
 
-bool has_cubs_bulk_copies(const std::string& binary) {
-  return binary.find("cp.async.bulk") != std::string::npos &&
-         binary.find("/cub/device/dispatch/kernels/transform") != std::string::npos;
-}
-
 }  // namespace
 
 ProgramRun run_program(const std::filesystem::path& program, const std::vector<std::string>& arguments,
@@ -59,22 +54,15 @@ ProgramRun run_cuda_program(const Build& build, const std::vector<std::string>& 
   // nvcc splits a linker's option at commas, which the library's own folder may have.
   const std::filesystem::path simulator = library_of(reinterpret_cast<const void*>(&sim::card::limits));
   create_symlink(simulator, folder.path / simulator.filename());
-  const auto build_from = [&](unsigned ptx_architecture) {
-    std::vector<std::string> command = sources.arguments;
-    command.insert(command.end(), {fmt::format("-gencode=arch=compute_{0},code=[compute_{0},sm_{1}]",
-                                               ptx_architecture, sources.gpu->architecture),
-                                   "-no-compress", "-lineinfo", "-Xptxas=-v", "-cudart=none", stand_in, "-o",
-                                   program, "-L", folder.path, "-l:" + simulator.filename().string(),
-                                   "-Xlinker=-rpath=" + folder.path.string()});
-    // With these, the stack of a wrong call to the runtime gives its line.
-    command.emplace_back("-Xcompiler=-g1,-fno-optimize-sibling-calls");
-    run_nvcc(command, exchange.build_log());
-  };
-  build_from(sources.gpu->architecture);
-  if (has_cubs_bulk_copies(read_file(program))) {
-    warn("CUB's transform takes TMA on this card, so the program is built from its code for sm_80");
-    build_from(80);
-  }
+  std::vector<std::string> command = sources.arguments;
+  command.insert(
+      command.end(),
+      {fmt::format("-gencode=arch=compute_{0},code=[compute_{0},sm_{0}]", sources.target()), "-no-compress",
+       "-lineinfo", "-Xptxas=-v", "-cudart=none", stand_in, "-o", program, "-L", folder.path,
+       "-l:" + simulator.filename().string(), "-Xlinker=-rpath=" + folder.path.string()});
+  // With these, the stack of a wrong call to the runtime gives its line.
+  command.emplace_back("-Xcompiler=-g1,-fno-optimize-sibling-calls");
+  run_nvcc(command, exchange.build_log());
   write_file(exchange.gpu(), sources.gpu->name);
   ProgramRun run = run_in(exchange, program, arguments, options);
   run.report.host_faults = read_host_faults(exchange, program);

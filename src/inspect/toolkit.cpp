@@ -49,6 +49,7 @@ Sources::Sources(const Build& build) {
   std::string name = build.gpu;
   for (auto argument = build.arguments.begin(); argument != build.arguments.end(); ++argument) {
     const std::string flag = argument->substr(0, argument->find('='));
+    if (flag == "-lcuda") continue;  // The stand-in has what it can of the driver.
     if (!targets.contains(flag) && !replaced.contains(flag)) {
       const bool included =
           !arguments.empty() && (arguments.back() == "-include" || arguments.back() == "--pre-include");

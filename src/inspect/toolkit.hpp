@@ -10,6 +10,11 @@ namespace anywarp::inspect {
 struct Sources {
   explicit Sources(const Build& build);
 
+  /// Code for such a card is built for sm_90a, so that it may use wgmma.
+  bool is_hopper() const { return gpu->architecture == 90; }
+  /// What follows "sm_" in the compilers' flags.
+  std::string target() const { return std::to_string(gpu->architecture) + (is_hopper() ? "a" : ""); }
+
   /// Both in their order. `arguments` has the files too.
   std::vector<std::string> arguments;
   std::vector<std::string> files;

@@ -25,9 +25,9 @@ struct Inspections {
 
 std::optional<Exchange> find_exchange() {
   const std::string setting = environment("ANYWARP_INSPECT");
-  if (setting.empty() || setting == "off") return std::nullopt;
+  if (setting.empty() || setting == "off" || setting == "strict") return std::nullopt;
   if (!std::filesystem::exists(Exchange{setting}.options()))
-    reject("ANYWARP_INSPECT is '{}'; expected off, or nothing", setting);
+    reject("ANYWARP_INSPECT is '{}'; expected off, strict, or nothing", setting);
   return Exchange{setting};
 }
 
@@ -40,8 +40,9 @@ std::shared_ptr<Recorder> make_default() {
             fail(ErrorCode::io, "cannot write {}", path.string());
         });
   }
-  if (environment("ANYWARP_INSPECT") == "off")
-    return std::make_shared<Recorder>(inspect::Options{.launch_count = 0}, [](inspect::Launch) {});
+  if (const std::string setting = environment("ANYWARP_INSPECT"); !setting.empty())
+    return std::make_shared<Recorder>(
+        inspect::Options{.launch_count = 0}, [](inspect::Launch) {}, setting == "strict");
   static auto& kernels = *new std::vector<inspect::Launches>;
   static const u64 process = process_number();
   std::atexit([] {
@@ -53,8 +54,8 @@ std::shared_ptr<Recorder> make_default() {
 
 }  // namespace
 
-Recorder::Recorder(inspect::Options options, std::function<void(inspect::Launch)> sink)
-    : options_(std::move(options)), sink_(std::move(sink)) {}
+Recorder::Recorder(inspect::Options options, std::function<void(inspect::Launch)> sink, bool is_strict)
+    : options_(std::move(options)), sink_(std::move(sink)), is_strict_(is_strict) {}
 
 std::shared_ptr<Recorder> Recorder::current() {
   Inspections& inspections = Inspections::all();
@@ -79,19 +80,18 @@ bool Recorder::chooses(const Kernel& kernel) {
 
 Recorder::Result Recorder::run(LaunchPlan plan, const FindResources& find_resources) {
   plan.observed = chooses(plan.kernel);
+  plan.checked = plan.observed || is_strict_;
   plan.sample_blocks = plan.observed ? options_.sample_blocks : 0;
   plan.max_steps = options_.max_steps;
   Outcome outcome = run_grid(plan);
-  Result result{std::move(outcome.printed), outcome.finished, std::nullopt};
+  Result result{std::move(outcome.printed), outcome.finished, {}};
   if (!plan.observed && outcome.faults.entries.empty()) return result;
 
   inspect::Launch launch = summarise(plan, outcome, plan.observed ? find_resources() : std::nullopt);
   // Faults are in the order of their kinds.
-  if (!outcome.finished) {
-    result.grave_fault = launch.faults.back();
-  } else if (!launch.faults.empty() && outcome.faults.entries.begin()->first.kind <= FaultKind::misaligned) {
-    result.grave_fault = launch.faults.front();
-  }
+  if (!launch.faults.empty() && (is_strict_ || !outcome.finished ||
+                                 outcome.faults.entries.begin()->first.kind <= FaultKind::bad_mbarrier))
+    result.faults = launch.faults;
   add(std::move(launch));
   return result;
 }

@@ -30,12 +30,15 @@ class Recorder {
   struct Result {
     std::string printed;
     bool finished;
-    /// The one that ended the launch, or else a bad address.
-    std::optional<inspect::Fault> grave_fault;
+    /// All of the launch's faults, if one is grave: it ended the launch, or it is a bad address or a bad
+    /// mbarrier. One that ended the launch comes last.
+    std::vector<inspect::Fault> faults;
   };
 
-  /// It keeps the launches, unless `sink` takes them.
-  explicit Recorder(inspect::Options options, std::function<void(inspect::Launch)> sink = nullptr);
+  /// It keeps the launches, unless `sink` takes them. If it `is_strict`, it checks the launches that it
+  /// does not inspect too, and every fault is grave.
+  explicit Recorder(inspect::Options options, std::function<void(inspect::Launch)> sink = nullptr,
+                    bool is_strict = false);
 
   /// That of the newest `Inspection`, or else the one that ANYWARP_INSPECT asks for.
   static std::shared_ptr<Recorder> current();
@@ -51,6 +54,7 @@ class Recorder {
 
   inspect::Options options_;
   std::function<void(inspect::Launch)> sink_;
+  bool is_strict_;
   mutable std::mutex mutex_;
   u64 matched_ = 0;
   inspect::Report kept_;

@@ -98,7 +98,8 @@ std::string Nvrtc::compile(const std::string& source, int architecture, bool fus
 
 Nvrtc::Assembly Nvrtc::assemble(Source source, int architecture, bool run_ptxas) const {
   source.options.insert(source.options.end(),
-                        {fmt::format("--gpu-architecture={}_{}", run_ptxas ? "sm" : "compute", architecture),
+                        {fmt::format("--gpu-architecture={}_{}{}", run_ptxas ? "sm" : "compute", architecture,
+                                     source.specific ? "a" : ""),
                          "--generate-line-info", "--ptxas-options=-v"});
   // A result from the driver's cache has no log.
   if (std::pair(major_, minor_) >= std::pair(12, 9)) source.options.emplace_back("--no-cache");

@@ -34,6 +34,8 @@ class Nvrtc {
     std::vector<std::string> options{};
     /// A kernel template with its arguments, to instantiate.
     std::string instance{};
+    /// Whether `assemble` takes a target like sm_90a.
+    bool specific = false;
   };
 
   struct Assembly {

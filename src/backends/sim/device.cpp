@@ -1,4 +1,6 @@
-// An A100, simulated. It runs the PTX that the cuda back end would give one.
+// An NVIDIA card, simulated. It runs the PTX that the cuda back end would give one.
+
+#include <charconv>
 
 #include "backends/backends.hpp"
 #include "backends/cuda/nvrtc.hpp"
@@ -6,6 +8,7 @@
 #include "base/fail.hpp"
 #include "base/parallel.hpp"
 #include "codegen/targets.hpp"
+#include "sim/async/tensor_map.hpp"
 #include "sim/code/module.hpp"
 #include "sim/recorder.hpp"
 #include "sim/report/figures.hpp"
@@ -15,7 +18,26 @@ namespace anywarp::backends {
 namespace simulated {
 namespace {
 
-const inspect::Gpu& gpu() { return inspect::find_gpu("a100"); }
+/// ANYWARP_SIM_GPU has a card's name, and may give it another number of multiprocessors, as in "h100:4".
+inspect::Gpu choose_gpu() {
+  const std::string setting = environment("ANYWARP_SIM_GPU");
+  const std::size_t colon = setting.find(':');
+  inspect::Gpu chosen = inspect::find_gpu(setting.empty() ? "a100" : setting.substr(0, colon));
+  if (colon == std::string::npos) return chosen;
+  const char* const last = setting.data() + setting.size();
+  const auto [end, error] = std::from_chars(setting.data() + colon + 1, last, chosen.multiprocessors);
+  if (error != std::errc() || end != last || chosen.multiprocessors - 1 >= 1024)
+    reject("expected 1 to 1024 multiprocessors after the colon");
+  return chosen;
+}
+
+const inspect::Gpu& gpu() try {
+  static const inspect::Gpu chosen = choose_gpu();
+  return chosen;
+} catch (const Error& error) {
+  throw driver::Absence{fmt::format("ANYWARP_SIM_GPU is wrong: {}", error.what()),
+                        "set it to a card such as h100 or h100:4, or unset it"};
+}
 
 const cuda::Nvrtc& compiler() {
   try {
@@ -41,8 +63,11 @@ class Kernel : public driver::Kernel {
       : block(source.block),
         dynamic_shared_bytes(source.shared_bytes > codegen::cuda_static_shared_limit ? source.shared_bytes
                                                                                      : 0),
-        source_{source.text, source.program != nullptr ? sim::generated_file : source.entry + ".cu",
-                cuda::Nvrtc::options(source.fuses_multiply_add())} {
+        source_{source.text,
+                source.program != nullptr ? sim::generated_file : source.entry + ".cu",
+                cuda::Nvrtc::options(source.fuses_multiply_add()),
+                {},
+                source.architecture_specific} {
     if (ptx.empty()) ptx = compiler().assemble(source_, gpu().architecture, false).ptx;
     module_ = std::make_unique<sim::Module>(ptx, source_.file);
     code = &module_->kernel(source.entry);
@@ -73,29 +98,39 @@ class Queue : public HostQueue {
               std::span<const driver::Argument> arguments) override {
     const auto& loaded = static_cast<const Kernel&>(kernel);
     const std::vector<sim::Slot>& slots = loaded.code->entry().parameters;
-    if (slots.size() != arguments.size() ||
-        std::ranges::any_of(slots, [](const sim::Slot& slot) { return slot.bytes > sizeof(u64); }))
+    const auto fits = [](const sim::Slot& slot, const driver::Argument& argument) {
+      return argument.structure.empty() ? slot.bytes <= sizeof(u64) : slot.bytes == argument.structure.size();
+    };
+    if (!std::ranges::equal(slots, arguments, fits))
       reject("{}: it takes {} arguments, each a view or a number, but got {}", loaded.code->name,
              slots.size(), arguments.size());
-    std::vector<u64> values;
+    std::vector<u64> values(arguments.size());
     std::vector<const void*> pointers;
-    for (const driver::Argument& argument : arguments)
-      values.push_back(argument.bits + (argument.memory != nullptr ? argument.memory->address : 0));
-    for (const u64& value : values) pointers.push_back(&value);
+    for (const driver::Argument& argument : arguments) {
+      u64& value = values[pointers.size()];
+      value = argument.bits + (argument.memory != nullptr ? argument.memory->address : 0);
+      pointers.push_back(argument.structure.empty() ? static_cast<const void*>(&value)
+                                                    : argument.structure.data());
+    }
 
     const sim::Recorder::Result result =
         sim::Recorder::current()->run({*loaded.code, gpu(), blocks, loaded.block, loaded.dynamic_shared_bytes,
                                        pointers.data(), false, interruption_point},
                                       [&] { return loaded.resources(); });
     show_printed(result.printed);
-    if (result.grave_fault) fail_later({ErrorCode::kernel_fault, inspect::describe(*result.grave_fault)});
+    std::string faults;
+    for (const inspect::Fault& fault : result.faults)
+      faults += (faults.empty() ? "" : "\n") + inspect::describe(fault);
+    if (!faults.empty()) fail_later({ErrorCode::kernel_fault, faults});
   }
 };
 
 DeviceInfo describe() {
+  std::string card(gpu().name);
+  for (char& letter : card) letter = static_cast<char>(std::toupper(letter));
   return {.api = Api::sim,
           .kind = DeviceKind::software,
-          .name = "Simulated A100",
+          .name = "Simulated " + card,
           .vendor = "nvidia",
           .architecture = fmt::format("sm_{}", gpu().architecture),
           .driver = fmt::format("the PTX simulator, NVRTC {}", compiler().version()),
@@ -140,6 +175,23 @@ class Device : public DialectDevice {
   } catch (const Error& error) {
     if (error.code() == ErrorCode::unsupported) sim::report_unsupported(error.what());
     throw;
+  }
+
+  bool is_hopper() const override { return gpu().architecture == 90; }
+
+  void encode(const driver::TensorShape& tensor, void* map) const override {
+    using Element = sim::TensorMap::Element;
+    constexpr std::array by_width{Element::u8, Element::u16, Element::u32, Element::u64};
+    constexpr u32 swizzle_128_bytes = 3;
+    const auto width = static_cast<u32>(size_of(tensor.type));
+    const std::array<u32, 3> box{128 / width, tensor.box_rows, 1};
+    const std::array<u32, 3> every_element{1, 1, 1};
+    const std::string fault =
+        sim::TensorMap::encode({tensor.tf32 ? Element::tf32 : by_width.at(std::countr_zero(width)),
+                                box.size(), tensor.address, tensor.extents.data(), tensor.strides.data(),
+                                box.data(), every_element.data(), 0, swizzle_128_bytes, 0},
+                               map);
+    if (!fault.empty()) fail(ErrorCode::driver, "cannot describe a tensor to TMA: {}", fault);
   }
 
   [[noreturn]] static void refuse_interop() {

@@ -6,26 +6,11 @@
 #include "sim/instructions/instructions.hpp"
 
 namespace anywarp::sim {
-namespace {
-
-bool is_hoppers(std::string_view opcode) {
-  const std::array names{"wgmma",     "cp.async.bulk",      "cp.reduce.async.bulk",
-                         "tensormap", "prefetch.tensormap", "tcgen05"};
-  return std::ranges::any_of(names, [&](const char* name) { return opcode.starts_with(name); });
-}
-
-}  // namespace
 
 Decoder::Decoder(Linker& linker, const ptx::Function& source, Function& function)
     : linker_(linker), source_(source), function_(function), registers_(source, function) {}
 
 void Decoder::decode() {
-  // These come first, since they explain the lesser instructions around them.
-  for (const ptx::Statement& statement : source_.statements) {
-    statement_ = &statement;
-    if (is_hoppers(statement.opcode))
-      refuse("wgmma and TMA are outside the simulator; code for sm_80 (--gpu a100) has neither");
-  }
   std::vector<Instruction>& code = linker_.kernel.code;
   function_.begin = code.size();
   std::vector<u32> starts;
@@ -116,8 +101,9 @@ Space Decoder::take_space() {
 }
 
 void Decoder::take_hints() {
-  while (!take_any({"cta", "gpu", "sys", "weak", "nc", "ca", "cg", "cs", "lu", "wb", "wt"}).empty() ||
-         !take_starting("L1").empty() || !take_starting("L2").empty()) {
+  while (
+      !take_any({"cta", "cluster", "gpu", "sys", "weak", "nc", "ca", "cg", "cs", "lu", "wb", "wt"}).empty() ||
+      !take_starting("L1").empty() || !take_starting("L2").empty()) {
   }
 }
 

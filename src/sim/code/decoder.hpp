@@ -52,6 +52,8 @@ class Decoder {
 
   /// Completes `use` with the address in that operand.
   MemoryUse address(std::size_t index, MemoryUse use);
+  /// The same from what stands between the brackets.
+  MemoryUse address(const ptx::Operand& inner, MemoryUse use);
   /// A variable that passes an argument or a result.
   Slot call_slot(const ptx::Operand& named) const;
   std::optional<u64> function_address(std::string_view name) const {

@@ -57,6 +57,9 @@ inline constexpr u64 shared_window = u64{0x7F01} << 48;
 inline constexpr u64 local_window = u64{0x7F02} << 48;
 inline constexpr u64 function_window = u64{0x7F03} << 48;
 inline constexpr u64 window_bytes = u64{1} << 32;
+/// Shared addresses below this are the block's own. The cluster's blocks follow by rank, with as many each.
+inline constexpr u64 block_window_bytes = u64{1} << 24;
+inline constexpr u32 most_cluster_blocks = 8;
 
 /// What an instruction does to memory.
 struct MemoryUse {
@@ -72,6 +75,8 @@ struct MemoryUse {
   bool is_matrix = false;
   /// The hardware makes no such request: it passes a function's argument, or ptxas merges it into another.
   bool is_free = false;
+  /// It is the write of a `cp.async`.
+  bool is_async = false;
   Type type = Type::b8;
   /// Of each lane.
   u32 bytes = 0;
@@ -114,6 +119,8 @@ struct alignas(64) Instruction {
   u32 line = 0;
   /// Numbers the instructions that use memory.
   u32 access = 0;
+  /// For a wgmma: so many of its first reads are its accumulators, and then any registers of A.
+  u32 wgmma_operands = 0;
   std::optional<MemoryUse> memory{};
   std::vector<Jump> jumps{};
   /// In the order in which they were decoded.
@@ -164,6 +171,13 @@ struct Kernel {
   u32 accesses = 0;
   u32 parameter_bytes = 0;
   u64 most_threads = 0;
+  /// The size of its clusters, if it fixes one, and whether a launch must otherwise give one.
+  std::optional<Dim3> cluster{};
+  bool needs_clusters = false;
+  /// Whether it has asynchronous copies, mbarriers or warpgroups' instructions.
+  bool is_asynchronous = false;
+  /// Those that may hold an operand or a result of a wgmma.
+  u32 wgmma_registers = 0;
 
   /// With gaps between them, so that an overrun reaches no other. The last is dynamic shared memory, and is
   /// empty here.
@@ -172,6 +186,7 @@ struct Kernel {
   u32 static_shared_bytes = 0;
 
   const Function& entry() const { return functions.at(0); }
+  unsigned line_of(u32 pc) const { return lines[code[pc].line].line; }
 };
 
 /// Sets the ranks of a function's instructions and jumps.
@@ -180,5 +195,7 @@ void rank_paths(Kernel& kernel, const Function& function);
 bool can_reach(const Kernel& kernel, u32 from, u32 to);
 /// Marks the shared accesses of a function that ptxas would join into wider ones.
 void merge_shared_accesses(Kernel& kernel, const Function& function);
+/// Makes the instructions of a function that touch a wgmma's registers check that it has ended.
+void watch_wgmma_registers(Kernel& kernel, const Function& function);
 
 }  // namespace anywarp::sim

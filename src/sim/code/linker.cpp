@@ -16,13 +16,20 @@ void add_once(std::vector<T>& list, T item) {
   if (std::ranges::find(list, item) == list.end()) list.push_back(item);
 }
 
+bool is_asynchronous(const Instruction& instruction) {
+  const std::array names{"cp.", "mbarrier", "wgmma", "setmaxnreg"};
+  return std::ranges::any_of(names, [&](const char* name) { return instruction.opcode.starts_with(name); });
+}
+
 }  // namespace
 
 Linker::Linker(const Module& source, const ptx::Function& entry)
     : module(source),
       kernel{.symbol = std::string(entry.name),
              .name = readable_name(entry.name),
-             .most_threads = entry.most_threads},
+             .most_threads = entry.most_threads,
+             .cluster = entry.cluster,
+             .needs_clusters = entry.needs_clusters},
       functions_{&entry} {}
 
 Kernel Linker::link() {
@@ -39,9 +46,9 @@ Kernel Linker::link() {
     Decoder(*this, *source, function).decode();
     rank_paths(kernel, function);
     merge_shared_accesses(kernel, function);
+    watch_wgmma_registers(kernel, function);
   }
-  if (functions_.front()->has_clusters)
-    fail(ErrorCode::unsupported, "{}: the simulator has no clusters of blocks", kernel.name);
+  kernel.is_asynchronous = std::ranges::any_of(kernel.code, is_asynchronous);
   kernel.code.emplace_back();  // A warp looks one instruction ahead.
   return std::move(kernel);
 }

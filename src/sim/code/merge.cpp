@@ -150,7 +150,8 @@ class Window {
 };
 
 bool orders_memory(const Instruction& instruction) {
-  const std::array names{"bar", "membar", "fence", "call", "mbarrier", "cp.async.wait"};
+  const std::array names{"bar",      "membar",        "fence",         "call",
+                         "mbarrier", "cp.async.wait", "cp.async.bulk", "wgmma"};
   return instruction.leaves ||
          std::ranges::any_of(names, [&](const char* name) { return instruction.opcode.starts_with(name); });
 }

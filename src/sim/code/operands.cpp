@@ -103,7 +103,10 @@ std::vector<Operand> Decoder::targets(std::size_t index, Type type, Fit fit) {
 
 MemoryUse Decoder::address(std::size_t index, MemoryUse use) {
   if (operand(index).kind != Kind::address || operand(index).parts.size() != 1) refuse("expected an address");
-  const ptx::Operand& inner = operand(index).parts.front();
+  return address(operand(index).parts.front(), use);
+}
+
+MemoryUse Decoder::address(const ptx::Operand& inner, MemoryUse use) {
   Linker::Place place{std::nullopt, inner.bits};
   if (inner.kind == Kind::name) place.base = registers_.find(inner.name, false);
   if (inner.kind == Kind::name && !place.base) {

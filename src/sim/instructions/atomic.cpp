@@ -75,13 +75,26 @@ Action atomic(Decoder& in) {
   };
 }
 
+// Only `fence.proxy.async` matters here, and only for shared memory.
+Action proxy_fence(Decoder& in) {
+  const bool is_async = !in.take_starting("async").empty();
+  if (!is_async && in.take_any({"alias", "tensormap::generic"}).empty()) in.refuse();
+  const bool covers_shared = is_async && in.take_space() != Space::global;
+  return [=](Warp& warp) {
+    if (covers_shared && warp.block.ordering != nullptr) warp.block.ordering->fence_proxy(warp.agent);
+  };
+}
+
 Action fence(Decoder& in) {
-  while (!in.take_any({"cta", "gl", "gpu", "sys", "sc", "acq_rel", "acquire", "release"}).empty()) {
+  in.take_hints();
+  in.take_starting("sync_restrict");
+  while (!in.take_any({"gl", "sc", "acq_rel", "acquire", "release", "mbarrier_init"}).empty()) {
   }
+  if (in.take("proxy")) return proxy_fence(in);
   return [](Warp& warp) {
     const std::lock_guard lock(GlobalMemory::instance().strong_accesses);
     warp.note_poll();
-    if (warp.block.races) warp.block.races->fence(warp.index);
+    if (warp.block.ordering != nullptr) warp.block.ordering->fence(warp.agent);
   };
 }
 

@@ -1,4 +1,4 @@
-// Shuffles, votes, matches and reductions among the lanes of a warp.
+// Shuffles, votes, matches, reductions and elections among the lanes of a warp.
 
 #include "sim/instructions/lanewise.hpp"
 #include "sim/machine/block.hpp"
@@ -127,6 +127,16 @@ Action reduce(Decoder& in) {
   });
 }
 
+Action elect(Decoder& in) {
+  const Collective collective(in);
+  if (in.targets(0, Type::b32).size() != 2) in.refuse();
+  return collective([](Warp& warp, const Lanes<u64>& members) {
+    const auto leader = [&](u32 lane) -> u32 { return std::countr_zero(members[lane]); };
+    give(warp, 0, leader);
+    give(warp, 1, [&](u32 lane) { return to_cell(lane == leader(lane)); });
+  });
+}
+
 Action synchronise(Decoder& in) {
   return Collective(in)([](Warp& warp, const Lanes<u64>& members) {
     for (Mask rest = warp.active; warp.block.races && rest != 0;) {
@@ -145,6 +155,7 @@ Action decode_collective(Decoder& in) {
   if (name == "vote") return vote(in);
   if (name == "match") return match(in);
   if (name == "redux") return reduce(in);
+  if (name == "elect") return elect(in);
   if (name == "bar" && in.take("warp")) return synchronise(in);
   if (name != "activemask") return nullptr;
   in.target(0, in.take_type());

@@ -33,14 +33,6 @@ u64 saturate(Exact value, Type type, Type from) {
   return value <= Exact(static_cast<i64>(~most)) ? ~most : static_cast<u64>(static_cast<i64>(value));
 }
 
-u64 round_to_tf32(u32 bits, Rounding rounding) {
-  constexpr u32 last_place = 0x2000;
-  if (std::isnan(std::bit_cast<float>(bits))) return 0x7FFFFFFF;
-  if (rounding == Rounding::nearest_away) bits += last_place / 2;
-  if (rounding == Rounding::nearest) bits += last_place / 2 - 1 + bits / last_place % 2;
-  return bits & -last_place;
-}
-
 /// The nearest float, or its neighbour if that lies on the wrong side.
 u64 round_to_float(Exact value, Type type, Rounding rounding, bool stays_finite) {
   const u64 nearest =

@@ -49,4 +49,13 @@ struct FloatModes {
   Rounding rounding = Rounding::nearest;
 };
 
+inline u64 round_to_tf32(u32 bits, FloatModes::Rounding rounding) {
+  using Rounding = FloatModes::Rounding;
+  constexpr u32 last_place = 0x2000;
+  if (std::isnan(std::bit_cast<float>(bits))) return 0x7FFFFFFF;
+  if (rounding == Rounding::nearest_away) bits += last_place / 2;
+  if (rounding == Rounding::nearest) bits += last_place / 2 - 1 + bits / last_place % 2;
+  return bits & -last_place;
+}
+
 }  // namespace anywarp::sim

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sim/code/decoder.hpp"
+#include "sim/instructions/product.hpp"
 #include "sim/machine/warp.hpp"
 
 namespace anywarp::sim {
@@ -18,6 +18,9 @@ struct Fragment {
   /// Line by line, each element's bits.
   std::vector<u64> read(const Warp& warp) const;
   void write(Warp& warp, const std::vector<u64>& elements) const;
+  /// The same as numbers, with the lines as rows. Only integers that `saturates` are kept from wrapping.
+  void read_values(const Warp& warp, double* to, Strides strides) const;
+  void write_values(Warp& warp, const double* from, bool saturates) const;
 
   Type type;
   u32 lines;
@@ -26,10 +29,14 @@ struct Fragment {
   u32 run;
 
  private:
-  /// Calls `visit(register, lane, shift in the register, place in the matrix)` for the first `count`
-  /// registers.
+  /// Calls `visit(index in the register's row, place in the matrix)` for each element of one register.
   template <class Visit>
-  void for_each_element(std::size_t count, Visit visit) const;
+  void for_each_element(u32 held, Strides strides, Visit visit) const;
+  /// Sets each register from `bits_at(place in the matrix)`.
+  template <class Bits, class BitsAt>
+  void fill(Warp& warp, BitsAt bits_at) const;
+  /// Those that do not repeat others.
+  u32 distinct_registers() const { return lines * length / warp_size / in_a_register_; }
 
   u32 in_a_register_;
   std::vector<Operand> registers_;

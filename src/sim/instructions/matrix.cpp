@@ -1,7 +1,4 @@
-// `mma`, `wmma`, `ldmatrix` and `stmatrix`. A sum of products is taken in double and rounded once, where
-// tensor cores cut it short, so its last bits may differ from a card's.
-
-#include <cstdio>
+// `mma`, `wmma`, `ldmatrix` and `stmatrix`.
 
 #include "sim/instructions/fragment.hpp"
 #include "sim/instructions/instructions.hpp"
@@ -14,26 +11,6 @@ namespace {
 using Role = Fragment::Role;
 using Kind = MemoryUse::Kind;
 
-struct Shape {
-  u32 m = 0;
-  u32 n = 0;
-  u32 k = 0;
-};
-
-Shape take_shape(Decoder& in) {
-  Shape shape;
-  const std::string text(in.take_starting("m"));
-  const int found = std::sscanf(text.c_str(), "m%2un%2uk%2u", &shape.m, &shape.n, &shape.k);
-  if (found != 3 || shape.m * shape.n * shape.k == 0) in.refuse();
-  return shape;
-}
-
-std::vector<double> values_of(const Warp& warp, const Fragment& fragment) {
-  std::vector<double> values;
-  for (const u64 bits : fragment.read(warp)) values.push_back(value_of(bits, fragment.type));
-  return values;
-}
-
 Action multiply(Decoder& in) {
   // A fragment of wmma is the same whichever way it was loaded.
   const std::array layouts{in.take_any({"row", "col"}), in.take_any({"row", "col"})};
@@ -44,7 +21,9 @@ Action multiply(Decoder& in) {
   std::vector<Type> types;
   while (const std::optional<Type> type = in.take_optional_type()) types.push_back(*type);
   if (types.size() == 2) types.insert(types.begin() + 1, 2, Type::f16);
-  if (types.size() != 4) in.refuse();
+  constexpr u32 most = 512;
+  if (types.size() != 4 || std::max({shape.m * shape.k, shape.k * shape.n, shape.m * shape.n}) > most)
+    in.refuse();
   const Fragment d(in, 0, true, Role::c, types[0], shape.m, shape.n);
   const Fragment a(in, 1, false, Role::a, types[1], shape.m, shape.k);
   const Fragment b(in, 2, false, Role::b, types[2], shape.n, shape.k);
@@ -53,17 +32,14 @@ Action multiply(Decoder& in) {
 
   return [=](Warp& warp) {
     if (!warp.meet_all()) return;
-    const auto [rows, columns, sums] = std::tuple(values_of(warp, a), values_of(warp, b), values_of(warp, c));
-    std::vector<u64> results(sums.size());
-    for (u32 i = 0; i < results.size(); ++i) {
-      double sum = sums[i];
-      for (u32 k = 0; k < shape.k; ++k)
-        sum += rows[i / shape.n * shape.k + k] * columns[i % shape.n * shape.k + k];
-      if (saturates && !is_float(d.type)) sum = std::clamp(sum, -0x1p31, 0x1p31 - 1);
-      results[i] = is_float(d.type) ? nearest_float(sum, d.type)
-                                    : static_cast<u64>(static_cast<i64>(std::clamp(sum, -0x1p62, 0x1p62)));
-    }
-    d.write(warp, results);
+    std::array<double, most> rows;
+    std::array<double, most> columns;
+    std::array<double, most> sums;
+    a.read_values(warp, rows.data(), {shape.k, 1});
+    b.read_values(warp, columns.data(), {1, shape.n});
+    c.read_values(warp, sums.data(), {shape.n, 1});
+    add_product(shape, rows.data(), columns.data(), sums.data());
+    d.write_values(warp, sums.data(), saturates);
   };
 }
 
@@ -122,13 +98,22 @@ Action load_or_store_fragment(Decoder& in, bool loads) {
   };
 }
 
+using Square = std::array<std::array<u16, 8>, 8>;
+
+Square transposed(const Square& square) {
+  Square result;
+  for (u32 i = 0; i < 64; ++i) result[i / 8][i % 8] = square[i % 8][i / 8];
+  return result;
+}
+
 /// Each eight lanes name the rows of one matrix of 8 x 8 halves.
 Action load_or_store_rows(Decoder& in, bool loads) {
   const bool transposes = in.take("trans");
   const std::string_view count = in.take_any({"x1", "x2", "x4"});
   const Space space = in.take_space();
   if (!in.take("m8n8") || count.empty() || in.take_type() != Type::b16) in.refuse();
-  const Fragment matrices(in, loads ? 0 : 1, loads, Role::a, Type::b16, 8 * (count[1] - '0'), 8);
+  const std::vector<Operand> matrices = loads ? in.targets(0, Type::b32) : in.sources(1, Type::b32);
+  if (matrices.size() != static_cast<std::size_t>(count[1] - '0')) in.refuse();
   in.instruction().memory = in.address(loads ? 1 : 0, {.kind = loads ? Kind::load : Kind::store,
                                                        .space = space,
                                                        .is_matrix = true,
@@ -138,21 +123,25 @@ Action load_or_store_rows(Decoder& in, bool loads) {
   return [=](Warp& warp) {
     if (!warp.meet_all()) return;
     order_lanes(warp);
-    std::vector<u64> elements =
-        loads ? std::vector<u64>(std::size_t{8} * matrices.lines) : matrices.read(warp);
-    const Mask all = std::exchange(warp.active, low_bits(matrices.lines));
+    const Mask all = std::exchange(warp.active, low_bits(8 * matrices.size()));
     const Access access(warp, *warp.instruction().memory);
-    for_each_lane(access.lanes(), [&](u32 lane) {
-      for (std::size_t i = 0; i < 8; ++i) {
-        u64& element =
-            elements[transposes ? (lane - lane % 8 + i) * 8 + lane % 8 : lane * std::size_t{8} + i];
-        loads ? std::memcpy(&element, access.place(lane) + 2 * i, 2)
-              : std::memcpy(access.place(lane) + 2 * i, &element, 2);
-      }
-    });
-    access.finish(loads ? 0 : all_lanes);
     warp.active = all;
-    if (loads) matrices.write(warp, elements);
+    for (u32 i = 0; i < matrices.size(); ++i) {
+      // A register's 32 lanes hold the matrix row by row.
+      Square square;
+      if (loads) {
+        for (u32 row = 0; row < 8; ++row)
+          std::memcpy(&square[row], access.place(8 * i + row), sizeof square[row]);
+        warp.write(matrices[i], std::bit_cast<Lanes<u32>>(transposes ? transposed(square) : square));
+        continue;
+      }
+      std::memcpy(&square, warp.read<u32>(matrices[i]), sizeof square);
+      if (transposes) square = transposed(square);
+      for_each_lane(access.lanes() >> 8 * i & 0xFF, [&](u32 row) {
+        std::memcpy(access.place(8 * i + row), &square[row], sizeof square[row]);
+      });
+    }
+    access.finish(loads ? 0 : all_lanes);
     order_lanes(warp);
   };
 }

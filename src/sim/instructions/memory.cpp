@@ -68,6 +68,8 @@ class Load {
     ++habit.repeats;
     if (is_shared_ && warp.block.races)
       warp.block.races->check_load(warp, count_ * sizeof(T), first, pattern);
+    if (is_shared_ && warp.block.async_races)
+      check_async_races(warp, *warp.instruction().memory, warp.active, first, pattern);
     return true;
   }
 
@@ -155,7 +157,7 @@ Action decode_memory(Decoder& in) {
   if (name != "prefetch" && name != "prefetchu" && name != "createpolicy") return nullptr;
   in.take_space();
   in.take_hints();
-  in.take("fractional");
+  in.take_any({"fractional", "range", "tensormap"});
   in.take_optional_type();
   return [](Warp& /*warp*/) {};
 }

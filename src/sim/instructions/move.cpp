@@ -60,9 +60,12 @@ Action decode_move(Decoder& in) {
     return lanewise(in, [added = in.take("to") ? -window : window](u64 address) { return address + added; });
   }
   if (in.name() != "isspacep") return nullptr;
-  return lanewise(in, [window = window_of(in.take_space())](u64 address) {
-    return window != 0 ? address - window < window_bytes : address < shared_window;
-  });
+  const Space space = in.take_space();
+  const bool is_own_block = space == Space::shared && !in.instruction().opcode.ends_with("cluster");
+  return lanewise(
+      in, [window = window_of(space), bytes = is_own_block ? block_window_bytes : window_bytes](u64 address) {
+        return window != 0 ? address - window < bytes : address < shared_window;
+      });
 }
 
 std::function<Lanes<u64>(const Warp&)> find_special_register(std::string_view name) {
@@ -72,12 +75,26 @@ std::function<Lanes<u64>(const Warp&)> find_special_register(std::string_view na
     return reinterpret_cast<u64>(warp.block.grid.workspace.get());
   };
   static constexpr Value clock = [](const Warp& warp, u32, char) { return ++warp.block.steps; };
+  static constexpr Value block_id = [](const Warp& warp, u32, char axis) {
+    return along(coordinates(warp.block.number, warp.block.grid.plan.grid), axis);
+  };
+  static constexpr Value cluster_size = [](const Warp& warp, u32, char axis) {
+    return along(warp.block.grid.plan.cluster_size(), axis);
+  };
   static const std::map<std::string_view, Value> values{
-
-      {"%ctaid.",
-       [](const Warp& warp, u32, char axis) {
-         return along(coordinates(warp.block.number, warp.block.grid.plan.grid), axis);
-       }},
+      {"%ctaid.", block_id},
+      {"%cluster_ctaid.", [](const Warp& warp, u32,
+                             char axis) { return block_id(warp, 0, axis) % cluster_size(warp, 0, axis); }},
+      {"%clusterid.", [](const Warp& warp, u32,
+                         char axis) { return block_id(warp, 0, axis) / cluster_size(warp, 0, axis); }},
+      {"%cluster_nctaid.", cluster_size},
+      {"%nclusterid.",
+       [](const Warp& warp, u32, char axis) { return along(warp.block.grid.plan.cluster_count(), axis); }},
+      {"%cluster_ctarank", [](const Warp& warp, u32, char) -> u64 { return warp.block.rank; }},
+      {"%cluster_nctarank",
+       [](const Warp& warp, u32, char) { return warp.block.grid.plan.cluster_size().volume(); }},
+      {"%is_explicit_cluster",
+       [](const Warp& warp, u32, char) -> u64 { return to_cell(warp.block.grid.plan.has_clusters()); }},
       {"%ntid.", [](const Warp& warp, u32, char axis) { return along(warp.block.grid.plan.block, axis); }},
       {"%nctaid.", [](const Warp& warp, u32, char axis) { return along(warp.block.grid.plan.grid, axis); }},
       {"%laneid", [](const Warp&, u32 lane, char) -> u64 { return lane; }},

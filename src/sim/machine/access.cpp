@@ -3,7 +3,7 @@
 #include "base/fail.hpp"
 #include "base/vectorised.hpp"
 #include "sim/code/module.hpp"
-#include "sim/machine/block.hpp"
+#include "sim/machine/cluster.hpp"
 
 namespace anywarp::sim {
 namespace {
@@ -37,6 +37,35 @@ Region region_for(const Warp& warp, Space space, u64 address) {
 std::byte* host_address(Warp& warp, u32 lane, Space space, u64 address) {
   if (space == Space::global) return std::bit_cast<std::byte*>(address);
   return (space == Space::shared ? warp.block.shared : warp.stacks[lane]).data() + address;
+}
+
+/// The block whose window has that shared address. An address outside the cluster stays as it is.
+SharedPlace resolve_block(Block& own, u64 address) {
+  const u64 rank = address / block_window_bytes - 1;
+  if (rank >= own.cluster.blocks.size()) return {&own, static_cast<u32>(std::min(address, window_bytes - 1))};
+  return {&own.cluster.blocks[rank], static_cast<u32>(address % block_window_bytes)};
+}
+
+/// Whether the bytes lie in one region of that space, and are aligned. It reports them otherwise.
+bool check_extent(Warp& warp, u32 lane, Space space, u64 address, const Extent& extent) {
+  const Region region = region_for(warp, space, address);
+  const bool is_inside = region.holds(address, extent.bytes);
+  if (is_inside && address % extent.alignment == 0) return true;
+  warp.block.report(
+      is_inside ? FaultKind::misaligned : FaultKind::out_of_bounds, warp, lane, std::nullopt, [&] {
+        constexpr i64 far = 16 << 20;
+        const auto offset = static_cast<i64>(address - region.begin);
+        const std::string what = fmt::format("{} of {} bytes", extent.name, extent.bytes);
+        if (space == Space::global && (offset < -far || offset > static_cast<i64>(region.bytes) + far)) {
+          return fmt::format(
+              "{} at {:#x}, which is not device memory: a null, host or freed pointer, or a wild index", what,
+              address);
+        }
+        return fmt::format("{} at byte {} of {}, which {} {}", what, offset, describe(region, space),
+                           is_inside ? "is not a multiple of" : "has",
+                           is_inside ? extent.alignment : region.bytes);
+      });
+  return false;
 }
 
 std::string_view verb_of(const MemoryUse& use) {
@@ -127,31 +156,17 @@ Lanes<u64> Access::addresses() const {
 void Access::locate_lane(u32 lane) {
   u64& address = own_.distances[lane];
   const Space space = resolve(use.space, address);
-  const Region region = region_for(warp, space, address);
-  if (!region.holds(address, use.bytes)) return report_outside(lane, space, region);
-  if (address % use.bytes != 0) {
-    return warp.block.report(FaultKind::misaligned, warp, lane, std::nullopt, [&] {
-      return fmt::format("{} of {} bytes at byte {} of {}, which is not a multiple of {}", verb_of(use),
-                         use.bytes, address - region.begin, describe(region, space), use.bytes);
-    });
+  const Extent extent{use.bytes, use.bytes, verb_of(use)};
+  if (space == Space::shared) {
+    const std::optional<SharedPlace> place = find_shared(warp, lane, space, address, extent);
+    if (!place) return;
+    (place->block == &warp.block ? shared : remote) |= 1U << lane;
+    if (place->block == &warp.block) address = place->address;
+    own_places_[lane] = reinterpret_cast<u64>(place->data());
+  } else if (check_extent(warp, lane, space, address, extent)) {
+    (space == Space::local ? local : global) |= 1U << lane;
+    own_places_[lane] = reinterpret_cast<u64>(host_address(warp, lane, space, address));
   }
-  (space == Space::shared ? shared : space == Space::local ? local : global) |= 1U << lane;
-  own_places_[lane] = reinterpret_cast<u64>(host_address(warp, lane, space, address));
-}
-
-void Access::report_outside(u32 lane, Space space, const Region& nearest) {
-  warp.block.report(FaultKind::out_of_bounds, warp, lane, std::nullopt, [&] {
-    constexpr i64 far = 16 << 20;
-    const auto offset = static_cast<i64>(address(lane) - nearest.begin);
-    if (space == Space::global && (offset < -far || offset > static_cast<i64>(nearest.bytes) + far)) {
-      return fmt::format(
-          "{} of {} bytes at {:#x}, which is not device memory: a null, host or freed pointer, or a wild "
-          "index",
-          verb_of(use), use.bytes, address(lane));
-    }
-    return fmt::format("{} of {} bytes at byte {} of {}, which has {}", verb_of(use), use.bytes, offset,
-                       describe(nearest, space), nearest.bytes);
-  });
 }
 
 void Access::make_habit() const {
@@ -169,16 +184,56 @@ void Access::make_habit() const {
 void Access::finish(Mask changed) const {
   Block& block = warp.block;
   const bool is_store = use.kind == MemoryUse::Kind::store;
-  if ((is_store ? ~local : changed) != 0 && (global | shared) != 0) {
+  if ((is_store ? ~local : changed) != 0 && (global | shared | remote) != 0) {
     warp.note_change();
   } else if (use.strength != MemoryUse::Strength::plain) {
     warp.note_poll();
     u64& before = block.patterns.habits[warp.instruction().access].polled_address;
-    block.repeated_polls += std::exchange(before, address(0)) == address(0) ? 1 : -1;
+    ++block.cluster.polls;
+    block.cluster.repeated_polls += std::exchange(before, address(0)) == address(0) ? 1 : -1;
   }
-  if (!block.grid.plan.observed) return;
-  if (!use.is_free) block.counters.count(*this);
-  if (shared != 0 && block.races) block.races->check(*this, changed);
+  if (block.grid.plan.observed && !use.is_free) block.counters.count(*this);
+  if ((shared | remote) != 0 && block.races) check_races(changed);
+}
+
+void Access::check_races(Mask changed) const {
+  Block& block = warp.block;
+  Ordering& ordering = *block.ordering;
+  const bool is_strong = use.strength != MemoryUse::Strength::plain;
+  if (is_strong && use.kind != MemoryUse::Kind::store) ordering.acquire(warp.agent, ordering.published);
+  if (shared != 0) block.races->check(*this, changed);
+  if (block.async_races && !use.is_async) check_async_races(warp, use, shared | remote, first, *pattern);
+  if (!use.writes()) return;
+  if (use.releases) ordering.fence(warp.agent);
+  if (is_strong) ordering.release_fenced(warp.agent, ordering.published);
+}
+
+void check_async_races(Warp& warp, const MemoryUse& use, Mask lanes, u64 first, const Pattern& pattern) {
+  AsyncRaces::Use touch(warp, 0, AsyncRaces::Actor::thread, warp.agent, use.writes());
+  touch.is_atomic = use.strength == MemoryUse::Strength::atomic;
+  for_each_lane(lanes, [&](u32 lane) {
+    const SharedPlace place = resolve_block(warp.block, first + pattern.distances[lane]);
+    touch.thread = warp.thread(lane);
+    place.block->async_races->check(warp, touch, place.address, use.bytes);
+  });
+}
+
+std::byte* SharedPlace::data() const { return block->shared.data() + address; }
+
+std::optional<SharedPlace> find_shared(Warp& warp, u32 lane, Space space, u64 address, const Extent& extent) {
+  if (resolve(space, address) != Space::shared) {
+    warp.block.report(FaultKind::out_of_bounds, warp, lane, std::nullopt,
+                      [&] { return fmt::format("{} must lie in shared memory", extent.name); });
+    return std::nullopt;
+  }
+  const SharedPlace place = resolve_block(warp.block, address);
+  const u64 within = place.address < block_window_bytes ? place.address : address;
+  return check_extent(warp, lane, Space::shared, within, extent) ? std::optional(place) : std::nullopt;
+}
+
+std::byte* find_global(Warp& warp, u32 lane, u64 address, const Extent& extent) {
+  return check_extent(warp, lane, Space::global, address, extent) ? std::bit_cast<std::byte*>(address)
+                                                                  : nullptr;
 }
 
 bool peek(Warp& warp, u32 lane, u64 address, std::span<std::byte> bytes) {

@@ -31,7 +31,7 @@ class Access {
                : std::unique_lock(GlobalMemory::instance().strong_accesses);
   }
 
-  Mask lanes() const { return global | shared | local; }
+  Mask lanes() const { return global | shared | remote | local; }
   /// Within the lane's space.
   u64 address(u32 lane) const { return first + pattern->distances[lane]; }
   Lanes<u64> addresses() const;
@@ -45,6 +45,8 @@ class Access {
   /// The lanes with good addresses in each space. Constants and parameters count as global.
   Mask global = 0;
   Mask shared = 0;
+  /// In the shared memory of another block of the cluster.
+  Mask remote = 0;
   Mask local = 0;
   u64 first = 0;
   const Pattern* pattern = &own_;
@@ -55,7 +57,7 @@ class Access {
   bool locate_in_one_region();
   void locate_each_lane();
   void locate_lane(u32 lane);
-  void report_outside(u32 lane, Space space, const Region& nearest);
+  void check_races(Mask changed) const;
 
   /// Where all lanes lie, if they do.
   const Region* region_ = nullptr;
@@ -65,6 +67,28 @@ class Access {
   Lanes<u64> own_places_;
   Pattern own_;
 };
+
+/// Tells `AsyncRaces` of a thread's own access to the shared memory of its cluster, at `first` plus each of
+/// the lanes' distances.
+void check_async_races(Warp& warp, const MemoryUse& use, Mask lanes, u64 first, const Pattern& pattern);
+
+struct SharedPlace {
+  Block* block;
+  u32 address;
+
+  std::byte* data() const;
+};
+
+/// What one lane needs of memory. `name` stands for it in a fault.
+struct Extent {
+  u64 bytes;
+  u32 alignment;
+  std::string_view name;
+};
+
+/// These two check one lane's address, and count nothing. They give nothing after a fault.
+std::optional<SharedPlace> find_shared(Warp& warp, u32 lane, Space space, u64 address, const Extent& extent);
+std::byte* find_global(Warp& warp, u32 lane, u64 address, const Extent& extent);
 
 /// Bytes at a generic address of one lane, with no counting. It gives false if they are not all there.
 bool peek(Warp& warp, u32 lane, u64 address, std::span<std::byte> bytes);

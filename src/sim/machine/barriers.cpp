@@ -21,7 +21,7 @@ void Barriers::arrive(Warp& warp, const Arrival& arrival) {
   }
   barrier.arrived[warp.index] |= warp.active;
   barrier.votes += std::popcount(arrival.votes);
-  if (block_.races) block_.races->release(warp.index, barrier.clock);
+  if (block_.ordering != nullptr && arrival.threads != 0) block_.ordering->release(warp.agent, barrier.clock);
   changed_ = true;
   if (!arrival.waits) return;
   barrier.waiting[warp.index] |= warp.active;
@@ -71,11 +71,12 @@ void Barriers::release() {
       find_bypass(barrier);
       for (Trail& trail : trails_) trail.count = 0;
       if (block_.races) block_.races->meet_as_block();
+      if (block_.async_races) block_.ordering->meet(block_.warps.front().agent, block_.warps.size());
     }
     for (Warp& warp : block_.warps) {
       const Mask lanes = barrier.waiting[warp.index];
       if (lanes == 0) continue;
-      if (block_.races && barrier.first.threads != 0) block_.races->acquire(warp.index, barrier.clock);
+      if (block_.ordering != nullptr) block_.ordering->acquire(warp.agent, barrier.clock);
       warp.leave_barrier([lanes](const Path& path) { return (path.lanes & lanes) != 0; }, result);
     }
     return true;

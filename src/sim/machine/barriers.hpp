@@ -1,7 +1,7 @@
 #pragma once
 
 #include "sim/machine/warp.hpp"
-#include "sim/observers/races.hpp"
+#include "sim/observers/ordering.hpp"
 
 namespace anywarp::sim {
 
@@ -44,7 +44,7 @@ class Barriers {
     Lanes<Mask> arrived{};
     Lanes<Mask> waiting{};
     u32 votes = 0;
-    Races::Clock clock{};
+    Clock clock{};
   };
 
   /// A warp's latest steps since the block last met, as instructions and lanes.

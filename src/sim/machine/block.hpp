@@ -1,38 +1,18 @@
 #pragma once
 
-#include <deque>
-
+#include "sim/machine/async_work.hpp"
 #include "sim/machine/barriers.hpp"
 #include "sim/machine/grid.hpp"
+#include "sim/machine/mbarrier.hpp"
+#include "sim/observers/async_races.hpp"
+#include "sim/observers/races.hpp"
 
 namespace anywarp::sim {
 
+class Cluster;
+
 /// Thrown after a fault that ends the launch has been recorded.
 struct Halt {};
-
-/// A `cp.async` whose data has been read, and has yet to land.
-struct AsyncCopy {
-  u32 pc;
-  Mask lanes;
-  Lanes<u64> addresses;
-  Lanes<std::array<std::byte, 16>> data;
-  /// The groups that each lane had committed before it.
-  Lanes<u32> group;
-};
-
-struct AsyncCopies {
-  std::deque<AsyncCopy> pending;
-  Lanes<u32> committed{};
-};
-
-/// An `mbarrier`.
-struct PhaseBarrier {
-  u32 expected = 0;
-  i64 missing = 0;
-  u64 phase = 0;
-  Races::Clock arriving{};
-  Races::Clock ended{};
-};
 
 /// The state of one block at a time: it is used again for others.
 class Block {
@@ -45,17 +25,17 @@ class Block {
     void operator+=(const Turn& other) { *this = {steps + other.steps, moved || other.moved}; }
   };
 
-  Block(Grid& launched, Observers& observers);
+  Block(Grid& launched, Cluster& parent, u32 cluster_rank, Observers& observers);
   Block(const Block&) = delete;
   Block& operator=(const Block&) = delete;
   ~Block() = default;
 
   void start(u64 block_number);
-  /// Lets the warps take turns for a while.
-  Turn run();
+  /// Gives each warp one turn.
+  Turn run_round();
   bool done() const { return done_; }
-  /// For a block that polls, when nothing else is left to run.
-  [[noreturn]] void give_up_waiting();
+  /// Such as "byte 16 of shared `tile`".
+  std::string describe_shared(u32 address) const;
 
   /// `describe` gives the message, and is called only for the first such fault.
   template <class Describe>
@@ -69,29 +49,28 @@ class Block {
   [[noreturn]] void halt(FaultKind kind, const Warp& warp, u32 lane, const std::string& message);
 
   Grid& grid;
+  Cluster& cluster;
+  const u32 rank;
   const Kernel& kernel;
   Counters& counters;
   Patterns& patterns;
   u64 number = 0;
   /// Warp instructions since it started, which serve as its clock too.
   u64 steps = 0;
-  /// Those at the same address as before, less the others.
-  i64 repeated_polls = 0;
   std::vector<std::byte> shared;
   std::vector<Warp> warps;
   Barriers barriers;
-  std::map<u64, PhaseBarrier> phase_barriers;
-  /// For each warp.
-  std::vector<AsyncCopies> copies;
-  /// Only in a launch that is observed.
+  /// By their address.
+  std::map<u32, Mbarrier> mbarriers;
+  /// For each warp, if the kernel is asynchronous.
+  std::vector<AsyncWork> async_work;
+  /// These are there only in a launch that is checked, and the last only if it could find something.
+  Ordering* ordering;
   std::optional<Races> races;
+  std::optional<AsyncRaces> async_races;
 
  private:
-  [[noreturn]] void halt_at(const std::function<bool(const Path&)>& prefers, FaultKind kind,
-                            const std::string& message);
-
   Faults& faults_;
-  u64 steps_moving_ = 0;
   bool done_ = true;
 };
 

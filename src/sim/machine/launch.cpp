@@ -1,5 +1,5 @@
-// Each of the host's threads takes the next block and runs it to its end. Only when every thread's blocks are
-// waiting for others does one start further blocks beside them, up to what the card would hold.
+// Each of the host's threads takes the next cluster and runs it to its end. Only when every thread's clusters
+// are waiting for others does one start further clusters beside them, up to what the card would hold.
 
 #include <cstring>
 #include <thread>
@@ -8,7 +8,7 @@
 #include "base/fail.hpp"
 #include "base/hash.hpp"
 #include "base/parallel.hpp"
-#include "sim/machine/block.hpp"
+#include "sim/machine/cluster.hpp"
 
 namespace anywarp::sim {
 namespace {
@@ -24,18 +24,21 @@ Allocation allocate_or_fail(u64 bytes, std::string_view name) {
 class Dispatcher {
  public:
   explicit Dispatcher(Grid& grid)
-      : count(std::min(grid.plan.grid.volume(),
-                       grid.plan.sample_blocks != 0 ? grid.plan.sample_blocks : ~u64{0})),
+      : count(std::min(grid.plan.cluster_count().volume(),
+                       grid.plan.sample_blocks != 0
+                           ? ceil_div(grid.plan.sample_blocks, grid.plan.cluster_size().volume())
+                           : ~u64{0})),
         grid_(grid) {
     const LaunchPlan& plan = grid.plan;
     const inspect::BlockNeeds needs{static_cast<unsigned>(plan.block.volume()), 0,
                                     plan.kernel.static_shared_bytes + plan.dynamic_shared_bytes};
-    most_resident_ = u64{inspect::occupancy(plan.gpu, needs).blocks} * plan.gpu.multiprocessors;
+    most_resident_ = u64{inspect::occupancy(plan.gpu, needs).blocks} * plan.gpu.multiprocessors /
+                     plan.cluster_size().volume();
   }
 
   void work(Observers& observers) {
-    std::vector<std::unique_ptr<Block>> running;
-    std::unique_ptr<Block> spare;
+    std::vector<std::unique_ptr<Cluster>> running;
+    std::unique_ptr<Cluster> spare;
     bool moving = false;
     const auto set_moving = [&](bool now) {
       moving_threads_ += static_cast<int>(now) - static_cast<int>(std::exchange(moving, now));
@@ -45,18 +48,18 @@ class Dispatcher {
       if (turn >= count) return;
       ++resident_;
       set_moving(true);
-      running.push_back(spare ? std::exchange(spare, nullptr) : std::make_unique<Block>(grid_, observers));
-      running.back()->start(block_for(turn));
+      running.push_back(spare ? std::exchange(spare, nullptr) : std::make_unique<Cluster>(grid_, observers));
+      running.back()->start(cluster_for(turn));
     };
 
     for (u64 steps_in_vain = 0; !grid_.stopped;) {
       if (running.empty()) admit();
       if (running.empty()) break;
       Block::Turn all;
-      for (auto& block : running) {
-        all += block->run();
+      for (auto& cluster : running) {
+        all += cluster->run();
         interruption_point();
-        if (block->done()) spare = std::move(block);
+        if (cluster->done()) spare = std::move(cluster);
       }
       resident_ -= std::erase(running, nullptr);
       set_moving(all.moved || running.empty());
@@ -73,14 +76,14 @@ class Dispatcher {
  private:
   /// A loop that reads on through volatile memory may well end. One that reads the same place is given up
   /// sooner.
-  static u64 haste(const std::vector<std::unique_ptr<Block>>& running) {
+  static u64 haste(const std::vector<std::unique_ptr<Cluster>>& running) {
     return running.front()->repeated_polls >= 0 ? 16 : 1;
   }
 
-  /// A sample has one block from each of equal stretches. It has the first and the last, where edges go
+  /// A sample has one cluster from each of equal stretches. It has the first and the last, where edges go
   /// wrong.
-  u64 block_for(u64 turn) const {
-    const u64 all = grid_.plan.grid.volume();
+  u64 cluster_for(u64 turn) const {
+    const u64 all = grid_.plan.cluster_count().volume();
     if (count == all || turn == 0) return turn;
     if (turn == count - 1) return all - 1;
     return turn * (all / count) + std::min(turn, all % count) + Hash().add(turn).value() % (all / count);
@@ -125,6 +128,18 @@ std::string find_bad_configuration(const LaunchPlan& plan) {
   if (!within(plan.grid, {0x7FFFFFFF, 65535, 65535}))
     return fmt::format("expected a grid of 1 x 1 x 1 up to 2147483647 x 65535 x 65535 blocks, but got {}",
                        shown(plan.grid));
+  if (plan.has_clusters() && plan.gpu.architecture < 90)
+    return fmt::format("the {} has no clusters", plan.gpu.name);
+  if (plan.kernel.needs_clusters && !plan.has_clusters()) return "it needs the size of its clusters";
+  const Dim3 cluster = plan.cluster_size();
+  if (cluster != plan.kernel.cluster.value_or(cluster))
+    return fmt::format("its clusters have {} blocks, but the launch gives {}", shown(*plan.kernel.cluster),
+                       shown(cluster));
+  if (!within(cluster, plan.grid) || cluster.volume() > most_cluster_blocks ||
+      plan.cluster_count().volume() * cluster.volume() != plan.grid.volume()) {
+    return fmt::format("expected clusters of 1 to {} blocks that divide the grid of {}, but got {}",
+                       most_cluster_blocks, shown(plan.grid), shown(cluster));
+  }
   const std::size_t most_shared = plan.gpu.most_shared_bytes_of_a_block();
   if (plan.dynamic_shared_bytes > most_shared ||
       plan.kernel.static_shared_bytes + plan.dynamic_shared_bytes > most_shared) {
@@ -162,7 +177,7 @@ Outcome run_grid(const LaunchPlan& plan) {
   for (const auto& [block, text] : grid.printed) outcome.printed += text;
   if (grid.printed_bytes > most_printed_bytes)
     warn(plan.kernel.name + " printed more than 64 MiB, and the rest is dropped");
-  outcome.blocks_run = dispatcher.count;
+  outcome.blocks_run = dispatcher.count * plan.cluster_size().volume();
   outcome.finished = !grid.stopped;
   return outcome;
 }

@@ -23,10 +23,21 @@ struct LaunchPlan {
   bool cooperative = false;
   /// The caller's `interruption_point`. This library has a copy of its own, which knows no check of theirs.
   void (*check_interrupts)() = nullptr;
-  /// Whether to count, and to look for races and unwritten reads.
+  /// The size of a cluster, if the launch gives one.
+  std::optional<Dim3> cluster{};
+  /// Whether to count.
   bool observed = false;
+  /// Whether to look for races and unwritten reads.
+  bool checked = false;
   u64 sample_blocks = 0;
   u64 max_steps = 0;
+
+  bool has_clusters() const { return cluster || kernel.cluster; }
+  Dim3 cluster_size() const { return cluster.value_or(kernel.cluster.value_or(1)); }
+  Dim3 cluster_count() const {
+    const Dim3 size = cluster_size();
+    return {grid.x / size.x, grid.y / size.y, grid.z / size.z};
+  }
 };
 
 struct Outcome {

@@ -10,6 +10,9 @@ namespace {
 
 using State = Path::State;
 
+/// The polls after which a loop lets the others go first.
+constexpr u32 patience = 16;
+
 /// A call ends before its caller's other paths go on.
 bool runs_before(const Path& a, const Path& b) {
   return std::tuple(a.state, b.frame->depth, a.rank) < std::tuple(b.state, a.frame->depth, b.rank);
@@ -17,9 +20,10 @@ bool runs_before(const Path& a, const Path& b) {
 
 }  // namespace
 
-Warp::Warp(Block& parent, u32 number)
+Warp::Warp(Block& parent, u32 number, u32 number_in_cluster)
     : block(parent),
       index(number),
+      agent(number_in_cluster),
       code_(block.kernel.code.data()),
       constants_(block.kernel.constants.data()) {
   const Function& function = block.kernel.entry();
@@ -51,14 +55,16 @@ void Warp::start() {
 
 Warp::Turn Warp::run(u32 most_steps) {
   Turn turn;
-  polled_ = false;
+  polled_ = changed_ = false;
+  stall.reset();
   while (turn.steps < most_steps && !polled_ && choose_path()) {
     turn.steps += run_path(most_steps - turn.steps);
     if (path_.lanes == 0) continue;
     path_.rank = code_[path_.pc].rank;
     park(std::move(path_));
   }
-  turn.polled = polled_ && std::ranges::find(waiting_, State::ready, &Path::state) == waiting_.end();
+  turn.polled = polled_ && !changed_ &&
+                (stall || std::ranges::find(waiting_, State::ready, &Path::state) == waiting_.end());
   return turn;
 }
 
@@ -126,7 +132,6 @@ void Warp::split(Mask lanes, u32 to, u32 rank, State state, std::shared_ptr<Fram
 }
 
 void Warp::branch(const Jump& jump) {
-  constexpr u32 patience = 16;
   if (active != path_.lanes) {
     Counters::Site& site = block.counters.sites[pc];
     ++site.divergent;
@@ -191,6 +196,17 @@ void Warp::exit() {
 
 void Warp::wait_at_barrier() { split(active, pc, instruction().rank, State::at_barrier, path_.frame); }
 
+void Warp::retry(std::function<std::string()> awaited) {
+  stall = {pc, static_cast<u32>(std::countr_zero(active)), std::move(awaited)};
+  polled_ = true;
+  // Lanes that met from several paths are parked by `meet_across_paths`.
+  retries_ = !meeting_.empty();
+  Counters::Site& site = block.counters.sites[pc];
+  --site.runs;  // They count when they pass.
+  site.lanes -= std::popcount(active);
+  if (!retries_) split(active, pc, instruction().rank, State::polling, path_.frame);
+}
+
 void Warp::leave_barrier(const std::function<bool(const Path&)>& is_that, u64 result) {
   Lanes<u64> results;
   results.fill(result);
@@ -252,9 +268,12 @@ bool Warp::meet_across_paths() {
     kind.run(*this);
     for (Path& path : waiting_) path.lanes &= ~members;
     std::erase_if(waiting_, [](const Path& path) { return path.lanes == 0; });
-    for (Path& path : std::exchange(meeting_, {}))
-      park({path.lanes, path.pc + 1, code_[path.pc + 1].rank, State::ready, std::move(path.frame),
+    const bool stays = std::exchange(retries_, false);
+    for (Path& path : std::exchange(meeting_, {})) {
+      const u32 next = stays ? path.pc : path.pc + 1;
+      park({path.lanes, next, code_[next].rank, stays ? State::polling : State::ready, std::move(path.frame),
             path.causes});
+    }
     return true;
   }
   return false;
@@ -262,7 +281,13 @@ bool Warp::meet_across_paths() {
 
 void Warp::note_change() {
   polls_ = 0;
+  changed_ = true;
   block.barriers.note_step(*this);
+}
+
+void Warp::note_stall(u32 lane, std::function<std::string()> awaited) {
+  stall = {pc, lane, std::move(awaited)};
+  polls_ = patience;
 }
 
 }  // namespace anywarp::sim

@@ -53,11 +53,19 @@ class Warp {
  public:
   struct Turn {
     u32 steps = 0;
-    /// It ended in a loop that polls memory and changes none.
+    /// It changed nothing, and ended in a loop that polls memory or in a stall.
     bool polled = false;
   };
 
-  Warp(Block& parent, u32 number);
+  /// A wait that only another thread of the cluster can end.
+  struct Stall {
+    u32 pc;
+    u32 lane;
+    /// Names what it waits for.
+    std::function<std::string()> awaited;
+  };
+
+  Warp(Block& parent, u32 number, u32 number_in_cluster);
   void start();
   /// Until it has taken `most_steps`, or none of its lanes can go on.
   Turn run(u32 most_steps);
@@ -94,6 +102,11 @@ class Warp {
   bool has_pattern(const Operand& operand, const Pattern& pattern) {
     return operand.is_constant || patterns_[operand.row] == &pattern || find_pattern(operand, pattern);
   }
+  /// The address that one lane names.
+  u64 address(const MemoryUse& use, u32 lane) const {
+    return use.base.wide ? read<u64>(use.base)[lane] + use.offset
+                         : static_cast<u32>(read<u32>(use.base)[lane] + use.offset);
+  }
   Lanes<u64> read_any(const Operand& operand) const;
   void write_any(const Operand& operand, const Lanes<u64>& values);
   /// The lanes in which a predicate is true.
@@ -106,6 +119,8 @@ class Warp {
   void leave_function();
   void exit();
   void wait_at_barrier();
+  /// The lanes stall, and run this instruction again once the other warps have had a turn.
+  void retry(std::function<std::string()> awaited);
   /// For a warp-wide instruction. It runs when `members` have all come, here or to another of the same
   /// opcode. Till then this gives false, and the instruction does nothing.
   bool meet(const Lanes<u64>& members);
@@ -117,6 +132,8 @@ class Warp {
   /// It read something that another thread may change, or changed something.
   void note_poll() { ++polls_; }
   void note_change();
+  /// A lane's test has failed, so the warp's turn ends where its loop goes round.
+  void note_stall(u32 lane, std::function<std::string()> awaited);
 
   /// Lets the waiting paths go on that `is_that` accepts. It first sets the result of their barriers.
   void leave_barrier(const std::function<bool(const Path&)>& is_that, u64 result);
@@ -124,6 +141,10 @@ class Warp {
 
   Block& block;
   const u32 index;
+  /// Its number in the cluster, by which `Ordering` knows it.
+  const u32 agent;
+  /// The last one of its latest turn.
+  std::optional<Stall> stall;
   /// The lanes that have not exited, and those that run the instruction at `pc`.
   Mask live = 0;
   Mask active = 0;
@@ -157,8 +178,11 @@ class Warp {
   u32 rank_limit_ = 0;
   /// Paths at several instructions, while they run one together.
   std::vector<Path> meeting_;
+  /// Whether those paths must run it again.
+  bool retries_ = false;
   u32 polls_ = 0;
   bool polled_ = false;
+  bool changed_ = false;
 };
 
 }  // namespace anywarp::sim

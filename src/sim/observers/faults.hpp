@@ -7,10 +7,14 @@ namespace anywarp::sim {
 enum class FaultKind : u8 {
   out_of_bounds,
   misaligned,
+  bad_mbarrier,
   divergent_barrier,
   race,
+  missing_fence,
+  absent_block,
   unwritten_read,
   // These end the launch.
+  bad_tma,
   deadlock,
   step_limit,
   assertion,

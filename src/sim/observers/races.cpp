@@ -10,15 +10,6 @@ namespace {
 using Kind = MemoryUse::Kind;
 using Strength = MemoryUse::Strength;
 
-void join(Races::Clock& to, const Races::Clock& from) {
-  for (u32 i = 0; i < warp_size; ++i) to[i] = std::max(to[i], from[i]);
-}
-
-std::string describe_place(const Block& block, u32 address) {
-  const Region& region = nearest_region(block.grid.shared, address);
-  return fmt::format("byte {} of {}", address - region.begin, describe(region, Space::shared));
-}
-
 }  // namespace
 
 Races::Request::Request(const Warp& warp, u32 time, Mask active, u32 width, u32 start, const Pattern& shape)
@@ -52,7 +43,7 @@ bool Races::Pieces::meet(const Request& request) const {
   return common != 0;
 }
 
-Races::Races(Block& block) : block_(block), warps_(block.warps.size()) {
+Races::Races(Block& block) : block_(block), ordering_(*block.ordering), of_lanes_(block.warps.size()) {
   for (const Instruction& instruction : block.kernel.code) {
     const std::optional<MemoryUse>& use = instruction.memory;
     if (use && (use->space == Space::shared || use->space == Space::generic))
@@ -62,11 +53,9 @@ Races::Races(Block& block) : block_(block), warps_(block.warps.size()) {
 }
 
 void Races::start() {
-  if (time_ > 1U << 31) {
+  if (ordering_.started() < block_met_) {
     std::ranges::fill(cells_, Cell{});
-    warps_.assign(warps_.size(), {});
-    published_ = {};
-    time_ = 1;
+    of_lanes_.assign(of_lanes_.size(), {});
   }
   written_.assign(cells_.size(), 0);
   unwritten_cells_ = 0;
@@ -79,7 +68,7 @@ void Races::start() {
 }
 
 void Races::meet_as_block() {
-  block_met_ = ++time_;
+  block_met_ = ordering_.tick();
   deferred_.clear();
   remember_deferred();
   any_written_ = false;
@@ -87,44 +76,39 @@ void Races::meet_as_block() {
 }
 
 void Races::meet_as_warp(u32 warp, Mask lanes, bool all_live) {
-  WarpState& state = warps_[warp];
-  ++time_;
-  if (all_live) return void(state.known[warp] = time_);
-  state.of_lanes.resize(warp_size);
-  Clock common{};
-  for_each_lane(lanes, [&](u32 lane) { join(common, state.of_lanes[lane]); });
-  for_each_lane(lanes, [&](u32 lane) { common[lane] = time_; });
-  for_each_lane(lanes, [&](u32 lane) { state.of_lanes[lane] = common; });
+  const u32 time = ordering_.tick();
+  const u32 agent = block_.warps[warp].agent;
+  if (all_live) return ordering_.known_to(agent).advance(agent, time);
+  std::vector<LaneClock>& clocks = of_lanes_[warp];
+  clocks.resize(warp_size);
+  LaneClock common{};
+  for_each_lane(lanes, [&](u32 lane) {
+    for (u32 i = 0; i < warp_size; ++i) common[i] = std::max(common[i], clocks[lane][i]);
+  });
+  for_each_lane(lanes, [&](u32 lane) { common[lane] = time; });
+  for_each_lane(lanes, [&](u32 lane) { clocks[lane] = common; });
 }
-
-void Races::release(u32 warp, Clock& to) {
-  join(to, warps_[warp].known);
-  to[warp] = ++time_;
-}
-
-void Races::acquire(u32 warp, const Clock& from) { join(warps_[warp].known, from); }
-
-void Races::fence(u32 warp) { release(warp, warps_[warp].fenced); }
 
 bool Races::races_with(const Touch& earlier, const Touch& later) const {
   if (earlier.time < block_met_ || earlier.thread() == later.thread() ||
       (earlier.is_atomic() && later.is_atomic()))
     return false;
-  const WarpState& state = warps_[later.thread() / warp_size];
-  if (earlier.time < state.known[earlier.thread() / warp_size]) return false;
-  return earlier.thread() / warp_size != later.thread() / warp_size || state.of_lanes.empty() ||
-         earlier.time >= state.of_lanes[later.thread() % warp_size][earlier.thread() % warp_size];
+  const Warp& first = block_.warps[earlier.thread() / warp_size];
+  const Warp& second = block_.warps[later.thread() / warp_size];
+  if (ordering_.known_to(second.agent).has_ended(first.agent, earlier.time)) return false;
+  const std::vector<LaneClock>& clocks = of_lanes_[second.index];
+  return &first != &second || clocks.empty() ||
+         earlier.time >= clocks[later.thread() % warp_size][earlier.thread() % warp_size];
 }
 
 void Races::report(const Touch& earlier, bool earlier_writes, const Touch& later, bool later_writes,
                    u32 address) {
   block_.report({FaultKind::race, later.pc(), earlier.pc()}, later.thread(), [&] {
     const bool same_warp = earlier.thread() / warp_size == later.thread() / warp_size;
-    const inspect::SourceLine& other = block_.kernel.lines[block_.kernel.code[earlier.pc()].line];
     return fmt::format("thread {} {} {}, which thread {} of {} warp {} at line {}, with no {} between them",
-                       later.thread(), later_writes ? "writes" : "reads", describe_place(block_, address),
+                       later.thread(), later_writes ? "writes" : "reads", block_.describe_shared(address),
                        earlier.thread(), same_warp ? "the same" : "another",
-                       earlier_writes ? "writes" : "reads", other.line,
+                       earlier_writes ? "writes" : "reads", block_.kernel.line_of(earlier.pc()),
                        same_warp ? "__syncwarp() or __syncthreads()" : "__syncthreads()");
   });
 }
@@ -141,23 +125,19 @@ void Races::for_each_cell(const Request& access, Visit visit) {
 
 void Races::check(const Access& access, Mask changed) {
   const MemoryUse& use = access.use;
-  const u32 warp = access.warp.index;
-  if (use.strength != Strength::plain && use.kind != Kind::store) acquire(warp, published_);
   if (use.kind == Kind::load) {
-    deferred_.emplace_back(access, time_);
+    deferred_.emplace_back(access, ordering_.now());
     check_deferred_read();
     if (!access.pattern->is_kept) remember_deferred();
     return;
   }
-  const Request write(access, time_);
+  const Request write(access, ordering_.now());
   if (use.kind == Kind::update) check_read(write, false);
   check_write(write, use.kind == Kind::store ? changed : all_lanes, true);
-  if (use.releases) fence(warp);
-  if (use.strength != Strength::plain) join(published_, warps_[warp].fenced);
 }
 
 void Races::check_load(const Warp& warp, u32 bytes, u32 first, const Pattern& pattern) {
-  deferred_.emplace_back(warp, time_, warp.active, bytes, first, pattern);
+  deferred_.emplace_back(warp, ordering_.now(), warp.active, bytes, first, pattern);
   check_deferred_read();
 }
 
@@ -168,7 +148,28 @@ void Races::check_deferred_read() {
   if (deferred_.size() == most_deferred) remember_deferred();
 }
 
-void Races::check_early_write(const Access& access) { check_write({access, time_}, 0, false); }
+void Races::check_early_write(const Access& access) { check_write({access, ordering_.now()}, 0, false); }
+
+inline void Races::mark_written(u32 cell) {
+  if (unwritten_cells_ != 0) unwritten_cells_ -= std::exchange(written_[cell], 1) == 0 ? 1 : 0;
+}
+
+inline void Races::check_cell_written(u32 pc, u32 thread, u32 cell) {
+  if (written_[cell] != 0 || block_.kernel.code[pc].is_librarys) return;
+  block_.report({FaultKind::unwritten_read, pc, std::nullopt}, thread, [&] {
+    return fmt::format("read of {}, which no thread has written yet",
+                       block_.describe_shared(cell << cell_shift_));
+  });
+}
+
+void Races::note_written(u32 address, u32 bytes) {
+  for (u32 cell = address >> cell_shift_; cell << cell_shift_ < address + bytes; ++cell) mark_written(cell);
+}
+
+void Races::check_written(u32 pc, u32 thread, u32 address, u32 bytes) {
+  for (u32 cell = address >> cell_shift_; cell << cell_shift_ < address + bytes; ++cell)
+    check_cell_written(pc, thread, cell);
+}
 
 void Races::check_read(const Request& read, bool may_race) {
   if (!may_race) {
@@ -177,14 +178,8 @@ void Races::check_read(const Request& read, bool may_race) {
       for_each_cell(read, [&](u32 cell, Touch /*touch*/, u32 /*lane*/) { all_written &= written_[cell]; });
     if (all_written != 0) return;
   }
-  const bool may_read_ahead = block_.kernel.code[read.first_lane.pc()].is_librarys;
   for_each_cell(read, [&](u32 cell, Touch touch, u32 /*lane*/) {
-    if (written_[cell] == 0 && !may_read_ahead) {
-      block_.report({FaultKind::unwritten_read, touch.pc(), std::nullopt}, touch.thread(), [&] {
-        return fmt::format("read of {}, which no thread has written yet",
-                           describe_place(block_, cell << cell_shift_));
-      });
-    }
+    check_cell_written(touch.pc(), touch.thread(), cell);
     for (const Touch& write : cells_[cell].writes) {
       if (may_race && races_with(write, touch)) report(write, true, touch, false, cell << cell_shift_);
     }
@@ -202,7 +197,7 @@ void Races::check_write(const Request& write, Mask changed, bool lands) {
       check_cell(number, touch, (changed >> lane & 1) != 0);
     if (!lands) return;
     remember(cell.writes, touch);
-    if (unwritten_cells_ != 0) unwritten_cells_ -= std::exchange(written_[number], 1) == 0 ? 1 : 0;
+    mark_written(number);
   });
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sim/code/kernel.hpp"
+#include "sim/observers/ordering.hpp"
 
 namespace anywarp::sim {
 
@@ -8,14 +8,11 @@ class Access;
 class Block;
 struct Pattern;
 
-/// Finds a block's races in shared memory, and its reads of what nothing wrote. Two accesses race unless a
-/// barrier lies between them, or a fence and an atomic do. So the verdict does not depend on the order in
-/// which warps ran.
+/// Finds the races among a block's threads in its shared memory, and its reads of what nothing wrote. Two
+/// accesses race unless a barrier lies between them, or a fence and an atomic do. So the verdict does not
+/// depend on the order in which warps ran.
 class Races {
  public:
-  /// For each warp, the time before which its accesses are known to have happened.
-  using Clock = Lanes<u32>;
-
   explicit Races(Block& block);
   void start();
 
@@ -25,12 +22,12 @@ class Races {
   void check_load(const Warp& warp, u32 bytes, u32 first, const Pattern& pattern);
   /// For a copy that has been started, and may land at any time.
   void check_early_write(const Access& access);
+  /// These two are for the accesses that `AsyncRaces` checks.
+  void note_written(u32 address, u32 bytes);
+  void check_written(u32 pc, u32 thread, u32 address, u32 bytes);
 
   void meet_as_block();
   void meet_as_warp(u32 warp, Mask lanes, bool all_live);
-  void release(u32 warp, Clock& to);
-  void acquire(u32 warp, const Clock& from);
-  void fence(u32 warp);
 
  private:
   /// One thread's access. Bit fields would be written in pieces, and stall the load that follows.
@@ -79,12 +76,8 @@ class Races {
     std::vector<u64> words_;
   };
 
-  struct WarpState {
-    Clock known{};
-    Clock fenced{};
-    /// The same among its lanes, once some have met without the others.
-    std::vector<Clock> of_lanes;
-  };
+  /// For each lane of a warp, the time before which its accesses are known to have happened.
+  using LaneClock = Lanes<u32>;
 
   template <class Visit>
   void for_each_cell(const Request& access, Visit visit);
@@ -92,24 +85,24 @@ class Races {
   void check_write(const Request& write, Mask changed, bool lands);
   void check_cell(u32 number, Touch write, bool changes);
   void remember(History& history, Touch touch) const;
+  void check_cell_written(u32 pc, u32 thread, u32 cell);
+  void mark_written(u32 cell);
   void check_deferred_read();
   void remember_deferred();
   bool races_with(const Touch& earlier, const Touch& later) const;
   void report(const Touch& earlier, bool earlier_writes, const Touch& later, bool later_writes, u32 address);
 
   Block& block_;
+  Ordering& ordering_;
   /// A cell has `1 << cell_shift_` bytes: those of the kernel's narrowest access, up to a word.
   u32 cell_shift_ = 2;
   std::vector<Cell> cells_;
   std::vector<u8> written_;
   std::size_t unwritten_cells_ = 0;
 
-  /// It goes on from block to block, so cells need no clearing.
-  u32 time_ = 1;
   u32 block_met_ = 0;
-  std::vector<WarpState> warps_;
-  /// What fences have published through atomics and volatile stores.
-  Clock published_{};
+  /// For each lane of each warp, once some have met without the others.
+  std::vector<std::vector<LaneClock>> of_lanes_;
 
   /// Reads matter only if a write comes near them before the block next meets. So they wait here until one
   /// does.

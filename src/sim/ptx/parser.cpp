@@ -114,6 +114,12 @@ class Parser {
     return names;
   }
 
+  Dim3 parse_size() {
+    const u64 x = in_.integer();
+    const u64 y = in_.accept(",") ? in_.integer() : 1;
+    return {x, y, in_.accept(",") ? in_.integer() : 1};
+  }
+
   void parse_function() {
     Function function{.name = {}, .is_entry = in_.next() == ".entry", .scopes = {Scope{}}};
     function.results = parse_parameters(function.scopes[0]);
@@ -123,9 +129,9 @@ class Parser {
       const std::string_view token = in_.next();
       if (token == ";") return;
       if (token == ".pragma") in_.skip_past(";");
-      if (token == ".reqnctapercluster" || token == ".explicitcluster") function.has_clusters = true;
-      if (token != ".maxntid" && token != ".reqntid") continue;
-      for (function.most_threads = in_.integer(); in_.accept(",");) function.most_threads *= in_.integer();
+      if (token == ".explicitcluster") function.needs_clusters = true;
+      if (token == ".reqnctapercluster") function.cluster = parse_size();
+      if (token == ".maxntid" || token == ".reqntid") function.most_threads = parse_size().volume();
     }
     location_.reset();
     parse_body(function, 0, 0);

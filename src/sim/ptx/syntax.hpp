@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "anywarp/dim3.hpp"
 #include "sim/ptx/type.hpp"
 
 // PTX as it is written. Names are views of the text, which must outlive them.
@@ -90,7 +91,10 @@ struct Function {
   std::vector<std::string_view> parameters{};
   /// From `.maxntid` or `.reqntid`.
   u64 most_threads = 1024;
-  bool has_clusters = false;
+  /// From `.reqnctapercluster`.
+  std::optional<Dim3> cluster{};
+  /// From `.explicitcluster`: it must be launched in clusters.
+  bool needs_clusters = false;
   std::vector<Scope> scopes{};
   std::vector<Statement> statements{};
 };

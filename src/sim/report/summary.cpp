@@ -76,9 +76,10 @@ std::vector<LineDetail> find_lines(const Kernel& kernel, const Counters& counter
 
 /// One for each kind and pair of lines.
 std::vector<inspect::Fault> find_faults(const LaunchPlan& plan, const Faults& found) {
-  constexpr std::array names{"out-of-bounds", "misaligned",     "divergent-barrier",
-                             "race",          "unwritten-read", "deadlock",
-                             "step-limit",    "assert",         "trap"};
+  constexpr std::array names{"out-of-bounds", "misaligned",    "bad-mbarrier", "divergent-barrier",
+                             "race",          "missing-fence", "absent-block", "unwritten-read",
+                             "bad-tma",       "deadlock",      "step-limit",   "assert",
+                             "trap"};
   const auto line_of = [&](u32 pc) { return plan.kernel.code[pc].line; };
   std::vector<inspect::Fault> faults;
   std::map<std::tuple<FaultKind, u32, u32>, std::size_t> places;

@@ -11,6 +11,7 @@
 #include "base/files.hpp"
 #include "base/process.hpp"
 #include "base/system.hpp"
+#include "sim/async/tensor_map.hpp"
 #include "sim/code/module.hpp"
 #include "sim/recorder.hpp"
 #include "sim/report/summary.hpp"
@@ -199,6 +200,20 @@ bool check_range(const char* kind, const char* role, const void* start, std::siz
                                      : "is not in the program's memory");
 }
 
+bool encode_tensor_map(void* map, const Tiling& tiling) {
+  using Element = TensorMap::Element;
+  // The driver numbers three of the types in another order than the instruction does.
+  constexpr std::array moved{Element::f64, Element::bf16, Element::f32_ftz};
+  const unsigned among_moved = tiling.element - static_cast<unsigned>(Element::f32_ftz);
+  const std::string fault = TensorMap::encode(
+      {among_moved < moved.size() ? moved[among_moved] : static_cast<Element>(tiling.element), tiling.rank,
+       reinterpret_cast<u64>(tiling.address), tiling.extents, tiling.strides, tiling.box, tiling.steps,
+       tiling.interleave, tiling.swizzle, tiling.fill},
+      map);
+  if (!fault.empty()) report_fault("bad-tma", ("cuTensorMapEncodeTiled: " + fault).c_str());
+  return fault.empty();
+}
+
 void* add_module(const void* fat_binary) {
   return on_card([&](Card& card) { return &card.modules.emplace_back(LazyModule{fat_binary}); });
 }
@@ -251,7 +266,11 @@ Ending launch(const Launch& call) {
                           {call.block[0], call.block[1], call.block[2]},
                           call.dynamic_shared_bytes,
                           call.arguments,
-                          call.cooperative};
+                          call.cooperative,
+                          nullptr,
+                          call.cluster[0] != 0
+                              ? std::optional(Dim3{call.cluster[0], call.cluster[1], call.cluster[2]})
+                              : std::nullopt};
     if (const std::string fault = call.refusal != nullptr ? call.refusal : find_bad_configuration(plan);
         !fault.empty()) {
       Recorder::current()->refuse(plan, fault);
@@ -261,7 +280,7 @@ Ending launch(const Launch& call) {
         Recorder::current()->run(plan, [&] { return card.log.resources_of(plan.kernel.symbol); });
     card.printed += result.printed;
     if (result.finished) return Ending::finished;
-    const std::string& kind = result.grave_fault.value().kind;
+    const std::string& kind = result.faults.back().kind;
     return kind == "assert"                             ? Ending::assertion
            : kind == "deadlock" || kind == "step-limit" ? Ending::timeout
                                                         : Ending::failure;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 // The simulated card behind the stand-in for the CUDA runtime. The .cu files beside this are compiled with
 // each program, by the user's own toolkit, since the runtime's structs change between versions. So this has
@@ -43,6 +44,23 @@ enum class Side : unsigned char { either, host, device };
 /// reported as a fault of that kind, in which `role` names them.
 bool check_range(const char* kind, const char* role, const void* start, std::size_t bytes, Side side);
 
+/// The arguments of `cuTensorMapEncodeTiled`, with the driver's numbers for its enums.
+struct Tiling {
+  unsigned element;
+  unsigned rank;
+  const void* address;
+  const std::uint64_t* extents;
+  const std::uint64_t* strides;
+  const std::uint32_t* box;
+  const std::uint32_t* steps;
+  unsigned interleave;
+  unsigned swizzle;
+  unsigned fill;
+};
+
+/// False, after reporting a fault, if the driver would refuse it.
+bool encode_tensor_map(void* map, const Tiling& tiling);
+
 /// Kernels and variables are known by the address of their counterpart on the host.
 void* add_module(const void* fat_binary);
 void add_symbol(void* module, const void* host, const char* name);
@@ -71,6 +89,8 @@ struct Launch {
   const void* kernel;
   unsigned grid[3];
   unsigned block[3];
+  /// Zeros unless the launch gives a size.
+  unsigned cluster[3];
   std::size_t dynamic_shared_bytes;
   void** arguments;
   bool cooperative;

@@ -60,6 +60,7 @@ cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int dev
       return give(value, limits.shared_bytes - limits.reserved_shared_bytes);
     case cudaDevAttrReservedSharedMemoryPerBlock: return give(value, limits.reserved_shared_bytes);
     case cudaDevAttrMaxSharedMemoryPerBlock: return give(value, 48 << 10);
+    case cudaDevAttrClusterLaunch: return give(value, limits.architecture >= 90);
     case cudaDevAttrWarpSize: return give(value, 32);
     case cudaDevAttrMaxThreadsPerBlock:
     case cudaDevAttrMaxBlockDimX:
@@ -107,6 +108,7 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
   read(all.sharedMemPerBlockOptin, cudaDevAttrMaxSharedMemoryPerBlockOptin);
   read(all.reservedSharedMemPerBlock, cudaDevAttrReservedSharedMemoryPerBlock);
   read(all.sharedMemPerBlock, cudaDevAttrMaxSharedMemoryPerBlock);
+  read(all.clusterLaunch, cudaDevAttrClusterLaunch);
   read(all.warpSize, cudaDevAttrWarpSize);
   read(all.maxThreadsPerBlock, cudaDevAttrMaxThreadsPerBlock);
   read(all.regsPerBlock, cudaDevAttrMaxRegistersPerBlock);

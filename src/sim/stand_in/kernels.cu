@@ -21,14 +21,19 @@ std::size_t dynamic_shared_limit(const void* kernel, const int* allowed = nullpt
 }
 
 cudaError_t launch(const void* kernel, dim3 grid, dim3 block, void** arguments, std::size_t shared_bytes,
-                   bool cooperative) {
+                   bool cooperative, dim3 cluster = {0, 0, 0}) {
   if (lasting_error != cudaSuccess) return answer(lasting_error);
   const card::KernelFacts facts = card::describe(kernel);
   const std::size_t threads = std::size_t{block.x} * block.y * block.z;
   if (!facts.exists) return answer(cudaErrorInvalidDeviceFunction);
-  card::Launch call{
-      kernel, {grid.x, grid.y, grid.z}, {block.x, block.y, block.z}, shared_bytes, arguments, cooperative,
-      nullptr};
+  card::Launch call{kernel,
+                    {grid.x, grid.y, grid.z},
+                    {block.x, block.y, block.z},
+                    {cluster.x, cluster.y, cluster.z},
+                    shared_bytes,
+                    arguments,
+                    cooperative,
+                    nullptr};
   const auto refuse = [&](cudaError_t error, const char* reason) {
     call.refusal = reason;
     card::launch(call);
@@ -111,12 +116,16 @@ cudaError_t cudaLaunchCooperativeKernel(const void* kernel, dim3 grid, dim3 bloc
 
 cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* call, const void* kernel, void** arguments) {
   bool cooperative = false;
+  dim3 cluster{0, 0, 0};
   for (unsigned i = 0; i < call->numAttrs; ++i) {
-    if (call->attrs[i].id == cudaLaunchAttributeClusterDimension)
-      card::give_up("the simulator has no clusters of blocks");
+    if (call->attrs[i].id == cudaLaunchAttributeClusterDimension) {
+      const auto& size = call->attrs[i].val.clusterDim;
+      cluster = {size.x, size.y, size.z};
+    }
     cooperative |= call->attrs[i].id == cudaLaunchAttributeCooperative && call->attrs[i].val.cooperative != 0;
   }
-  return launch(kernel, call->gridDim, call->blockDim, arguments, call->dynamicSmemBytes, cooperative);
+  return launch(kernel, call->gridDim, call->blockDim, arguments, call->dynamicSmemBytes, cooperative,
+                cluster);
 }
 
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* kernel) {
