@@ -1,5 +1,6 @@
-// The instructions of sm_90a, each against the host. A line for each case has the checksum of its output, so a
-// card and the simulator can be compared. For a card: nvcc -gencode arch=compute_90a,code=sm_90a hopper.cu -lcuda
+// The instructions of sm_90a, each against the host. A line for each case has the checksum of its output, so
+// a card and the simulator can be compared. For a card: nvcc -gencode arch=compute_90a,code=sm_90a hopper.cu
+// -lcuda
 
 #include "hopper/barriers.cuh"
 #include "hopper/mma.cuh"

@@ -1,5 +1,4 @@
-// CUB's scan and radix sort, whose blocks wait on earlier ones; and Thrust, which reads ahead and would take
-// TMA.
+// CUB's scan and radix sort, whose blocks wait on earlier ones; and Thrust, which reads ahead and takes TMA.
 
 #include <thrust/execution_policy.h>
 #include <thrust/sort.h>

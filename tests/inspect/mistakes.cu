@@ -100,10 +100,10 @@ KERNEL(copy_without_wait) {
   __shared__ float staged[256];
   asm volatile("cp.async.ca.shared.global [%0], [%1], 4;"
                :
-               : "r"((unsigned)__cvta_generic_to_shared(staged + T)), "l"(in + T)
+               : "r"((unsigned)__cvta_generic_to_shared(staged + T)), "l"(in + T)  // race
                : "memory");
   __syncthreads();
-  out[T] = staged[255 - T];  // unwritten-read
+  out[T] = staged[255 - T];  // race
 }
 
 KERNEL(overruns_shared) {

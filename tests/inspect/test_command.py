@@ -215,7 +215,7 @@ def test_what_cannot_run_is_named(inspect, tmp_path, source, status, words):
 
 
 @pytest.mark.parametrize(
-    "instruction", ["wgmma.fence.sync.aligned", "cp.async.bulk.commit_group", "add.frobnicate.s32 %r1, %r1, 1"]
+    "instruction", ["tcgen05.fence::after_thread_sync", "wgmma.frobnicate", "add.frobnicate.s32 %r1, %r1, 1"]
 )
 def test_instructions_outside_the_simulator_fail_by_name_and_line(inspect, tmp_path, instruction):
     (tmp_path / "k.ptx").write_text(PTX.replace("INSTRUCTION", instruction))

@@ -145,7 +145,7 @@ DeviceInfo describe() {
                            .atomics64 = true,
                            .narrow_integers = true,
                            .forward_progress = true,
-                           .matrices = codegen::ptx_matrix_types(gpu().architecture)}};
+                           .matrices = codegen::cuda_matrix_types(gpu().architecture)}};
 }
 
 class Device : public DialectDevice {
@@ -182,15 +182,14 @@ class Device : public DialectDevice {
   void encode(const driver::TensorShape& tensor, void* map) const override {
     using Element = sim::TensorMap::Element;
     constexpr std::array by_width{Element::u8, Element::u16, Element::u32, Element::u64};
-    constexpr u32 swizzle_128_bytes = 3;
+    const u32 swizzle = std::countr_zero(tensor.box_row_bytes / 16);
     const auto width = static_cast<u32>(size_of(tensor.type));
-    const std::array<u32, 3> box{128 / width, tensor.box_rows, 1};
+    const std::array<u32, 3> box{tensor.box_row_bytes / width, tensor.box_rows, 1};
     const std::array<u32, 3> every_element{1, 1, 1};
-    const std::string fault =
-        sim::TensorMap::encode({tensor.tf32 ? Element::tf32 : by_width.at(std::countr_zero(width)),
-                                box.size(), tensor.address, tensor.extents.data(), tensor.strides.data(),
-                                box.data(), every_element.data(), 0, swizzle_128_bytes, 0},
-                               map);
+    const std::string fault = sim::TensorMap::encode(
+        {tensor.tf32 ? Element::tf32 : by_width.at(std::countr_zero(width)), box.size(), tensor.address,
+         tensor.extents.data(), tensor.strides.data(), box.data(), every_element.data(), 0, swizzle, 0},
+        map);
     if (!fault.empty()) fail(ErrorCode::driver, "cannot describe a tensor to TMA: {}", fault);
   }
 

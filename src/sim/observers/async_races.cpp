@@ -123,10 +123,10 @@ void AsyncRaces::finish() {
     const Use& use = entry.second;
     if (known.has_ended(use.agent, use.time)) continue;
     block_.cluster.blocks[use.rank].report({FaultKind::absent_block, use.pc, std::nullopt}, use.thread, [&] {
-      return fmt::format(
-          "{} uses the shared memory of block {} of the cluster, which may have exited: no {} keeps it until "
-          "then",
-          name_of(use), block_.rank, ending_of(use));
+      const std::string owner =
+          use.rank == block_.rank ? "its block" : fmt::format("block {} of the cluster", block_.rank);
+      return fmt::format("{} uses the shared memory of {}, which may have exited: no {} keeps it until then",
+                         name_of(use), owner, ending_of(use));
     });
   }
 }

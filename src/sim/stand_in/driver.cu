@@ -11,15 +11,23 @@ CUresult cuTensorMapEncodeTiled(CUtensorMap* map, CUtensorMapDataType element, c
   return card::encode_tensor_map(map, tiling) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
-extern "C" cudaError_t cudaGetDriverEntryPoint(const char* name, void** function, unsigned long long,
-                                               cudaDriverEntryPointQueryResult* result) {
+namespace {
+
+cudaError_t find_in_driver(const char* name, void** function, cudaDriverEntryPointQueryResult* result) {
   const bool found = std::strcmp(name, "cuTensorMapEncodeTiled") == 0;
   if (result != nullptr) *result = found ? cudaDriverEntryPointSuccess : cudaDriverEntryPointSymbolNotFound;
   return give(function, found ? (void*)cuTensorMapEncodeTiled : nullptr);
 }
 
+}  // namespace
+
+extern "C" cudaError_t cudaGetDriverEntryPoint(const char* name, void** function, unsigned long long,
+                                               cudaDriverEntryPointQueryResult* result) {
+  return find_in_driver(name, function, result);
+}
+
 extern "C" cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** function, unsigned,
-                                                        unsigned long long flags,
+                                                        unsigned long long,
                                                         cudaDriverEntryPointQueryResult* result) {
-  return cudaGetDriverEntryPoint(name, function, flags, result);
+  return find_in_driver(name, function, result);
 }

@@ -42,7 +42,8 @@ __global__ void copy_by_threads(const uint4* in, uint4* out) {
   __shared__ u64 barrier;
   const u32 t = threadIdx.x;
   initialise_for_all(barrier, 64);
-  PTX("cp.async.ca.shared.global [%0], [%1], 4; cp.async.ca.shared.global [%0+4], [%1+4], 4; cp.async.commit_group;"
+  PTX("cp.async.ca.shared.global [%0], [%1], 4; cp.async.ca.shared.global [%0+4], [%1+4], 4; "
+      "cp.async.commit_group;"
       "cp.async.ca.shared.global [%0+8], [%1+8], 8; cp.async.commit_group; cp.async.wait_group 1;",
       "r"(shared_address(&staged[0][t])), "l"(in + t));
   const u32 first = staged[0][t].x;
@@ -84,9 +85,16 @@ __global__ void meet_in_clusters(u32* out) {
   PTX("st.shared::cluster.u32 [%0], %1;", "r"(in_block(rank ^ 2, &given)), "r"(number));
   atomicAdd(cluster.map_shared_rank(&total, 0), 1);
   cluster.sync();
-  const u32 facts[] = {rank, cluster.num_blocks(), cluster.block_index().y, cluster.dim_blocks().x, __clusterIdx().x,
-                       __clusterGridDimInClusters().y, cluster.query_shared_rank(cluster.map_shared_rank(&own, 3)),
-                       next, given, total};
+  const u32 facts[] = {rank,
+                       cluster.num_blocks(),
+                       cluster.block_index().y,
+                       cluster.dim_blocks().x,
+                       __clusterIdx().x,
+                       __clusterGridDimInClusters().y,
+                       cluster.query_shared_rank(cluster.map_shared_rank(&own, 3)),
+                       next,
+                       given,
+                       total};
   std::memcpy(out + 10 * number, facts, sizeof facts);
 }
 
@@ -115,7 +123,8 @@ inline void check_clusters() {
   for (u32 block = 0; block < 16; ++block) {
     const u32 rank = block % 2 + block / 4 % 2 * 2;
     const auto peer = [&](u32 other) { return (block & ~5) + other % 2 + other / 2 * 4; };
-    facts.insert(facts.end(), {rank, 4, rank / 2, 2, block % 4 / 2, 2, 3, peer((rank + 1) % 4), peer(rank ^ 2), rank == 0 ? 4U : 0U});
+    facts.insert(facts.end(), {rank, 4, rank / 2, 2, block % 4 / 2, 2, 3, peer((rank + 1) % 4),
+                               peer(rank ^ 2), rank == 0 ? 4U : 0U});
   }
   u32* out = managed<u32>(facts.size());
   cudaLaunchAttribute size{};

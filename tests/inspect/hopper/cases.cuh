@@ -41,7 +41,9 @@ void report(const std::string& name, const void* output, const std::vector<T>& e
     checksum = (checksum ^ actual[i]) * 16777619;
     wrong += actual[i] != reinterpret_cast<const u8*>(expected.data())[i];
   }
-  const std::string verdict = !has_run ? "FAILED to run" : wrong != 0 ? "WRONG in " + std::to_string(wrong) + " bytes" : "ok";
+  const std::string verdict = !has_run     ? "FAILED to run"
+                              : wrong != 0 ? "WRONG in " + std::to_string(wrong) + " bytes"
+                                           : "ok";
   std::printf("%-60s %08x %s\n", name.c_str(), checksum, verdict.c_str());
   failures += verdict != "ok";
 }

@@ -10,19 +10,20 @@
 #define EIGHT(x, k) FOUR(x, k), k(x[4]), k(x[5]), k(x[6]), k(x[7])
 
 /// Defines a kernel for one form of `mma`. The counts are those of each thread's registers.
-#define MMA(name, Register, kind, form, operands, D, d_count, A, a_count, B, b_count)      \
-  __global__ void name(const void* all_a, const void* all_b, void* all_d) {                \
-    const Register* a = (const Register*)all_a + threadIdx.x * a_count;                    \
-    const Register* b = (const Register*)all_b + threadIdx.x * b_count;                    \
-    Register* d = (Register*)all_d + threadIdx.x * d_count;                                \
+#define MMA(name, Register, kind, form, operands, D, d_count, A, a_count, B, b_count)         \
+  __global__ void name(const void* all_a, const void* all_b, void* all_d) {                   \
+    const Register* a = (const Register*)all_a + threadIdx.x * a_count;                       \
+    const Register* b = (const Register*)all_b + threadIdx.x * b_count;                       \
+    Register* d = (Register*)all_d + threadIdx.x * d_count;                                   \
     asm("mma.sync.aligned." form " " operands ";" : D(d, "+" kind) : A(a, kind), B(b, kind)); \
   }
 #define MMA_211(name, Register, kind, form) \
   MMA(name, Register, kind, form, "{%0,%1}, {%2}, {%3}, {%0,%1}", TWO, 2, ONE, 1, ONE, 1)
 #define MMA_421(name, Register, kind, form) \
   MMA(name, Register, kind, form, "{%0,%1,%2,%3}, {%4,%5}, {%6}, {%0,%1,%2,%3}", FOUR, 4, TWO, 2, ONE, 1)
-#define MMA_442(name, Register, kind, form) \
-  MMA(name, Register, kind, form, "{%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3}", FOUR, 4, FOUR, 4, TWO, 2)
+#define MMA_442(name, Register, kind, form)                                                                 \
+  MMA(name, Register, kind, form, "{%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3}", FOUR, 4, FOUR, 4, \
+      TWO, 2)
 
 MMA_421(mma_f16_k8, u32, "r", "m16n8k8.row.col.f32.f16.f16.f32")
 MMA_442(mma_f16, u32, "r", "m16n8k16.row.col.f32.f16.f16.f32")
@@ -35,7 +36,8 @@ MMA_211(mma_f64_m8, double, "d", "m8n8k4.row.col.f64.f64.f64.f64")
 MMA_421(mma_f64_k4, double, "d", "m16n8k4.row.col.f64.f64.f64.f64")
 MMA_442(mma_f64_k8, double, "d", "m16n8k8.row.col.f64.f64.f64.f64")
 MMA(mma_f64_k16, double, "d", "m16n8k16.row.col.f64.f64.f64.f64",
-    "{%0,%1,%2,%3}, {%4,%5,%6,%7,%8,%9,%10,%11}, {%12,%13,%14,%15}, {%0,%1,%2,%3}", FOUR, 4, EIGHT, 8, FOUR, 4)
+    "{%0,%1,%2,%3}, {%4,%5,%6,%7,%8,%9,%10,%11}, {%12,%13,%14,%15}, {%0,%1,%2,%3}", FOUR, 4, EIGHT, 8, FOUR,
+    4)
 
 inline void check_mma(const std::string& name, void (*kernel)(const void*, const void*, void*), int m, int k,
                       Number a_type, Number b_type, Number sum_type) {
@@ -49,26 +51,31 @@ inline void check_mma(const std::string& name, void (*kernel)(const void*, const
 }
 
 /// Loads 1, 2 and 4 matrices, whose rows lie in reverse order, and stores them in the same way.
-#define MOVE_MATRICES(name, trans)                                                                          \
-  __global__ void name(const uint4* in, u32* held, uint4* stored) {                                         \
-    __shared__ uint4 from[32], to[3][32];                                                                   \
-    const u32 lane = threadIdx.x;                                                                           \
-    from[lane] = in[lane];                                                                                  \
-    for (auto& rows : to) rows[lane] = {};                                                                  \
-    __syncwarp();                                                                                           \
-    u32 r[7];                                                                                               \
-    asm volatile("ldmatrix.sync.aligned.m8n8.x1" trans ".shared.b16 {%0}, [%7];"                            \
-                 "ldmatrix.sync.aligned.m8n8.x2" trans ".shared.b16 {%1,%2}, [%7];"                         \
-                 "ldmatrix.sync.aligned.m8n8.x4" trans ".shared.b16 {%3,%4,%5,%6}, [%7];"                   \
-                 "stmatrix.sync.aligned.m8n8.x1" trans ".shared.b16 [%8], {%0};"                            \
-                 "stmatrix.sync.aligned.m8n8.x2" trans ".shared.b16 [%8+512], {%1,%2};"                     \
-                 "stmatrix.sync.aligned.m8n8.x4" trans ".shared.b16 [%8+1024], {%3,%4,%5,%6};"              \
-                 : FOUR(r, "=r"), "=r"(r[4]), "=r"(r[5]), "=r"(r[6])                                        \
-                 : "r"(shared_address(&from[31 - lane])), "r"(shared_address(&to[0][31 - lane]))            \
-                 : "memory");                                                                               \
-    __syncwarp();                                                                                           \
-    for (int i = 0; i < 7; ++i) held[32 * i + lane] = r[i];                                                 \
-    for (int i = 0; i < 3; ++i) stored[32 * i + lane] = to[i][lane];                                        \
+#define MOVE_MATRICES(name, trans)                                                               \
+  __global__ void name(const uint4* in, u32* held, uint4* stored) {                              \
+    __shared__ uint4 from[32], to[3][32];                                                        \
+    const u32 lane = threadIdx.x;                                                                \
+    from[lane] = in[lane];                                                                       \
+    for (auto& rows : to) rows[lane] = {};                                                       \
+    __syncwarp();                                                                                \
+    u32 r[7];                                                                                    \
+    asm volatile("ldmatrix.sync.aligned.m8n8.x1" trans                                           \
+                 ".shared.b16 {%0}, [%7];"                                                       \
+                 "ldmatrix.sync.aligned.m8n8.x2" trans                                           \
+                 ".shared.b16 {%1,%2}, [%7];"                                                    \
+                 "ldmatrix.sync.aligned.m8n8.x4" trans                                           \
+                 ".shared.b16 {%3,%4,%5,%6}, [%7];"                                              \
+                 "stmatrix.sync.aligned.m8n8.x1" trans                                           \
+                 ".shared.b16 [%8], {%0};"                                                       \
+                 "stmatrix.sync.aligned.m8n8.x2" trans                                           \
+                 ".shared.b16 [%8+512], {%1,%2};"                                                \
+                 "stmatrix.sync.aligned.m8n8.x4" trans ".shared.b16 [%8+1024], {%3,%4,%5,%6};"   \
+                 : FOUR(r, "=r"), "=r"(r[4]), "=r"(r[5]), "=r"(r[6])                             \
+                 : "r"(shared_address(&from[31 - lane])), "r"(shared_address(&to[0][31 - lane])) \
+                 : "memory");                                                                    \
+    __syncwarp();                                                                                \
+    for (int i = 0; i < 7; ++i) held[32 * i + lane] = r[i];                                      \
+    for (int i = 0; i < 3; ++i) stored[32 * i + lane] = to[i][lane];                             \
   }
 
 MOVE_MATRICES(move_matrices, "")
@@ -127,7 +134,8 @@ inline void check_conversions() {
     const u16 e4m3s = __nv_cvt_float2_to_fp8x2(pair, __NV_SATFINITE, __NV_E4M3);
     const u16 e5m2s = __nv_cvt_float2_to_fp8x2(pair, __NV_SATFINITE, __NV_E5M2);
     expected.push_back({bits(__float22half2_rn(pair)), bits(__float22bfloat162_rn(pair)),
-                        (bits(pair.x) + 0x1000) & 0xFFFFE000, bits(__nv_cvt_fp8x2_to_halfraw2(e4m3s, __NV_E4M3)),
+                        (bits(pair.x) + 0x1000) & 0xFFFFE000,
+                        bits(__nv_cvt_fp8x2_to_halfraw2(e4m3s, __NV_E4M3)),
                         bits(__nv_cvt_fp8x2_to_halfraw2(e5m2s, __NV_E5M2)), e4m3s, e5m2s});
   }
   Conversions* out = managed<Conversions>(pairs.size());

@@ -36,7 +36,8 @@ DEVICE void produce(Shared& shared, const Problem& problem) {
     PTX("cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster"
         " [%0], [%1, {%2, %3}], [%4], %5;",
         "r"(shared_address(shared.b[stage] + blockIdx.x % 2 * 64 * depth)), "l"(&problem.b), "r"(k),
-        "r"(turn / problem.steps * side + blockIdx.x % 2 * 64), "r"(shared_address(&shared.full[stage])), "h"(u16{3}));
+        "r"(turn / problem.steps * side + blockIdx.x % 2 * 64), "r"(shared_address(&shared.full[stage])),
+        "h"(u16{3}));
   }
 }
 
@@ -49,11 +50,13 @@ DEVICE void store(Shared& shared, const Problem& problem, u32 group, u32 tile, c
     u32 pairs[4];
 #pragma unroll
     for (int j = 0; j < 4; ++j)
-      asm("cvt.rn.f16x2.f32 %0, %2, %1;" : "=r"(pairs[j]) : "r"(sums[8 * i + 2 * j]), "r"(sums[8 * i + 2 * j + 1]));
+      asm("cvt.rn.f16x2.f32 %0, %2, %1;"
+          : "=r"(pairs[j])
+          : "r"(sums[8 * i + 2 * j]), "r"(sums[8 * i + 2 * j + 1]));
     const u32 offset = (thread / 32 * 16 + thread % 16) * 128 + i % 4 * 32 + thread % 32 / 16 * 16;
     PTX("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};",
-        "r"(shared_address(shared.results[group][i / 4]) + swizzled(offset, 128)), "r"(pairs[0]), "r"(pairs[1]),
-        "r"(pairs[2]), "r"(pairs[3]));
+        "r"(shared_address(shared.results[group][i / 4]) + swizzled(offset, 128)), "r"(pairs[0]),
+        "r"(pairs[1]), "r"(pairs[2]), "r"(pairs[3]));
   }
   fence_proxy();
   PTX("bar.sync %0, 128;", "r"(group + 1));
@@ -91,7 +94,8 @@ DEVICE void consume(Shared& shared, const Problem& problem, u32 group) {
   finish_stores();
 }
 
-__global__ void __launch_bounds__(384, 1) __cluster_dims__(2) product(const __grid_constant__ Problem problem) {
+__global__ void __launch_bounds__(384, 1) __cluster_dims__(2)
+    product(const __grid_constant__ Problem problem) {
   extern __shared__ __align__(1024) u8 pipeline_bytes[];
   Shared& shared = *reinterpret_cast<Shared*>(pipeline_bytes);
   if (threadIdx.x < stages) {

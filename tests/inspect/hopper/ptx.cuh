@@ -43,7 +43,9 @@ DEVICE void initialise_for_all(u64& barrier, u32 arrivals) {
   __syncthreads();
 }
 
-DEVICE void arrive(u64& barrier) { PTX("mbarrier.arrive.shared.b64 _, [%0];", "r"(shared_address(&barrier))); }
+DEVICE void arrive(u64& barrier) {
+  PTX("mbarrier.arrive.shared.b64 _, [%0];", "r"(shared_address(&barrier)));
+}
 
 DEVICE void arrive_in_block(u32 rank, u64& barrier) {
   PTX("mbarrier.arrive.release.cluster.shared::cluster.b64 _, [%0];", "r"(in_block(rank, &barrier)));
@@ -54,7 +56,8 @@ DEVICE void arrive_expecting(u64& barrier, u32 bytes) {
 }
 
 DEVICE void wait(u64& barrier, u32 parity) {
-  PTX("{ .reg .pred p; again: mbarrier.try_wait.parity.acquire.cluster.shared.b64 p, [%0], %1; @!p bra again; }",
+  PTX("{ .reg .pred p; again: mbarrier.try_wait.parity.acquire.cluster.shared.b64 p, [%0], %1; @!p bra "
+      "again; }",
       "r"(shared_address(&barrier)), "r"(parity));
 }
 
@@ -68,17 +71,19 @@ DEVICE void load_bytes(void* to, const void* from, u32 bytes, u64& barrier) {
 }
 
 DEVICE void store_bytes(void* to, const void* from, u32 bytes) {
-  PTX("cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], %2;", "l"(to), "r"(shared_address(from)), "r"(bytes));
+  PTX("cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], %2;", "l"(to), "r"(shared_address(from)),
+      "r"(bytes));
 }
 
 DEVICE void load_box(void* to, const CUtensorMap& map, int x, int y, u64& barrier) {
-  PTX("cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, {%2, %3}], [%4];",
+  PTX("cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, {%2, %3}], "
+      "[%4];",
       "r"(shared_address(to)), "l"(&map), "r"(x), "r"(y), "r"(shared_address(&barrier)));
 }
 
 DEVICE void store_box(const CUtensorMap& map, int x, int y, const void* from) {
-  PTX("cp.async.bulk.tensor.2d.global.shared::cta.bulk_group [%0, {%1, %2}], [%3];", "l"(&map), "r"(x), "r"(y),
-      "r"(shared_address(from)));
+  PTX("cp.async.bulk.tensor.2d.global.shared::cta.bulk_group [%0, {%1, %2}], [%3];", "l"(&map), "r"(x),
+      "r"(y), "r"(shared_address(from)));
 }
 
 DEVICE void finish_stores() { PTX("cp.async.bulk.commit_group; cp.async.bulk.wait_group.read 0;"); }
@@ -95,7 +100,7 @@ DEVICE void wait_for_wgmma() {
 template <int Count>
 DEVICE void pin(u32 (&registers)[Count]) {
 #pragma unroll
-  for (u32& each : registers) asm volatile("" : "+r"(each) : : "memory");
+  for (int i = 0; i < Count; ++i) asm volatile("" : "+r"(registers[i]) : : "memory");
 }
 
 /// A matrix descriptor. `swizzle` is in bytes, and is 16 for none.
@@ -110,10 +115,11 @@ constexpr __host__ DEVICE u64 describe(u32 start, u32 leading, u32 stride, u32 s
 #define BIND_64(i) BIND_12(0), BIND_12(12), BIND_12(24), BIND_12(36), BIND_12(48), BIND_4(60)
 #define NAMES_4 "%7,%8,%9,%10"
 #define NAMES_12 NAMES_4 ",%11,%12,%13,%14,%15,%16,%17,%18"
-#define NAMES_64                                                                                          \
-  NAMES_12 ",%19,%20,%21,%22,%23,%24,%25,%26,%27,%28,%29,%30,%31,%32,%33,%34,%35,%36,%37,%38,%39,%40,%41" \
-           ",%42,%43,%44,%45,%46,%47,%48,%49,%50,%51,%52,%53,%54,%55,%56,%57,%58,%59,%60,%61,%62,%63,%64" \
-           ",%65,%66,%67,%68,%69,%70"
+#define NAMES_64                                                                                 \
+  NAMES_12                                                                                       \
+  ",%19,%20,%21,%22,%23,%24,%25,%26,%27,%28,%29,%30,%31,%32,%33,%34,%35,%36,%37,%38,%39,%40,%41" \
+  ",%42,%43,%44,%45,%46,%47,%48,%49,%50,%51,%52,%53,%54,%55,%56,%57,%58,%59,%60,%61,%62,%63,%64" \
+  ",%65,%66,%67,%68,%69,%70"
 #define A_SHARED "%0"
 #define A_HELD "{%3,%4,%5,%6}"
 

@@ -25,10 +25,10 @@ struct Tensor {
     const u64 strides[] = {stride(1), extents.size() > 2 ? stride(2) : 0, extents.size() > 3 ? stride(3) : 0,
                            extents.size() > 4 ? stride(4) : 0};
     CUtensorMap map{};
-    CHECK(cuTensorMapEncodeTiled(&map, type, extents.size(), data, extents.data(), strides, box.data(),
-                                 steps.data(), CU_TENSOR_MAP_INTERLEAVE_NONE,
-                                 CUtensorMapSwizzle(swizzle == 128 ? 3 : swizzle / 32),
-                                 CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE) == CUDA_SUCCESS);
+    CHECK(cuTensorMapEncodeTiled(
+              &map, type, extents.size(), data, extents.data(), strides, box.data(), steps.data(),
+              CU_TENSOR_MAP_INTERLEAVE_NONE, CUtensorMapSwizzle(swizzle == 128 ? 3 : swizzle / 32),
+              CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE) == CUDA_SUCCESS);
     return map;
   }
 
@@ -66,22 +66,23 @@ struct Corner {
   int at[5];
 };
 
-#define FOR_RANK(rank, COPY)                  \
-  if (rank == 1) COPY("1d", "%3");            \
-  if (rank == 2) COPY("2d", "%3,%4");         \
-  if (rank == 3) COPY("3d", "%3,%4,%5");      \
-  if (rank == 4) COPY("4d", "%3,%4,%5,%6");   \
+#define FOR_RANK(rank, COPY)                \
+  if (rank == 1) COPY("1d", "%3");          \
+  if (rank == 2) COPY("2d", "%3,%4");       \
+  if (rank == 3) COPY("3d", "%3,%4,%5");    \
+  if (rank == 4) COPY("4d", "%3,%4,%5,%6"); \
   if (rank == 5) COPY("5d", "%3,%4,%5,%6,%7")
-#define BOX_OPERANDS                                                                                   \
+#define BOX_OPERANDS                                                                                         \
   "r"(shared_address(image)), "l"(map), "r"(shared_address(&barrier)), "r"(corner.at[0]), "r"(corner.at[1]), \
       "r"(corner.at[2]), "r"(corner.at[3]), "r"(corner.at[4])
-#define LOAD(rank, coordinates)                                                                        \
+#define LOAD(rank, coordinates)                                                                            \
   PTX("{ .reg .b64 policy; createpolicy.fractional.L2::evict_first.b64 policy; cp.async.bulk.tensor." rank \
       ".shared::cluster.global.tile.mbarrier::complete_tx::bytes.L2::cache_hint [%0], [%1, {" coordinates  \
-      "}], [%2], policy; }",                                                                           \
+      "}], [%2], policy; }",                                                                               \
       BOX_OPERANDS)
-#define STORE(rank, coordinates) \
-  PTX("cp.async.bulk.tensor." rank ".global.shared::cta.bulk_group [%1, {" coordinates "}], [%0];", BOX_OPERANDS)
+#define STORE(rank, coordinates)                                                                    \
+  PTX("cp.async.bulk.tensor." rank ".global.shared::cta.bulk_group [%1, {" coordinates "}], [%0];", \
+      BOX_OPERANDS)
 
 /// Moves a box between the tensor and `bytes`, which are as they lie in shared memory.
 DEVICE void move_box(const CUtensorMap* map, int rank, Corner corner, u8* bytes, u32 count, bool loads) {
@@ -116,7 +117,8 @@ __global__ void load_by_pointer(const CUtensorMap* map, Corner corner, u8* bytes
 inline void check_load(const std::string& name, const Tensor& tensor, Corner corner) {
   const Bytes data = random_bytes(tensor.stride(tensor.extents.size()));
   u8* out = managed<u8>(tensor.box_bytes());
-  move_by_parameter<<<1, 64>>>(tensor.box.size(), tensor.encode(on_device(data)), corner, out, tensor.box_bytes(), true);
+  move_by_parameter<<<1, 64>>>(tensor.box.size(), tensor.encode(on_device(data)), corner, out,
+                               tensor.box_bytes(), true);
   report("TMA load, " + name, out, tensor.load(data, corner.at));
 }
 
@@ -124,7 +126,8 @@ inline void check_store(const std::string& name, const Tensor& tensor, Corner co
   Bytes data = random_bytes(tensor.stride(tensor.extents.size()));
   const Bytes image = random_bytes(tensor.box_bytes());
   u8* out = on_device(data);
-  move_by_parameter<<<1, 64>>>(tensor.box.size(), tensor.encode(out), corner, on_device(image), image.size(), false);
+  move_by_parameter<<<1, 64>>>(tensor.box.size(), tensor.encode(out), corner, on_device(image), image.size(),
+                               false);
   tensor.for_each_byte(corner.at, [&](u32 in_box, u64 in_tensor) { data[in_tensor] = image[in_box]; });
   report("TMA store, " + name, out, data);
 }
@@ -145,20 +148,32 @@ inline void check_rounding(const std::string& name, u32 (*low_bits)()) {
 }
 
 /// Describes 40 x 24 bfloat16s in boxes of 32 x 16, starting from a map of zeros.
-#define DESCRIBE(space, map, data)                                                     \
-  PTX("tensormap.replace.tile.global_address." space ".b1024.b64 [%0], %1;"            \
-      "tensormap.replace.tile.rank." space ".b1024.b32 [%0], 1;"                       \
-      "tensormap.replace.tile.global_dim." space ".b1024.b32 [%0], 0, 40;"             \
-      "tensormap.replace.tile.global_dim." space ".b1024.b32 [%0], 1, 24;"             \
-      "tensormap.replace.tile.global_stride." space ".b1024.b64 [%0], 0, 80;"          \
-      "tensormap.replace.tile.box_dim." space ".b1024.b32 [%0], 0, 32;"                \
-      "tensormap.replace.tile.box_dim." space ".b1024.b32 [%0], 1, 16;"                \
-      "tensormap.replace.tile.element_stride." space ".b1024.b32 [%0], 0, 1;"          \
-      "tensormap.replace.tile.element_stride." space ".b1024.b32 [%0], 1, 1;"          \
-      "tensormap.replace.tile.elemtype." space ".b1024.b32 [%0], 10;"                  \
-      "tensormap.replace.tile.interleave_layout." space ".b1024.b32 [%0], 0;"          \
-      "tensormap.replace.tile.swizzle_mode." space ".b1024.b32 [%0], 2;"               \
-      "tensormap.replace.tile.fill_mode." space ".b1024.b32 [%0], 0;",                 \
+#define DESCRIBE(space, map, data)                                     \
+  PTX("tensormap.replace.tile.global_address." space                   \
+      ".b1024.b64 [%0], %1;"                                           \
+      "tensormap.replace.tile.rank." space                             \
+      ".b1024.b32 [%0], 1;"                                            \
+      "tensormap.replace.tile.global_dim." space                       \
+      ".b1024.b32 [%0], 0, 40;"                                        \
+      "tensormap.replace.tile.global_dim." space                       \
+      ".b1024.b32 [%0], 1, 24;"                                        \
+      "tensormap.replace.tile.global_stride." space                    \
+      ".b1024.b64 [%0], 0, 80;"                                        \
+      "tensormap.replace.tile.box_dim." space                          \
+      ".b1024.b32 [%0], 0, 32;"                                        \
+      "tensormap.replace.tile.box_dim." space                          \
+      ".b1024.b32 [%0], 1, 16;"                                        \
+      "tensormap.replace.tile.element_stride." space                   \
+      ".b1024.b32 [%0], 0, 1;"                                         \
+      "tensormap.replace.tile.element_stride." space                   \
+      ".b1024.b32 [%0], 1, 1;"                                         \
+      "tensormap.replace.tile.elemtype." space                         \
+      ".b1024.b32 [%0], 10;"                                           \
+      "tensormap.replace.tile.interleave_layout." space                \
+      ".b1024.b32 [%0], 0;"                                            \
+      "tensormap.replace.tile.swizzle_mode." space                     \
+      ".b1024.b32 [%0], 2;"                                            \
+      "tensormap.replace.tile.fill_mode." space ".b1024.b32 [%0], 0;", \
       map, "l"(data))
 
 __global__ void describe_in_shared(CUtensorMap* map, const void* data) {
@@ -167,7 +182,8 @@ __global__ void describe_in_shared(CUtensorMap* map, const void* data) {
   __syncwarp();
   if (threadIdx.x == 0) DESCRIBE("shared::cta", "r"(shared_address(draft)), data);
   __syncwarp();
-  PTX("tensormap.cp_fenceproxy.global.shared::cta.tensormap::generic.release.gpu.sync.aligned [%0], [%1], 128;",
+  PTX("tensormap.cp_fenceproxy.global.shared::cta.tensormap::generic.release.gpu.sync.aligned [%0], [%1], "
+      "128;",
       "l"(map), "r"(shared_address(draft)));
 }
 
@@ -182,8 +198,9 @@ inline void check_map_in_memory(const std::string& name, void (*kernel)(CUtensor
   const Corner corner{{16, 12}};
   const Bytes data = random_bytes(tensor.stride(2));
   u8* out = managed<u8>(tensor.box_bytes());
+  const CUtensorMap encoded = tensor.encode(on_device(data));
   CUtensorMap* map = managed<CUtensorMap>(1);
-  if (kernel == nullptr) *map = tensor.encode(on_device(data));
+  if (kernel == nullptr) *map = encoded;
   if (kernel != nullptr) kernel<<<1, 32>>>(map, on_device(data));
   load_by_pointer<<<1, 64>>>(map, corner, out, tensor.box_bytes());
   report("TMA load, " + name, out, tensor.load(data, corner.at));
@@ -200,7 +217,8 @@ inline void check_tensor_copies() {
   };
   both("1d", {floats, 4, {100}, {64}}, {{48}});
   for (const u32 swizzle : {16, 32, 64, 128})
-    both("2d, swizzle " + std::to_string(swizzle), {halves, 2, {72, 30}, {swizzle / 2, 20}, swizzle}, {{48, 15}});
+    both("2d, swizzle " + std::to_string(swizzle), {halves, 2, {72, 30}, {swizzle / 2, 20}, swizzle},
+         {{48, 15}});
   both("3d", {bytes, 1, {144, 9, 4}, {128, 8, 2}, 128}, {{32, 3, 3}});
   both("4d", {doubles, 8, {6, 5, 4, 3}, {4, 2, 3, 2}, 32}, {{4, 1, 2, 1}});
   both("5d", {floats, 4, {8, 3, 4, 3, 2}, {4, 2, 2, 3, 2}}, {{4, 2, 1, 1, 0}});

@@ -35,7 +35,11 @@ inline Staged* stage(const Matrix& matrix, u32 swizzle, bool transposed) {
     const u32 across = transposed ? k : line;
     const u32 within = across % 8 * swizzle + along % swizzle;
     if (transposed) return along / swizzle * apart + across / 8 * atom + within;
-    return across / 8 * (swizzle == 128 ? atom : swizzle == 64 ? 2 * atom : apart) + along / swizzle * atom + within;
+    return across / 8 *
+               (swizzle == 128  ? atom
+                : swizzle == 64 ? 2 * atom
+                                : apart) +
+           along / swizzle * atom + within;
   };
   for (int line = 0; line < matrix.rows; ++line) {
     for (int k = 0; k < matrix.columns; ++k)
@@ -60,6 +64,7 @@ __global__ void multiply(const Staged* a, const Staged* b, const uint4* held, u3
   __syncthreads();
   u32 sums[Form::registers];
   out += threadIdx.x * Form::registers;
+#pragma unroll
   for (int i = 0; i < Form::registers; ++i) sums[i] = out[i];
   const uint4 rows[2] = {held[2 * threadIdx.x], held[2 * threadIdx.x + 1]};
   const auto start_of = [](const void* image) { return describe(shared_address(image), 0, 0, 16); };
@@ -72,6 +77,7 @@ __global__ void multiply(const Staged* a, const Staged* b, const uint4* held, u3
   commit_wgmma();
   wait_for_wgmma<0>();
   pin(sums);
+#pragma unroll
   for (int i = 0; i < Form::registers; ++i) out[i] = sums[i];
 }
 
