@@ -6,6 +6,7 @@ option(ANYWARP_BUILD_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL
 option(ANYWARP_BUILD_BENCHMARKS "Build anywarp-bench and its peers" OFF)
 option(ANYWARP_BUILD_PYTHON "Build the Python module. It needs a Python with nanobind." OFF)
 option(ANYWARP_USE_LLVM "Compile kernels for the cpu device, if LLVM 19 or later is found" ON)
+option(ANYWARP_USE_GLSLANG "Compile the GLSL of native kernels, if glslang is found" ON)
 option(ANYWARP_WARNINGS_AS_ERRORS "Fail on compiler warnings" OFF)
 set(ANYWARP_SANITIZE "" CACHE STRING "Sanitizers, as -fsanitize= takes them")
 

@@ -13,8 +13,15 @@ pkg_check_modules(turbojpeg REQUIRED IMPORTED_TARGET libturbojpeg)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 find_path(ANYWARP_OPENCL_INCLUDE_DIR CL/cl.h REQUIRED)
 find_path(ANYWARP_VULKAN_INCLUDE_DIR vulkan/vulkan_core.h REQUIRED)
-find_package(SPIRV-Tools-opt CONFIG REQUIRED)
-find_package(glslang CONFIG REQUIRED)
+find_path(ANYWARP_SPIRV_INCLUDE_DIR spirv/unified1/spirv.h REQUIRED)
+
+# With it, a NativeKernel may be GLSL. Its package uses SPIRV-Tools without looking for it.
+if(ANYWARP_USE_GLSLANG)
+  find_package(SPIRV-Tools-opt CONFIG QUIET)
+  if(SPIRV-Tools-opt_FOUND)
+    find_package(glslang CONFIG QUIET)
+  endif()
+endif()
 
 # With it, the cpu device compiles its kernels. Its package matches one major version at a time.
 foreach(major RANGE 19 23)

@@ -29,24 +29,4 @@ struct OpenClFeatures {
 };
 std::unique_ptr<Dialect> make_opencl_dialect(const OpenClFeatures& features);
 
-struct GlslFeatures {
-  /// Arguments beyond this come through a buffer, whose address is then the only push constant.
-  std::size_t push_constant_bytes = 128;
-  bool atomic_add_float32 = false;
-  bool atomic_add_float64 = false;
-  bool preserve_nan_float32 = false;
-  bool preserve_nan_float64 = false;
-  bool preserve_subnormal_float32 = false;
-  bool preserve_subnormal_float64 = false;
-  /// Without it, Vulkan promises that lanes meet again only where a whole block's do.
-  bool reconverge_warps = false;
-  /// lavapipe runs a block's warps as coroutines, and switches at a warp's barrier or, in older versions, at
-  /// a fence. Warps that pass unequal numbers of them fall out of step. Its lanes are those of one vector,
-  /// and a warp's fence is a fence of the processor, so that serves for both.
-  bool only_warp_fences = false;
-  /// Mesa 22 loses the sign of an int that is widened and then ordered against a constant.
-  bool order_wide_as_unsigned = false;
-};
-std::unique_ptr<Dialect> make_glsl_dialect(const GlslFeatures& features);
-
 }  // namespace anywarp::codegen

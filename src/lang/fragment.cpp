@@ -1,7 +1,7 @@
 // A lane's share of a fragment is a local array, in one of three forms:
 //
 //   registers   laid out as PTX's mma wants it, with 16-bit factors in pairs
-//   opaque      a cooperative matrix of GLSL
+//   opaque      one cooperative matrix of Vulkan, or a grid of smaller ones in consecutive storages
 //   emulated    a block of C, and all the rows of A and columns of B that it takes, so no lane needs another
 
 #include "base/fail.hpp"
@@ -47,6 +47,48 @@ struct Share {
   Spot first;
 };
 
+/// The largest of the device's cooperative products that tile 16 x 16 x 16, if any does. Its sides are
+/// multiples of 8, so that each matrix starts at a multiple of 16 bytes.
+std::optional<CooperativeShape> cooperative_shape(DType factors) {
+  const auto tiles = [](unsigned length) { return length == side || length == side / 2; };
+  const auto volume = [](const CooperativeShape& shape) { return shape.m * shape.n * shape.k; };
+  std::optional<CooperativeShape> best;
+  for (const CooperativeShape& shape : capabilities().matrices.cooperative_shapes()) {
+    const bool fits = shape.operand == factors && tiles(shape.m) && tiles(shape.n) && tiles(shape.k);
+    if (fits && (!best || volume(shape) > volume(*best))) best = shape;
+  }
+  return best;
+}
+
+/// The cooperative matrices that make up an opaque fragment, row by row.
+struct Pieces {
+  Pieces(FragmentRole role, DType factors) {
+    const CooperativeShape product = *cooperative_shape(factors);
+    shape = {role == FragmentRole::b ? product.k : product.m,
+             role == FragmentRole::a ? product.k : product.n};
+    across = side / shape.columns;
+    count = side / shape.rows * across;
+  }
+
+  TileShape shape;
+  unsigned across;
+  unsigned count;
+};
+
+Node handle_of(u32 storage) {
+  return Trace::current().emit({.op = Op::fragment, .storage = storage}, DType::u32, {});
+}
+
+Any load_slot(u32 storage, DType type, const Value<u32>& slot) {
+  return Any(
+      Trace::current().emit({.op = Op::load, .source = type, .storage = storage}, type, {slot.node()}));
+}
+
+void store_slot(u32 storage, DType type, const Value<u32>& slot, const Any& value) {
+  Trace::current().emit({.op = Op::store, .source = type, .storage = storage}, type,
+                        {slot.node(), convert(value.node(), type)});
+}
+
 /// Ties go away from zero, as in PTX's cvt.rna.
 Any round_to_tf32(const Value<float>& value) {
   constexpr u32 half_place = 0x1000;
@@ -63,20 +105,26 @@ Fragment::Fragment(FragmentRole role, DType factors) : role_(role), factors_(fac
   }
   lang::require_whole_blocks();
   const MatrixTypes& native = capabilities().matrices;
-  if (native.has(factors) && warp_size() > 1)
-    form_ = native.cooperative_count != 0 ? Form::opaque : Form::registers;
-  if (form_ == Form::emulated) {
-    slots_ = Share(role).rows * Share(role).columns;
-  } else if (form_ == Form::registers) {
-    slots_ = held_type() == DType::u32 && size_of(factors) == 2 ? 4 : 8;
-  } else {
-    slots_ = side * side;
+  if (native.cooperative_count != 0) {
+    if (cooperative_shape(factors)) form_ = Form::opaque;
+  } else if (native.has(factors) && warp_size() > 1) {
+    form_ = Form::registers;
   }
-  storage_ =
-      Trace::current().builder().add_storage({.space = Space::local,
-                                              .type = held_type(),
-                                              .count = slots_,
-                                              .role = form_ == Form::opaque ? role : FragmentRole::none});
+  ir::Builder& builder = Trace::current().builder();
+  if (form_ == Form::opaque) {
+    const Pieces pieces(role, factors);
+    const ir::Storage piece{.space = Space::local,
+                            .type = held_type(),
+                            .role = role,
+                            .shape = pieces.shape,
+                            .element = role == FragmentRole::c ? held_type() : factors};
+    storage_ = builder.add_storage(piece);
+    for (unsigned i = 1; i < pieces.count; ++i) builder.add_storage(piece);
+  } else {
+    const bool holds_pairs = held_type() == DType::u32 && size_of(factors) == 2;
+    slots_ = form_ == Form::emulated ? Share(role).rows * Share(role).columns : holds_pairs ? 4 : 8;
+    storage_ = builder.add_storage({.space = Space::local, .type = held_type(), .count = slots_});
+  }
   if (role == FragmentRole::c) assign({}, [](const Pack& /*none*/) { return Any(0); });
 }
 
@@ -85,18 +133,12 @@ DType Fragment::held_type() const {
   return form_ == Form::registers && role_ != FragmentRole::c ? DType::u32 : DType::f32;
 }
 
-Node Fragment::handle() const {
-  return Trace::current().emit({.op = Op::fragment, .storage = storage_}, DType::u32, {});
-}
+Node Fragment::handle() const { return handle_of(storage_); }
 
-Any Fragment::get(const Value<u32>& slot) const {
-  return Any(Trace::current().emit({.op = Op::load, .source = held_type(), .storage = storage_}, held_type(),
-                                   {slot.node()}));
-}
+Any Fragment::get(const Value<u32>& slot) const { return load_slot(storage_, held_type(), slot); }
 
 void Fragment::set(const Value<u32>& slot, const Any& value) {
-  Trace::current().emit({.op = Op::store, .source = held_type(), .storage = storage_}, held_type(),
-                        {slot.node(), convert(value.node(), held_type())});
+  store_slot(storage_, held_type(), slot, value);
 }
 
 void Fragment::require_memory(const Region& memory, const Subscript& pitch) const {
@@ -128,14 +170,24 @@ void Fragment::for_each_element(const Subscript& pitch, Layout layout, const Vis
 }
 
 void Fragment::move_whole(Op op, const Region& memory, const Subscript& pitch, Layout layout) const {
-  const Value<u64> reach = cast<u64>(Any(pitch.index)) * (side - 1) + side;
-  const Place first = memory.place_of_run({0, pitch.where}, reach, 16);
-  ir::Instruction access = lang::located(op, pitch.where);
-  access.storage = first.storage;
-  access.source = bits_type(first.type);
-  const Value<u32> vectors = cast<u32>(Any(pitch.index)) / static_cast<u32>(16 / size_of(first.type));
-  Trace::current().emit(access, DType::u32,
-                        {first.index, vectors.node(), handle(), node_of(layout == Layout::column_major)});
+  const Pieces pieces(role_, factors_);
+  const bool by_rows = layout == Layout::row_major;
+  const auto [rows, columns] = pieces.shape;
+  const Any elements = cast(Any(pitch.index), memory.space() == Space::global ? DType::u64 : DType::u32);
+  const auto offset_of = [&](const auto& step, unsigned row, unsigned column) {
+    return step * (by_rows ? row : column) + (by_rows ? column : row);
+  };
+  const Value<u64> reach = offset_of(cast<u64>(Any(pitch.index)), rows - 1, columns - 1) + 1;
+  const Value<u32> vectors = cast<u32>(elements) / static_cast<u32>(16 / size_of(memory.dtype()));
+  for (unsigned i = 0; i < pieces.count; ++i) {
+    const Any start = offset_of(elements, i / pieces.across * rows, i % pieces.across * columns);
+    const Place first = memory.place_of_run({start, pitch.where}, reach, 16);
+    ir::Instruction access = lang::located(op, pitch.where);
+    access.storage = first.storage;
+    access.source = bits_type(first.type);
+    Trace::current().emit(access, DType::u32,
+                          {first.index, vectors.node(), handle_of(storage_ + i), node_of(!by_rows)});
+  }
 }
 
 void Fragment::load_pairs(const Region& memory, const Subscript& pitch, Layout layout) {
@@ -191,9 +243,19 @@ void Fragment::add_product(const Fragment& a, const Fragment& b) {
     fail(ErrorCode::invalid_kernel, "a sum of products of {} got factors of {} and {}", name_of(factors_),
          name_of(a.factors_), name_of(b.factors_));
   }
-  if (form_ != Form::emulated) {
-    Trace::current().emit({.op = Op::add_product, .source = factors_}, held_type(),
-                          {handle(), a.handle(), b.handle()});
+  const auto multiply = [&](unsigned of_c, unsigned of_a, unsigned of_b) {
+    Trace::current().emit(
+        {.op = Op::add_product, .source = factors_}, held_type(),
+        {handle_of(storage_ + of_c), handle_of(a.storage_ + of_a), handle_of(b.storage_ + of_b)});
+  };
+  if (form_ == Form::registers) return multiply(0, 0, 0);
+  if (form_ == Form::opaque) {
+    const Pieces sums(role_, factors_);
+    const unsigned depth = Pieces(FragmentRole::a, factors_).across;
+    for (unsigned k = 0; k < depth; ++k) {
+      for (unsigned i = 0; i < sums.count; ++i)
+        multiply(i, i / sums.across * depth + k, k * sums.across + i % sums.across);
+    }
     return;
   }
   const unsigned columns = Share(role_).columns;
@@ -208,17 +270,23 @@ void Fragment::add_product(const Fragment& a, const Fragment& b) {
 void Fragment::assign(const std::vector<const Fragment*>& sources, const Update& update) {
   if (std::ranges::any_of(sources, [&](const Fragment* source) { return source->factors_ != factors_; }))
     fail(ErrorCode::invalid_kernel, "update takes fragments for one type of factors");
-  const auto assign_slot = [&](const Value<u32>& slot) {
+  const auto assign_slot = [&](const Value<u32>& slot, unsigned piece) {
     Pack elements;
-    for (const Fragment* source : sources) elements.push_back(source->get(slot));
-    set(slot, update(elements));
+    for (const Fragment* source : sources)
+      elements.push_back(load_slot(source->storage_ + piece, held_type(), slot));
+    store_slot(storage_ + piece, held_type(), slot, update(elements));
   };
-  if (form_ == Form::emulated) return for_range(0U, slots_, assign_slot);
-  if (form_ == Form::opaque) {
-    const Value<u32> length = lang::raw(Op::fragment_length, DType::u32, {handle()});
-    return for_range(0U, length, assign_slot, {.unroll = true});
+  if (form_ == Form::emulated) return for_range(0U, slots_, [&](const auto& slot) { assign_slot(slot, 0); });
+  if (form_ == Form::registers) {
+    for (unsigned slot = 0; slot < slots_; ++slot) assign_slot(slot, 0);
+    return;
   }
-  for (unsigned slot = 0; slot < slots_; ++slot) assign_slot(slot);
+  const unsigned pieces = Pieces(role_, factors_).count;
+  const auto assign_in_each_piece = [&](const Value<u32>& slot) {
+    for (unsigned piece = 0; piece < pieces; ++piece) assign_slot(slot, piece);
+  };
+  const Value<u32> length = lang::raw(Op::fragment_length, DType::u32, {handle()});
+  for_range(0U, length, assign_in_each_piece, {.unroll = true});
 }
 
 }  // namespace anywarp::detail

@@ -6,6 +6,7 @@
 #include "base/fail.hpp"
 #include "base/hash.hpp"
 #include "base/system.hpp"
+#include "driver/cooperative.hpp"
 #include "runtime/tuning.hpp"
 #include "runtime/tuning_file.hpp"
 
@@ -42,6 +43,25 @@ void apply_restrictions(const Restrictions& limits, DeviceInfo& info) {
   can.forward_progress &= limits.forward_progress;
 }
 
+void give_cooperative_matrices(const Restrictions& limits, driver::Device& evaluator) {
+  Capabilities& can = evaluator.info.capabilities;
+  if (evaluator.info.api != Api::cpu || limits.compiler)
+    reject("restrictions.cooperative_matrices: only the cpu device takes them, with compiler set to false");
+  const MatrixTypes listed = driver::with_cooperative(limits.cooperative_matrices, can.warp_size);
+  if (listed.cooperative_count != limits.cooperative_matrices.size()) {
+    reject(
+        "restrictions.cooperative_matrices: expected at most {} different products of small floats into "
+        "float32 "
+        "or of int8 into int32, whose sides are multiples of 4 and whose m * n is a multiple of a warp of 2 "
+        "or "
+        "more lanes",
+        listed.cooperative.size());
+  }
+  if (!limits.tensor_cores) return;
+  can.matrices = listed;
+  evaluator.source_extension = "spvasm";
+}
+
 Tuning with_saved_tuning(Tuning chosen, const DeviceInfo& info) {
   for (const auto& [name, value] : chosen) TuningFamily::require_valid(name, value);
   chosen.merge(load_tuning(info));
@@ -70,6 +90,8 @@ DeviceState::DeviceState(std::unique_ptr<driver::Device> device, std::string id,
       pool(*driver_) {
   driver_->info.id = std::move(id);
   apply_restrictions(options.restrictions, driver_->info);
+  if (!options.restrictions.cooperative_matrices.empty())
+    give_cooperative_matrices(options.restrictions, *driver_);
 }
 
 void* DeviceState::recall(u64 key) {

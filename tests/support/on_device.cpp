@@ -16,6 +16,25 @@ std::vector<Target> find_targets() {
     if (compiles || name == "evaluator" + std::to_string(lanes))
       return {{"cpu", {.restrictions = {.warp_size = lanes, .native_paths = false, .compiler = compiles}}}};
   }
+  using enum aw::DType;
+  const std::map<unsigned, std::vector<aw::CooperativeShape>> cooperative{
+      {8, {{8, 8, 16, f16, f32}, {8, 8, 32, i8, i32}}},
+      {16, {{8, 16, 16, f16, f32}, {8, 16, 16, bf16, f32}, {8, 16, 32, i8, i32}}},
+      {32,
+       {{16, 16, 16, f16, f32},
+        {16, 16, 16, bf16, f32},
+        {16, 16, 32, f8_e4m3, f32},
+        {16, 16, 32, f8_e5m2, f32},
+        {16, 16, 32, i8, i32}}}};
+  for (const auto& [lanes, shapes] : cooperative) {
+    if (name != "cooperative" + std::to_string(lanes)) continue;
+    return {{"cpu",
+             {.restrictions = {.warp_size = lanes,
+                               .shared_memory = 48 << 10,
+                               .native_paths = false,
+                               .compiler = false,
+                               .cooperative_matrices = shapes}}}};
+  }
   if (name == "weak") {
     return {{"cpu",
              {.restrictions = {.warp_size = 4,

@@ -9,6 +9,7 @@
 #include "backends/host_queue.hpp"
 #include "base/parallel.hpp"
 #include "base/system.hpp"
+#include "codegen/spirv/spirv.hpp"
 #include "codegen/targets.hpp"
 
 namespace anywarp::backends {
@@ -73,7 +74,8 @@ class HostDevice : public Base {
   std::unique_ptr<driver::Queue> adopt_queue(void* /*native*/) override { return create_queue(); }
 };
 
-/// It evaluates the instructions that a recent CUDA card would get, and dumps them as CUDA C++.
+/// It evaluates the instructions that a recent CUDA card would get, and dumps them as CUDA C++. With
+/// cooperative matrices, they are those of a Vulkan device that has every feature, and it dumps SPIR-V.
 class EvaluatingDevice : public HostDevice<DialectDevice> {
  public:
   explicit EvaluatingDevice(std::string_view reason) {
@@ -84,10 +86,34 @@ class EvaluatingDevice : public HostDevice<DialectDevice> {
     dialect_ = codegen::make_cuda_dialect(architecture);
   }
 
+  bool has(const ir::Instruction& instruction, ir::Space space) const override {
+    return acts_as_vulkan() ? codegen::spirv::has(every_feature, instruction, space)
+                            : DialectDevice::has(instruction, space);
+  }
+  std::string print(const ir::Program& program) const override {
+    return acts_as_vulkan() ? codegen::spirv::print(program, every_feature) : DialectDevice::print(program);
+  }
   std::unique_ptr<driver::Kernel> build(const driver::KernelSource& source,
                                         std::string& /*binary*/) override {
-    return std::make_unique<Plan>(source, info.capabilities.warp_size);
+    return std::make_unique<Plan>(source, info.capabilities);
   }
+
+ private:
+  static constexpr codegen::spirv::Features every_feature{.push_constant_bytes = 256,
+                                                          .atomic_add_float32 = true,
+                                                          .atomic_add_float64 = true,
+                                                          .preserve_nan_float32 = true,
+                                                          .preserve_nan_float64 = true,
+                                                          .preserve_subnormal_float32 = true,
+                                                          .preserve_subnormal_float64 = true,
+                                                          .subnormals_with_halves = 16,
+                                                          .rounding_with_halves = 16,
+                                                          .explicit_layout = true,
+                                                          .explicit_layout8 = true,
+                                                          .explicit_layout16 = true,
+                                                          .reconverge_warps = true};
+
+  bool acts_as_vulkan() const { return info.capabilities.matrices.cooperative_count != 0; }
 };
 
 class CompilingDevice : public HostDevice<driver::Device> {

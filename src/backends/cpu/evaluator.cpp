@@ -109,12 +109,19 @@ ir::Id Evaluator::control(ir::Id id) {
 void Evaluator::execute(const Step& step) {
   if (ir::is_arithmetic(step.op)) return compute(step);
   if (step.op == Op::prefetch) return;
-  if (step.op == Op::add_product || ir::moves_fragment(step.op)) return matrix_operation(step);
+  if (step.op == Op::add_product || ir::moves_fragment(step.op))
+    return plan_.has_cooperative_matrices ? cooperative_operation(step) : matrix_operation(step);
+  if (plan_.has_cooperative_matrices && plan_.storages[step.storage].role != detail::FragmentRole::none &&
+      ir::is_access(step.op)) {
+    require_component(step);
+  }
   if (ir::is_access(step.op) || step.op == Op::word) return access(step);
   switch (step.op) {
     case Op::variable:
     case Op::read: return copy_value(step, step.operands[0]);
     case Op::assign: return assign(step);
+    case Op::fragment_length:
+      return set(step, Form::uniform, plan_.storages[plan_.steps[step.operands[0]].storage].count);
     case Op::shuffle:
     case Op::ballot:
     case Op::match_bit:

@@ -67,6 +67,25 @@ class Evaluator {
   T* fragment(ir::Id name, u32 thread) const;
   void matrix_operation(const Step& step);
 
+  // evaluator_cooperative.cpp. A warp is named by its first thread.
+  void cooperative_operation(const Step& step);
+  /// Faults unless the load or store names a component that each running lane has.
+  void require_component(const Step& access);
+  template <class Visit>
+  void for_each_whole_warp(const Step& step, Visit visit);
+  /// Calls `visit(element, component)`, where elements are numbered row by row.
+  template <class Visit>
+  void for_each_element(ir::Id handle, u32 first_thread, Visit visit);
+  u64 same_in_all_lanes(const Step& step, std::size_t operand, u32 first_thread);
+  void move_cooperative(const Step& step, u32 first_thread);
+  template <class Sum>
+  std::vector<Sum> elements_of(ir::Id handle, u32 first_thread);
+  template <class Sum>
+  void multiply_cooperative(const Step& step, u32 first_thread);
+
+  std::byte* local_array(u32 storage, u32 thread) const {
+    return &storage_[plan_.storage_offsets[storage] + thread * ir::padded_bytes(plan_.storages[storage])];
+  }
   Register& register_of(ir::Id id) { return registers_[plan_.steps[id].row]; }
   void* row(const Step& step) const { return rows_.get() + std::size_t{step.row} * row_bytes_; }
   /// The row of a value, written out for the running threads if it is symbolic.

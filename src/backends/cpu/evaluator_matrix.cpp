@@ -26,9 +26,7 @@ Sum factor(const std::byte* share, DType type, std::size_t i) {
 
 template <class T>
 T* Evaluator::fragment(ir::Id name, u32 thread) const {
-  const u32 storage = plan_.steps[name].storage;
-  return reinterpret_cast<T*>(
-      &storage_[plan_.storage_offsets[storage] + thread * ir::padded_bytes(plan_.storages[storage])]);
+  return reinterpret_cast<T*>(local_array(plan_.steps[name].storage, thread));
 }
 
 void Evaluator::load_rows(const Step& step) {

@@ -2,12 +2,16 @@
 
 #include <algorithm>
 
+#include "base/fail.hpp"
+
 namespace anywarp::backends::cpu {
 
 using ir::Op;
 
-Plan::Plan(const driver::KernelSource& source, unsigned warp_size)
-    : storages(source.program->storages), threads(static_cast<u32>(source.block.volume())), lanes(warp_size) {
+Plan::Plan(const driver::KernelSource& source, const Capabilities& device)
+    : storages(source.program->storages),
+      threads(static_cast<u32>(source.block.volume())),
+      lanes(device.warp_size) {
   for (const ir::Instruction& instruction : source.program->code) {
     Step& step = steps.emplace_back(Step{instruction});
     if (ir::is_arithmetic(step.op)) step.loop = ir::find_lane_loop(step);
@@ -17,13 +21,38 @@ Plan::Plan(const driver::KernelSource& source, unsigned warp_size)
                               : ir::slot_of(step);
     step.slot = static_cast<u32>(std::ranges::find(source.slots, slot) - source.slots.begin());
   }
-  for (const ir::Storage& storage : storages) {
+  for (ir::Storage& storage : storages) {
+    if (storage.role != detail::FragmentRole::none) {
+      has_cooperative_matrices = true;
+      storage.type = DType::u32;
+      storage.count = ceil_div(storage.shape.rows * storage.shape.columns, lanes);
+    }
     storage_offsets.push_back(storage_bytes);
     storage_bytes += ir::padded_bytes(storage) * (storage.space == ir::Space::local ? threads : 1);
+  }
+  for (const Step& step : steps) {
+    if (has_cooperative_matrices && step.op == Op::add_product) require_listed(step, device.matrices);
   }
   const ir::Nesting nesting(*source.program);
   link_control(nesting);
   assign_rows(nesting);
+}
+
+void Plan::require_listed(const Step& product, const MatrixTypes& matrices) const {
+  using enum detail::FragmentRole;
+  const auto is = [&](std::size_t operand, detail::FragmentRole role, TileShape shape, DType element) {
+    const ir::Storage& matrix = storages[steps[product.operands.at(operand)].storage];
+    return matrix.role == role && matrix.shape == shape && matrix.element == element;
+  };
+  for (const auto& [m, n, k, operand, accumulator] : matrices.cooperative_shapes()) {
+    if (product.source == operand && is(0, c, {m, n}, accumulator) && is(1, a, {m, k}, operand) &&
+        is(2, b, {k, n}, operand)) {
+      return;
+    }
+  }
+  fail(ErrorCode::invalid_kernel,
+       "the device lists no product of cooperative matrices with these shapes and {}",
+       name_of(product.source));
 }
 
 void Plan::link_control(const ir::Nesting& nesting) {

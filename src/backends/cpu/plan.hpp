@@ -25,11 +25,12 @@ struct Step : ir::Instruction {
 
 /// A kernel, prepared for the evaluator.
 struct Plan : Kernel {
-  Plan(const driver::KernelSource& source, unsigned warp_size);
+  Plan(const driver::KernelSource& source, const Capabilities& device);
 
   void run(Dim3 blocks, std::span<const driver::Argument> arguments) const override;
 
   std::vector<Step> steps;
+  /// A cooperative matrix is an array of one lane's components here, each in a word.
   std::vector<ir::Storage> storages;
   /// Where each shared, local or constant array starts in a frame's memory.
   std::vector<std::size_t> storage_offsets;
@@ -38,8 +39,10 @@ struct Plan : Kernel {
   u32 threads;
   u32 lanes;
   bool has_loops = false;
+  bool has_cooperative_matrices = false;
 
  private:
+  void require_listed(const Step& product, const MatrixTypes& matrices) const;
   void link_control(const ir::Nesting& nesting);
   void assign_rows(const ir::Nesting& nesting);
 };

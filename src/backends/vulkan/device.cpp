@@ -1,10 +1,10 @@
 #include <atomic>
 
 #include "backends/backends.hpp"
+#include "backends/vulkan/glsl.hpp"
 #include "backends/vulkan/kernel.hpp"
 #include "backends/vulkan/queue.hpp"
 #include "backends/vulkan/ray_pipeline.hpp"
-#include "backends/vulkan/spirv.hpp"
 #include "base/fail.hpp"
 
 namespace anywarp::backends {
@@ -16,19 +16,20 @@ constexpr std::string_view requirements =
 
 DeviceInfo describe(const Physical& physical, const Features& enabled) {
   DeviceInfo info = physical.describe(enabled);
-  info.driver += ", glslang " + glslang_version();
+  if (const std::string compiler = glsl_compiler(); !compiler.empty()) info.driver += ", " + compiler;
   return info;
 }
 
-class Device : public DialectDevice {
+class Device : public driver::Device {
  public:
   /// New streams take turns on the first `queues` queues of the family. An adopted device has none.
   Device(Context context, const Features& enabled, u32 queues)
-      : context_(std::move(context)), own_queues_(queues) {
+      : context_(std::move(context)),
+        features_(context_.physical.spirv_features(enabled)),
+        own_queues_(queues) {
     info = describe(context_.physical, enabled);
     native = {context_.api.handle, context_.physical.handle, context_.handle(), context_.queue_family};
-    source_extension = "comp";
-    dialect_ = codegen::make_glsl_dialect(context_.physical.glsl_features(enabled));
+    source_extension = "spvasm";
   }
 
   std::unique_ptr<driver::Memory> allocate(std::size_t bytes, driver::MemoryKind kind) override {
@@ -53,6 +54,14 @@ class Device : public DialectDevice {
     return std::make_unique<Queue>(context_, allocator_, hardware);
   }
 
+  bool has(const ir::Instruction& instruction, ir::Space space) const override {
+    return codegen::spirv::has(features_, instruction, space);
+  }
+
+  std::string print(const ir::Program& program) const override {
+    return codegen::spirv::print(program, features_);
+  }
+
   std::unique_ptr<driver::Kernel> build(const driver::KernelSource& source, std::string& binary) override {
     return std::make_unique<Kernel>(context_, source, binary);
   }
@@ -68,6 +77,7 @@ class Device : public DialectDevice {
   }
 
   Context context_;
+  codegen::spirv::Features features_;
   Allocator allocator_{context_};
   std::unique_ptr<driver::RayTracer> ray_tracer_ =
       context_.ray_tracing ? make_ray_tracer(context_, allocator_) : nullptr;

@@ -2,9 +2,9 @@
 
 #include <cstring>
 
-#include "backends/vulkan/matrices.hpp"
-#include "backends/vulkan/spirv.hpp"
+#include "backends/vulkan/glsl.hpp"
 #include "base/fail.hpp"
+#include "codegen/spirv/spirv.hpp"
 
 namespace anywarp::backends::vulkan {
 namespace {
@@ -51,8 +51,10 @@ Kernel::Kernel(const Context& context, const driver::KernelSource& source, std::
   layout = context.create("create a pipeline", api.vkCreatePipelineLayout, api.vkDestroyPipelineLayout,
                           layout_info);
 
-  Binary parts = binary.empty() ? Binary{compile_glsl(source.text), {}} : Binary::parse(binary);
-  if (binary.empty() && source.program != nullptr) parts.spirv = with_khronos_matrices(parts.spirv);
+  const auto compile = [&] {
+    return is_native ? compile_glsl(source.text) : codegen::spirv::assemble(source.text);
+  };
+  Binary parts = binary.empty() ? Binary{compile(), {}} : Binary::parse(binary);
   auto cache_info = structure<VkPipelineCacheCreateInfo>(VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO);
   cache_info.initialDataSize = parts.cache.size();
   cache_info.pInitialData = parts.cache.data();

@@ -1,25 +1,46 @@
 #pragma once
 
-#include <span>
+#include <vector>
 
+#include "anywarp/capabilities.hpp"
 #include "backends/vulkan/api.hpp"
 
-// Khronos's cooperative matrices, which the headers and the glslang of Debian 12 do not know yet.
+// The extensions for cooperative matrices, which the headers of Debian 12 do not know yet.
 
 namespace anywarp::backends::vulkan {
 
+// NOLINTBEGIN(clang-analyzer-optin.core.EnumCastOutOfRange)
 inline constexpr const char* matrix_extension = "VK_KHR_cooperative_matrix";
-// NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange)
 inline constexpr auto matrix_features_type = static_cast<VkStructureType>(1000506000);
-/// It has the members of Khronos's.
-using MatrixFeatures = VkPhysicalDeviceCooperativeMatrixFeaturesNV;
+struct MatrixFeatures {
+  VkStructureType sType;
+  void* pNext;
+  VkBool32 matrices;
+  VkBool32 robust_access;
+};
 
-/// Whether a device with that extension multiplies 16 x 16 halves into floats, within a subgroup.
-bool multiplies_half_fragments(const Instance& instance, VkPhysicalDevice device);
+inline constexpr const char* bfloat16_extension = "VK_KHR_shader_bfloat16";
+inline constexpr auto bfloat16_features_type = static_cast<VkStructureType>(1000141000);
+struct Bfloat16Features {
+  VkStructureType sType;
+  void* pNext;
+  VkBool32 type;
+  VkBool32 dot_product;
+  VkBool32 matrices;
+};
 
-/// Turns NVIDIA's matrices, which every glslang compiles, into Khronos's. Those say whether they are A, B or
-/// a sum, which spares a driver from transposing B before each product. So a type has its `FragmentRole` in
-/// place of its scope, which becomes the subgroup.
-std::vector<u32> with_khronos_matrices(std::span<const u32> spirv);
+inline constexpr const char* float8_extension = "VK_EXT_shader_float8";
+inline constexpr auto float8_features_type = static_cast<VkStructureType>(1000567000);
+struct Float8Features {
+  VkStructureType sType;
+  void* pNext;
+  VkBool32 type;
+  VkBool32 matrices;
+};
+// NOLINTEND(clang-analyzer-optin.core.EnumCastOutOfRange)
+
+/// The products that a device with `matrix_extension` does within a subgroup, of two matrices of one type
+/// that the library knows, and without saturating.
+std::vector<CooperativeShape> list_cooperative_shapes(const Instance& instance, VkPhysicalDevice device);
 
 }  // namespace anywarp::backends::vulkan

@@ -4,6 +4,7 @@
 
 #include "backends/vulkan/matrices.hpp"
 #include "base/fail.hpp"
+#include "driver/cooperative.hpp"
 #include "driver/driver.hpp"
 
 namespace anywarp::backends::vulkan {
@@ -19,6 +20,9 @@ void attach(Head& head, T& link, VkStructureType type) {
 using ControlFlowFeatures = VkPhysicalDeviceShaderSubgroupUniformControlFlowFeaturesKHR;
 constexpr VkStructureType control_flow_type =
     VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SUBGROUP_UNIFORM_CONTROL_FLOW_FEATURES_KHR;
+using LayoutFeatures = VkPhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR;
+constexpr VkStructureType layout_type =
+    VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_WORKGROUP_MEMORY_EXPLICIT_LAYOUT_FEATURES_KHR;
 
 /// The feature structures that a device knows, linked and all off.
 struct FeatureChain {
@@ -33,7 +37,13 @@ struct FeatureChain {
     }
     if (offer(physical, VK_KHR_SHADER_SUBGROUP_UNIFORM_CONTROL_FLOW_EXTENSION_NAME))
       attach(head, control_flow, control_flow_type);
-    if (offer(physical, matrix_extension)) attach(head, matrices, matrix_features_type);
+    if (offer(physical, VK_KHR_WORKGROUP_MEMORY_EXPLICIT_LAYOUT_EXTENSION_NAME))
+      attach(head, layout, layout_type);
+    if (offer(physical, matrix_extension)) {
+      attach(head, matrices, matrix_features_type);
+      if (offer(physical, bfloat16_extension)) attach(head, bfloat16, bfloat16_features_type);
+      if (offer(physical, float8_extension)) attach(head, float8, float8_features_type);
+    }
     if (ray_tracing && offer(physical, VK_KHR_RAY_TRACING_PIPELINE_EXTENSION_NAME)) {
       offer(physical, VK_KHR_ACCELERATION_STRUCTURE_EXTENSION_NAME);  // It depends on these two.
       offer(physical, VK_KHR_DEFERRED_HOST_OPERATIONS_EXTENSION_NAME);
@@ -60,7 +70,10 @@ struct FeatureChain {
   VkPhysicalDeviceSubgroupSizeControlFeaturesEXT subgroups{};
   VkPhysicalDeviceShaderAtomicFloatFeaturesEXT float_atomics{};
   ControlFlowFeatures control_flow{};
+  LayoutFeatures layout{};
   MatrixFeatures matrices{};
+  Bfloat16Features bfloat16{};
+  Float8Features float8{};
   VkPhysicalDeviceAccelerationStructureFeaturesKHR scenes{};
   VkPhysicalDeviceRayTracingPipelineFeaturesKHR rays{};
   std::vector<const char*> extensions;
@@ -85,6 +98,16 @@ DeviceKind kind_of(VkPhysicalDeviceType type) {
   return type == VK_PHYSICAL_DEVICE_TYPE_CPU ? DeviceKind::software : DeviceKind::integrated_gpu;
 }
 
+/// The widths of floats that must have a mode if halves have it. Empty unless all of them can.
+codegen::spirv::Widths tied_to_halves(VkShaderFloatControlsIndependence independence, VkBool32 of16,
+                                      VkBool32 of32, VkBool32 of64) {
+  switch (independence) {
+    case VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_ALL: return all(of16) ? 16 : 0;
+    case VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_32_BIT_ONLY: return all(of16, of64) ? 16 + 64 : 0;
+    default: return all(of16, of32, of64) ? 16 + 32 + 64 : 0;
+  }
+}
+
 }  // namespace
 
 Features Features::read(const void* chain, const VkPhysicalDeviceFeatures* core) {
@@ -102,6 +125,9 @@ Features Features::read(const void* chain, const VkPhysicalDeviceFeatures* core)
       chain, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES_EXT);
   const auto floats = link_of<VkPhysicalDeviceShaderAtomicFloatFeaturesEXT>(
       chain, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_ATOMIC_FLOAT_FEATURES_EXT);
+  const auto layout = link_of<LayoutFeatures>(chain, layout_type);
+  const auto of_bfloat16 = link_of<Bfloat16Features>(chain, bfloat16_features_type);
+  const auto of_float8 = link_of<Float8Features>(chain, float8_features_type);
   return {.required = all(v10.shaderInt64, v12.bufferDeviceAddress, v12.timelineSemaphore),
           .float64 = all(v10.shaderFloat64),
           .atomics64 = all(v12.shaderBufferInt64Atomics, v12.shaderSharedInt64Atomics),
@@ -112,8 +138,22 @@ Features Features::read(const void* chain, const VkPhysicalDeviceFeatures* core)
                               all(v13.subgroupSizeControl, v13.computeFullSubgroups),
           .reconverging_subgroups =
               all(link_of<ControlFlowFeatures>(chain, control_flow_type).shaderSubgroupUniformControlFlow),
-          .matrices = all(link_of<MatrixFeatures>(chain, matrix_features_type).cooperativeMatrix,
-                          v12.shaderFloat16, v12.vulkanMemoryModel, v12.vulkanMemoryModelDeviceScope)};
+          .float16 = all(v12.shaderFloat16),
+          .int8 = all(v12.shaderInt8),
+          .explicit_layout = all(layout.workgroupMemoryExplicitLayout),
+          .explicit_layout8 = all(layout.workgroupMemoryExplicitLayout8BitAccess),
+          .explicit_layout16 = all(layout.workgroupMemoryExplicitLayout16BitAccess),
+          .matrices = all(link_of<MatrixFeatures>(chain, matrix_features_type).matrices,
+                          v12.vulkanMemoryModel, v12.vulkanMemoryModelDeviceScope),
+          .bfloat16_matrices = all(of_bfloat16.type, of_bfloat16.matrices),
+          .float8_matrices = all(of_float8.type, of_float8.matrices)};
+}
+
+bool Features::allows_matrices_of(DType operand) const {
+  if (!matrices) return false;
+  if (operand == DType::f16) return float16;
+  if (operand == DType::bf16) return bfloat16_matrices;
+  return is_float(operand) ? float8_matrices : int8;
 }
 
 Physical::Physical(const Instance& instance, VkPhysicalDevice physical)
@@ -141,7 +181,7 @@ Physical::Physical(const Instance& instance, VkPhysicalDevice physical)
   instance.vkGetPhysicalDeviceFeatures2(handle, &features.head);
   offered = Features::read(&features.head, nullptr);
   offered.ray_tracing = all(features.scenes.accelerationStructure, features.rays.rayTracingPipeline);
-  offered.matrices = offered.matrices && multiplies_half_fragments(instance, handle);
+  if (offered.matrices) cooperative_shapes = list_cooperative_shapes(instance, handle);
   // A family without graphics switches between commands sooner, and leaves the display's queue alone.
   const auto suitability = [](const VkQueueFamilyProperties& family) {
     if ((family.queueFlags & VK_QUEUE_COMPUTE_BIT) == 0) return 0;
@@ -180,6 +220,8 @@ DeviceInfo Physical::describe(const Features& enabled) const {
   for (const VkMemoryHeap& heap : std::span(memory.memoryHeaps, memory.memoryHeapCount)) {
     if ((heap.flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT) != 0) bytes = std::max(bytes, heap.size);
   }
+  std::vector<CooperativeShape> shapes = cooperative_shapes;
+  std::erase_if(shapes, [&](const auto& shape) { return !enabled.allows_matrices_of(shape.operand); });
   return {
       .api = Api::vulkan,
       .kind = kind_of(properties.deviceType),
@@ -202,15 +244,22 @@ DeviceInfo Physical::describe(const Features& enabled) const {
                        .atomics64 = enabled.atomics64,
                        .narrow_integers = enabled.narrow_integers,
                        .forward_progress = vendor == "nvidia" || vendor == "amd",
-                       .matrices = {.float16 = enabled.matrices && offered.matrices && lanes > 1,
-                                    .cooperative = {{{16, 16, 16}}},
-                                    .cooperative_count = 1},
+                       .matrices = driver::with_cooperative(shapes, lanes),
                        .ray_tracing = enabled.ray_tracing},
   };
 }
 
-codegen::GlslFeatures Physical::glsl_features(const Features& enabled) const {
+codegen::spirv::Features Physical::spirv_features(const Features& enabled) const {
   const VkShaderFloatControlsIndependence apart = properties12.denormBehaviorIndependence;
+  const codegen::spirv::Widths subnormals =
+      tied_to_halves(apart, properties12.shaderDenormPreserveFloat16,
+                     properties12.shaderDenormPreserveFloat32, properties12.shaderDenormPreserveFloat64);
+  const codegen::spirv::Widths rounding =
+      tied_to_halves(properties12.roundingModeIndependence, properties12.shaderRoundingModeRTEFloat16,
+                     properties12.shaderRoundingModeRTEFloat32, properties12.shaderRoundingModeRTEFloat64);
+  const bool converts_halves =
+      all(enabled.float16, subnormals, rounding, properties12.shaderSignedZeroInfNanPreserveFloat16,
+          properties12.shaderSignedZeroInfNanPreserveFloat32);
   return {.push_constant_bytes = properties.limits.maxPushConstantsSize,
           .atomic_add_float32 = enabled.atomic_add_float32,
           .atomic_add_float64 = enabled.atomic_add_float64,
@@ -220,6 +269,11 @@ codegen::GlslFeatures Physical::glsl_features(const Features& enabled) const {
                                             properties12.shaderDenormPreserveFloat32),
           .preserve_subnormal_float64 = all(apart == VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_ALL,
                                             properties12.shaderDenormPreserveFloat64),
+          .subnormals_with_halves = converts_halves ? subnormals : 0,
+          .rounding_with_halves = converts_halves ? rounding : 0,
+          .explicit_layout = enabled.explicit_layout,
+          .explicit_layout8 = enabled.explicit_layout8,
+          .explicit_layout16 = enabled.explicit_layout16,
           .reconverge_warps = enabled.reconverging_subgroups,
           .only_warp_fences = properties12.driverID == VK_DRIVER_ID_MESA_LLVMPIPE,
           .order_wide_as_unsigned = std::string_view(properties12.driverInfo).starts_with("Mesa")};
@@ -236,9 +290,16 @@ VkDevice Physical::create_device(const Instance& instance, u32 queues, bool ray_
   on.float_atomics.shaderBufferFloat64AtomicAdd = flag(offered.atomic_add_float64);
   on.subgroups.subgroupSizeControl = on.subgroups.computeFullSubgroups = flag(offered.pinned_subgroups);
   on.control_flow.shaderSubgroupUniformControlFlow = flag(offered.reconverging_subgroups);
+  on.vulkan12.shaderFloat16 = flag(offered.float16);
+  on.vulkan12.shaderInt8 = flag(offered.int8);
+  on.layout.workgroupMemoryExplicitLayout = flag(offered.explicit_layout);
+  on.layout.workgroupMemoryExplicitLayout8BitAccess = flag(offered.explicit_layout8);
+  on.layout.workgroupMemoryExplicitLayout16BitAccess = flag(offered.explicit_layout16);
 
   on.scenes.accelerationStructure = on.rays.rayTracingPipeline = flag(ray_tracing);
-  on.matrices.cooperativeMatrix = on.vulkan12.shaderFloat16 = flag(offered.matrices);
+  on.matrices.matrices = flag(offered.matrices);
+  on.bfloat16.type = on.bfloat16.matrices = flag(offered.bfloat16_matrices);
+  on.float8.type = on.float8.matrices = flag(offered.float8_matrices);
   on.vulkan12.vulkanMemoryModel = on.vulkan12.vulkanMemoryModelDeviceScope = flag(offered.matrices);
 
   const std::vector<float> priorities(queues, 1.0F);

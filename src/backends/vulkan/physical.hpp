@@ -5,7 +5,7 @@
 
 #include "anywarp/device.hpp"
 #include "backends/vulkan/api.hpp"
-#include "codegen/targets.hpp"
+#include "codegen/spirv/spirv.hpp"
 
 namespace anywarp::backends::vulkan {
 
@@ -19,11 +19,22 @@ struct Features {
   bool atomic_add_float64 = false;
   bool pinned_subgroups = false;
   bool reconverging_subgroups = false;
-  bool matrices = false;  ///< With the halves and the memory model that their shaders need.
+  bool float16 = false;
+  bool int8 = false;
+  /// For shared memory, and for its 8- and 16-bit elements.
+  bool explicit_layout = false;
+  bool explicit_layout8 = false;
+  bool explicit_layout16 = false;
+  bool matrices = false;  ///< With the memory model that their shaders need.
+  bool bfloat16_matrices = false;
+  bool float8_matrices = false;
   bool ray_tracing = false;
 
   /// What a chain of feature structures switches on.
   static Features read(const void* chain, const VkPhysicalDeviceFeatures* core);
+
+  /// Whether a shader may declare cooperative matrices of this type.
+  bool allows_matrices_of(DType operand) const;
 };
 
 /// What a physical device is and offers.
@@ -33,7 +44,7 @@ struct Physical {
   bool has_extension(std::string_view name) const;
   bool usable() const { return compute_family && offered.required; }
   DeviceInfo describe(const Features& enabled) const;
-  codegen::GlslFeatures glsl_features(const Features& enabled) const;
+  codegen::spirv::Features spirv_features(const Features& enabled) const;
   /// A device with the offered features, and `queues` queues of the compute family.
   VkDevice create_device(const Instance& instance, u32 queues, bool ray_tracing) const;
 
@@ -48,6 +59,7 @@ struct Physical {
   std::vector<VkExtensionProperties> extensions;
   std::optional<u32> compute_family;
   Features offered;
+  std::vector<CooperativeShape> cooperative_shapes;
 
  private:
   unsigned warp_size(const Features& enabled) const;

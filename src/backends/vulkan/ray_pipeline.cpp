@@ -2,64 +2,21 @@
 
 #include <cmath>
 
-#include "backends/vulkan/spirv.hpp"
+#include "backends/vulkan/ray_shaders.hpp"
 #include "base/fail.hpp"
+#include "codegen/spirv/spirv.hpp"
 
 namespace anywarp::backends::vulkan {
 namespace {
 
-constexpr std::string_view prelude = R"(#version 460
-#extension GL_EXT_buffer_reference : require
-#extension GL_EXT_ray_tracing : require
-struct Hit { float distance; int primitive; float u, v; };
-)";
-
-constexpr std::string_view ray_generation = R"(
-struct Ray { float x, y, z, dx, dy, dz; };
-layout(buffer_reference, std430, buffer_reference_align = 4) readonly buffer Rays { Ray at[]; };
-layout(buffer_reference, std430, buffer_reference_align = 4) writeonly buffer Hits { Hit at[]; };
-layout(push_constant) uniform Arguments { uvec2 scene; Rays rays; Hits hits; float near, far; uint first_will_do; };
-layout(location = 0) rayPayloadEXT Hit hit;
-
-void main() {
-  const uint i = gl_LaunchIDEXT.y * gl_LaunchSizeEXT.x + gl_LaunchIDEXT.x;
-  const Ray ray = rays.at[i];
-  const vec3 origin = vec3(ray.x, ray.y, ray.z), direction = vec3(ray.dx, ray.dy, ray.dz);
-  const uvec3 exponents = max(floatBitsToUint(abs(origin)), floatBitsToUint(abs(direction)));
-  hit = Hit(uintBitsToFloat(0x7F800000u), -1, 0.0, 0.0);
-  if (all(lessThan(exponents, uvec3(0x7F800000u))) && direction != vec3(0.0)) {
-    const uint flags = gl_RayFlagsOpaqueEXT | (first_will_do != 0u ? gl_RayFlagsTerminateOnFirstHitEXT : 0u);
-    traceRayEXT(accelerationStructureEXT(scene), flags, 0xFFu, 0u, 0u, 0u, origin, near, direction, far, 0);
-  }
-  hits.at[i] = hit;
-})";
-
-constexpr std::string_view miss = "void main() {}";
-
-constexpr std::string_view closest_hit = R"(
-layout(location = 0) rayPayloadInEXT Hit hit;
-hitAttributeEXT vec2 weights;
-
-void main() { hit = Hit(gl_HitTEXT, gl_PrimitiveID, weights.x, weights.y); })";
-
-constexpr u64 ray_bytes = 24;
-constexpr u64 hit_bytes = 16;
-
-struct Arguments {
-  u64 scene, rays, hits;
-  float near, far;
-  u32 first_will_do;
-};
-
 struct Shader {
-  std::string_view text;
-  Stage stage;
+  std::string (*assembly)();
   VkShaderStageFlagBits bit;
 };
 
-constexpr std::array shaders{Shader{ray_generation, Stage::ray_generation, VK_SHADER_STAGE_RAYGEN_BIT_KHR},
-                             Shader{miss, Stage::miss, VK_SHADER_STAGE_MISS_BIT_KHR},
-                             Shader{closest_hit, Stage::closest_hit, VK_SHADER_STAGE_CLOSEST_HIT_BIT_KHR}};
+constexpr std::array shaders{Shader{ray_generation_shader, VK_SHADER_STAGE_RAYGEN_BIT_KHR},
+                             Shader{miss_shader, VK_SHADER_STAGE_MISS_BIT_KHR},
+                             Shader{closest_hit_shader, VK_SHADER_STAGE_CLOSEST_HIT_BIT_KHR}};
 
 }  // namespace
 
@@ -68,7 +25,7 @@ RayPipeline::RayPipeline(const Context& context, Allocator& allocator)
       limits_(properties_of<VkPhysicalDeviceRayTracingPipelinePropertiesKHR>(
           context, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_RAY_TRACING_PIPELINE_PROPERTIES_KHR)),
       trace_rays_(ANYWARP_EXTENSION(context, vkCmdTraceRaysKHR)) {
-  const VkPushConstantRange range{VK_SHADER_STAGE_RAYGEN_BIT_KHR, 0, sizeof(Arguments)};
+  const VkPushConstantRange range{VK_SHADER_STAGE_RAYGEN_BIT_KHR, 0, sizeof(RayArguments)};
   const VkPipelineLayoutCreateInfo info{
       VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO, nullptr, 0, 0, nullptr, 1, &range};
   layout_ = context.create("create a pipeline", context.api.vkCreatePipelineLayout,
@@ -83,12 +40,12 @@ void RayPipeline::create_pipeline() {
   std::vector<VkPipelineShaderStageCreateInfo> stages;
   std::vector<VkRayTracingShaderGroupCreateInfoKHR> groups;
   for (const Shader& shader : shaders) {
-    const std::vector<u32> words = compile_glsl(std::string(prelude).append(shader.text), shader.stage);
+    const std::vector<u32> words = codegen::spirv::assemble(shader.assembly());
     const VkShaderModuleCreateInfo code{VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO, nullptr, 0,
                                         4 * words.size(), words.data()};
     modules.push_back(
         context_.create("load a shader", api.vkCreateShaderModule, api.vkDestroyShaderModule, code));
-    const bool hits = shader.stage == Stage::closest_hit;
+    const bool hits = shader.bit == VK_SHADER_STAGE_CLOSEST_HIT_BIT_KHR;
     const auto number = static_cast<u32>(stages.size());
     stages.push_back({VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO, nullptr, 0, shader.bit,
                       modules.back().get(), "main", nullptr});
@@ -146,12 +103,12 @@ void RayPipeline::trace(Queue& queue, u64 scene, const driver::Rays& rays) const
   const bool at_once = count <= most && rays.width <= most_along(0) && rays.height <= most_along(1);
   const u64 piece = at_once ? count : std::min(most, most_along(0));
   for (u64 first = 0; first < count; first += piece) {
-    const Arguments arguments{scene,
-                              address_of(rays.rays) + first * ray_bytes,
-                              address_of(rays.hits) + first * hit_bytes,
-                              std::nextafter(rays.min_distance, 0.0F),  // Vulkan leaves out both ends.
-                              rays.max_distance,
-                              rays.first_will_do ? 1U : 0U};
+    const RayArguments arguments{scene,
+                                 address_of(rays.rays) + first * ray_bytes,
+                                 address_of(rays.hits) + first * hit_bytes,
+                                 std::nextafter(rays.min_distance, 0.0F),  // Vulkan leaves out both ends.
+                                 rays.max_distance,
+                                 rays.first_will_do ? 1U : 0U};
     VkCommandBuffer commands = queue.next_command();
     context_.api.vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_RAY_TRACING_KHR, pipeline_.get());
     context_.api.vkCmdPushConstants(commands, layout_.get(), VK_SHADER_STAGE_RAYGEN_BIT_KHR, 0,

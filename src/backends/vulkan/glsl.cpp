@@ -1,23 +1,24 @@
-#include "backends/vulkan/spirv.hpp"
+#include "backends/vulkan/glsl.hpp"
 
+#ifdef ANYWARP_HAS_GLSLANG
 #include <glslang/Include/glslang_c_interface.h>
 #include <glslang/Public/resource_limits_c.h>
 #include <glslang/build_info.h>
+#endif
 
-#include <array>
 #include <memory>
 
 #include "base/fail.hpp"
 
 namespace anywarp::backends::vulkan {
 
-std::vector<u32> compile_glsl(const std::string& source, Stage stage) {
-  constexpr std::array stages{GLSLANG_STAGE_COMPUTE, GLSLANG_STAGE_RAYGEN_NV, GLSLANG_STAGE_MISS_NV,
-                              GLSLANG_STAGE_CLOSESTHIT_NV};
+#ifdef ANYWARP_HAS_GLSLANG
+
+std::vector<u32> compile_glsl(const std::string& source) {
   [[maybe_unused]] static const int initialised = glslang_initialize_process();
   glslang_input_t input{};
   input.language = GLSLANG_SOURCE_GLSL;
-  input.stage = stages.at(static_cast<std::size_t>(stage));
+  input.stage = GLSLANG_STAGE_COMPUTE;
   input.client = GLSLANG_CLIENT_VULKAN;
   input.client_version = GLSLANG_TARGET_VULKAN_1_2;
   input.target_language = GLSLANG_TARGET_SPV;
@@ -49,8 +50,20 @@ std::vector<u32> compile_glsl(const std::string& source, Stage stage) {
   return words;
 }
 
-std::string glslang_version() {
-  return fmt::format("{}.{}.{}", GLSLANG_VERSION_MAJOR, GLSLANG_VERSION_MINOR, GLSLANG_VERSION_PATCH);
+std::string glsl_compiler() {
+  return fmt::format("glslang {}.{}.{}", GLSLANG_VERSION_MAJOR, GLSLANG_VERSION_MINOR, GLSLANG_VERSION_PATCH);
 }
+
+#else
+
+std::vector<u32> compile_glsl(const std::string& /*source*/) {
+  fail(ErrorCode::unsupported,
+       "NativeKernel: GLSL needs glslang, and anywarp was built without it: install glslang-dev, and build "
+       "again with ANYWARP_USE_GLSLANG on");
+}
+
+std::string glsl_compiler() { return {}; }
+
+#endif
 
 }  // namespace anywarp::backends::vulkan
