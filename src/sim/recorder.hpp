@@ -47,6 +47,7 @@ class Recorder {
   /// Records a launch that a card would refuse.
   void refuse(const LaunchPlan& plan, const std::string& reason);
   inspect::Report report() const;
+  bool is_strict() const { return is_strict_; }
 
  private:
   bool chooses(const Kernel& kernel);

@@ -44,6 +44,39 @@ class Inspected : public OnDevice {
 };
 INSTANTIATE_TEST_SUITE_P(, Inspected, testing::ValuesIn(targets()));
 
+class Strict : public OnDevice {
+ protected:
+  void SetUp() override {
+    if (device.info().api != aw::Api::sim || setting("ANYWARP_INSPECT", "") != "strict")
+      GTEST_SKIP() << "it needs the sim device, with ANYWARP_INSPECT=strict";
+  }
+
+  /// Runs 64 threads of a kernel with that body.
+  void run(const std::string& body) {
+    const std::string source = "extern \"C\" __global__ void run(int* out) {" + body + "}";
+    aw::NativeKernel(aw::Api::cuda, source, {.block = 64, .entry = "run"})(stream, {.blocks = 1},
+                                                                           aw::Array<i32>(stream, 64));
+    stream.sync();
+  }
+};
+INSTANTIATE_TEST_SUITE_P(, Strict, testing::ValuesIn(targets()));
+
+TEST_P(Strict, ARaceThrows) {
+  const std::string writes = "__shared__ int slots[64]; slots[threadIdx.x] = threadIdx.x + 1;";
+  const std::string reads = "out[threadIdx.x] = slots[63 - threadIdx.x];";
+  EXPECT_TRUE(fails(aw::ErrorCode::kernel_fault, {"race", "slots"}, [&] { run(writes + reads); }));
+  EXPECT_NO_THROW(run(writes + "__syncthreads();" + reads));
+}
+
+TEST_P(Strict, OnlyTheCardsOwnInstructionsRun) {
+  const auto waits_for_copies = [&] { run(R"(asm volatile("cp.async.wait_all;");)"); };
+  if (can().matrices.ptx_architecture >= 80) {
+    EXPECT_NO_THROW(waits_for_copies());
+  } else {
+    EXPECT_TRUE(fails(aw::ErrorCode::invalid_kernel, {"sm_80"}, waits_for_copies));
+  }
+}
+
 // Reading and writing 4 bytes an element takes 0.25 sectors.
 
 TEST_P(Inspected, Transpose) {

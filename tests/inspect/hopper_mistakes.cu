@@ -105,20 +105,24 @@ KERNEL(copies_to_a_misaligned_place) {
   wait(full, 0);
 }
 
-KERNEL(makes_a_bad_tensor_map) {
-  const CUtensorMap& map = *reinterpret_cast<CUtensorMap*>(data);
+/// Makes a map whose box is one row of so many bytes, and loads that.
+DEVICE void load_by_own_map(void* place, const void* tensor, u32 row_bytes, bool acquires) {
   initialise_for_all(full, 1);
   if (T == 0) {
     PTX("tensormap.replace.tile.global_address.global.b1024.b64 [%0], %1;"
         "tensormap.replace.tile.rank.global.b1024.b32 [%0], 1;"
         "tensormap.replace.tile.box_dim.global.b1024.b32 [%0], 0, %2;"
-        "fence.proxy.tensormap::generic.release.gpu; fence.proxy.tensormap::generic.acquire.gpu [%0], 128;",
-        "l"(&map), "l"(out), "r"(Mended ? 32 : 24));
-    arrive_expecting(full, 32);
-    load_box(tile, map, 0, 0, full);
+        "fence.proxy.tensormap::generic.release.gpu;",
+        "l"(place), "l"(tensor), "r"(row_bytes));
+    if (acquires) PTX("fence.proxy.tensormap::generic.acquire.gpu [%0], 128;", "l"(place));
+    arrive_expecting(full, row_bytes);
+    load_box(tile, *static_cast<CUtensorMap*>(place), 0, 0, full);
   }
   wait(full, 0);
 }
+
+KERNEL(makes_a_bad_tensor_map) { load_by_own_map(data, out, Mended ? 32 : 24, true); }
+KERNEL(does_not_acquire_its_tensor_map) { load_by_own_map(data, out, 32, Mended); }
 
 // Products.
 
@@ -303,6 +307,7 @@ int main() {
   run(BOTH(stores_with_no_proxy_fence));
   run(BOTH(copies_to_a_misaligned_place));
   run(BOTH(makes_a_bad_tensor_map));
+  run(BOTH(does_not_acquire_its_tensor_map));
   run(BOTH(releases_a_stage_early), 1, 160);
   run(BOTH(overwrites_an_operand));
   run(BOTH(reads_an_accumulator));

@@ -18,6 +18,7 @@ MISTAKES = {
     "stores_with_no_proxy_fence": ("missing-fence", "no fence.proxy.async"),
     "copies_to_a_misaligned_place": ("misaligned", "not a multiple of 16"),
     "makes_a_bad_tensor_map": ("bad-tma", "a row of the box must have a multiple of 16 bytes, but has 24"),
+    "does_not_acquire_its_tensor_map": ("missing-fence", "no fence.proxy.tensormap"),
     "releases_a_stage_early": ("race", "no wgmma.wait_group"),
     "overwrites_an_operand": ("race", "which a wgmma of thread"),
     "reads_an_accumulator": ("race", "reads an accumulator"),

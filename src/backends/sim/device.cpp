@@ -68,7 +68,9 @@ class Kernel : public driver::Kernel {
                 cuda::Nvrtc::options(source.fuses_multiply_add()),
                 {},
                 source.architecture_specific} {
-    if (ptx.empty()) ptx = compiler().assemble(source_, gpu().architecture, false).ptx;
+    // Only ptxas refuses inline PTX that the card lacks, such as cp.async on sm_75.
+    if (ptx.empty())
+      ptx = compiler().assemble(source_, gpu().architecture, sim::Recorder::current()->is_strict()).ptx;
     module_ = std::make_unique<sim::Module>(ptx, source_.file);
     code = &module_->kernel(source.entry);
   }

@@ -16,6 +16,7 @@ std::string TensorMap::encode(const Tiling& tiling, void* destination) {
   map.interleave = tiling.interleave;
   map.swizzle = tiling.swizzle;
   map.fill = tiling.fill;
+  map.is_hosts = 1;
   for (u32 axis = 0; axis < tiling.rank && tiling.rank <= most_axes; ++axis) {
     if ((tiling.extents[axis] - 1) >> 32 != 0)
       return fmt::format("axis {} must have 1 to 2^32 elements, but has {}", axis, tiling.extents[axis]);

@@ -54,7 +54,8 @@ struct TensorMap {
   u32 swizzle;
   /// 1 if a load gives NaN outside the tensor, and 0 if it gives zeros.
   u32 fill;
-  u64 unused;
+  /// 1 if the host wrote it, and 0 if a kernel made or copied it. TMA sees the latter only after a fence.
+  u64 is_hosts;
 };
 
 static_assert(sizeof(TensorMap) == 128);

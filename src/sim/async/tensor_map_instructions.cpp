@@ -84,6 +84,7 @@ Action publish_map(Decoder& in) {
     const Access access(warp, from, words);
     for_each_lane(access.lanes(),
                   [&](u32 lane) { std::memcpy(map + lane * from.bytes, access.place(lane), from.bytes); });
+    std::fill_n(map + offsetof(TensorMap, is_hosts), sizeof(TensorMap::is_hosts), std::byte{0});
     access.finish();
     if (warp.block.races) warp.block.races->meet_as_warp(warp.index, warp.active, true);
     warp.note_change();

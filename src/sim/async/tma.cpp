@@ -132,6 +132,11 @@ class Transfer {
     std::memcpy(&map, bytes, sizeof map);
     if (const std::string fault = map.find_fault(); !fault.empty())
       halt("the tensor map is invalid: " + fault);
+    if (map.is_hosts == 0 && warp_.block.grid.plan.checked && !warp_.block.acquired_maps.contains(address)) {
+      warp_.block.report(FaultKind::missing_fence, warp_, lane_, std::nullopt, [] {
+        return "a kernel made this tensor map, and no fence.proxy.tensormap of this block has acquired it";
+      });
+    }
     if (map.interleave != 0) halt("the simulator has no interleaved tensors");
     if (map.swizzle != 0 && Box(map, {}).row_bytes() != map.swizzle_bytes())
       halt("the simulator has no box whose rows are shorter than its swizzle");

@@ -75,11 +75,15 @@ Action atomic(Decoder& in) {
   };
 }
 
-// Only `fence.proxy.async` matters here, and only for shared memory.
+// Those that release a tensor map, or that cover only global memory, change nothing here.
 Action proxy_fence(Decoder& in) {
-  const bool is_async = !in.take_starting("async").empty();
-  if (!is_async && in.take_any({"alias", "tensormap::generic"}).empty()) in.refuse();
-  const bool covers_shared = is_async && in.take_space() != Space::global;
+  if (in.take("tensormap::generic") && in.operand_count() != 0) {
+    return [map = in.address(0, {})](Warp& warp) {
+      for_each_lane(warp.active, [&](u32 lane) { warp.block.acquired_maps.insert(warp.address(map, lane)); });
+    };
+  }
+  in.take("alias");
+  const bool covers_shared = !in.take_starting("async").empty() && in.take_space() != Space::global;
   return [=](Warp& warp) {
     if (covers_shared && warp.block.ordering != nullptr) warp.block.ordering->fence_proxy(warp.agent);
   };

@@ -33,6 +33,7 @@ void Block::start(u64 block_number) {
   for (Warp& warp : warps) warp.start();
   barriers.start();
   mbarriers.clear();
+  acquired_maps.clear();
   if (kernel.is_asynchronous) async_work.assign(warps.size(), {});
   if (races) races->start();
   if (async_races) async_races->start();

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "sim/machine/async_work.hpp"
 #include "sim/machine/barriers.hpp"
 #include "sim/machine/grid.hpp"
@@ -62,6 +64,8 @@ class Block {
   Barriers barriers;
   /// By their address.
   std::map<u32, Mbarrier> mbarriers;
+  /// The addresses that `fence.proxy.tensormap` has acquired.
+  std::set<u64> acquired_maps;
   /// For each warp, if the kernel is asynchronous.
   std::vector<AsyncWork> async_work;
   /// These are there only in a launch that is checked, and the last only if it could find something.
