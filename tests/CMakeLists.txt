@@ -15,6 +15,8 @@ target_include_directories(anywarp-tests SYSTEM PRIVATE ${ANYWARP_OPENCL_INCLUDE
 target_link_libraries(anywarp-tests PRIVATE GTest::gtest anywarp-embree)
 set_source_files_properties(support/matrices.cpp support/geometry.cpp support/photos.cpp support/fourier.cpp
   conformance/soak_test.cpp PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)  # The slow references.
+# These record the IR itself, with headers whose names would meet those of other tests.
+set_source_files_properties(conformance/cooperative_test.cpp conformance/shared_words_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_precompile_headers(anywarp-tests PRIVATE support/on_device.hpp)
 anywarp_unite(anywarp-tests)
 set_target_properties(anywarp-tests PROPERTIES UNITY_BUILD_MODE BATCH UNITY_BUILD_BATCH_SIZE 12)
@@ -56,6 +58,8 @@ anywarp_configure(anywarp-stand-in-driver)
 set_target_properties(anywarp-stand-in-driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY stand-in)
 anywarp_test_program(anywarp-compile-cuda cuda/compile_dump.cpp)
 target_include_directories(anywarp-compile-cuda PRIVATE ../src)
+anywarp_test_program(anywarp-validate-spirv spirv/validate_dump.cpp)
+target_include_directories(anywarp-validate-spirv PRIVATE ../src)
 
 set(ANYWARP_TEST_DATA ${PROJECT_SOURCE_DIR}/../shared/data CACHE PATH "Public meshes, without which their tests skip")
 set(scratch ${CMAKE_CURRENT_BINARY_DIR}/scratch)
@@ -78,11 +82,14 @@ set(width_matters "*/*-Large.*:Math.*:Arithmetic.*:Waves.ASource*")
 set(validation VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation
   VK_LAYER_ENABLES=VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT)
 
+set(spirv_dump ANYWARP_DUMP=${scratch}/spirv)
+
 anywarp_suite(pocl pocl ${on_device})
 anywarp_suite(pocl/12-workers pocl "Runtime.*:Soak.*" POCL_MAX_PTHREAD_COUNT=12)
-anywarp_suite(lavapipe/8-lanes-validated lavapipe ${on_device} LP_NATIVE_VECTOR_WIDTH=256 ANYWARP_TEST_LANES=8 ${validation})
-anywarp_suite(lavapipe/4-lanes lavapipe ${width_matters} LP_NATIVE_VECTOR_WIDTH=128 ANYWARP_TEST_LANES=4)
-anywarp_suite(lavapipe/16-lanes lavapipe ${width_matters} LP_NATIVE_VECTOR_WIDTH=512 ANYWARP_TEST_LANES=16)
+anywarp_suite(lavapipe/8-lanes-validated lavapipe ${on_device} LP_NATIVE_VECTOR_WIDTH=256 ANYWARP_TEST_LANES=8 ${validation}
+  ${spirv_dump})
+anywarp_suite(lavapipe/4-lanes lavapipe ${width_matters} LP_NATIVE_VECTOR_WIDTH=128 ANYWARP_TEST_LANES=4 ${spirv_dump})
+anywarp_suite(lavapipe/16-lanes lavapipe ${width_matters} LP_NATIVE_VECTOR_WIDTH=512 ANYWARP_TEST_LANES=16 ${spirv_dump})
 anywarp_suite(cpu cpu "-Large.*")
 if(TARGET anywarp-jit)
   # The GPUs' own kernels, compiled for each instruction set that the processor has.
@@ -100,9 +107,11 @@ anywarp_suite(evaluator/32-lanes evaluator32 ${on_device} ANYWARP_DUMP=${scratch
 anywarp_suite(evaluator/64-lanes evaluator64 ${on_device})
 anywarp_suite(evaluator/checked evaluator32 ${on_device} ANYWARP_CHECK=1)
 anywarp_suite(evaluator/weak-device weak ${on_device})
-foreach(lanes 8 16 32)
-  anywarp_suite(cooperative/${lanes}-lanes cooperative${lanes} "Fragment.*:Tiles.*:Gemm.*:Scaled.*")
-endforeach()
+set(products "Cooperative.*:Fragment.*:Tiles.*:Gemm.*:Scaled.*")
+anywarp_suite(cooperative/8-lanes cooperative8 ${products} ${spirv_dump})
+anywarp_suite(cooperative/16-lanes cooperative16 ${products} ${spirv_dump})
+# With more tests, for the SPIR-V of the features that lavapipe lacks.
+anywarp_suite(cooperative/32-lanes cooperative32 ${products}:SharedWords.*:Kernels.*:SmallFloat.*:Collectives.* ${spirv_dump})
 anywarp_suite(sim sim ${on_device} ANYWARP_INSPECT=off)
 anywarp_suite(sim/budgets sim "Inspected.*" ANYWARP_THREADS=1)
 foreach(card t4 a100 h100)
@@ -140,6 +149,13 @@ set_tests_properties(cuda/compile PROPERTIES FIXTURES_REQUIRED dump SKIP_RETURN_
 add_test(NAME cuda/compile-hopper COMMAND anywarp-compile-hopper ${scratch}/hopper)
 set_tests_properties(cuda/compile-hopper PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT "ANYWARP_CACHE_DIR=off;ANYWARP_TUNING_DIR=off"
   ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:$<TARGET_FILE_DIR:anywarp-stand-in-driver>)
+
+add_test(NAME spirv/clear-dump COMMAND ${CMAKE_COMMAND} -E rm -rf ${scratch}/spirv)
+add_test(NAME spirv/validate COMMAND anywarp-validate-spirv ${scratch}/spirv)
+set_tests_properties(spirv/clear-dump PROPERTIES FIXTURES_SETUP empty_spirv_dump)
+set(print_spirv lavapipe/4-lanes lavapipe/8-lanes-validated lavapipe/16-lanes cooperative/8-lanes cooperative/16-lanes cooperative/32-lanes)
+set_tests_properties(${print_spirv} PROPERTIES FIXTURES_REQUIRED empty_spirv_dump FIXTURES_SETUP spirv_dump)
+set_tests_properties(spirv/validate PROPERTIES FIXTURES_REQUIRED spirv_dump SKIP_RETURN_CODE 77)
 
 if(TARGET anywarp-python)
   add_test(NAME python COMMAND ${Python_EXECUTABLE} -B -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/python)
