@@ -63,7 +63,6 @@ class CudaDialect : public Dialect {
   explicit CudaDialect(int architecture) {
     add(ptx_spellings(architecture));
     add(cuda_spellings);
-    add_c_spellings();
     short_shared_addresses_ = true;
   }
 

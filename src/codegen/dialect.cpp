@@ -11,8 +11,34 @@ namespace {
 
 using namespace types;
 
+// The first that matches counts. Signed overflow is undefined in C, so signed arithmetic goes through the
+// unsigned type.
 constexpr Spelling shared_spellings[] = {
-    {Op::convert, any, "$T($0)"},
+    {Op::convert, any, "($T)$0"},
+    {Op::select, any, "$0 ? $1 : $2"},
+    {Op::add, signed_integers, "($T)(($U)$0 + ($U)$1)"},
+    {Op::subtract, signed_integers, "($T)(($U)$0 - ($U)$1)"},
+    {Op::multiply, signed_integers, "($T)(($U)$0 * ($U)$1)"},
+    {Op::shift_left, signed_integers, "($T)(($U)$0 << $1)"},
+    {Op::negate, signed_integers, "($T)-($U)$0"},
+    {Op::unchecked_remainder, signed_integers, "$0 % $1"},
+    {Op::abs, floats, "fabs($0)"},
+    {Op::trunc, floats, "trunc($0)"},
+    {Op::rint, floats, "rint($0)"},
+    {Op::exp, floats, "exp($0)"},
+    {Op::log, floats, "log($0)"},
+    // NVIDIA's forms of these two for doubles miss exact results, such as the logarithms of powers of two.
+    {Op::exp2, float32, "exp2($0)"},
+    {Op::log2, float32, "log2($0)"},
+    {Op::sin, floats, "sin($0)"},
+    {Op::cos, floats, "cos($0)"},
+    {Op::tan, floats, "tan($0)"},
+    {Op::asin, floats, "asin($0)"},
+    {Op::acos, floats, "acos($0)"},
+    {Op::atan2, floats, "atan2($0, $1)"},
+    {Op::tanh, floats, "tanh($0)"},
+    {Op::atomic_load, integers, "*(volatile $Q$T*)&$M"},
+    {Op::atomic_store, integers, "*(volatile $Q$T*)&$M = $1"},
     {Op::add, any, "$0 + $1"},
     {Op::subtract, any, "$0 - $1"},
     {Op::multiply, any, "$0 * $1"},
@@ -52,35 +78,6 @@ constexpr Spelling shared_spellings[] = {
     {Op::stop, any, "return"},
 };
 
-// Signed overflow is undefined in C, so signed arithmetic goes through the unsigned type.
-constexpr Spelling c_spellings[] = {
-    {Op::convert, any, "($T)$0"},
-    {Op::select, any, "$0 ? $1 : $2"},
-    {Op::add, signed_integers, "($T)(($U)$0 + ($U)$1)"},
-    {Op::subtract, signed_integers, "($T)(($U)$0 - ($U)$1)"},
-    {Op::multiply, signed_integers, "($T)(($U)$0 * ($U)$1)"},
-    {Op::shift_left, signed_integers, "($T)(($U)$0 << $1)"},
-    {Op::negate, signed_integers, "($T)-($U)$0"},
-    {Op::unchecked_remainder, signed_integers, "$0 % $1"},
-    {Op::abs, floats, "fabs($0)"},
-    {Op::trunc, floats, "trunc($0)"},
-    {Op::rint, floats, "rint($0)"},
-    {Op::exp, floats, "exp($0)"},
-    {Op::log, floats, "log($0)"},
-    // NVIDIA's forms of these two for doubles miss exact results, such as the logarithms of powers of two.
-    {Op::exp2, float32, "exp2($0)"},
-    {Op::log2, float32, "log2($0)"},
-    {Op::sin, floats, "sin($0)"},
-    {Op::cos, floats, "cos($0)"},
-    {Op::tan, floats, "tan($0)"},
-    {Op::asin, floats, "asin($0)"},
-    {Op::acos, floats, "acos($0)"},
-    {Op::atan2, floats, "atan2($0, $1)"},
-    {Op::tanh, floats, "tanh($0)"},
-    {Op::atomic_load, integers, "*(volatile $Q$T*)&$M"},
-    {Op::atomic_store, integers, "*(volatile $Q$T*)&$M = $1"},
-};
-
 std::string float_literal(const Dialect& dialect, DType type, u64 bits) {
   const bool wide = type == DType::f64;
   const double value = wide ? std::bit_cast<double>(bits) : std::bit_cast<float>(static_cast<u32>(bits));
@@ -91,7 +88,7 @@ std::string float_literal(const Dialect& dialect, DType type, u64 bits) {
   }
   std::string digits = wide ? fmt::format("{}", value) : fmt::format("{}", static_cast<float>(value));
   if (digits.find_first_of(".e") == std::string::npos) digits += ".0";
-  return digits + std::string(wide ? dialect.double_suffix() : "f");
+  return wide ? digits : digits + "f";
 }
 
 }  // namespace
@@ -111,8 +108,6 @@ const Spelling* Dialect::find(const ir::Instruction& instruction, ir::Space spac
   return nullptr;
 }
 
-void Dialect::add_c_spellings() { add(c_spellings); }
-
 std::string_view Dialect::type_name(DType type) const {
   constexpr std::array<std::string_view, 11> names{"bool", "char", "uchar", "short", "ushort", "int",
                                                    "uint", "long", "ulong", "float", "double"};
@@ -128,17 +123,7 @@ std::string Dialect::pointer_type(const ir::Program& program, const ir::Slot& sl
                      pointee(type_name(slot.type)), unaliased ? " " : "", unaliased ? restrict : "");
 }
 
-std::string_view Dialect::vector_name(unsigned words) const {
-  if (words == 1) return "uint";
-  return words == 2 ? "uint2" : "uint4";
-}
-
-std::string Dialect::declarator(const ir::Storage& storage, const ir::Usage::Accesses& /*accesses*/,
-                                const std::string& name) const {
-  return fmt::format("{} {}[{}]", type_name(storage.type), name, storage.count);
-}
-
-std::string Dialect::element(KernelText& text, const ir::Instruction& access,
+std::string Dialect::element(const KernelText& text, const ir::Instruction& access,
                              const std::string& index) const {
   const ir::Storage& storage = text.program.storages[access.storage];
   const auto pointer_to = [&](std::string_view type) {
@@ -166,14 +151,19 @@ std::string Dialect::declare_arrays(const KernelText& text, ir::Space space,
   for (u32 i = 0; i < text.program.storages.size(); ++i) {
     const ir::Storage& storage = text.program.storages[i];
     if (storage.space != space || !text.usage.storages[i].used) continue;
-    lines +=
-        std::string(qualifiers) + declarator(storage, text.usage.storages[i], storage_name(text.program, i));
+    lines += fmt::format("{}{} {}[{}]", qualifiers, type_name(storage.type), storage_name(text.program, i),
+                         storage.count);
     for (std::size_t k = 0; k < storage.contents.size(); ++k) {
       lines += (k == 0 ? " = {" : ", ") + literal(*this, storage.type, storage.contents[k]);
     }
     lines += storage.contents.empty() ? ";\n" : "};\n";
   }
   return lines;
+}
+
+std::string_view vector_name(unsigned words) {
+  if (words == 1) return "uint";
+  return words == 2 ? "uint2" : "uint4";
 }
 
 std::string storage_name(const ir::Program& program, u32 storage) {

@@ -29,7 +29,6 @@ inline constexpr Types integers32 = int32 | uint32;
 inline constexpr Types integers64 = int64 | uint64;
 inline constexpr Types integers = integers32 | integers64;
 inline constexpr Types floats = float32 | float64;
-inline constexpr Types narrow = only(DType::u8) | only(DType::u16);
 inline constexpr Types any = 0xFFFF;
 }  // namespace types
 
@@ -58,7 +57,7 @@ struct KernelText {
   std::string body;
 };
 
-/// What differs between CUDA C++, OpenCL C and GLSL.
+/// What differs between CUDA C++ and OpenCL C.
 class Dialect {
  public:
   virtual ~Dialect() = default;
@@ -68,23 +67,15 @@ class Dialect {
 
   virtual std::string_view type_name(DType type) const;
   virtual std::string_view wide_suffix() const = 0;
-  virtual std::string_view double_suffix() const { return ""; }
   virtual std::string_view unroll_hint() const { return "#pragma unroll"; }
   virtual std::string_view address_space(ir::Space /*space*/) const { return ""; }
-  /// The qualifier that keeps a float result from being fused, if the language needs one on each.
-  virtual std::string_view exact_qualifier() const { return ""; }
-  virtual std::string_view vector_name(unsigned words) const;
 
-  /// An array's declaration, without qualifiers or contents.
-  virtual std::string declarator(const ir::Storage& storage, const ir::Usage::Accesses& accesses,
-                                 const std::string& name) const;
-  /// The element that an access names, or its vector of words. It may add to `text.helpers`.
-  virtual std::string element(KernelText& text, const ir::Instruction& access,
-                              const std::string& index) const;
+  /// The element that an access names, or its vector of words.
+  std::string element(const KernelText& text, const ir::Instruction& access, const std::string& index) const;
   virtual std::string assemble(const KernelText& text) const = 0;
 
  protected:
-  /// The first that matches counts, and these come before the spellings that all languages share.
+  /// The first that matches counts, and these come before the spellings that both languages share.
   std::vector<Spelling> spellings_;
   /// Whether to work out shared addresses in 32 bits, through SHARED_ADDRESS and SHARED_POINTER. NVIDIA's
   /// run-time compilers would take 64, and then spend two instructions on what is a constant offset. The
@@ -92,8 +83,6 @@ class Dialect {
   bool short_shared_addresses_ = false;
 
   void add(std::span<const Spelling> more) { spellings_.insert(spellings_.end(), more.begin(), more.end()); }
-  /// What CUDA C++ and OpenCL C have in common.
-  void add_c_spellings();
   /// What a pointer to `type` is declared to point to. Kernels reach one place through several types, which
   /// NVIDIA's compilers allow as it is.
   virtual std::string pointee(std::string_view type) const { return std::string(type); }
@@ -103,6 +92,7 @@ class Dialect {
   std::string declare_arrays(const KernelText& text, ir::Space space, std::string_view qualifiers) const;
 };
 
+std::string_view vector_name(unsigned words);
 std::string storage_name(const ir::Program& program, u32 storage);
 /// Its file's name and its line, made safe for a comment.
 std::string location_of(const ir::Instruction& instruction);

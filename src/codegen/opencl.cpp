@@ -85,7 +85,6 @@ class OpenClDialect : public Dialect {
       add(nvidia_spellings);
     }
     add(opencl_spellings);
-    add_c_spellings();
   }
 
   std::string_view wide_suffix() const override { return "l"; }

@@ -81,18 +81,12 @@ class Printer {
     std::vector<unsigned> depth(code.size());
     for (auto id = static_cast<ir::Id>(code.size()); id-- > 0;) {
       const Op op = code[id].op;
-      const bool movable = (ir::is_arithmetic(op) && !must_stay_exact(code[id])) || op == Op::read;
+      const bool movable = ir::is_arithmetic(op) || op == Op::read;
       inlined[id] = op == Op::word || (movable && uses_[id] == 1 && stretch[id] == stretch[user[id]] &&
                                        depth[user[id]] < deepest);
       if (inlined[id] && op != Op::word) depth[id] = depth[user[id]] + 1;
     }
     return inlined;
-  }
-
-  bool must_stay_exact(const ir::Instruction& instruction) const {
-    const Op op = instruction.op;
-    return !dialect_.exact_qualifier().empty() && !program_.fuse_multiply_add && is_float(instruction.type) &&
-           (op == Op::add || op == Op::subtract || op == Op::multiply || op == Op::divide || op == Op::fma);
   }
 
   std::string leaf(const ir::Instruction& instruction) {
@@ -135,7 +129,7 @@ class Printer {
       case 'U': return std::string(dialect_.type_name(detail::bits_type(instruction.type)));
       case 'S': return std::string(dialect_.type_name(instruction.source));
       case 'Q': return std::string(dialect_.address_space(program_.storages[instruction.storage].space));
-      case 'V': return std::string(dialect_.vector_name(instruction.words));
+      case 'V': return std::string(vector_name(instruction.words));
       case 'M': return dialect_.element(text_, instruction, expressions_[instruction.operands[0]]);
       case 'W': return word_list(instruction);
       default: break;
@@ -154,10 +148,9 @@ class Printer {
     std::string statement = spell(instruction) + ";";
     if (ir::has_result(instruction.op) && uses_[id] != 0) {
       expressions_[id] = fmt::format("{}{}", instruction.op == Op::variable ? 'v' : 't', ++names_);
-      const std::string_view type = instruction.op == Op::load_words ? dialect_.vector_name(instruction.words)
+      const std::string_view type = instruction.op == Op::load_words ? vector_name(instruction.words)
                                                                      : dialect_.type_name(instruction.type);
-      statement = fmt::format("{}{} {} = {}", must_stay_exact(instruction) ? dialect_.exact_qualifier() : "",
-                              type, expressions_[id], statement);
+      statement = fmt::format("{} {} = {}", type, expressions_[id], statement);
     } else if (instruction.op == Op::variable) {
       return;
     }

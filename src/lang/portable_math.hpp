@@ -4,7 +4,7 @@
 
 #include "lang/trace.hpp"
 
-// Elementary functions of floats and doubles, for GLSL: it has none for doubles, and promises little for
+// Elementary functions of floats and doubles, for Vulkan: it has none for doubles, and promises little for
 // floats. They rely on neither a fused multiply-add nor an exact division.
 
 namespace anywarp::lang::portable {

@@ -69,7 +69,7 @@ Any raw(Op op, DType type, std::initializer_list<Node> operands) {
   return Any(Trace::current().emit({.op = op}, type, operands));
 }
 
-// Arrays that a kernel declares hold 32- or 64-bit integers: GLSL cannot reinterpret them, and its
+// Arrays that a kernel declares hold 32- or 64-bit integers: Vulkan cannot always reinterpret them, and its
 // atomics want integers. Only small floats in shared memory are packed, as tensor cores read them.
 DType stored_type(ir::Space space, DType type) {
   if (space == ir::Space::global) return size_of(type) < 4 ? detail::bits_type(type) : type;

@@ -67,7 +67,7 @@ Value<u32> join_parts(const Value<u32>& count, u32 capacity) {
 /// Writes places `first` to `first + count` of a bucket whose digits are whole values, from its counts alone.
 void write_values(const Bucket& bucket, const Value<u32>& first, const Value<u32>& count,
                   const Shared<u32>& starts, const Elements& output, const Value<u64>& flip) {
-  // A plain load beside the atomics would make GLSL fence every barrier.
+  // A plain load beside the atomics would make Vulkan fence every barrier.
   for_each_in_block(radix, [&](auto digit) { starts[digit] = atomic_load(bucket.counts[digit]); });
   when(thread_id() == 0, [&] { starts[radix] = bucket.end; });
   sync_block();

@@ -112,7 +112,7 @@ struct GroupPlan {
   u32 bins;
 };
 
-/// `in_place` is the output, to be read. As one argument, GLSL would fence every barrier for it.
+/// `in_place` is the output, to be read. As one argument, Vulkan would fence every barrier for it.
 void sort_groups_kernel(GroupPlan plan, const In<GroupOf<u32>>& groups, const In<u32>& group_count,
                         const Elements& spare, const Elements& in_place, const Elements& output,
                         const Value<u64>& flip);
