@@ -96,6 +96,13 @@ bool must_stay_exact(const Kernel& kernel, const ir::Instruction& instruction) {
          (op == Op::add || op == Op::subtract || op == Op::multiply || op == Op::divide || op == Op::negate);
 }
 
+/// Without the decoration, a driver may drop a conversion that another undoes, or fuse it with arithmetic.
+Name convert_float(Module& module, const Name& value, DType to) {
+  Name converted = module.emit("OpFConvert", to, {value});
+  module.decorate(converted, "NoContraction");
+  return converted;
+}
+
 Name convert(Module& module, const Name& value, DType from, DType to) {
   if (Type(from) == Type(to)) return value;
   if (to == DType::boolean)
@@ -104,7 +111,7 @@ Name convert(Module& module, const Name& value, DType from, DType to) {
     const u64 one = to == DType::f32 ? detail::to_bits(1.0F) : to == DType::f64 ? detail::to_bits(1.0) : 1;
     return module.emit("OpSelect", to, {value, module.constant(to, one), module.constant(to, 0)});
   }
-  if (is_float(from) && is_float(to)) return module.emit("OpFConvert", to, {value});
+  if (is_float(from) && is_float(to)) return convert_float(module, value, to);
   if (is_float(from))
     return module.emit(is_signed_integer(to) ? "OpConvertFToS" : "OpConvertFToU", to, {value});
   if (is_float(to))
@@ -140,9 +147,7 @@ Name from_half(Kernel& kernel, const Name& bits) {
 Name to_half(Kernel& kernel, const Name& value) {
   set_modes_for_halves(kernel);
   Module& module = kernel.module;
-  const Name rounded = module.emit("OpFConvert", DType::f16, {value});
-  // Otherwise a driver may fuse it with the arithmetic before it, and round once where we round twice.
-  module.decorate(rounded, "NoContraction");
+  const Name rounded = convert_float(module, value, DType::f16);
   const Name pair = module.construct(pair_of_halves, std::array{rounded, module.constant(DType::f16, 0)});
   return module.emit("OpSelect", DType::u32,
                      {module.emit("OpIsNan", DType::boolean, {value}), module.number(half::format.nan()),

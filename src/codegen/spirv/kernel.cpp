@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "codegen/dialect.hpp"
 
@@ -48,9 +49,10 @@ void Kernel::declare_arguments() {
   for (u32 i = 0; i < usage.slots.size(); ++i) {
     const ir::Slot& slot = usage.slots[i];
     const Name member = module.member("PhysicalStorageBuffer", block, type_of(slot), i);
-    buffered_arguments_.push_back(module.emit("OpLoad", type_of(slot),
-                                              {member, "Aligned", std::to_string(slot.bytes())},
-                                              slot_name(program, slot)));
+    // The block starts at a multiple of 16 bytes, and a driver that knows so loads it as vectors.
+    const std::string aligned = fmt::format("Aligned {}", std::gcd(members[i].offset, 16));
+    buffered_arguments_.push_back(
+        module.emit("OpLoad", type_of(slot), {member, aligned}, slot_name(program, slot)));
   }
 }
 
