@@ -283,6 +283,10 @@ aw::NativeKernel native_fill(aw::Api api) {
           {.block = 8}};
 }
 
+bool lacks_glslang(const aw::Device& device) {
+  return device.info().api == aw::Api::vulkan && device.info().driver.find("glslang") == std::string::npos;
+}
+
 TEST_P(Checked, NativeSourceRunsAndGuardsCatchItsOverrun) {
   const aw::Api api = device.info().api == aw::Api::sim ? aw::Api::cuda : device.info().api;
   const aw::Array<i32> fits(stream, 8);
@@ -290,6 +294,11 @@ TEST_P(Checked, NativeSourceRunsAndGuardsCatchItsOverrun) {
   EXPECT_TRUE(fails(aw::ErrorCode::unsupported, {"source cannot run on"},
                     [&] { foreign(stream, {.blocks = 1}, 1, fits); }));
   if (api == aw::Api::cpu) return;
+  if (lacks_glslang(device)) {
+    EXPECT_TRUE(fails(aw::ErrorCode::unsupported, {"GLSL needs glslang"},
+                      [&] { native_fill(api)(stream, {.blocks = 1}, 42, fits); }));
+    return;
+  }
   native_fill(api)(stream, {.blocks = 1}, 42, fits);
   EXPECT_TRUE(same(get(fits), std::vector<i32>(8, 42)));
   native_fill(api)(stream, {.blocks = 1}, 42, aw::Array<i32>(stream, 7));
@@ -300,7 +309,7 @@ TEST_P(Checked, NativeSourceRunsAndGuardsCatchItsOverrun) {
 
 TEST_P(Checked, AnOverrunIsNotForgottenBehindManyArraysAndALaterFault) {
   const aw::Api api = device.info().api == aw::Api::sim ? aw::Api::cuda : device.info().api;
-  if (api == aw::Api::cpu) GTEST_SKIP() << "it runs no native source";
+  if (api == aw::Api::cpu || lacks_glslang(device)) GTEST_SKIP() << "it runs no native source";
   const aw::Kernel stray{{.block = 1}, [](aw::Out<i32> out) { out[5] = 1; }};
   native_fill(api)(stream, {.blocks = 1}, 42, aw::Array<i32>(stream, 7));
   for (int i = 0; i < 100; ++i) aw::fill(stream, aw::Array<i32>(stream, 1), i);

@@ -51,7 +51,7 @@ def test_dump_writes_the_source_with_its_lines(start, tmp_path):
     finish(start("off", ANYWARP_DUMP=str(tmp_path)))
     (source,) = tmp_path.iterdir()
     assert source.name.startswith("aw_transform-")
-    comment = ";" if source.suffix == ".ll" else "//"
+    comment = ";" if source.suffix in (".ll", ".spvasm") else "//"
     assert f"{comment} transform.cpp:" in source.read_text()
 
 

@@ -21,7 +21,7 @@ def test_a_tuning_file_is_used(anywarp, devices, tmp_path, sample):
     result = anywarp("transpose", "in.npy", "-o", "out.npy", "--device", same[0], env=settings)
     assert result.returncode == 0 and "tuning" not in result.stderr
     (source,) = (tmp_path / "dump").iterdir()
-    assert f"local_size_x = {saved['knobs']['transpose.block']})" in source.read_text()
+    assert f"LocalSize {saved['knobs']['transpose.block']} 1 1" in source.read_text()
 
 
 @pytest.mark.parametrize("folder", sorted(RELEASED.glob("*/probes")))
