@@ -5,7 +5,8 @@ anywarp_layer(codegen USES ir)
 anywarp_layer(driver USES ir)
 anywarp_layer(sim USES base)
 anywarp_layer(backends USES driver codegen sim)
-anywarp_layer(runtime USES driver lang)
+anywarp_layer(tiles USES lang)
+anywarp_layer(runtime USES driver tiles)
 anywarp_layer(collectives USES lang)
 anywarp_layer(ops USES runtime collectives)
 anywarp_layer(tensor USES ops)
@@ -33,7 +34,6 @@ else()
   message(STATUS "With no glslang, a NativeKernel cannot be GLSL")
 endif()
 
-anywarp_embed(ops hopper_source ops/gemm/hopper job.hpp ptx.cuh pipeline.cuh producers.cuh arithmetic.cuh output.cuh kernel.cu)
 anywarp_embed(inspect stand_in_source sim/stand_in card.hpp errors.cu device.cu memory.cu kernels.cu driver.cu)
 
 # The loops over threads and lanes, and the native CPU paths, must be vectorised.
@@ -52,7 +52,7 @@ anywarp_folder_options(anywarp_sim report $<$<NOT:$<CONFIG:Debug>>:-Og>)
 
 target_precompile_headers(anywarp_base PRIVATE
   <algorithm> <chrono> <cmath> <filesystem> <functional> <map> <memory> <mutex> <unordered_map> <fmt/format.h>)
-foreach(layer ir lang codegen driver backends runtime collectives measure inspect)
+foreach(layer ir lang tiles codegen driver backends runtime collectives measure inspect)
   target_precompile_headers(anywarp_${layer} REUSE_FROM anywarp_base)
 endforeach()
 target_precompile_headers(anywarp_ops PRIVATE
@@ -62,7 +62,7 @@ target_precompile_headers(anywarp_tensor PRIVATE <cmath> <numeric> <fmt/format.h
 
 # Each of these has private names that a neighbour has too.
 set_source_files_properties(measure/probe/shared_memory.cpp measure/profile/trace.cpp
-  ops/elementwise/transpose.cpp ops/gemm/fragment_arithmetic.cpp ops/gemm/quantise.cpp ops/sort/buckets.cpp
+  ops/elementwise/transpose.cpp ops/gemm/quantise.cpp ops/sort/buckets.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # A load of 32 bytes would stall on the stores of 16 with which other instructions wrote a row.
@@ -71,7 +71,7 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
 endif()
 
 anywarp_library(anywarp-sim sim base sim)
-anywarp_library(anywarp anywarp base ir lang codegen driver backends runtime collectives ops tensor measure inspect)
+anywarp_library(anywarp anywarp base ir lang tiles codegen driver backends runtime collectives ops tensor measure inspect)
 target_link_libraries(anywarp PUBLIC anywarp-sim)
 anywarp_library(anywarp-io io io)
 target_link_libraries(anywarp-io PUBLIC anywarp)

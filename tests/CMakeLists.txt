@@ -16,7 +16,8 @@ target_link_libraries(anywarp-tests PRIVATE GTest::gtest anywarp-embree)
 set_source_files_properties(support/matrices.cpp support/geometry.cpp support/photos.cpp support/fourier.cpp
   conformance/soak_test.cpp PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)  # The slow references.
 # These record the IR itself, with headers whose names would meet those of other tests.
-set_source_files_properties(conformance/cooperative_test.cpp conformance/shared_words_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(conformance/cooperative_test.cpp conformance/shared_words_test.cpp
+  unit/dependence_test.cpp unit/tile_plan_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_precompile_headers(anywarp-tests PRIVATE support/on_device.hpp)
 anywarp_unite(anywarp-tests)
 set_target_properties(anywarp-tests PROPERTIES UNITY_BUILD_MODE BATCH UNITY_BUILD_BATCH_SIZE 12)
@@ -115,7 +116,7 @@ anywarp_suite(cooperative/32-lanes cooperative32 ${products}:SharedWords.*:Kerne
 anywarp_suite(sim sim ${on_device} ANYWARP_INSPECT=off)
 anywarp_suite(sim/budgets sim "Inspected.*" ANYWARP_THREADS=1)
 foreach(card t4 a100 h100)
-  anywarp_suite(sim/${card} sim "Strict.*:Gemm.*:Scaled.*:Fragment.*" ANYWARP_SIM_GPU=${card}:4 ANYWARP_INSPECT=strict)
+  anywarp_suite(sim/${card} sim "Strict.*:Tiles.*:Gemm.*:Scaled.*:Fragment.*" ANYWARP_SIM_GPU=${card}:4 ANYWARP_INSPECT=strict)
 endforeach()
 anywarp_suite(gpus gpus ${on_device})
 anywarp_suite(large/gpus gpus "Large.*")

@@ -32,6 +32,7 @@
 #include "anywarp/sort.hpp"
 #include "anywarp/stereo.hpp"
 #include "anywarp/stream.hpp"
+#include "anywarp/tiles.hpp"
 #include "anywarp/top_k.hpp"
 #include "anywarp/transfer.hpp"
 #include "anywarp/transform.hpp"

@@ -64,6 +64,9 @@ struct Restrictions {
   /// If false, the cpu device runs the kernels that a GPU gets, in place of its own ones and its native code.
   bool native_paths = true;
   bool tensor_cores = true;
+  /// If false, a Hopper card works as it does through OpenCL: with no clusters, and with kernels that build
+  /// their own TMA descriptors.
+  bool clusters = true;
   /// If false, the cpu device evaluates kernels, with the warps and fragments of a CUDA card.
   bool compiler = true;
   /// If there are any, the evaluator has these cooperative matrices, as a Vulkan device would.

@@ -66,7 +66,8 @@ auto join_arguments(const Parts&... parts) {
 /// What the host passes for a kernel's parameter.
 template <class P>
 struct Parameter {
-  static_assert(sizeof(P) == 0, "a kernel's parameters are In<T>, Out<T>, Value<T> or InBvh");
+  static_assert(sizeof(P) == 0,
+                "a kernel's parameters are In<T>, Out<T>, Value<T>, InMatrix<T>, OutMatrix<T> or InBvh");
 };
 
 template <class T>

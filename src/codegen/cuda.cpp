@@ -73,63 +73,40 @@ class CudaDialect : public Dialect {
 
   std::string assemble(const KernelText& text) const override {
     const ir::Program& program = text.program;
-    if (!program.results.empty()) return assemble_hook(text);
     std::string parameters;
     for (const ir::Slot& slot : text.usage.slots) {
       parameters += parameters.empty() ? "\n    " : ",\n    ";
       parameters += declare(program, slot);
     }
     const std::string residents = program.min_blocks == 0 ? "" : fmt::format(", {}", program.min_blocks);
+    const std::string cluster =
+        program.cluster == 1 ? "" : fmt::format(" __cluster_dims__({}, 1, 1)", program.cluster);
     return fmt::format(
-        "{}{}{}\nextern \"C\" __global__ void __launch_bounds__({}{}) {}({}) {{\n"
+        "{}{}{}{}\nextern \"C\" __global__ void __launch_bounds__({}{}){} {}({}) {{\n"
         "  const uint thread = threadIdx.x;\n  const uint3 block = blockIdx;\n"
         "  __builtin_assume(thread < {}u);\n{}{}{}}}\n",
-        prelude, declare_arrays(text, ir::Space::constant, "__constant__ "), text.helpers,
-        program.block.volume(), residents, entry_name(program), parameters, program.block.volume(),
-        declare_shared(text), declare_arrays(text, ir::Space::local, "  "), text.body);
+        prelude,
+        program.architecture_specific ? "struct __align__(128) TensorMap { uint words[32]; };\n" : "",
+        declare_arrays(text, ir::Space::constant, "__constant__ "), text.helpers, program.block.volume(),
+        residents, cluster, entry_name(program), parameters, program.block.volume(), declare_shared(text),
+        declare_arrays(text, ir::Space::local, "  "), text.body);
   }
 
  private:
   std::string declare(const ir::Program& program, const ir::Slot& slot) const {
+    if (slot.kind == Op::tensor_map) return "const __grid_constant__ TensorMap " + slot_name(program, slot);
     const std::string type(slot.is_pointer() ? pointer_type(program, slot, "__restrict__")
                                              : type_name(slot.type));
     return type + " " + slot_name(program, slot);
   }
 
-  std::string assemble_hook(const KernelText& text) const {
-    const ir::Program& program = text.program;
-    std::string parameters;
-    std::string arguments;
-    for (const ir::Slot& slot : text.usage.slots) {
-      parameters += fmt::format(" {},", declare(program, slot));
-      arguments += fmt::format(" {},", slot_name(program, slot));
-    }
-    std::string inputs;
-    for (u32 i = 0; i < program.hook_inputs; ++i)
-      inputs += (i == 0 ? "" : ", ") + declare(program, {Op::parameter, program.parameters[i], i});
-    return fmt::format(
-        "{}{}{}\n#define KERNEL_NAME {}\n#define HOOK_PARAMETERS{}\n#define HOOK_ARGUMENTS{}\n"
-        "DEVICE {} hook(HOOK_PARAMETERS {}) {{\n  const uint thread = threadIdx.x;\n  const uint3 block = "
-        "blockIdx;\n{}{}}}\n",
-        prelude, declare_arrays(text, ir::Space::constant, "__constant__ "), text.helpers,
-        entry_name(program), parameters, arguments, type_name(program.code[program.results.front()].type),
-        inputs, declare_arrays(text, ir::Space::local, "  "), text.body);
-  }
-
   std::string declare_shared(const KernelText& text) const {
-    if (text.usage.shared_bytes <= cuda_static_shared_limit) {
-      return declare_arrays(text, ir::Space::shared, "  __shared__ __align__(16) ");
+    if (has_dynamic_shared_memory(text.usage.shared_bytes, text.program.architecture_specific)) {
+      return fmt::format("  extern __shared__ __align__({}) uchar dynamic_shared[];\n{}",
+                         text.program.architecture_specific ? swizzle_alignment : 16,
+                         point_into_shared(text, "dynamic_shared"));
     }
-    std::string lines = "  extern __shared__ __align__(16) uchar dynamic_shared[];\n";
-    std::size_t offset = 0;
-    for (u32 i = 0; i < text.program.storages.size(); ++i) {
-      const ir::Storage& storage = text.program.storages[i];
-      if (storage.space != ir::Space::shared || !text.usage.storages[i].used) continue;
-      lines += fmt::format("  {0}* const {1} = ({0}*)(dynamic_shared + {2});\n", type_name(storage.type),
-                           storage_name(text.program, i), offset);
-      offset += ir::padded_bytes(storage);
-    }
-    return lines;
+    return declare_arrays(text, ir::Space::shared, "  __shared__ __align__(16) ");
   }
 };
 

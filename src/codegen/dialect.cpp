@@ -145,6 +145,18 @@ std::string Dialect::element(const KernelText& text, const ir::Instruction& acce
   return access.words == 0 ? scalar : fmt::format("*{}&{}", pointer_to(vector_name(access.words)), scalar);
 }
 
+std::string Dialect::point_into_shared(const KernelText& text, std::string_view memory) const {
+  std::string lines;
+  for (u32 i = 0; i < text.program.storages.size(); ++i) {
+    const ir::Storage& storage = text.program.storages[i];
+    if (storage.space != ir::Space::shared || !text.usage.storages[i].used) continue;
+    lines += fmt::format("  {0}{1}* const {2} = ({0}{1}*)({3} + {4});\n", address_space(ir::Space::shared),
+                         type_name(storage.type), storage_name(text.program, i), memory,
+                         text.usage.storages[i].shared_offset);
+  }
+  return lines;
+}
+
 std::string Dialect::declare_arrays(const KernelText& text, ir::Space space,
                                     std::string_view qualifiers) const {
   std::string lines;
@@ -191,6 +203,7 @@ std::string slot_name(const ir::Program& program, const ir::Slot& slot) {
   constexpr std::string_view axes = "xyz";
   switch (slot.kind) {
     case Op::parameter: return fmt::format("arg{}", slot.index);
+    case Op::tensor_map: return fmt::format("tensor_map{}", slot.index);
     case Op::buffer_size: return storage_name(program, slot.index) + "_size";
     case Op::buffer_misalignment: return storage_name(program, slot.index) + "_misalignment";
     case Op::block_count: return fmt::format("blocks_{}", axes[slot.index]);

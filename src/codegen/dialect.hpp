@@ -72,6 +72,8 @@ class Dialect {
 
   /// The element that an access names, or its vector of words.
   std::string element(const KernelText& text, const ir::Instruction& access, const std::string& index) const;
+  /// The text of inline PTX that only sm_90a has.
+  virtual std::string for_sm_90a(const std::string& text) const { return text; }
   virtual std::string assemble(const KernelText& text) const = 0;
 
  protected:
@@ -88,6 +90,8 @@ class Dialect {
   virtual std::string pointee(std::string_view type) const { return std::string(type); }
   /// The C type of a pointer slot.
   std::string pointer_type(const ir::Program& program, const ir::Slot& slot, std::string_view restrict) const;
+  /// One line for each shared array that the kernel uses, as a pointer into the bytes at `memory`.
+  std::string point_into_shared(const KernelText& text, std::string_view memory) const;
   /// One line for each array of `space` that the kernel uses.
   std::string declare_arrays(const KernelText& text, ir::Space space, std::string_view qualifiers) const;
 };

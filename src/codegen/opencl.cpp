@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "base/fail.hpp"
 #include "codegen/ptx.hpp"
 #include "codegen/targets.hpp"
 
@@ -76,6 +77,19 @@ constexpr Spelling nvidia_spellings[] = {
      true},
 };
 
+constexpr std::string_view hidden_from = "/*sm_90a ";
+constexpr std::string_view hidden_to = " sm_90a*/";
+
+/// Whether the text had it.
+bool replace_all(std::string& text, std::string_view old, std::string_view replacement) {
+  std::string result;
+  std::size_t from = 0;
+  for (std::size_t at = 0; (at = text.find(old, from)) != std::string::npos; from = at + old.size())
+    result.append(text, from, at - from).append(replacement);
+  text = result.append(text, from);
+  return from != 0;
+}
+
 class OpenClDialect : public Dialect {
  public:
   explicit OpenClDialect(const OpenClFeatures& features) : features_(features) {
@@ -92,6 +106,10 @@ class OpenClDialect : public Dialect {
   std::string_view address_space(ir::Space space) const override {
     if (space == ir::Space::global) return "global ";
     return space == ir::Space::shared ? "local " : "";
+  }
+
+  std::string for_sm_90a(const std::string& text) const override {
+    return fmt::format("{}{}{}", hidden_from, text, hidden_to);
   }
 
   // A pointer arrives as a buffer and a byte offset, since a sub-buffer cannot start just anywhere.
@@ -119,9 +137,7 @@ class OpenClDialect : public Dialect {
         "{}{}{}{}}}\n",
         prelude(text) + declare_pointees(pointers + text.body),
         declare_arrays(text, ir::Space::constant, "constant "), text.helpers, program.block.volume(),
-        entry_name(program), parameters, pointers,
-        declare_arrays(text, ir::Space::shared,
-                       fmt::format("  local {}__attribute__((aligned(16))) ", memory_qualifier())),
+        entry_name(program), parameters, pointers, declare_shared(text),
         declare_arrays(text, ir::Space::local, "  "), text.body);
   }
 
@@ -135,6 +151,19 @@ class OpenClDialect : public Dialect {
   bool infers_aliasing_from_types() const { return features_.ptx_architecture == 0; }
 
   std::string_view memory_qualifier() const { return features_.volatile_memory ? "volatile " : ""; }
+
+  std::string declare_shared(const KernelText& text) const {
+    if (!text.program.architecture_specific) {
+      return declare_arrays(text, ir::Space::shared,
+                            fmt::format("  local {}__attribute__((aligned(16))) ", memory_qualifier()));
+    }
+    // The compiler must not know that the accesses are to this array, whose size is not yet the true one.
+    return fmt::format(
+        "  local __attribute__((aligned({0}))) uchar all_shared[{0}];  // {1} bytes\n"
+        "  uint shared_start = SHARED_ADDRESS(all_shared);\n  asm volatile(\"\" : \"+r\"(shared_start) : : "
+        "\"memory\");\n{2}",
+        swizzle_alignment, text.usage.shared_bytes, point_into_shared(text, "(size_t)shared_start"));
+  }
 
   std::string declare_pointees(std::string_view code) const {
     std::string lines;
@@ -169,6 +198,17 @@ class OpenClDialect : public Dialect {
 
 std::unique_ptr<Dialect> make_opencl_dialect(const OpenClFeatures& features) {
   return std::make_unique<OpenClDialect>(features);
+}
+
+std::string ptx_for_sm_90a(std::string ptx, std::size_t shared_bytes, unsigned min_blocks) {
+  const bool is_as_expected =
+      replace_all(ptx, hidden_from, "") && replace_all(ptx, hidden_to, "") &&
+      replace_all(ptx, ".target sm_90", ".target sm_90a") &&
+      replace_all(ptx, fmt::format("all_shared[{}]", swizzle_alignment),
+                  fmt::format("all_shared[{}]", shared_bytes)) &&
+      replace_all(ptx, ".reqntid", fmt::format(".minnctapersm {}\n.reqntid", min_blocks));
+  if (!is_as_expected) fail(ErrorCode::unsupported, "the OpenCL driver's binary is not PTX for sm_90");
+  return ptx;
 }
 
 }  // namespace anywarp::codegen

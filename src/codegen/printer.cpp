@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cctype>
 
+#include "ir/inline_ptx.hpp"
+
 namespace anywarp::codegen {
 namespace {
 
@@ -48,13 +50,16 @@ class Printer {
         expressions_[id] = leaf(instruction);
       } else if (inlined[id]) {
         expressions_[id] = spell(instruction);
+      } else if (instruction.op == Op::operand_list) {
+        continue;
+      } else if (instruction.op == Op::inline_ptx) {
+        print_inline_ptx(instruction);
       } else if (ir::is_marker(instruction.op)) {
         print_structure(instruction);
       } else {
         print_statement(id, instruction);
       }
     }
-    for (const ir::Id result : program_.results) line(fmt::format("return {};", expressions_[result]));
     return dialect_.assemble(text_);
   }
 
@@ -68,7 +73,8 @@ class Printer {
     // No variable changes and no branch starts or ends within one stretch.
     std::vector<unsigned> stretch(code.size());
     for (ir::Id id = 0; id < code.size(); ++id) {
-      const bool after_change = id > 0 && (code[id - 1].op == Op::assign || ir::is_control(code[id - 1].op));
+      const Op before = id > 0 ? code[id - 1].op : Op::constant;
+      const bool after_change = before == Op::assign || before == Op::inline_ptx || ir::is_control(before);
       stretch[id] = id == 0 ? 0 : stretch[id - 1] + (after_change ? 1 : 0);
       for (const ir::Id operand : code[id].operands) {
         if (operand == ir::none) continue;
@@ -76,7 +82,6 @@ class Printer {
         user[operand] = id;
       }
     }
-    for (const ir::Id result : program_.results) uses_[result] += 2;  // So that it gets a name.
     std::vector<bool> inlined(code.size());
     std::vector<unsigned> depth(code.size());
     for (auto id = static_cast<ir::Id>(code.size()); id-- > 0;) {
@@ -94,6 +99,12 @@ class Printer {
       case Op::constant: return literal(dialect_, instruction.type, instruction.immediate);
       case Op::thread_index: return "thread";
       case Op::fragment: return storage_name(program_, instruction.storage);
+      case Op::array_address: {
+        const bool is_shared = program_.storages[instruction.storage].space == ir::Space::shared;
+        return fmt::format("{}({})", is_shared ? "SHARED_ADDRESS" : "(ulong)",
+                           storage_name(program_, instruction.storage));
+      }
+      case Op::tensor_map: return "(ulong)&" + slot_name(program_, ir::slot_of(instruction));
       case Op::block_index: return fmt::format("block.{}", "xyz"[instruction.immediate]);
       default: return slot_name(program_, ir::slot_of(instruction));
     }
@@ -157,13 +168,33 @@ class Printer {
     line(statement, &instruction);
   }
 
+  void print_inline_ptx(const ir::Instruction& statement) {
+    const auto list = [&](ir::Id operands, std::string_view mode) {
+      std::string all;
+      for (const ir::Id id : ir::listed_operands(program_, operands)) {
+        const DType type = program_.code[id].type;
+        const char kind = (is_float(type) ? "fd" : "rl")[size_of(type) / 8];
+        all += fmt::format(R"({} "{}{}"({}))", all.empty() ? "" : ",", mode, kind, expressions_[id]);
+      }
+      return all;
+    };
+    const auto has = [&](u8 flag) { return (statement.words & flag) != 0; };
+    const std::string& text = program_.assembly[statement.immediate];
+    line(fmt::format(R"(asm volatile("{}" :{} :{}{});)",
+                     has(ir::ptx_flag::needs_sm_90a) ? dialect_.for_sm_90a(text) : text,
+                     list(statement.operands[0], has(ir::ptx_flag::reads_its_variables) ? "+" : "="),
+                     list(statement.operands[1], ""),
+                     has(ir::ptx_flag::touches_memory) ? R"( : "memory")" : ""));
+  }
+
   void print_structure(const ir::Instruction& marker) {
     if (marker.op == Op::begin_else || marker.op == Op::end_if || marker.op == Op::end_loop) --depth_;
     switch (marker.op) {
       case Op::begin_if: line(fmt::format("if ({}) {{", expressions_[marker.operands[0]]), &marker); break;
       case Op::begin_else: line("} else {"); break;
       case Op::begin_loop:
-        if (marker.immediate != 0 && !dialect_.unroll_hint().empty()) line(dialect_.unroll_hint());
+        if (marker.immediate != 0 && !dialect_.unroll_hint().empty())
+          line(fmt::format("{}{}", dialect_.unroll_hint(), marker.immediate == ir::never_unroll ? " 1" : ""));
         line("for (;;) {", &marker);
         break;
       default: line("}"); return;

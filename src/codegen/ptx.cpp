@@ -6,6 +6,7 @@ namespace {
 using namespace types;
 
 constexpr Spelling since_volta[] = {
+    {Op::operand_list, any, ""},
     {Op::from_half, any, "from_half($0)", R"(DEVICE float from_half(int bits) {
   float v;
   asm("cvt.f32.f16 %0, %1;" : "=f"(v) : "h"((ushort)bits));

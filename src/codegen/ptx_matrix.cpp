@@ -25,10 +25,25 @@ using namespace types;
   R"(               : "=r"(r[0]), "=r"(r[1]), "=r"(r[2]), "=r"(r[3]) : "r"(row) : "memory");)" \
   "\n}"
 
-constexpr Spelling ampere_matrices[] = {
+constexpr Spelling turing_loads[] = {
     {Op::load_rows, any, "load_rows($1, SHARED_ADDRESS(&$M))", ANYWARP_LDMATRIX("load_rows", "x4")},
     {Op::load_rows_transposed, any, "load_columns($1, SHARED_ADDRESS(&$M))",
      ANYWARP_LDMATRIX("load_columns", "x4.trans")},
+};
+
+constexpr Spelling halves_of_turing{Op::add_product, only(DType::f16), "mma_f16($0, $1, $2)",
+                                    R"(DEVICE void mma_f16(float* c, const uint* a, const uint* b) {
+#pragma unroll
+  for (int step = 0; step < 4; ++step) {
+    const int k = step / 2;
+    float* sums = c + step % 2 * 4;
+    asm volatile("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
+                 : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+                 : "r"(a[2 * k]), "r"(a[2 * k + 1]), "r"(b[step % 2 * 2 + k]));
+  }
+})"};
+
+constexpr Spelling ampere_products[] = {
     {Op::add_product, only(DType::f16), "mma_f16($0, $1, $2); mma_f16($0 + 4, $1, $2 + 2)",
      ANYWARP_MMA("mma_f16", "m16n8k16.row.col.f32.f16.f16.f32")},
     {Op::add_product, only(DType::bf16), "mma_bf16($0, $1, $2); mma_bf16($0 + 4, $1, $2 + 2)",
@@ -66,27 +81,32 @@ constexpr Spelling doubles_of_hopper{Op::add_product, float64,
 }  // namespace
 
 std::vector<Spelling> ptx_matrix_spellings(int architecture) {
-  if (architecture < 80) return {};
-  std::vector<Spelling> spellings(std::begin(ampere_matrices), std::end(ampere_matrices));
+  if (architecture < 75) return {};
+  std::vector<Spelling> spellings(std::begin(turing_loads), std::end(turing_loads));
+  if (architecture < 80) {
+    spellings.push_back(halves_of_turing);
+    return spellings;
+  }
+  spellings.insert(spellings.end(), std::begin(ampere_products), std::end(ampere_products));
   spellings.push_back(architecture >= 90 ? doubles_of_hopper : doubles_of_ampere);
   return spellings;
 }
 
 MatrixTypes ptx_matrix_types(int architecture) {
-  const bool present = architecture >= 80;
-  return {.float16 = present,
-          .bfloat16 = present,
-          .tf32 = present,
-          .float64 = present,
+  return {.float16 = architecture >= 75,
+          .bfloat16 = architecture >= 80,
+          .tf32 = architecture >= 80,
+          .float64 = architecture >= 80,
           .float8 = architecture == 90,
-          .int8 = present,
-          .ptx_architecture = static_cast<unsigned>(architecture)};
+          .int8 = architecture >= 75,
+          .ptx_architecture = static_cast<unsigned>(architecture),
+          .warpgroups = architecture == 90,
+          .warpgroup_shared_memory = architecture == 90 ? 227U << 10 : 0};
 }
 
 MatrixTypes cuda_matrix_types(int architecture) {
   MatrixTypes types = ptx_matrix_types(architecture);
-  types.warpgroups = types.clusters = types.encodes_tensor_maps = architecture == 90;
-  types.warpgroup_shared_memory = types.warpgroups ? 227 << 10 : 0;
+  types.clusters = types.encodes_tensor_maps = types.warpgroups;
   return types;
 }
 

@@ -65,7 +65,7 @@ struct TensorShape {
   /// Bytes between rows and between matrices.
   std::array<u64, 2> strides;
   u32 box_rows;
-  u32 box_row_bytes = 128;
+  u32 box_row_bytes;
 };
 
 struct KernelSource {
@@ -170,9 +170,7 @@ class Device {
   /// Whether it prints other code where `BufferFacts::large` is false.
   virtual bool gains_from_small_buffers() const { return false; }
 
-  /// Whether it runs kernels for sm_90a. Only then may `encode` be called.
-  virtual bool is_hopper() const { return false; }
-  /// Writes the 128 bytes by which such a kernel knows a tensor, at a multiple of 64.
+  /// Writes the 128 bytes of a TMA descriptor, at a multiple of 64. See `MatrixTypes::encodes_tensor_maps`.
   virtual void encode(const TensorShape& /*tensor*/, void* /*map*/) const {}
 
   /// Null unless it was opened for ray tracing.

@@ -50,10 +50,12 @@ class History {
   std::size_t words_ = 0;
 };
 
-/// Fragments need their layouts, and unrolled loops their bounds, to be known to the compiler.
+/// Fragments need their layouts, tiles their alignment, and unrolled loops their bounds to be known to the
+/// compiler.
 bool needs_constant_integers(const Program& program) {
   return std::ranges::any_of(program.code, [](const Instruction& instruction) {
-    return instruction.op == Op::fragment || (instruction.op == Op::begin_loop && instruction.immediate != 0);
+    return instruction.op == Op::fragment || is_tile_operation(instruction.op) ||
+           (instruction.op == Op::begin_loop && instruction.immediate != 0);
   });
 }
 

@@ -45,6 +45,10 @@ struct Instruction {
 /// The immediate of a fence that only gives an atomic its acquire or release order.
 inline constexpr u64 acquire_release_fence = 1;
 
+/// The immediates of a `begin_loop` that has a hint.
+inline constexpr u64 always_unroll = 1;
+inline constexpr u64 never_unroll = 2;
+
 /// That a branch's condition holds.
 enum class Odds : u8 { unknown, likely, unlikely };
 constexpr Odds odds_of(const Instruction& begin_if) { return static_cast<Odds>(begin_if.immediate); }
@@ -106,7 +110,9 @@ struct BufferFacts {
   bool distinct = false;
   /// An index may need more than 31 bits.
   bool large = true;
-  /// For a kernel with tiles: whether the grid has an even number of blocks along x, and its matrices.
+  /// The rest is for kernels with tiles: whether the device's warpgroups work, whether the grid has an even
+  /// number of blocks along x, and how the matrices lie.
+  bool warpgroups = false;
   bool even_grid = false;
   std::array<MatrixFacts, most_matrices> matrices{};
 
@@ -114,7 +120,7 @@ struct BufferFacts {
 };
 
 /// The ways to multiply tiles, from the fastest.
-enum class Engine : u32 { wgmma, mma, cooperative, threads };
+enum class Engine : u8 { wgmma, mma, cooperative, threads };
 
 /// What the library's own kernels tell the lowering of their tiles. A zero leaves it the choice.
 struct TileHints {
@@ -124,11 +130,11 @@ struct TileHints {
   /// Blocks along x that are taken side by side, so that they share the cache.
   u32 band = 0;
   /// Threads, or warps, that share a column of an accumulator.
-  u32 down = 0;
+  u16 down = 0;
   /// No faster engine is taken.
   Engine fastest = Engine::wgmma;
   /// If set, sums of FP8 without scales stay in the tensor cores, which keep fewer bits.
-  u32 skips_promotion = 0;
+  bool skips_promotion = false;
 };
 
 struct Program {
@@ -152,11 +158,8 @@ struct Program {
   std::vector<DType> parameters;
   std::vector<Storage> storages;
   std::vector<Instruction> code;
-  /// What an operator or a hook returns. Empty for a kernel.
+  /// What an operator returns. Empty for a kernel.
   std::vector<Id> results;
-  /// A hook is a function for a native kernel to call. That gives it these first parameters, and the launch
-  /// the rest.
-  u32 hook_inputs = 0;
 };
 
 constexpr bool is_leaf(Op op) { return has_trait(op, trait::leaf); }

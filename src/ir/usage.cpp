@@ -12,7 +12,6 @@ void add_slot(Usage& usage, const Slot& slot) {
 void note_storage(Usage& usage, const Program& program, u32 index) {
   if (std::exchange(usage.storages[index].used, true)) return;
   const Storage& storage = program.storages[index];
-  if (storage.space == Space::shared) usage.shared_bytes += padded_bytes(storage);
   if (storage.space == Space::local && storage.role == detail::FragmentRole::none)
     usage.local_bytes += padded_bytes(storage);
   if (storage.space == Space::global) add_slot(usage, {Op::load, storage.type, index});
@@ -32,6 +31,20 @@ void note_access(Usage& usage, const Program& program, const Instruction& access
   }
   usage.narrow_integers |=
       access_bytes(access) < 4 && program.storages[access.storage].space == Space::global;
+}
+
+/// The most strictly aligned arrays come first, so that few gaps arise.
+void lay_out_shared_memory(Usage& usage, const Program& program) {
+  std::vector<u32> arrays;
+  for (u32 i = 0; i < program.storages.size(); ++i) {
+    if (program.storages[i].space == Space::shared && usage.storages[i].used) arrays.push_back(i);
+  }
+  std::ranges::stable_sort(arrays, std::greater(), [&](u32 i) { return program.storages[i].alignment; });
+  for (const u32 i : arrays) {
+    const std::size_t offset = round_up(usage.shared_bytes, program.storages[i].alignment);
+    usage.storages[i].shared_offset = static_cast<u32>(offset);
+    usage.shared_bytes = offset + padded_bytes(program.storages[i]);
+  }
 }
 
 bool is_barrier(Op op) { return op == Op::block_barrier || op == Op::warp_barrier; }
@@ -70,16 +83,15 @@ Usage find_usage(const Program& program) {
   for (const Instruction& instruction : program.code) {
     const Op op = instruction.op;
     if (is_access(op)) note_access(usage, program, instruction);
-    if (op == Op::fragment) note_storage(usage, program, instruction.storage);
-    if (is_launch_value(op) && (op != Op::parameter || instruction.immediate >= program.hook_inputs)) {
-      add_slot(usage, slot_of(instruction));
-    }
+    if (op == Op::fragment || op == Op::array_address) note_storage(usage, program, instruction.storage);
+    if (is_launch_value(op)) add_slot(usage, slot_of(instruction));
     usage.float64 |= instruction.type == DType::f64;
     usage.warp_operations |= is_warp_operation(op);
     usage.barriers |= is_barrier(op);
     usage.fences |= op == Op::block_fence || op == Op::device_fence;
   }
   find_spanned_barriers(usage, program);
+  lay_out_shared_memory(usage, program);
   std::ranges::sort(usage.slots, {}, [](const Slot& slot) {
     return std::tuple(slot.bytes() != 8, !slot.is_pointer(), slot.kind, slot.index);
   });

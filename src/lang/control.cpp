@@ -45,7 +45,7 @@ void begin_else(u32 branch) { Trace::current().builder().reopen_as_else(branch);
 
 void begin_loop(LoopOptions options, Origin where) {
   ir::Instruction loop = lang::located(Op::begin_loop, where);
-  loop.immediate = options.unroll ? 1 : 0;
+  loop.immediate = options.unroll ? ir::always_unroll : 0;
   Trace::current().emit(loop);
 }
 

@@ -4,12 +4,14 @@
 
 #include "base/fail.hpp"
 #include "ir/guard.hpp"
-#include "lang/trace.hpp"
+#include "lang/memory.hpp"
 
 namespace anywarp::detail {
 namespace {
 
 using lang::Any;
+using lang::load_words_at;
+using lang::store_words_at;
 using lang::stored_type;
 using lang::Trace;
 
@@ -71,28 +73,6 @@ Node relaxed_atomic(Op op, const Place& place, const std::vector<Node>& operands
   }
   const Node before = trace.node(trace.emit(instruction), type);
   return op == Op::atomic_store ? Node{} : recode(before, place.type);
-}
-
-Pack load_words_at(const Place& first, std::size_t words) {
-  Trace& trace = Trace::current();
-  ir::Instruction instruction = access(Op::load_words, first, stored_type(space_of(first), first.type));
-  instruction.words = static_cast<u8>(words);
-  const Node vector = trace.emit(instruction, DType::u32, {first.index});
-  Pack loaded;
-  for (u64 i = 0; i < words; ++i)
-    loaded.emplace_back(trace.emit({.op = Op::word, .immediate = i}, DType::u32, {vector}));
-  return loaded;
-}
-
-void store_words_at(const Place& first, std::span<const Any> words) {
-  Trace& trace = Trace::current();
-  ir::Instruction instruction = access(Op::store_words, first, stored_type(space_of(first), first.type));
-  instruction.type = DType::u32;
-  instruction.words = static_cast<u8>(words.size());
-  instruction.operands[0] = trace.id_of(first.index);
-  for (std::size_t i = 0; i < words.size(); ++i)
-    instruction.operands.at(i + 1) = trace.id_of(words[i].node());
-  trace.emit(instruction);
 }
 
 }  // namespace
@@ -362,3 +342,33 @@ void Region::store_vector(const Subscript& at, const Pack& scalars) const {
 }
 
 }  // namespace anywarp::detail
+
+namespace anywarp::lang {
+
+using detail::Place;
+
+Pack load_words_at(const Place& first, std::size_t words) {
+  Trace& trace = Trace::current();
+  ir::Instruction instruction =
+      detail::access(Op::load_words, first, stored_type(detail::space_of(first), first.type));
+  instruction.words = static_cast<u8>(words);
+  const Node vector = trace.emit(instruction, DType::u32, {first.index});
+  Pack loaded;
+  for (u64 i = 0; i < words; ++i)
+    loaded.emplace_back(trace.emit({.op = Op::word, .immediate = i}, DType::u32, {vector}));
+  return loaded;
+}
+
+void store_words_at(const Place& first, std::span<const Any> words) {
+  Trace& trace = Trace::current();
+  ir::Instruction instruction =
+      detail::access(Op::store_words, first, stored_type(detail::space_of(first), first.type));
+  instruction.type = DType::u32;
+  instruction.words = static_cast<u8>(words.size());
+  instruction.operands[0] = trace.id_of(first.index);
+  for (std::size_t i = 0; i < words.size(); ++i)
+    instruction.operands.at(i + 1) = trace.id_of(words[i].node());
+  trace.emit(instruction);
+}
+
+}  // namespace anywarp::lang

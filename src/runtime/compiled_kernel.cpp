@@ -1,9 +1,9 @@
 #include "runtime/compiled_kernel.hpp"
 
 #include "base/fail.hpp"
-#include "base/hash.hpp"
 #include "lang/lower.hpp"
 #include "lang/trace.hpp"
+#include "tiles/lower.hpp"
 
 namespace anywarp::runtime {
 namespace {
@@ -24,14 +24,15 @@ void require_support(const DeviceState& device, const ir::Program& program, cons
          "threads",
          program.name, usage.local_bytes, program.block.volume());
   }
-  if (usage.shared_bytes > can.shared_memory) {
+  const std::size_t shared_memory =
+      program.architecture_specific ? can.matrices.warpgroup_shared_memory : can.shared_memory;
+  if (usage.shared_bytes > shared_memory) {
     fail(ErrorCode::unsupported, "{}: the kernel needs {} bytes of shared memory, but {} has {}",
-         program.name, usage.shared_bytes, device.info().id, can.shared_memory);
+         program.name, usage.shared_bytes, device.info().id, shared_memory);
   }
 }
 
-CompiledKernel compile(DeviceState& device, const ir::Program& traced, const Shell& shell,
-                       ir::BufferFacts buffers) {
+CompiledKernel compile(DeviceState& device, const ir::Program& traced, const ir::BufferFacts& buffers) {
   driver::Device& driver = device.driver();
   const auto has = [&](const ir::Instruction& instruction, ir::Space space) {
     return driver.has(instruction, space);
@@ -39,20 +40,17 @@ CompiledKernel compile(DeviceState& device, const ir::Program& traced, const She
   const bool may_be_pocl = device.info().api == Api::opencl && device.info().kind == DeviceKind::software;
   ir::Program program = lang::lower(traced, {device.capabilities(), has, device.checked, !may_be_pocl});
   program.buffers = buffers;
-  ir::Usage usage = ir::find_usage(program);
-  const bool has_shell = !shell.text.empty();
-  if (has_shell)
-    usage.slots.push_back({ir::Op::parameter, DType::u64, static_cast<u32>(program.parameters.size())});
+  const ir::Usage usage = ir::find_usage(program);
   require_support(device, program, usage);
 
   CompiledKernel kernel{.code = device.build({.entry = ir::entry_name(program),
-                                              .text = driver.print(program) + shell.text,
+                                              .text = driver.print(program),
                                               .program = &program,
                                               .slots = usage.slots,
                                               .block = program.block.volume(),
-                                              .shared_bytes = usage.shared_bytes + shell.shared_bytes,
+                                              .shared_bytes = usage.shared_bytes,
                                               .warp_operations = usage.warp_operations,
-                                              .architecture_specific = has_shell}),
+                                              .architecture_specific = program.architecture_specific}),
                         .slots = usage.slots,
                         .parameters = {},
                         .uses_log = usage.storages[ir::log_storage].used,
@@ -61,11 +59,20 @@ CompiledKernel compile(DeviceState& device, const ir::Program& traced, const She
   return kernel;
 }
 
+CompiledKernel compile_tiles(DeviceState& device, ir::Program traced, const ir::BufferFacts& buffers) {
+  traced.buffers = buffers;
+  tiles::Lowered lowered = tiles::lower(traced, device.capabilities());
+  CompiledKernel kernel = compile(device, lowered.program, buffers);
+  kernel.plan = std::move(lowered.launch);
+  return kernel;
+}
+
 }  // namespace
 
 u32 parameter_of(const ir::Program& program, const ir::Slot& slot) {
   if (slot.kind == ir::Op::block_count || slot.kind == ir::Op::dispatch_origin) return ir::none;
-  return slot.kind == ir::Op::parameter ? slot.index : program.storages[slot.index].parameter;
+  const bool is_own_parameter = slot.kind == ir::Op::parameter || slot.kind == ir::Op::tensor_map;
+  return is_own_parameter ? slot.index : program.storages[slot.index].parameter;
 }
 
 void require_block_fits(const DeviceState& device, std::string_view kernel, Dim3 block) {
@@ -89,19 +96,22 @@ ir::Program trace_kernel(DeviceState& device, const KernelOptions& options,
   return std::move(program);
 }
 
-TracedKernel::TracedKernel(DeviceState& device, ir::Program program, Shell shell)
+TracedKernel::TracedKernel(DeviceState& device, ir::Program program)
     : device_(device),
       program_(std::move(program)),
-      shell_(std::move(shell)),
       has_tiles_(std::ranges::any_of(program_.code, ir::is_tile_operation, &ir::Instruction::op)) {}
 
-u64 TracedKernel::hash() const { return Hash().add(ir::hash(program_)).add_text(shell_.text).value(); }
-
 const CompiledKernel& TracedKernel::compiled(const ir::BufferFacts& buffers) {
+  if (has_tiles_) {
+    const std::lock_guard lock(mutex_);
+    const auto known = tiled_forms_.find(buffers);
+    if (known != tiled_forms_.end()) return known->second;
+    return tiled_forms_.emplace(buffers, compile_tiles(device_, program_, buffers)).first->second;
+  }
   Form& form = forms_[(buffers.distinct ? 1 : 0) + (buffers.large ? 2 : 0)];
   if (!form.ready.load(std::memory_order_acquire)) {
     const std::lock_guard lock(mutex_);
-    if (!form.ready) form.kernel = compile(device_, program_, shell_, buffers);
+    if (!form.ready) form.kernel = compile(device_, program_, buffers);
     form.ready = true;
   }
   return form.kernel;

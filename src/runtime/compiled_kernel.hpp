@@ -25,26 +25,17 @@ struct CompiledKernel {
 ir::Program trace_kernel(DeviceState& device, const KernelOptions& options,
                          const std::function<void()>& body);
 
-/// A kernel in CUDA C++ for sm_90a, which calls a traced hook. After the hook's parameters it takes a struct,
-/// which is the last argument of a launch.
-struct Shell {
-  std::string text;
-  std::size_t shared_bytes = 0;
-};
-
 /// A traced kernel of one device, compiled when it is first launched. It has several forms, since a launch
 /// whose buffers overlap, say, must not get code that assumes that they do not.
 class TracedKernel {
  public:
-  TracedKernel(DeviceState& device, ir::Program program, Shell shell = {});
+  TracedKernel(DeviceState& device, ir::Program program);
 
   const CompiledKernel& compiled(const ir::BufferFacts& buffers);
   /// Equal for equal kernels within one process.
-  u64 hash() const;
+  u64 hash() const { return ir::hash(program_); }
   /// About the memory that it takes on the host.
-  std::size_t bytes() const {
-    return program_.code.capacity() * sizeof(ir::Instruction) + shell_.text.size();
-  }
+  std::size_t bytes() const { return program_.code.capacity() * sizeof(ir::Instruction); }
   bool is_users() const { return program_.is_users; }
   const ir::Program& program() const { return program_; }
   bool has_tiles() const { return has_tiles_; }
@@ -57,7 +48,6 @@ class TracedKernel {
 
   DeviceState& device_;
   ir::Program program_;
-  Shell shell_;
   LongMutex mutex_;
   bool has_tiles_;
   std::array<Form, 4> forms_;

@@ -32,6 +32,10 @@ void apply_restrictions(const Restrictions& limits, DeviceInfo& info) {
   }
   if (lanes != can.warp_size || !limits.tensor_cores) can.matrices = {};
   can.matrices.float64 &= limits.float64;
+  can.matrices.clusters &= limits.clusters;
+  can.matrices.encodes_tensor_maps &= limits.clusters;
+  // Such kernels are persistent, in one dispatch, and need much shared memory.
+  can.matrices.warpgroups &= !limits.shared_memory && !limits.max_dispatch && !limits.max_block_size;
   can.warp_size = lanes;
   can.max_block_size = std::min(can.max_block_size, limits.max_block_size.value_or(can.max_block_size));
   can.shared_memory = std::min(can.shared_memory, limits.shared_memory.value_or(can.shared_memory));

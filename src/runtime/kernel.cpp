@@ -5,6 +5,7 @@
 #include "anywarp/native_kernel.hpp"
 #include "base/hash.hpp"
 #include "runtime/call.hpp"
+#include "runtime/stack_layout.hpp"
 #include "runtime/users_kernel.hpp"
 
 namespace anywarp {
@@ -50,10 +51,20 @@ std::vector<runtime::LaunchArgument> bind_all(const runtime::Call& call,
       continue;
     }
     const detail::RawView& view = *argument.view;
+    const auto name = [&] { return fmt::format("argument {}", &argument - arguments.data() + 1); };
+    if (argument.is_matrix) {
+      if (!view.buffer || view.buffer->device != call.state.device) call.require_on_device(name(), view);
+      const Shape& shape = view.shape;
+      if (shape.rank() - 2 > 1 || std::ranges::max(shape) > ir::longest_side) {
+        reject("{}: {} must have 2 or 3 axes of at most 2,000,000,000, but has shape {}", call.op, name(),
+               to_string(shape));
+      }
+      runtime::bind_matrix(view, argument.writable, bound);
+      continue;
+    }
     if (!view.buffer || view.buffer->device != call.state.device || !view.is_contiguous()) {
-      const std::string name = fmt::format("argument {}", bound.size() + 1);
-      call.require_on_device(name, view);
-      reject("{}: {} must be contiguous: copy it into an Array first", call.op, name);
+      call.require_on_device(name(), view);
+      reject("{}: {} must be contiguous: copy it into an Array first", call.op, name());
     }
     bound.push_back(runtime::LaunchArgument::of(view, argument.writable));
   }

@@ -3,6 +3,7 @@
 #include "base/fail.hpp"
 #include "base/parallel.hpp"
 #include "base/system.hpp"
+#include "runtime/tile_launch.hpp"
 
 namespace anywarp::runtime {
 namespace {
@@ -80,13 +81,14 @@ void StreamState::use(Buffer& buffer, bool writes) {
 void StreamState::launch(const std::shared_ptr<TracedKernel>& kernel, Dim3 blocks,
                          std::span<const LaunchArgument> arguments, bool one_form) {
   if (launch_digest != nullptr) launch_digest->add(kernel->hash()).add(blocks);
-  const ir::BufferFacts buffers{
+  ir::BufferFacts buffers{
       .distinct = !one_form && are_distinct(arguments, kernel->is_users()),
       .large = !state_.driver().gains_from_small_buffers() || std::ranges::any_of(arguments, is_large)};
-  if (!wanted_kernels_)
-    return launch(std::shared_ptr<const CompiledKernel>(kernel, &kernel->compiled(buffers)), blocks,
-                  arguments);
-  wanted_kernels_->emplace(kernel, buffers);
+  if (kernel->has_tiles()) add_tile_facts(buffers, device, kernel->program(), blocks, arguments);
+  if (wanted_kernels_) return void(wanted_kernels_->emplace(kernel, buffers));
+  const std::shared_ptr<const CompiledKernel> compiled(kernel, &kernel->compiled(buffers));
+  if (compiled->plan) return launch_persistent(*this, compiled, blocks, arguments);
+  launch(compiled, blocks, arguments);
 }
 
 void StreamState::compile_for(const std::function<void()>& queue_work) {
@@ -117,11 +119,10 @@ void StreamState::dispatch(const std::shared_ptr<const CompiledKernel>& kernel, 
     return;
   }
   std::vector<driver::Argument> values = slot_values_;
-  std::shared_ptr<std::vector<std::byte>> kept;
-  if (!values.empty()) {  // Only the last can be a structure.
-    auto& structure = values.back().structure;
-    kept = std::make_shared<std::vector<std::byte>>(structure.begin(), structure.end());
-    structure = *kept;
+  const auto kept = std::make_shared<std::deque<std::vector<std::byte>>>();
+  for (driver::Argument& value : values) {
+    if (!value.structure.empty())
+      value.structure = kept->emplace_back(value.structure.begin(), value.structure.end());
   }
   issue(
       [kernel, blocks, values, kept](driver::Queue& queue) { queue.launch(*kernel->code, blocks, values); });

@@ -133,7 +133,7 @@ TEST_P(Gemm, SeededRandomCases) {
 }
 
 TEST_P(Gemm, EveryTileOfTheHopperKernel) {
-  if (!is_hopper()) GTEST_SKIP() << "it needs CUDA on a Hopper card";
+  if (!has_warpgroups()) GTEST_SKIP() << "it needs a Hopper card";
   for_each_hopper_tile([&](int rows, int columns, int cluster) {
     check_once<bfloat16, bfloat16>(
         {328, 536, 328, {rows == 64}, {columns < 64 || cluster + columns % 128 == 1}});

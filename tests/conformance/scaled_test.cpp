@@ -164,7 +164,7 @@ TEST_P(Scaled, FactorsThatAreDenseAlongMAndN) {
 }
 
 TEST_P(Scaled, EveryTileOfTheHopperKernel) {
-  if (!is_hopper()) GTEST_SKIP() << "it needs CUDA on a Hopper card";
+  if (!has_warpgroups()) GTEST_SKIP() << "it needs a Hopper card";
   for_each_hopper_tile([&](int rows, int /*columns*/, int cluster) {
     check_product<bfloat16>(uneven_matrix(1, 270, 528, bits), uneven_matrix(1, 408, 528, bits),
                             ScaleBlock::row,

@@ -48,10 +48,9 @@ void OnEachKernel::for_each_kernel(aw::DType type, const std::function<void()>& 
   std::vector<aw::Tuning> kernels{{}};
   const bool native = device.info().api == aw::Api::cpu && GetParam().options.restrictions.native_paths;
   if (!native && (type != aw::DType::f32 || tf32)) {
-    if (is_hopper()) kernels.push_back({{"hopper_gemm.use", 0}});
+    if (has_warpgroups()) kernels.push_back({{"hopper_gemm.use", 0}});
     const bool has_tensor_cores = can().matrices.has(aw::size_of(type) == 1 ? aw::DType::f16 : type);
     if (has_tensor_cores) kernels.push_back({{"hopper_gemm.use", 0}, {"fragment_gemm.use", 0}});
-    if (!has_tensor_cores && compiles_quickly()) kernels.push_back({{"fragment_gemm.use", 2}});
   }
   for (const aw::Tuning& knobs : kernels) {
     SCOPED_TRACE(std::string(aw::name_of(type)) + " with " + testing::PrintToString(knobs));
@@ -80,6 +79,6 @@ double OnEachKernel::tolerance(aw::DType factors, aw::DType result, bool tf32) c
       result, []<class T>(T) { return static_cast<double>(std::numeric_limits<T>::epsilon()) / 2; });
   if (factors == aw::DType::f64) return 1e-14 + rounding;
   // Tensor cores cut their sums short, and those for FP8 keep about 14 bits.
-  if (tf32 || (aw::size_of(factors) == 1 && is_hopper())) return 1e-3 + rounding;
+  if (tf32 || (aw::size_of(factors) == 1 && has_warpgroups())) return 1e-3 + rounding;
   return (factors != aw::DType::f32 && device.info().kind < aw::DeviceKind::cpu ? 3e-5 : 3e-6) + rounding;
 }

@@ -70,8 +70,9 @@ class Placed {
     std::vector<double> values;
     for (const std::size_t place : places_)
       values.push_back(std::exchange(all[place], std::numeric_limits<T>::quiet_NaN()));
-    EXPECT_TRUE(std::ranges::all_of(all, [](T value) { return std::isnan(+value); }))
-        << "something wrote outside the output";
+    EXPECT_TRUE(std::ranges::all_of(all, [](T value) {
+      return std::is_integral_v<T> ? value == T{} : std::isnan(+value);
+    })) << "something wrote outside the output";
     return values;
   }
 
@@ -90,9 +91,7 @@ class OnEachKernel : public OnDevice {
   void for_each_kernel(aw::DType type, const std::function<void()>& test, bool tf32 = false);
   /// Likewise `test(rows, columns, cluster)`, for each tile of the Hopper kernel.
   void for_each_hopper_tile(const std::function<void(int, int, int)>& test);
-  bool is_hopper() const {
-    return device.info().api == aw::Api::cuda && device.info().architecture == "sm_90";
-  }
+  bool has_warpgroups() const { return can().matrices.warpgroups; }
   /// For factors and a result of those types.
   double tolerance(aw::DType factors, aw::DType result, bool tf32 = false) const;
 };

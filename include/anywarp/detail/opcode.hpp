@@ -17,9 +17,9 @@ enum class Op : std::uint8_t {
   block_index,
   block_count,
   dispatch_origin,
-  fragment,        ///< Names the local array that holds a fragment.
-  shared_address,  ///< Of a shared array, for inline PTX.
-  tensor_map,      ///< The address of a parameter that holds a TMA descriptor.
+  fragment,       ///< Names the local array that holds a fragment.
+  array_address,  ///< Of a shared or global array, for inline PTX.
+  tensor_map,     ///< The address of a parameter that holds a TMA descriptor.
 
   // Arithmetic: the result depends on the operands alone.
   convert,
@@ -194,7 +194,7 @@ inline constexpr auto operations = std::to_array<Operation>({
     {Op::block_count, "block_count", leaf | launch_value},
     {Op::dispatch_origin, "dispatch_origin", leaf | launch_value},
     {Op::fragment, "fragment", leaf},
-    {Op::shared_address, "shared_address", leaf},
+    {Op::array_address, "array_address", leaf},
     {Op::tensor_map, "tensor_map", leaf | launch_value},
     {Op::convert, "convert", arithmetic | moves_bits},
     {Op::saturate, "saturate", arithmetic | moves_bits},

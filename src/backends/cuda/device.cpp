@@ -125,11 +125,9 @@ class Device : public DialectDevice {
     return std::make_unique<Kernel>(native.context, source, binary);
   }
 
-  bool is_hopper() const override { return architecture_ == 90; }
-
   void encode(const driver::TensorShape& tensor, void* map) const override {
     const auto width = static_cast<u32>(size_of(tensor.type));
-    // The engine does not look at what it moves, unless it rounds.
+    // TMA does not look at what it moves, unless it rounds.
     const TensorType bits = width == 8 ? TensorType::uint64 : static_cast<TensorType>(width / 2);
     const std::array<u32, 3> box{tensor.box_row_bytes / width, tensor.box_rows, 1};
     const std::array<u32, 3> every_element{1, 1, 1};
@@ -138,7 +136,7 @@ class Device : public DialectDevice {
                               std::bit_cast<void*>(tensor.address), tensor.extents.data(),
                               tensor.strides.data(), box.data(), every_element.data(), no_interleave,
                               swizzle_of(tensor.box_row_bytes), promote_256_bytes, fill_with_zeros),
-          "describe a matrix to the copy engine");
+          "describe a matrix to TMA");
   }
 
  private:

@@ -79,7 +79,7 @@ Kernel::Kernel(Handle context, const driver::KernelSource& source, const std::st
          source.entry);
   }
   check(found, "load a kernel");
-  if (source.shared_bytes > codegen::cuda_static_shared_limit) {
+  if (codegen::has_dynamic_shared_memory(source.shared_bytes, source.architecture_specific)) {
     dynamic_shared_bytes = static_cast<unsigned>(source.shared_bytes);
     check(api().set_function_attribute(function, function_max_dynamic_shared,
                                        static_cast<int>(source.shared_bytes)),

@@ -2,6 +2,7 @@
 
 #include "backends/opencl/describe.hpp"
 #include "base/fail.hpp"
+#include "codegen/targets.hpp"
 
 namespace anywarp::backends::opencl {
 namespace {
@@ -16,6 +17,15 @@ Owned<cl_program> create_program(cl_context context, cl_device_id device, const 
   const auto* bytes = reinterpret_cast<const unsigned char*>(binary.data());
   return create("load a kernel", api().clCreateProgramWithBinary, context, 1U, &device, &size, &bytes,
                 nullptr);
+}
+
+void build(cl_program program, cl_device_id device, const std::string& options) {
+  const cl_int status = api().clBuildProgram(program, 1, &device, options.c_str(), nullptr, nullptr);
+  if (is_out_of_memory(status)) check(status, "compile a kernel");
+  if (status != CL_SUCCESS) {  // NVIDIA's driver has several codes for a kernel that it rejects.
+    fail(ErrorCode::invalid_kernel, "the OpenCL compiler rejected the kernel:\n{}",
+         query<std::string>(api().clGetProgramBuildInfo, program, device, CL_PROGRAM_BUILD_LOG));
+  }
 }
 
 /// Empty in a context of several devices, whose programs have a binary for each.
@@ -82,12 +92,14 @@ Kernel::Kernel(cl_context context, cl_device_id device, const driver::KernelSour
     options += " -cl-fp32-correctly-rounded-divide-sqrt";
   options += register_limit(device, source) + language_version(device, source);
   require_parameters_fit(device, source);
-  cl_int status = api().clBuildProgram(program_.get(), 1, &device, options.c_str(), nullptr, nullptr);
-  if (is_out_of_memory(status)) check(status, "compile a kernel");
-  if (status != CL_SUCCESS) {  // NVIDIA's driver has several codes for a kernel that it rejects.
-    fail(ErrorCode::invalid_kernel, "the OpenCL compiler rejected the kernel:\n{}",
-         query<std::string>(api().clGetProgramBuildInfo, program_.get(), device, CL_PROGRAM_BUILD_LOG));
+  build(program_.get(), device, options);
+  if (source.architecture_specific && binary.empty()) {
+    binary =
+        codegen::ptx_for_sm_90a(binary_of(program_.get()), source.shared_bytes, source.program->min_blocks);
+    program_ = create_program(context, device, {}, binary);
+    build(program_.get(), device, options);
   }
+  cl_int status = CL_SUCCESS;
   kernel_.reset(api().clCreateKernel(program_.get(), source.entry.c_str(), &status));
   if (status == CL_INVALID_KERNEL_NAME) {
     fail(ErrorCode::invalid_kernel, "the source has no kernel named '{}'", source.entry);

@@ -61,8 +61,10 @@ class Kernel : public driver::Kernel {
  public:
   Kernel(const driver::KernelSource& source, std::string& ptx)
       : block(source.block),
-        dynamic_shared_bytes(source.shared_bytes > codegen::cuda_static_shared_limit ? source.shared_bytes
-                                                                                     : 0),
+        dynamic_shared_bytes(
+            codegen::has_dynamic_shared_memory(source.shared_bytes, source.architecture_specific)
+                ? source.shared_bytes
+                : 0),
         source_{source.text,
                 source.program != nullptr ? sim::generated_file : source.entry + ".cu",
                 cuda::Nvrtc::options(source.fuses_multiply_add()),
@@ -178,8 +180,6 @@ class Device : public DialectDevice {
     if (error.code() == ErrorCode::unsupported) sim::report_unsupported(error.what());
     throw;
   }
-
-  bool is_hopper() const override { return gpu().architecture == 90; }
 
   void encode(const driver::TensorShape& tensor, void* map) const override {
     using Element = sim::TensorMap::Element;

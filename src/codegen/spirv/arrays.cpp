@@ -27,8 +27,6 @@ Arrays::Arrays(Kernel& kernel) : kernel_(kernel), variables_(kernel.program.stor
     // A driver learns from an array of vectors that the rows of its matrices are aligned.
     elements_.emplace_back(accesses.fragments || size_of(storage.type) < 4 ? DType::u32 : storage.type,
                            accesses.fragments ? 4 : 1);
-    offsets_.push_back(shared_bytes_);
-    if (storage.space == ir::Space::shared && accesses.used) shared_bytes_ += ir::padded_bytes(storage);
   }
   for (const ir::Instruction& access : program.code) {
     if (!ir::is_access(access.op) || program.storages[access.storage].space != ir::Space::shared) continue;
@@ -62,7 +60,8 @@ Name Arrays::view_of(Type unit) {
   if (unit.bytes() < 4)
     module.require(fmt::format("WorkgroupMemoryExplicitLayout{}BitAccessKHR", 8 * unit.bytes()));
   const std::string suffix = module.type(unit).substr(1);
-  const std::array whole{Member{module.strided_array_type(unit, shared_bytes_ / unit.bytes()), 0}};
+  const std::array whole{
+      Member{module.strided_array_type(unit, kernel_.usage.shared_bytes / unit.bytes()), 0}};
   Name view =
       module.variable("%shared_" + suffix, "Workgroup", module.block_type("%Shared_" + suffix, whole));
   module.decorate(view, "Aliased");
@@ -128,7 +127,8 @@ Pointer Arrays::point(const ir::Instruction& access, unsigned later) {
   };
   if (is_aliased(access.storage)) {
     return chain({view_of(unit), module.number(0),
-                  index_of(access, unit.bytes(), offsets_[access.storage] / unit.bytes() + later)});
+                  index_of(access, unit.bytes(),
+                           kernel_.usage.storages[access.storage].shared_offset / unit.bytes() + later)});
   }
   const Name index = index_of(access, unit.bytes(), later);
   const Type element = elements_[access.storage];

@@ -30,10 +30,8 @@ class Arrays {
 
   Kernel& kernel_;
   bool aliases_shared_memory_ = false;
-  /// For each storage, its elements' type where it is not aliased, and its first byte where it is.
+  /// For each storage, its elements' type where it is not aliased.
   std::vector<Type> elements_;
-  std::vector<u32> offsets_;
-  u32 shared_bytes_ = 0;
   std::vector<Name> variables_;
 };
 

@@ -120,7 +120,7 @@ class Printer {
         jump(label_of("endif", open_branches_.back()));
         begin_block(label_of("endif", open_branches_.back()));
         return open_branches_.pop_back();
-      case Op::begin_loop: return begin_loop(id, instruction.immediate != 0);
+      case Op::begin_loop: return begin_loop(id, instruction.immediate == ir::always_unroll);
       case Op::end_loop: return end_loop(nesting_.closed_by(id));
       case Op::break_loop: return jump(label_of("break", nesting_.loop_around(id)));
       case Op::continue_loop: return jump(label_of("continue", nesting_.loop_around(id)));

@@ -4,7 +4,7 @@
 
 #include "base/system.hpp"
 #include "measure/probe/session.hpp"
-#include "runtime/device_state.hpp"
+#include "runtime/tile_launch.hpp"
 
 namespace anywarp::measure {
 namespace {
@@ -118,11 +118,11 @@ void measure_arithmetic(Session& session, DType type, const char* figure) {
   session.found.figures[figure] = 1e-9 * flops;
 }
 
-/// Hopper's fastest instructions are in `gemm` alone.
+/// Fragments do not reach Hopper's fastest instructions, and the tiles of `gemm` do.
 void measure_tensor_cores(Session& session, DType type, const char* figure) {
   constexpr std::size_t side = 4096;
   session.require_gpu("it has no tensor cores");
-  const bool hopper = session.stream.device().state().driver().is_hopper() && session.can().matrices.float16;
+  const bool hopper = runtime::has_warpgroups(session.stream.device());
   if (type == DType::f8_e4m3 ? !hopper : !session.can().matrices.has(type))
     fail(ErrorCode::unsupported, "the library reaches no tensor cores for this type here");
   const auto flops = [&] {

@@ -120,7 +120,7 @@ struct Mapping {
 struct Launch {
   const char* name;
   unsigned block;
-  std::size_t blocks;
+  Dim3 blocks;
   unsigned min_blocks = 0;
   /// Saves compiling it twice, if only some of one op's launches have buffers that overlap.
   bool one_form = false;

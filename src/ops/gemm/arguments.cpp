@@ -1,11 +1,6 @@
 #include "ops/gemm/arguments.hpp"
 
 namespace anywarp::ops {
-namespace {
-
-u32 run_of(const RawView& c) { return has_whole_vectors(c, 2) ? static_cast<u32>(16 / c.width) : 1; }
-
-}  // namespace
 
 void FactorArgument::key(Hash& hash) const {
   Stack{factor.values}.key(hash);
@@ -28,33 +23,17 @@ Any Output::result(const Any& sum, const Place& at) const {
   return epilogue(inputs)[0];
 }
 
-void Output::store(const Place& first, const Pack& sums, const Value<u32>& n) const {
-  const auto step = std::min(run, static_cast<u32>(sums.size()));
-  for (u32 start = 0; start < sums.size(); start += step) {
-    const auto place = [&](u32 i) { return Place{first.matrix, first.row, first.column + (start + i)}; };
-    when(place(0).column < n, [&] {
-      Pack results;
-      for (u32 i = 0; i < step; ++i) results.push_back(result(sums[start + i], place(i)));
-      c.memory.store_vector(c.index(place(0)), results);
-    });
-  }
-}
-
 void OutputArgument::key(Hash& hash) const {
   Stack{to.c}.key(hash);
-  hash.add(std::array{run_of(to.c), static_cast<u32>(to.sum), static_cast<u32>(to.beta != 0)});
+  hash.add(std::array{static_cast<u32>(to.sum), static_cast<u32>(to.beta != 0)});
   Mapping{to.epilogue}.key(hash);
   OptionalStack{to.bias}.key(hash);
 }
 
 Output OutputArgument::declare() const {
   const auto scalar = [&] { return Any(detail::declare_parameter(to.sum)); };
-  return {Stack{to.c, true}.declare(),
-          run_of(to.c),
-          scalar(),
-          to.beta != 0 ? std::optional(scalar()) : std::nullopt,
-          Mapping{to.epilogue}.declare(),
-          OptionalStack{to.bias}.declare()};
+  return {Stack{to.c, true}.declare(), scalar(), to.beta != 0 ? std::optional(scalar()) : std::nullopt,
+          Mapping{to.epilogue}.declare(), OptionalStack{to.bias}.declare()};
 }
 
 void OutputArgument::bind(Bindings& bindings) const {

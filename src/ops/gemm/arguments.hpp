@@ -30,13 +30,9 @@ struct FactorArgument {
 struct Output {
   /// What a sum becomes, before it is rounded to C's type.
   Any result(const Any& sum, const Place& at) const;
-  /// Stores the results of sums that lie side by side, as far as they are left of column `n`. Their count is
-  /// a power of two that divides the first column.
-  void store(const Place& first, const Pack& sums, const Value<u32>& n) const;
+  void store(const Any& sum, const Place& at) const { c.memory.store(c.index(at), {result(sum, at)}); }
 
   Matrices c;
-  /// Elements of C that one aligned access can move.
-  u32 run;
   Any alpha;
   std::optional<Any> beta;
   Map epilogue;

@@ -3,7 +3,7 @@
 #include "anywarp/gemm.hpp"
 
 #include "ops/common/arguments.hpp"
-#include "ops/gemm/problem.hpp"
+#include "ops/gemm/tiling.hpp"
 #include "runtime/overlap.hpp"
 
 namespace anywarp {
@@ -172,17 +172,25 @@ void multiply(const Call& call, Problem problem) {
   // A group may start at any row, and a vector that runs down the rows may not.
   if (problem.offsets && inner_axis(problem.a.values) == 1)
     problem.a.values = repack_along_k(call, problem.a.values);
-  const bool hopper = suits_hopper(call, problem);
+  const bool by_warpgroups = takes_warpgroups(call.state.device, problem.type(), problem.tf32);
   // Tensor cores read FP8 faster than threads can convert it.
-  if (problem.m() == 1 && !problem.offsets && !(hopper && size_of(problem.type()) == 1)) {
+  if (problem.m() == 1 && !problem.offsets && !(by_warpgroups && size_of(problem.type()) == 1)) {
     transpose(problem);
     return gemm_by_vector(call, problem);
   }
-  hopper ? gemm_on_hopper(call, problem) : gemm_by_tiles(call, problem);
+  gemm_by_tiles(call, problem,
+                by_warpgroups ? tile_for_warpgroups(call, problem) : tile_for_warps(call, problem));
 }
 
 }  // namespace
 }  // namespace ops
+
+ProductTile preferred_tile(const Device& device, DType type, bool tf32) {
+  if (!is_float(type) && type != DType::i8)
+    reject("preferred_tile: a product takes floats or int8, but got {}", name_of(type));
+  return ops::takes_warpgroups(device, type, tf32) ? ops::largest_tile_for_warpgroups(type)
+                                                   : ops::largest_tile_for_warps(device, type, tf32);
+}
 
 void detail::gemm(Stream& stream, const Product& product) {
   using namespace ops;

@@ -85,8 +85,5 @@ RawView find_group_tiles(const Call& call, const Problem& problem, std::size_t r
 void gemm_on_cpu(const Call& call, const Problem& problem);
 /// For an N of 1.
 void gemm_by_vector(const Call& call, const Problem& problem);
-void gemm_by_tiles(const Call& call, const Problem& problem);
-bool suits_hopper(const Call& call, const Problem& problem);
-void gemm_on_hopper(const Call& call, const Problem& problem);
 
 }  // namespace anywarp::ops

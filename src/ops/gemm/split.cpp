@@ -16,7 +16,7 @@ void finish_kernel(const Matrices& sums, const Output& output, const Value<u32>&
     Var<Dynamic> total = sums.load(at);
     for_range(1U, pieces,
               [&](auto piece) { total += sums.load({piece * matrices + at.matrix, at.row, at.column}); });
-    output.c.memory.store(output.c.index(at), {output.result(total, at)});
+    output.store(total, at);
   });
 }
 

@@ -35,23 +35,6 @@ bool is_dense_along(const RawView& stack, std::size_t axis) {
 
 }  // namespace
 
-bool has_aligned_lines(const RawView& stack, std::size_t axis) {
-  const i64 pitch = stack.strides[3 - axis];
-  const bool apart =
-      stack.shape[3 - axis] == 1 || std::cmp_greater_equal(pitch, stack.shape[axis] * stack.width);
-  return is_dense_along(stack, axis) && apart && stack.strides[0] >= 0 &&
-         (runtime::address_of(stack) | pitch | stack.strides[0]) % 16 == 0;
-}
-
-bool has_whole_vectors(const RawView& stack, std::size_t axis) {
-  return has_aligned_lines(stack, axis) && stack.shape[axis] * stack.width % 16 == 0;
-}
-
-std::size_t inner_axis(const RawView& stack) {
-  const auto distance = [&](std::size_t axis) { return static_cast<u64>(std::abs(stack.strides[axis])) - 1; };
-  return distance(1) < distance(2) ? 1 : 2;  // A stride of 0 wraps round to the farthest.
-}
-
 RawView restack(RawView view, std::array<std::size_t, 3> extents, std::array<i64, 3> strides) {
   view.shape = Shape(extents);
   view.strides = {};

@@ -4,20 +4,16 @@
 
 #include "anywarp/quantise.hpp"
 #include "ops/common/launch.hpp"
+#include "runtime/stack_layout.hpp"
 
 // A stack is a view of shape (matrices, rows, columns), in which an axis of one element has stride 0.
 
 namespace anywarp::ops {
 
-/// Kernels count in 32 bits, with room for a tile more.
-inline constexpr std::size_t longest_side = 2'000'000'000;
-
-/// Whether a stack is dense along `axis`, with each line starting at a multiple of 16 bytes.
-bool has_aligned_lines(const RawView& stack, std::size_t axis);
-/// Whether those lines are also a whole number of 16 bytes long.
-bool has_whole_vectors(const RawView& stack, std::size_t axis);
-/// Of the last two axes, the one along which elements lie closer.
-std::size_t inner_axis(const RawView& stack);
+using ir::longest_side;
+using runtime::has_aligned_lines;
+using runtime::has_whole_vectors;
+using runtime::inner_axis;
 
 /// The same memory with other extents, and stride 0 where one is 1.
 RawView restack(RawView view, std::array<std::size_t, 3> extents, std::array<i64, 3> strides);

@@ -1,0 +1,118 @@
+#include "tiles/copy.hpp"
+
+#include <deque>
+
+#include "tiles/ptx.hpp"
+
+namespace anywarp::tiles {
+
+Copier::Copier(const Plan& plan, u32 tile, const Team& team)
+    : plan_(plan.tiles.at(tile)),
+      team_(team),
+      type_(plan.survey.kernel.storages[tile].element),
+      column_major_(facts_of(plan.survey.kernel, plan.survey.loads.at(tile).matrix).column_major),
+      lines_(transposes() ? plan_.layout.length : plan_.layout.lines),
+      length_(transposes() ? plan_.layout.lines : plan_.layout.length) {}
+
+Copier::Chunk Copier::chunk(const Value<u32>& round) const {
+  const u32 of_a_line = length_ / plan_.run;
+  // Two vectors are a sector of memory. More of one line would meet in a bank as they are transposed.
+  const u32 together = transposes() && plan_.run > 1 && of_a_line % 2 == 0 ? 2 : of_a_line;
+  const Value<u32> number = team_.rank + round * team_.size;
+  // Where a round takes whole lines, the compiler must see that a thread's chunks differ by constants.
+  const bool takes_lines = team_.size % together == 0;
+  const Value<u32> group =
+      takes_lines ? team_.rank / together + round * (team_.size / together) : number / together;
+  const Value<u32> within = (takes_lines ? team_.rank : number) % together;
+  Value<u32> line = together == of_a_line ? group : group % lines_;
+  const Value<u32> along = (together == of_a_line ? within : within + group / lines_ * together) * plan_.run;
+
+  // Eight threads store at once. Of lines with a vector of padding, those `together` apart share no bank.
+  const bool is_padded = !transposes() && plan_.run > 1 && plan_.layout.pitch > length_;
+  if (is_padded && (together == 2 || together == 4) && lines_ % 8 == 0) {
+    const u32 at_once = 8 / together;
+    line = line / 8 * 8 + line % at_once * together + line % 8 / at_once;
+  }
+  const Value<bool> exists = chunks() % team_.size == 0 ? Value<bool>(true) : number < chunks();
+  return {column_major_ ? Position{along, line} : Position{line, along}, exists};
+}
+
+Position Copier::in_matrix(const TileSource& source, const Position& in_tile) {
+  return {source.row_of ? source.row_of(in_tile.row) : source.row + in_tile.row,
+          source.column + in_tile.column};
+}
+
+Pack Copier::fetch(const TileSource& source, const Value<u32>& first_round, u32 count) const {
+  const GlobalMatrix& matrix = source.matrix;
+  Pack fetched;
+  for (u32 round = 0; round < count; ++round) {
+    std::deque<Var<Dynamic>> loaded;
+    while (loaded.size() < words()) loaded.emplace_back(cast(0, plan_.run > 1 ? DType::u32 : type_));
+    const Chunk next = chunk(first_round + round);
+    only_if(next.exists, [&] {
+      const Position at = in_matrix(source, next.first);
+      const Value<u64> index = matrix.index(at.row, at.column);
+      when(matrix.contains(at.row, at.column), [&] {
+        const Pack values =
+            plan_.run > 1 ? matrix.memory.load_words(index, 4) : Pack{matrix.memory.load(index)};
+        for (u32 i = 0; i < words(); ++i) loaded[i] = values[i];
+      });
+    });
+    for (const Var<Dynamic>& each : loaded) fetched.emplace_back(each);
+  }
+  return fetched;
+}
+
+void Copier::stage(const Pack& fetched, const StagedTile& to, const Value<u32>& first_round) const {
+  for (u32 round = 0; round < fetched.size() / words(); ++round) {
+    const Chunk next = chunk(first_round + round);
+    const auto first = fetched.begin() + std::ptrdiff_t{round} * words();
+    only_if(next.exists, [&] { store_chunk({first, first + words()}, to, next.first); });
+  }
+}
+
+void Copier::store_chunk(const Pack& chunk, const StagedTile& to, const Position& at) const {
+  const Value<u32> first = to.index(at.row, at.column);
+  if (plan_.run > 1 && !transposes() && type_ == to.layout.type && !plan_.rounds)
+    return to.memory.store_words(first, chunk);
+  Pack elements;
+  for (const Any& element : plan_.run > 1 ? lang::split_words(chunk, type_) : chunk)
+    elements.push_back(plan_.rounds ? Any(bit_cast<float>(ptx::round_to_tf32(element))) : element);
+  const u32 step = transposes() ? 1 : std::min(plan_.run, 16 / to.layout.width());
+  for (u32 i = 0; i < plan_.run; i += step) {
+    const Value<u32> index =
+        column_major_ ? to.index(at.row + i, at.column) : to.index(at.row, at.column + i);
+    to.memory.store_vector(index, std::span(elements).subspan(i, step));
+  }
+}
+
+void Copier::start_async(const TileSource& source, const StagedTile& to, const Value<u32>& round) const {
+  const GlobalMatrix& matrix = source.matrix;
+  const u32 bytes = plan_.run * matrix.memory.width();
+  const Chunk next = chunk(round);
+  only_if(next.exists, [&] {
+    const Position at = in_matrix(source, next.first);
+    Value<u32> inside = bytes;
+    if (plan_.run > 1 && !matrix.facts.whole_vectors) {
+      const Value<u32> rest = column_major_ ? matrix.extent(1) - at.row : matrix.extent(2) - at.column;
+      inside = min(rest, plan_.run) * matrix.memory.width();
+    }
+    ptx::cp_async(to.memory.address(to.index(next.first.row, next.first.column)),
+                  matrix.memory.address(matrix.index(at.row, at.column)), bytes,
+                  select(matrix.contains(at.row, at.column), inside, 0U));
+  });
+}
+
+void Copier::copy(const TileSource& source, const StagedTile& to) const {
+  // A batch is under way at once, and keeps the code short.
+  u32 batch = plan_.route == Route::cp_async ? 16 : 16 / std::max(words(), 2U);
+  while (rounds() % batch != 0) --batch;
+  const auto copy_batch = [&](const Value<u32>& first) {
+    if (plan_.route != Route::cp_async) return stage(fetch(source, first, batch), to, first);
+    for (u32 round = 0; round < batch; ++round) start_async(source, to, first + round);
+  };
+  if (batch == rounds()) return copy_batch(0);
+  for_range(0U, rounds(), batch, copy_batch);
+}
+
+}  // namespace anywarp::tiles

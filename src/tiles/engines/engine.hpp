@@ -1,0 +1,123 @@
+#pragma once
+
+#include <memory>
+
+#include "tiles/plan.hpp"
+
+namespace anywarp::tiles {
+
+/// A thread's share of an accumulator.
+class Registers {
+ public:
+  /// With `is_opaque`, they are cooperative matrices, which products can add to.
+  Registers(const Arrangement& arrangement, TileShape own_shape, const Any& initial, bool is_opaque = false);
+
+  /// A slot may be of a larger accumulator, along whose rows or columns this one is repeated.
+  Any get(Slot slot) const;
+  void set(Slot slot, const Any& value) const;
+  /// The four variables of one of PTX's fragments of 16 x 8, in its order.
+  std::array<Node, 4> fragment(u32 down, u32 across) const;
+  /// The storage of one cooperative matrix.
+  u32 opaque_fragment(u32 down, u32 across) const;
+
+  const TileShape shape;
+  const DType type;
+
+ private:
+  ir::Instruction access_opaque(Op op, Slot slot) const;
+
+  const Arrangement& arrangement_;
+  std::vector<Node> variables_;
+  std::vector<u32> opaque_;
+};
+
+/// The positions of a thread's own rows and columns.
+struct OwnLines {
+  Position at(Slot slot) const { return {rows[slot.row], columns[slot.column]}; }
+
+  std::vector<Value<u32>> rows;
+  std::vector<Value<u32>> columns;
+};
+
+/// `sum += left * right`. Both operands have K along their columns here, so the right one is transposed.
+struct TileProduct {
+  u32 depth() const { return right.shape().columns; }
+
+  const Registers& sum;
+  /// One of these two is set.
+  std::optional<StagedTile> left;
+  const Registers* left_registers;
+  StagedTile right;
+  /// One column each: the scales of the rows, and those of the columns.
+  std::optional<StagedTile> row_scales{};
+  std::optional<StagedTile> column_scales{};
+};
+
+/// Multiplies tiles, and knows which elements of an accumulator that gives to each thread.
+class ProductEngine {
+ public:
+  explicit ProductEngine(const Plan& chosen) : plan(chosen), arrangement(chosen.arrangement) {}
+  ProductEngine(const ProductEngine&) = delete;
+  ProductEngine& operator=(const ProductEngine&) = delete;
+  virtual ~ProductEngine() = default;
+
+  virtual OwnLines lines(TileShape shape) const = 0;
+  /// So many of a thread's columns are neighbours.
+  virtual u32 column_run(TileShape /*shape*/) const { return 1; }
+  /// False for a thread that only repeats another's work.
+  virtual Value<bool> is_needed() const { return true; }
+  /// Whether the left operand may be an accumulator that is rounded to `type`, with no detour through shared
+  /// memory.
+  virtual bool takes_registers(DType /*type*/) const { return false; }
+
+  /// It may still be under way when this returns.
+  virtual void multiply(const TileProduct& product);
+  /// Waits for the products that are under way.
+  virtual void settle() {}
+
+  /// Whether a product is summed apart and then added by the threads. That applies its scales, and makes up
+  /// for tensor cores, which keep only about 14 bits of a sum of FP8 products.
+  bool promotes(const TileProduct& product) const;
+
+  const Plan& plan;
+  const Arrangement& arrangement;
+
+ protected:
+  /// With no regard to scales.
+  virtual void accumulate(const TileProduct& product) = 0;
+};
+
+/// An engine whose warps hold fragments. A warp's fragments lie side by side, and those of all warps take
+/// turns down the rows.
+class WarpEngine : public ProductEngine {
+ public:
+  explicit WarpEngine(const Plan& chosen);
+
+  OwnLines lines(TileShape shape) const override;
+  /// The same within one fragment.
+  virtual OwnLines lines_of_fragment() const = 0;
+  /// Where this warp's fragments start.
+  Value<u32> first_row(u32 down) const;
+  Value<u32> first_column(TileShape shape) const;
+
+  const Value<u32> warp;
+};
+
+/// The warps of NVIDIA's cards, with fragments of 16 x 8.
+class PtxEngine : public WarpEngine {
+ public:
+  using WarpEngine::WarpEngine;
+
+  OwnLines lines_of_fragment() const override;
+  bool takes_registers(DType type) const override;
+
+ protected:
+  /// The words of 16 x 16 elements of an accumulator, as the left operand of a product.
+  static Pack operand_words(const Registers& left, u32 down, u32 k, DType type);
+};
+
+std::unique_ptr<ProductEngine> make_thread_engine(const Plan& plan);
+std::unique_ptr<ProductEngine> make_mma_engine(const Plan& plan);
+std::unique_ptr<ProductEngine> make_cooperative_engine(const Plan& plan);
+
+}  // namespace anywarp::tiles
