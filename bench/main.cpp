@@ -20,6 +20,7 @@ struct Options {
   std::string json;
   std::string meshes;
   std::string fountain;
+  std::optional<std::uint64_t> seed;
   /// In place of the cases.
   void (*report)(const aw::Device&) = nullptr;
   bool simulator = false;
@@ -111,6 +112,7 @@ int run(const Options& options) {
   for (const auto add : {add_array_cases, add_select_cases, add_sort_cases, add_segment_cases,
                          add_product_cases, add_fft_cases, add_science_cases, add_cpu_cases})
     add(cases);
+  if (options.seed) add_drawn_product_cases(cases, *options.seed);
   if (!options.meshes.empty()) add_ray_cases(cases, options.meshes);
   if (!options.fountain.empty()) add_stereo_cases(cases, options.fountain);
   Json results = Json::array();
@@ -157,6 +159,7 @@ int main(int argc, char** argv) try {
       ->check(CLI::ExistingDirectory);
   app.add_option("--fountain", options.fountain, "A folder with those photographs, for the cases of stereo")
       ->check(CLI::ExistingDirectory);
+  app.add_option("--seed", options.seed, "Adds products whose shapes are drawn from it, named drawn-...");
   app.add_option("--runs", options.method.runs, "Timed runs of each case")->check(CLI::PositiveNumber);
   app.add_option("--warm-up", options.method.warm_up_seconds, "Seconds of untimed runs");
   const auto add_report = [&](const char* flag, auto report, const char* help) {

@@ -44,6 +44,8 @@ void add_select_cases(std::vector<Case>& cases);
 void add_sort_cases(std::vector<Case>& cases);
 void add_segment_cases(std::vector<Case>& cases);
 void add_product_cases(std::vector<Case>& cases);
+/// Shapes that nothing was tuned to.
+void add_drawn_product_cases(std::vector<Case>& cases, std::uint64_t seed);
 void add_fft_cases(std::vector<Case>& cases);
 void add_science_cases(std::vector<Case>& cases);
 void add_cpu_cases(std::vector<Case>& cases);

@@ -36,21 +36,26 @@ template <class T>
 struct Factors {
   static constexpr bool scaled = aw::Float8<T>;
 
-  explicit Factors(PeerProduct shape) : product(std::move(shape)), m(product.m), n(product.n), k(product.k) {
+  explicit Factors(PeerProduct shape)
+      : product(std::move(shape)), batch(product.batch), m(product.m), n(product.n), k(product.k) {
     constexpr float deviation = scaled ? 128 : 1;  // Quantised blocks reach 448.
     const auto scale = [](std::size_t i) { return (2 + random_float(i)) / 256; };
-    product.a = (a = normal_values<T>(m * k, 1, deviation))->data();
-    product.b = (b = normal_values<T>(n * k, 2, deviation))->data();
+    product.a = (a = normal_values<T>(batch * m * k, 1, deviation))->data();
+    product.b = (b = normal_values<T>(batch * n * k, 2, deviation))->data();
     if (!scaled) return;
     product.a_scales = (a_scales = generate<float>(k / block * m, scale))->data();
     product.b_scales = (b_scales = generate<float>((n + block - 1) / block * (k / block), scale))->data();
   }
 
-  double exact(std::size_t row, std::size_t column) const {
+  /// Of an element of C, in the order in which they are stored.
+  double exact(std::size_t place) const {
+    const std::size_t matrix = place / (m * n);
+    const std::size_t row = place / n % m;
+    const std::size_t column = place % n;
     double sum = 0;
     for (std::size_t i = 0; i < k; ++i) {
-      double term = (*a)[product.a_along_k ? row * k + i : i * m + row];
-      term *= (*b)[product.b_along_k ? column * k + i : i * n + column];
+      double term = (*a)[matrix * m * k + (product.a_along_k ? row * k + i : i * m + row)];
+      term *= (*b)[matrix * n * k + (product.b_along_k ? column * k + i : i * n + column)];
       if (scaled)
         term =
             term * (*a_scales)[i / block * m + row] * (*b_scales)[column / block * (k / block) + i / block];
@@ -62,8 +67,9 @@ struct Factors {
   auto upload(aw::Stream& stream) const {
     const auto matrix = [&]<class U>(const Host<U>& host, std::size_t rows, bool row_major) {
       const aw::View<U> flat = aw::upload(stream, *host);
-      const std::size_t columns = flat.size() / rows;
-      return row_major ? flat.reshape({rows, columns}) : flat.reshape({columns, rows}).transpose();
+      const std::size_t columns = flat.size() / batch / rows;
+      return row_major ? flat.reshape({batch, rows, columns})
+                       : flat.reshape({batch, columns, rows}).matrix_transpose();
     };
     std::pair values(matrix(a, m, product.a_along_k), matrix(b, k, !product.b_along_k));
     if constexpr (scaled) {
@@ -75,6 +81,7 @@ struct Factors {
   }
 
   PeerProduct product;
+  std::size_t batch;
   std::size_t m;
   std::size_t n;
   std::size_t k;
@@ -97,12 +104,12 @@ Workload product(const PeerProduct& shape, double tolerance, MakePeer make = mak
   const Factors<T> host(shape);
   const auto trial = [=](aw::Stream& stream) {
     const auto factors = host.upload(stream);
-    const aw::View<Result> c = aw::Array<Result>(stream, {host.m, host.n});
+    const aw::View<Result> c = aw::Array<Result>(stream, {host.batch, host.m, host.n});
     const auto check = [=, &stream] {
       const std::vector<Result> ours = aw::download(stream, c);
       return relative_error(samples, [&](std::size_t i) {
                const std::size_t place = random_bits(i) % ours.size();
-               return std::pair(ours[place], host.exact(place / host.n, place % host.n));
+               return std::pair(ours[place], host.exact(place));
              }) <= tolerance;
     };
     const auto agrees_with = [=, &stream](const Peer& peer) {
@@ -167,13 +174,52 @@ void report_promotion(const aw::Device& device) {
     const aw::Tuning knobs{{"hopper_gemm.promote", promote}, {"hopper_gemm.pieces", 1}};
     aw::Stream stream(aw::Device::open(device.info().id, {.tuning = knobs}));
     const auto [a, b] = host.upload(stream);
-    const aw::Array<float> c(stream, {host.m, host.n});
+    const aw::Array<float> c(stream, {1, host.m, host.n});
     aw::gemm(stream, a.values, b.values, c);
     const std::vector<float> ours = aw::download(stream, c);
     fmt::print("{}: E4M3 at K = {} {} promotion has a relative error of {:.2e}\n", device.info().id, host.k,
                promote != 0 ? "with" : "without",
                relative_error(ours.size(), [&](std::size_t i) { return std::pair(ours[i], (*exact)[i]); }));
   }
+}
+
+void add_drawn_product_cases(std::vector<Case>& cases, std::uint64_t seed) {
+  std::uint64_t draws = seed << 32;
+  const auto uniform = [&](int least, int most) {
+    return least + static_cast<int>(random_bits(draws++) % (most - least + 1));
+  };
+  // Each doubling is as likely as any other.
+  const auto spread = [&](int least, int most, int unit = 1) {
+    const double exponent = (random_float(draws++) + 1) / 2;
+    return static_cast<int>(std::lround(least * std::pow(1.0 * most / least, exponent) / unit)) * unit;
+  };
+  const auto one_of = [&](std::initializer_list<const char*> types) {
+    return types.begin()[uniform(1, types.size()) - 1];
+  };
+  const auto add = [&](std::string_view kind, PeerProduct shape) {
+    shape.b_along_k = uniform(0, 1) == 1;
+    const std::string batch = shape.batch > 1 ? fmt::format("{}x", shape.batch) : "";
+    cases.push_back({fmt::format("drawn-{}-{}/{}/{}{}x{}x{}", kind, shape.b_along_k ? "nt" : "nn", shape.type,
+                                 batch, shape.m, shape.n, shape.k),
+                     false, [=] { return product_of_its_type(shape); }});
+  };
+  for (int i = 0; i < 16; ++i)
+    add("rows", {one_of({"bf16", "f16", "bf16", "tf32", "f32"}), spread(1, 8192), spread(512, 8192, 64),
+                 spread(512, 8192, 64)});
+  for (int i = 0; i < 8; ++i) {
+    PeerProduct shape{one_of({"bf16", "f16", "f32"}), spread(8, 128, 8), spread(8, 128, 8),
+                      spread(8, 128, 8)};
+    shape.batch = spread(64, 8192);
+    add("batch", shape);
+  }
+  for (int i = 0; i < 8; ++i) {
+    PeerProduct shape{one_of({"bf16", "f32", "f64"}), spread(1 << 14, 1 << 19), spread(8, 128, 8),
+                      spread(8, 128, 8)};
+    if (i % 4 == 3) std::swap(shape.m, shape.k);
+    add("thin", shape);
+  }
+  for (int i = 0; i < 12; ++i)
+    add("float", {"f32", uniform(500, 2000), uniform(500, 2000), uniform(500, 2000)});
 }
 
 void add_product_cases(std::vector<Case>& cases) {

@@ -37,6 +37,8 @@ struct PeerProduct {
   /// Whether a factor is dense along K.
   bool a_along_k = true;
   bool b_along_k = true;
+  /// Products whose matrices follow each other. Not for fp8.
+  int batch = 1;
   const void* a = nullptr;
   const void* b = nullptr;
   /// For fp8, row-major, of shapes (K / 128, M) and (N / 128, K / 128).

@@ -28,9 +28,9 @@ const std::map<std::string, Type> types{
 struct Operands {
   explicit Operands(const PeerProduct& product)
       : type(types.at(product.type)),
-        a(PeerInput{product.a, type.factor_bytes * product.m * product.k}),
-        b(PeerInput{product.b, type.factor_bytes * product.n * product.k}),
-        c(type.result_bytes * product.m * product.n) {}
+        a(PeerInput{product.a, type.factor_bytes * product.batch * product.m * product.k}),
+        b(PeerInput{product.b, type.factor_bytes * product.batch * product.n * product.k}),
+        c(type.result_bytes * product.batch * product.m * product.n) {}
 
   Type type;
   OnCard<char> a;
@@ -45,11 +45,17 @@ Peer plain(const PeerProduct& p, const Operands& on) {
     const auto constant = [&](int i) -> const void* {
       return p.type == "f64" ? static_cast<const void*>(doubles + i) : floats + i;
     };
-    return cublasGemmEx(blas, p.b_along_k ? CUBLAS_OP_T : CUBLAS_OP_N,
-                        p.a_along_k ? CUBLAS_OP_N : CUBLAS_OP_T, p.n, p.m, p.k, constant(0), on.b.get(),
-                        on.type.factors, p.b_along_k ? p.k : p.n, on.a.get(), on.type.factors,
-                        p.a_along_k ? p.k : p.m, constant(1), on.c.get(), on.type.result, p.n,
-                        on.type.compute, CUBLAS_GEMM_DEFAULT);
+    const cublasOperation_t of_b = p.b_along_k ? CUBLAS_OP_T : CUBLAS_OP_N;
+    const cublasOperation_t of_a = p.a_along_k ? CUBLAS_OP_N : CUBLAS_OP_T;
+    if (p.batch > 1) {
+      return cublasGemmStridedBatchedEx(
+          blas, of_b, of_a, p.n, p.m, p.k, constant(0), on.b.get(), on.type.factors, p.b_along_k ? p.k : p.n,
+          1LL * p.n * p.k, on.a.get(), on.type.factors, p.a_along_k ? p.k : p.m, 1LL * p.m * p.k, constant(1),
+          on.c.get(), on.type.result, p.n, 1LL * p.m * p.n, p.batch, on.type.compute, CUBLAS_GEMM_DEFAULT);
+    }
+    return cublasGemmEx(blas, of_b, of_a, p.n, p.m, p.k, constant(0), on.b.get(), on.type.factors,
+                        p.b_along_k ? p.k : p.n, on.a.get(), on.type.factors, p.a_along_k ? p.k : p.m,
+                        constant(1), on.c.get(), on.type.result, p.n, on.type.compute, CUBLAS_GEMM_DEFAULT);
   });
 }
 

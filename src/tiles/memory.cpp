@@ -22,7 +22,7 @@ Memory Memory::shared(DType type, u32 count, const Origin& where, u32 alignment)
       Trace::current().builder().add_storage({.space = ir::Space::shared,
                                               .type = lang::stored_type(ir::Space::shared, packed_type(type)),
                                               .count = count,
-                                              .alignment = alignment});
+                                              .alignment = std::max(alignment, 16U)});
   return {storage, type, where};
 }
 

@@ -14,6 +14,7 @@ using ir::Op;
 using lang::Any;
 using lang::Trace;
 
+inline bool X(int bit) { const char* x = getenv("AW_X"); return x && (atoi(x) >> bit & 1); }
 inline Origin origin_of(const ir::Instruction& instruction) { return {instruction.file, instruction.line}; }
 
 /// As `when`, with no branch for a condition that always holds.

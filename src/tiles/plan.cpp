@@ -229,7 +229,8 @@ bool Plan::takes(const LoadGroup& group, Route route) const {
 
 u32 Plan::bytes(const LoadGroup& group) const {
   u32 total = 0;
-  for (const u32 tile : group.tiles) total += tiles.at(tile).layout.size() * tiles.at(tile).layout.width();
+  for (const u32 tile : group.tiles)
+    total += round_up(tiles.at(tile).layout.size() * tiles.at(tile).layout.width(), 16);
   return total;
 }
 

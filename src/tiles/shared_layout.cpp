@@ -1,7 +1,5 @@
 #include "tiles/shared_layout.hpp"
 
-#include <numeric>
-
 namespace anywarp::tiles {
 
 SharedLayout SharedLayout::padded(TileShape shape, DType type, bool column_major, u32 padding_bytes) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <numeric>
+
 #include "tiles/memory.hpp"
 
 namespace anywarp::tiles {
@@ -18,11 +20,9 @@ struct SharedLayout {
   u32 panels() const { return is_swizzled ? length / pitch : 1; }
   u32 panel_size() const { return lines * pitch; }
   /// The bytes at whose multiples it may start.
-  u32 alignment() const { return is_swizzled ? 8 * pitch * width() : 16; }
+  u32 alignment() const { return is_swizzled ? 8 * pitch * width() : std::gcd(panel_size() * width(), 16U); }
   /// From one stage to the next.
-  u32 size() const {
-    return static_cast<u32>(round_up(std::size_t{panels()} * panel_size(), alignment() / width()));
-  }
+  u32 size() const { return panels() * panel_size(); }
   /// Of an element in line `line + later_lines`. The compiler sees the second as a constant offset.
   Value<u32> index(const Value<u32>& line, const Value<u32>& along, u32 later_lines = 0) const;
 

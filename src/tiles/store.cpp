@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "tiles/hopper/sm90.hpp"
+#include "tiles/rewriter.hpp"
 
 namespace anywarp::tiles {
 namespace {
@@ -128,7 +129,7 @@ class BoxWriter {
         matrix.memory.store_words(to, box.memory.load_words(from, words));
       });
     };
-    if (!unrolls || vectors > 4 * warp_size()) return for_range(0U, vectors, warp_size(), store_vector);
+    if (!unrolls || vectors > 4 * warp_size()) return rolled_loop({0, vectors, warp_size()}, store_vector);
     for (u32 first = 0; first < vectors; first += warp_size()) store_vector(first);
   }
 

@@ -70,7 +70,7 @@ int main(int argc, char** argv) try {
   for (const auto& kind : kinds) kind();
 
   const auto is_hopper = [](const auto& file) {
-    return file.path().filename().string().starts_with("aw_gemm_hopper");
+    return file.path().filename().string().starts_with("aw_gemm-");
   };
   const auto compiled =
       static_cast<std::size_t>(std::ranges::count_if(std::filesystem::directory_iterator(dump), is_hopper));

@@ -40,6 +40,7 @@ Value<u32> Cursor::await_empty() {
 }
 
 Value<u32> Cursor::await_full() {
+  if (!X(0)) stage_ = shuffle(Value<u32>(stage_), 0);
   ptx::mbarrier_wait(ring.full(stage_), parity_);
   return advance();
 }
