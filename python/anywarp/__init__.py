@@ -62,6 +62,7 @@ from ._ordering import (
     sort_pairs,
     top_k,
 )
+from ._pipeline import ProductTile, preferred_tile
 from ._products import Scaled, dequantise, grouped_matmul, matmul, quantise
 from ._profiling import Profiler, probe
 from ._segments import segmented_reduce, segmented_scan, segmented_sort, segmented_sort_pairs
@@ -96,7 +97,7 @@ __all__ += ["cross", "einsum", "inner", "kron", "linalg", "matvec", "outer", "te
 __all__ += ["jit", "ufunc", *_ufunc_names.__all__]
 __all__ += _array_names.__all__
 __all__ += _everyday_names.__all__
-__all__ += ["lib"]
+__all__ += ["ProductTile", "lib", "preferred_tile"]
 
 
 def __getattr__(name: str) -> object:

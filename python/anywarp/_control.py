@@ -14,11 +14,23 @@ from typing import Any, NamedTuple
 from . import _core
 from ._dtypes import BOOL
 from ._ufuncs import common_type, where
-from ._value import Value, Var, blocks, is_weak, value_of
+from ._value import BlockValue, Value, Var, blocks, is_weak, value_of
 
 
 def origin(frame: FrameType) -> _core.Origin:
     return _core.Origin(os.fsencode(frame.f_code.co_filename), frame.f_lineno)
+
+
+def place_of(frame: FrameType) -> str:
+    return f"{frame.f_code.co_filename}:{frame.f_lineno}"
+
+
+def caller() -> FrameType:
+    """The innermost frame that is neither this package's nor NumPy's, through which operators pass."""
+    frame = sys._getframe(1)
+    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] in ("anywarp", "numpy"):
+        frame = frame.f_back
+    return frame
 
 
 class _Body(NamedTuple):
@@ -61,18 +73,18 @@ def _bodies(source: str) -> dict[int, _Body]:
 
 
 def _is_live(held: object) -> bool:
-    if isinstance(held, Value):
+    if isinstance(held, Value | BlockValue):
         return held._block is None or held._block in blocks.open
     return isinstance(held, int | float | complex) or getattr(held, "ndim", None) == 0
 
 
-class _Block:
+class Block:
     """Python runs a body once, whatever the device will do. This refuses what would then be silently wrong."""
 
     def __init__(self, frame: FrameType) -> None:
         self.frame = frame
         self.where = origin(frame)
-        self.place = f"{frame.f_code.co_filename}:{frame.f_lineno}"
+        self.place = place_of(frame)
         source = "".join(linecache.getlines(frame.f_code.co_filename, frame.f_globals))
         body = _bodies(source).get(frame.f_lineno, _Body())
         if body.jump:
@@ -93,7 +105,8 @@ class _Block:
         now = self.frame.f_locals
         for name, held in self.outer.items():
             if now.get(name) is not held:
-                cure = f"write {name}.set(...)" if isinstance(held, Var) else "make it a lang.Var"
+                cure = "give the new tile another name" if isinstance(held, BlockValue) else "make it a lang.Var"
+                cure = f"write {name}.set(...)" if hasattr(held, "set") else cure
                 raise TypeError(f"{self.place}: `{name}` is from outside this block, and is assigned in it: {cure}")
         del self.frame, self.outer
 
@@ -105,7 +118,7 @@ class when:
         self._condition = value_of(condition, BOOL)._node
 
     def __enter__(self) -> None:
-        self._block = _Block(sys._getframe(1))
+        self._block = Block(sys._getframe(1))
         _core.begin_if(self._condition, self._block.where)
         self._block.open()
 
@@ -121,7 +134,7 @@ class otherwise:
     def __enter__(self) -> None:
         if blocks.last_branch is None:
             raise TypeError("otherwise must come straight after a when")
-        self._block = _Block(sys._getframe(1))
+        self._block = Block(sys._getframe(1))
         _core.begin_else(blocks.last_branch)
         self._block.open()
 
@@ -135,7 +148,7 @@ class loop:
     """`with loop():` repeats its body until that calls `break_loop`."""
 
     def __enter__(self) -> None:
-        self._block = _Block(sys._getframe(1))
+        self._block = Block(sys._getframe(1))
         _core.begin_loop(self._block.where)
         self._block.open()
 
@@ -156,7 +169,7 @@ def range(start: Any, stop: Any = None, step: Any = 1) -> Iterator[Value]:
     falls = not isinstance(step, Value) and step < 0
     limit, stride = (Value(value_of(x, dtype)._nodes, dtype) for x in (stop, -step if falls else step))
 
-    block, following = _Block(sys._getframe(1)), Var(start, dtype)
+    block, following = Block(sys._getframe(1)), Var(start, dtype)
     _core.begin_loop(block.where)
     block.open()
     index = following.get()

@@ -11,7 +11,7 @@ from . import _core
 from ._array import Array, as_shape
 from ._control import origin
 from ._dtypes import INT64, STORED, DType, as_dtype
-from ._value import Value, converted, dtype_of, value_of
+from ._value import Value, converted, dtype_of, index_from, value_of
 
 
 class _Layout(NamedTuple):
@@ -107,7 +107,7 @@ def declare_array(region: _core.Region, dtype: DType, ndim: int, is_dense: bool)
     """Declares the numbers that `pass_array` gives as the kernel's next parameters."""
 
     def numbers(count: int) -> list[Value]:
-        return [converted([_core.declare_parameter(STORED[INT64][0])], INT64, weak=True) for _ in range(count)]
+        return [index_from(_core.declare_parameter(STORED[INT64][0])) for _ in range(count)]
 
     return Span(region, dtype, numbers(ndim), None if is_dense else _Layout(numbers(1)[0], numbers(ndim)))
 

@@ -11,7 +11,7 @@ import numpy as np
 import anywarp
 
 from . import _core
-from ._dtypes import STORED, TRACED, DType, as_dtype, bits_of, may_cast
+from ._dtypes import INT64, STORED, TRACED, DType, as_dtype, bits_of, may_cast
 from ._operators import Operators
 
 
@@ -25,6 +25,23 @@ class _Blocks(threading.local):
 
 
 blocks = _Blocks()
+
+
+class BlockValue:
+    """A matrix that the threads of a block hold together, which is a tile or an accumulator."""
+
+    def __init__(self, native: _core.BlockMatrix, dtype: DType) -> None:
+        self._native = native
+        self._block = blocks.open[-1] if blocks.open else None
+        self.dtype = dtype
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """Its rows and columns."""
+        return tuple(self._native.shape)
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError("the elements of a tile or an accumulator are not known yet: use lang.where in a map")
 
 
 class Value(Operators):
@@ -78,7 +95,7 @@ class Value(Operators):
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         out = options.pop("out", None)
-        if method != "__call__" or options or (out and len(out) > 1):
+        if method != "__call__" or options or (out and len(out) > 1) or any(isinstance(x, BlockValue) for x in inputs):
             return NotImplemented
         result = anywarp._ufuncs.apply(ufunc, inputs)
         if out and isinstance(out[0], Var):  # From `+=` and its kin, which give any other value a new name.
@@ -150,6 +167,11 @@ class Passed(Value):
 def converted(nodes: Sequence[_core.Node], dtype: DType, weak: bool = False) -> Value:
     """The value of scalars of any type, such as those from memory or from C++'s promotion."""
     return Value(_core.convert_number(nodes, dtype), dtype, weak)
+
+
+def index_from(node: _core.Node) -> Value:
+    """An id, a size or a position that the library gives."""
+    return converted([node], INT64, weak=True)
 
 
 def is_weak(operand: Any) -> bool:

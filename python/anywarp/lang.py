@@ -14,10 +14,13 @@ from . import _core, _functions
 from ._control import loop, origin, otherwise, range, when
 from ._dtypes import BOOL, FLOAT32, FLOAT64, INT64, TRACED, as_dtype
 from ._functions import *  # noqa: F403
+from ._matrix_parameters import InMatrix, OutMatrix
+from ._pipeline import pipeline
 from ._span import Span, atomic_add, atomic_compare_exchange, atomic_exchange, atomic_max, atomic_min, local, shared
+from ._tiles import Accumulator, Position, SharedTile
 from ._tracing import Element, Operator, dtypes_of, pack, unpack, values_of
 from ._ufuncs import fma, where
-from ._value import Value, Var, converted, value_of
+from ._value import Value, Var, converted, index_from, value_of
 
 __all__ = [
     "Random", "Span", "Value", "Var", "atomic_add", "atomic_compare_exchange", "atomic_exchange", "atomic_max",
@@ -25,6 +28,7 @@ __all__ = [
     "check", "continue_loop", "fma", "global_id", "grid_size", "lane_id", "local", "loop", "otherwise", "printf",
     "range", "shared", "shuffle", "stop", "sync_block", "thread_id", "warp_reduce", "warp_size", "when", "where",
 ]  # fmt: skip
+__all__ += ["Accumulator", "InMatrix", "OutMatrix", "Position", "SharedTile", "pipeline"]
 __all__ += _functions.__all__
 
 
@@ -34,18 +38,14 @@ def _axis(axis: int) -> _core.Axis:
     return _core.Axis(axis)
 
 
-def _number(node: _core.Node) -> Value:
-    return converted([node], INT64, weak=True)
-
-
 def thread_id(axis: int = 0) -> Value:
     """This thread's place in its block."""
-    return _number(_core.thread_id(_axis(axis)))
+    return index_from(_core.thread_id(_axis(axis)))
 
 
 def block_id(axis: int = 0) -> Value:
     """This block's place in the grid."""
-    return _number(_core.block_id(_axis(axis)))
+    return index_from(_core.block_id(_axis(axis)))
 
 
 def block_size(axis: int = 0) -> int:
@@ -55,22 +55,22 @@ def block_size(axis: int = 0) -> int:
 
 def block_count(axis: int = 0) -> Value:
     """Blocks in the grid."""
-    return _number(_core.block_count(_axis(axis)))
+    return index_from(_core.block_count(_axis(axis)))
 
 
 def global_id(axis: int = 0) -> Value:
     """This thread's place in the grid."""
-    return _number(_core.global_id(_axis(axis)))
+    return index_from(_core.global_id(_axis(axis)))
 
 
 def grid_size(axis: int = 0) -> Value:
     """The threads that run."""
-    return _number(_core.grid_size(_axis(axis)))
+    return index_from(_core.grid_size(_axis(axis)))
 
 
 def lane_id() -> Value:
     """This thread's place in its warp."""
-    return _number(_core.lane_id())
+    return index_from(_core.lane_id())
 
 
 def warp_size() -> int:

@@ -12,12 +12,6 @@ namespace {
 /// The scalars of a traced number.
 using NumberNodes = std::vector<Node>;
 
-NumberNodes nodes_of_number(const Pack& number) {
-  NumberNodes nodes;
-  for (const auto& scalar : number) nodes.push_back(scalar.node());
-  return nodes;
-}
-
 /// As in NumPy's `resolve_dtypes`, the Python types `int`, `float` and `complex` stand for weak numbers.
 aw::OperandType operand_type_from(nb::handle kind) {
   if (kind.is(nb::handle(&PyLong_Type))) return {DType::i64, true};
@@ -50,7 +44,7 @@ NumberNodes compute_on_nodes(aw::Ufunc ufunc, const std::vector<aw::NumberType>&
     loop.inputs[i] = types[i];
     numbers.emplace_back(operands.at(i).begin(), operands.at(i).end());
   }
-  return nodes_of_number(compute(ufunc, loop, numbers));
+  return nodes_of(compute(ufunc, loop, numbers));
 }
 
 void bind_type_rules(nb::module_& module) {
@@ -87,7 +81,7 @@ void bind_arithmetic(nb::module_& module) {
   module.def("convert", convert);
   module.def("convert_bits", convert_bits);
   module.def("convert_number", [](const NumberNodes& number, aw::NumberType type) {
-    return nodes_of_number(convert_number({number.begin(), number.end()}, type));
+    return nodes_of(convert_number({number.begin(), number.end()}, type));
   });
   module.def("reinterpret", reinterpret);
   module.def("multiply_add", multiply_add);

@@ -59,11 +59,18 @@ aw::View<T> rows(const RawView& numbers) {
   return aw::View<T>(numbers.rows_as(fields, sizeof(T)));
 }
 
+inline std::vector<Node> nodes_of(const Pack& values) {
+  std::vector<Node> nodes;
+  for (const auto& value : values) nodes.push_back(value.node());
+  return nodes;
+}
+
 void bind_runtime(nb::module_& module);
 void bind_memory(nb::module_& module);
 void bind_dlpack(nb::module_& module);
 void bind_arithmetic(nb::module_& module);
 void bind_language(nb::module_& module);
+void bind_tiles(nb::module_& module);
 void bind_ops(nb::module_& module);
 void bind_geometry(nb::module_& module);
 void bind_tensors(nb::module_& module);

@@ -2,6 +2,8 @@
 
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/pair.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/variant.h>
 
 #include <set>
 
@@ -16,12 +18,6 @@ using AxisPairs = std::vector<std::pair<Node, Node>>;
 using Pairwise = nb::callable;
 
 Pack pack_of(const Nodes& nodes) { return {nodes.begin(), nodes.end()}; }
-
-Nodes nodes_of(const Pack& values) {
-  Nodes nodes;
-  for (const Any& value : values) nodes.push_back(value.node());
-  return nodes;
-}
 
 /// A position in an array, with the index and the length along each axis.
 struct Indices {
@@ -43,6 +39,9 @@ Combine combine_by(const Pairwise& op) {
 /// A kernel is traced inside a launch, which lends it the function. So it holds no Python object itself.
 thread_local const nb::callable* launched_body = nullptr;
 
+/// A number's bits, or a view with whether it is written and whether it is a matrix.
+using GivenArgument = std::variant<std::uint64_t, std::tuple<RawView, bool, bool>>;
+
 struct Kernel {
   Kernel(const Extent& block, const std::string& name, bool fuse_multiply_add, bool bounds_checks)
       : state(make_kernel({.block = {block[0], block[1], block[2]},
@@ -54,13 +53,18 @@ struct Kernel {
                             call_python(*launched_body);
                           })) {}
 
-  /// Views come before numbers, which are given as their bits.
   void launch(Queue& queue, const nb::callable& body, const Extent& size, bool is_in_threads,
-              const std::vector<std::pair<RawView, bool>>& views,
-              const std::vector<std::uint64_t>& numbers) const {
+              const std::vector<GivenArgument>& given) const {
     std::vector<KernelArgument> arguments;
-    for (const auto& [view, writable] : views) arguments.push_back({.view = &view, .writable = writable});
-    for (const std::uint64_t bits : numbers) arguments.push_back({.bits = bits});
+    arguments.reserve(given.size());
+    for (const GivenArgument& argument : given) {
+      if (argument.index() == 0) {
+        arguments.push_back({.bits = std::get<0>(argument)});
+      } else {
+        const auto& [view, writable, is_matrix] = std::get<1>(argument);
+        arguments.push_back({.view = &view, .writable = writable, .is_matrix = is_matrix});
+      }
+    }
     launched_body = &body;
     aw::Grid grid;
     (is_in_threads ? grid.threads : grid.blocks) = {size[0], size[1], size[2]};

@@ -47,7 +47,7 @@ NB_MODULE(_core, module) {  // NOLINT(readability-identifier-naming)
   module.attr("FileError") = nb::handle(file_error);
   module.attr("version") = ANYWARP_VERSION;
   nb::register_exception_translator(translate, file_error);
-  for (const auto bind : {bind_runtime, bind_memory, bind_dlpack, bind_language, bind_ops, bind_geometry,
-                          bind_tools, bind_tensors})
+  for (const auto bind : {bind_runtime, bind_memory, bind_dlpack, bind_language, bind_tiles, bind_ops,
+                          bind_geometry, bind_tools, bind_tensors})
     bind(module);
 }
