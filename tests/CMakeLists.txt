@@ -162,6 +162,10 @@ if(TARGET anywarp-python)
   add_test(NAME python COMMAND ${Python_EXECUTABLE} -B -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/python)
   set_tests_properties(python PROPERTIES ENVIRONMENT_MODIFICATION PYTHONUNBUFFERED=unset: ENVIRONMENT
     "${caches};PYTHONPATH=${PROJECT_BINARY_DIR}/python;ANYWARP_STAND_IN=$<TARGET_FILE_DIR:anywarp-stand-in-driver>")
+  add_test(NAME python/sim-h100
+    COMMAND ${Python_EXECUTABLE} -B -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/python/test_tiles.py)
+  set_tests_properties(python/sim-h100 PROPERTIES ENVIRONMENT
+    "${caches};PYTHONPATH=${PROJECT_BINARY_DIR}/python;ANYWARP_TEST_TARGET=sim;ANYWARP_SIM_GPU=h100:4;ANYWARP_INSPECT=strict")
 endif()
 
 if(TARGET anywarp-cli)

@@ -15,6 +15,7 @@ from ._control import caller, origin, place_of
 from ._dtypes import FLOAT32, DType, as_dtype
 from ._operators import Operators
 from ._tracing import Operator, fresh_trace, plain_operator
+from ._ufuncs import apply
 from ._value import BlockValue, Value, converted, index_from, require_storable, value_of
 
 
@@ -87,7 +88,7 @@ class Accumulator(BlockValue, Operators):
 
     A function of elements gets one of this accumulator, then one of each of `others`, and last their `Position` if it
     requires one more argument. The others are tiles or accumulators of the same shape, or of one row or one column,
-    which is then repeated. Operators and NumPy's ufuncs are short for `map`, and take traced values and numbers too.
+    which is then repeated. Operators and ufuncs are short for `map`, and take traced values and numbers too.
     """
 
     def __init__(self, shape: Sequence[int], dtype: Any = FLOAT32, initial: Any = 0) -> None:
@@ -150,7 +151,7 @@ class Accumulator(BlockValue, Operators):
 
     def set(self, source: Any) -> None:
         """Takes the elements of an accumulator or a tile, or one number for all."""
-        self._apply(lambda x: x, [source], self)
+        map_operands(lambda x: x, [source], self)
 
     def copy(self) -> Accumulator:
         """An accumulator of its own, with the same elements."""
@@ -161,27 +162,29 @@ class Accumulator(BlockValue, Operators):
         return self.map(lambda x: x.astype(dtype))
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
-        (out, *_) = options.pop("out", [None])
-        if method != "__call__" or options or ufunc.nout > 1 or not isinstance(out, Accumulator | None):
+        (out, *more) = options.pop("out", [None])
+        if method != "__call__" or options or more or not isinstance(out, Accumulator | None):
             return NotImplemented
         if ufunc is np.matmul:
             raise TypeError(f"{place_of(caller())}: a matrix product is added to an accumulator, by add_product")
-        return self._apply(ufunc, inputs, out)
+        return apply(ufunc, inputs) if out is None else map_operands(ufunc, inputs, out)
 
-    @staticmethod
-    def _apply(function: Operator, operands: Sequence[Any], out: Accumulator | None) -> Accumulator:
-        """Maps a function of matrices and numbers. Without `out`, the largest accumulator gives the shape."""
-        matrices = [x for x in operands if isinstance(x, SharedTile | Accumulator)]
 
-        def of_elements(_: Value, *elements: Value) -> Any:
-            each = iter(elements)
-            result = function(*(next(each) if isinstance(x, BlockValue) else x for x in operands))
-            if out is not None:
-                require_storable(f"{place_of(caller())}: an accumulator", result, out.dtype)
-            return result
+def map_operands(function: Operator, operands: Sequence[Any], out: Accumulator | None = None) -> Accumulator:
+    """Maps a function of matrices and numbers. Without `out`, the largest accumulator gives the shape."""
+    matrices = [x for x in operands if isinstance(x, SharedTile | Accumulator)]
 
-        if out is None:
-            accumulators = (x for x in matrices if isinstance(x, Accumulator))
-            return max(accumulators, key=lambda x: math.prod(x.shape)).map(of_elements, *matrices)
+    def of_elements(_: Value, *elements: Value) -> Any:
+        each = iter(elements)
+        result = function(*(next(each) if isinstance(x, BlockValue) else x for x in operands))
+        if out is not None:
+            require_storable(f"{place_of(caller())}: an accumulator", result, out.dtype)
+        return result
+
+    if out is not None:
         out.update(of_elements, *matrices)
         return out
+    accumulators = [x for x in matrices if isinstance(x, Accumulator)]
+    if not accumulators:
+        raise TypeError(f"{place_of(caller())}: tiles alone have no arithmetic: `set` an accumulator to one first")
+    return max(accumulators, key=lambda x: math.prod(x.shape)).map(of_elements, *matrices)

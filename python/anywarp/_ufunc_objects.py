@@ -13,7 +13,7 @@ from ._call import NUMBERS, Call
 from ._device import DeviceLike
 from ._dtypes import as_dtype, may_cast
 from ._elementwise import stored_in
-from ._value import Value
+from ._value import BlockValue, Value
 
 _PRODUCTS = ("matmul", "vecdot", "matvec", "vecmat")
 
@@ -39,7 +39,7 @@ class ufunc(_core.UfuncBase):
         if not self.nin <= len(operands) <= self.nin + self.nout:
             raise TypeError(f"{self.__name__} takes {self.nin} operands, but got {len(operands)}")
         inputs, outputs = operands[: self.nin], tuple(operands[self.nin :])
-        if any(isinstance(operand, Value) for operand in inputs):
+        if any(isinstance(operand, Value | BlockValue) for operand in inputs):
             return _ufuncs.apply(self, inputs)
         if self._on_host and not options and all(isinstance(operand, NUMBERS) for operand in operands):
             return self._on_host(*operands)

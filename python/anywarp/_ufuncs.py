@@ -5,10 +5,12 @@ from typing import Any
 
 import numpy as np
 
+import anywarp
+
 from . import _core
 from ._core import Ufunc
 from ._dtypes import BOOL, INT64, DType, is_float
-from ._value import Value, converted, dtype_of, is_weak, may_wrap, value_of
+from ._value import BlockValue, Value, converted, dtype_of, is_weak, may_wrap, value_of
 
 _PYTHON_TYPES = {"i": int, "u": int, "f": float, "c": complex}
 _COMPARISONS = (Ufunc.equal, Ufunc.not_equal, Ufunc.less, Ufunc.less_equal, Ufunc.greater, Ufunc.greater_equal)
@@ -76,8 +78,10 @@ def compute(ufunc: Ufunc, operands: Sequence[Any], loop: Sequence[DType], weak: 
     return Value(_core.compute(ufunc, loop, numbers), loop[-1], weak)
 
 
-def call(ufunc: Ufunc, *operands: Any) -> Value:
-    """One of the library's functions, on traced values and numbers."""
+def call(ufunc: Ufunc, *operands: Any) -> Any:
+    """One of the library's functions, on traced values and numbers, or on each element of accumulators."""
+    if any(isinstance(operand, BlockValue) for operand in operands):
+        return anywarp._tiles.map_operands(lambda *elements: call(ufunc, *elements), operands)
     loop = loop_for(ufunc, operands, _for_promotion(operands))
     return compute(ufunc, operands, loop, loop[-1] != BOOL and all(map(is_weak, operands)))
 

@@ -95,7 +95,7 @@ class Value(Operators):
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         out = options.pop("out", None)
-        if method != "__call__" or options or (out and len(out) > 1) or any(isinstance(x, BlockValue) for x in inputs):
+        if method != "__call__" or options or (out and len(out) > 1):
             return NotImplemented
         result = anywarp._ufuncs.apply(ufunc, inputs)
         if out and isinstance(out[0], Var):  # From `+=` and its kin, which give any other value a new name.

@@ -36,7 +36,17 @@ extern aw::In<aw::half> a, b;
 extern aw::Out<float> out, c;
 extern aw::Value<unsigned> first, depth, seed, i, width, height;
 }
+namespace with_tiles {
+extern aw::InMatrix<aw::half> a, b, bias;
+extern aw::InMatrix<float> scales_of_a, scales_of_b;
+extern aw::OutMatrix<float> c;
+extern aw::In<int> tokens;
+extern aw::Out<unsigned> positives;
+extern aw::Value<unsigned> row, column, k;
+extern aw::Accumulator<float> sum;
+}
 """
+KERNEL_NAMESPACES = {"kernel-language.md": "in_kernel", "tiles.md": "with_tiles"}
 
 #: Commands that are not run here, by how they start.
 LEFT_OUT = (
@@ -64,7 +74,7 @@ def test_the_cpp_compiles():
             continue
         includes = re.findall(r"^#include.*\n", code, re.MULTILINE)
         body = re.sub(r"^#include.*", "", code, flags=re.MULTILINE)
-        where = "in_kernel" if document.name == "kernel-language.md" and "stream" not in code else ""
+        where = "" if "stream" in code else KERNEL_NAMESPACES.get(document.name, "")
         source += f"{''.join(includes)}namespace {where} {{ void snippet{number}() {{\n"
         source += f'#line {line} "{document}"\n{body}}} }}\n'
     assert source.count("void snippet") > 10

@@ -19,12 +19,18 @@ settings.load_profile("seeded")
 def find(target):
     """A target is "pocl", "lavapipe", or a device's id."""
     mark = {"pocl": "pocl", "lavapipe": "llvmpipe"}.get(target)
+    lacks = pytest.fail if os.environ.get("CI") else pytest.skip
     if mark is None:
-        return aw.Device(target)
+        try:
+            return aw.Device(target)
+        except ValueError as error:
+            if target != "sim":
+                raise
+            lacks(str(error))
     for info in aw.devices():
         if mark in f"{info.name} {info.driver}".lower():
             return aw.Device(info.id)
-    return (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{target} is not installed")
+    return lacks(f"{target} is not installed")
 
 
 @pytest.fixture(scope="session", params=os.environ.get("ANYWARP_TEST_TARGET", "cpu,pocl,lavapipe").split(","))

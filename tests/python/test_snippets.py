@@ -1,6 +1,7 @@
 """Runs the Python in its document, from top to bottom."""
 
 import re
+import textwrap
 from pathlib import Path
 
 import numpy as np
@@ -33,6 +34,30 @@ def test_the_snippets_on_tensors_run(capsys):
     for code in snippets_of(DOCUMENT.with_name("tensors.md")):
         exec(code, names)  # noqa: S102
     assert 0.1 < float(capsys.readouterr().out) < 0.2 and names["v"].any()
+
+
+@pytest.mark.usefixtures("cpu")
+def test_the_snippets_on_tiles_run():
+    """The first is a program, and each other one is a part of a kernel."""
+    program, *parts = snippets_of(DOCUMENT.with_name("tiles.md"))
+    names = {}
+    exec(program, names)  # noqa: S102
+    assert np.array_equal(names["c"], names["a"].astype("f4") @ names["b"])
+
+    head = """
+def part(a: "InMatrix", b: "InMatrix", bias: "InMatrix", scales_of_a: "InMatrix", scales_of_b: "InMatrix",
+         c: "OutMatrix", tokens, positives):
+    row = column = k = 0
+    total = lang.Accumulator((64, 64), initial=1)
+"""
+    halves, scales = np.ones((64, 64), "f2"), np.ones((64, 64), "f4")
+    assert parts
+    for code in parts:
+        exec(head + textwrap.indent(code + "c.store(64, 0, total)", "    "), names)  # noqa: S102
+        c = np.zeros((128, 64), "f4")
+        arrays = halves, halves, halves, scales, scales, c, np.arange(64), np.zeros(64, "u4")
+        aw.kernel(names["part"], block=128)(*arrays, blocks=1)
+        assert c[:64].any() or (c[64:] != 1).all(), code
 
 
 @needs_nvcc

@@ -11,6 +11,8 @@ import numpy as np
 import anywarp as aw
 
 RECORD = Path(__file__).parent.parent / "surface/python.txt"
+#: The parameters of their constructors are not public.
+MADE_BY_THE_LIBRARY = aw.Array, aw.Kernel, aw.inspect.Report, aw.lang.InMatrix, aw.lang.OutMatrix, aw.lang.SharedTile
 
 
 def parameters(thing):
@@ -39,7 +41,7 @@ def surface(module=aw):
         elif not inspect.isclass(thing):
             yield path, parameters(thing)
         else:
-            yield path, [word for word in parameters(thing) if thing not in (aw.Array, aw.Kernel, aw.inspect.Report)]
+            yield path, [word for word in parameters(thing) if thing not in MADE_BY_THE_LIBRARY]
             own = (base for base in thing.__mro__ if base.__module__.startswith("anywarp"))
             for member in sorted({member for base in own for member in vars(base) if not member.startswith("_")}):
                 yield f"{path}.{member}", parameters(getattr(thing, member))

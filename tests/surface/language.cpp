@@ -115,6 +115,38 @@ void fragments(const aw::In<aw::half>& in, const aw::Out<float>& out) {
   c.store(out, 16);
 }
 
+void tiles(const aw::InMatrix<aw::half>& in, const aw::InMatrix<float>& scales,
+           const aw::OutMatrix<float>& out) {
+  all_are<Word>(in.count(), in.rows(), in.columns(), out.count(), out.rows(), out.columns());
+  all_are<Float>(scales(0, 0), out(0, 0));
+  const auto tile = in.at(0).tile(0, 0, {.rows = 16, .columns = 16});
+  all_are<aw::SharedTile<aw::half>>(tile, tile.transpose(), in.gather(same, 0, {16, 16}));
+
+  aw::Accumulator<float> sum(16, 16);
+  all_are<aw::TileShape>(tile.shape(), sum.shape());
+  all_are<aw::Accumulator<float>>(sum.map(same), sum.map(add, tile), sum.reduce_rows(aw::maximum));
+  sum = aw::Accumulator<float>({16, 16}, 1.0F);
+  sum.add_product(aw::Accumulator<float>(sum.shape()), tile);
+  sum.add_scaled_product(tile, tile, scales.tile(0, 0, {16, 1}), scales.tile(0, 0, {1, 16}));
+  sum.update(add, tile);
+  sum.for_each([&](auto x, aw::Position at) { out.store(at.row, at.column, x); });
+  aw::pipeline(
+      0, 64, 16, [&](auto k) { return std::tuple{in.tile(0, k, {16, 16}), in.tile(k, 0, {16, 16})}; },
+      [&](auto left, auto right, auto /*k*/) { sum.add_product(left, right); },
+      aw::StageOptions{.stages = 2});
+  out.at(0).first_rows(8).store(0, 0, sum);
+  out.store(0, 0, sum, add, tile);
+}
+
+void launches_with_matrices(aw::Stream& stream, const aw::View<float>& matrix) {
+  const aw::ProductTile tile = aw::preferred_tile<aw::tf32>(stream.device());
+  all_are<aw::ProductTile>(aw::preferred_tile(stream.device(), aw::DType::f32, true));
+  all_are<unsigned>(tile.rows, tile.columns, tile.depth, tile.threads);
+  static_assert(std::is_same_v<aw::SharedTile<aw::tf32>::element_type, float>);
+  const aw::Kernel kernel{{.block = tile.threads}, [](aw::InMatrix<aw::tf32>, aw::OutMatrix<float>) {}};
+  kernel(stream, {.blocks = 1}, matrix.transpose(), matrix);
+}
+
 void trees(aw::Stream& stream, const aw::Bvh& tree) {
   const aw::Kernel kernel{{.block = {8, 4}}, [](aw::InBvh bvh, aw::In<aw::Ray<float>> rays, Float far) {
                             const aw::Ray<Float> ray = rays[0];
