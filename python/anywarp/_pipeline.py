@@ -1,5 +1,6 @@
 """Loops whose tiles are loaded ahead, and the sizes that suit them on a device."""
 
+import operator
 import sys
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -24,6 +25,8 @@ def pipeline(
     the library.
     """
     block = Block(sys._getframe(1))
+    if not 0 <= operator.index(stages) < 1 << 32:
+        raise TypeError(f"{block.place}: expected a number of stages, or zero, but got {stages}")
     trace = _core.PipelineTrace(index_node(start), index_node(stop), index_node(step), stages, block.where)
     block.open()
     with fresh_trace():

@@ -131,6 +131,12 @@ def a_step_of_zero(a, c):
 
 
 @mistake
+def negative_stages(a, c):
+    for _ in lang.pipeline(0, 64, 16, lambda k: a.tile(0, k, (16, 16)), stages=-1):  # a number of stages
+        pass
+
+
+@mistake
 def loads_that_give_a_number(a, c):
     for _ in rounds(a, lambda k: k):  # but got Value
         pass
