@@ -130,8 +130,10 @@ Workload product(const PeerProduct& shape, double tolerance, MakePeer make = mak
 }
 
 Workload product_of_its_type(const PeerProduct& shape) {
-  if (shape.type == "f64") return product<double>(shape, 1e-14);
-  if (shape.type == "f32") return product<float>(shape, 1e-5);
+  // Rounding errors, those of the reference among them, grow with the root of K.
+  const double growth = std::sqrt(std::max(shape.k / 8192.0, 1.0));
+  if (shape.type == "f64") return product<double>(shape, 1e-14 * growth);
+  if (shape.type == "f32") return product<float>(shape, 1e-5 * growth);
   if (shape.type == "tf32") return product<float>(shape, 1e-3);
   if (shape.type == "f16") return product<aw::half>(shape, 5e-4);
   if (shape.type == "bf16") return product<bfloat16>(shape, 3e-3);

@@ -30,6 +30,8 @@ struct MatrixTypes {
   bool float8 = false;
   bool int8 = false;
 
+  /// Internal: whether floats are multiplied faster as doubles on the tensor cores than by threads.
+  bool widens_floats = false;
   /// Internal: the compute capability, such as 90, of a card that takes inline PTX. Else zero.
   unsigned ptx_architecture = 0;
   /// Internal: whether kernels may use what sm_90a adds: wgmma, TMA and mbarriers.

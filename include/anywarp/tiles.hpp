@@ -127,8 +127,9 @@ class Accumulator {
   Accumulator(TileShape shape, const Value<T>& initial,
               detail::Origin where = std::source_location::current())
       : raw_(detail::BlockMatrix::accumulator(shape, initial, where)), where_(where) {}
-  Accumulator(const Accumulator& other) : Accumulator(other.map([](const Value<T>& x) { return x; })) {}
-  Accumulator(Accumulator&&) = default;
+  // There is no move, which would leave two names for one matrix.
+  Accumulator(const Accumulator& other)
+      : raw_(other.map([](const Value<T>& x) { return x; }).raw()), where_(other.where_) {}
   ~Accumulator() = default;
 
   Accumulator& operator=(const Accumulator& other) & {  // NOLINT(bugprone-unhandled-self-assignment): traced
@@ -138,7 +139,7 @@ class Accumulator {
 
   TileShape shape() const { return raw_.shape(); }
 
-  /// `*this += left * right`. `left` is a tile, or an accumulator, which is rounded to the type of `right`.
+  /// `*this += left * right`. `left` is a tile, or an accumulator, which is cast to the type of `right`.
   /// Doubles are summed in double, `int8_t` in `int32_t`, and other floats in float.
   template <class U>
   void add_product(const detail::ProductOperand& left, const SharedTile<U>& right) {
@@ -181,13 +182,15 @@ class Accumulator {
     raw_.for_each({others.raw()...}, erased, where_);
   }
 
-  /// One column, with the elements of each row combined in any order, by `plus` or `maximum`, say.
+  /// One column, with the elements of each row combined in any order, by `plus` or `maximum`, say. Truth
+  /// values are counted as integers.
   template <class Combine>
-  Accumulator reduce_rows(Combine combine, detail::Origin where = std::source_location::current()) const {
+  auto reduce_rows(Combine combine, detail::Origin where = std::source_location::current()) const {
+    using Total = std::conditional_t<std::is_same_v<T, bool>, std::int32_t, T>;
     const auto erased = [&](const detail::Pack& pair) {
-      return Value<Dynamic>(combine(Value<T>(pair[0]), Value<T>(pair[1])));
+      return Value<Dynamic>(combine(Value<Total>(pair[0]), Value<Total>(pair[1])));
     };
-    return {raw_.reduce_rows(erased, where), where};
+    return Accumulator<Total>(raw_.reduce_rows(erased, where), where);
   }
 
   /// Internal.
@@ -216,9 +219,9 @@ class InMatrix : public detail::MatrixParameter<detail::factor_in_memory<T>> {
   }
 
   /// The same, where row `i` of the tile is row `row_of(i)` of the matrix.
-  template <std::invocable<Value<std::uint32_t>> RowOf>
+  template <std::invocable<Value<std::int32_t>> RowOf>
   SharedTile<T> gather(RowOf row_of, const detail::MatrixIndex& column, TileShape shape) const {
-    const auto erased = [&](const Value<std::uint32_t>& i) {
+    const auto erased = [&](const Value<std::int32_t>& i) {
       return detail::MatrixIndex(row_of(i), column.where);
     };
     return SharedTile<T>(this->raw().gather(erased, column, shape));

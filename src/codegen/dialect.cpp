@@ -163,8 +163,11 @@ std::string Dialect::declare_arrays(const KernelText& text, ir::Space space,
   for (u32 i = 0; i < text.program.storages.size(); ++i) {
     const ir::Storage& storage = text.program.storages[i];
     if (storage.space != space || !text.usage.storages[i].used) continue;
-    lines += fmt::format("{}{} {}[{}]", qualifiers, type_name(storage.type), storage_name(text.program, i),
-                         storage.count);
+    // A compiler may read the last few elements as one whole vector.
+    const std::size_t count =
+        space == ir::Space::shared ? ir::padded_bytes(storage) / size_of(storage.type) : storage.count;
+    lines +=
+        fmt::format("{}{} {}[{}]", qualifiers, type_name(storage.type), storage_name(text.program, i), count);
     for (std::size_t k = 0; k < storage.contents.size(); ++k) {
       lines += (k == 0 ? " = {" : ", ") + literal(*this, storage.type, storage.contents[k]);
     }

@@ -200,13 +200,12 @@ std::unique_ptr<Dialect> make_opencl_dialect(const OpenClFeatures& features) {
   return std::make_unique<OpenClDialect>(features);
 }
 
-std::string ptx_for_sm_90a(std::string ptx, std::size_t shared_bytes, unsigned min_blocks) {
-  const bool is_as_expected =
-      replace_all(ptx, hidden_from, "") && replace_all(ptx, hidden_to, "") &&
-      replace_all(ptx, ".target sm_90", ".target sm_90a") &&
-      replace_all(ptx, fmt::format("all_shared[{}]", swizzle_alignment),
-                  fmt::format("all_shared[{}]", shared_bytes)) &&
-      replace_all(ptx, ".reqntid", fmt::format(".minnctapersm {}\n.reqntid", min_blocks));
+std::string ptx_for_sm_90a(std::string ptx, std::size_t shared_bytes) {
+  const bool is_as_expected = replace_all(ptx, hidden_from, "") && replace_all(ptx, hidden_to, "") &&
+                              replace_all(ptx, ".target sm_90", ".target sm_90a") &&
+                              replace_all(ptx, fmt::format("all_shared[{}]", swizzle_alignment),
+                                          fmt::format("all_shared[{}]", shared_bytes)) &&
+                              replace_all(ptx, ".reqntid", ".minnctapersm 1\n.reqntid");
   if (!is_as_expected) fail(ErrorCode::unsupported, "the OpenCL driver's binary is not PTX for sm_90");
   return ptx;
 }

@@ -184,7 +184,8 @@ class Printer {
                      has(ir::ptx_flag::needs_sm_90a) ? dialect_.for_sm_90a(text) : text,
                      list(statement.operands[0], has(ir::ptx_flag::reads_its_variables) ? "+" : "="),
                      list(statement.operands[1], ""),
-                     has(ir::ptx_flag::touches_memory) ? R"( : "memory")" : ""));
+                     has(ir::ptx_flag::touches_memory) ? R"( : "memory")" : ""),
+         &statement);
   }
 
   void print_structure(const ir::Instruction& marker) {

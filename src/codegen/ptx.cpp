@@ -73,8 +73,12 @@ constexpr Spelling since_ampere[] = {
 })"},
 };
 
-// The instruction came with sm_89, but needs a newer PTX there than CUDA 12.0 has.
+// These came with sm_89, but need a newer PTX there than CUDA 12.0 has.
 constexpr Spelling since_hopper[] = {
+    {Op::e4m3_to_halves, any, "e4m3_to_halves($0)", R"(DEVICE uint e4m3_to_halves(uint pair) {
+  asm("cvt.rn.f16x2.e4m3x2 %0, %1;" : "=r"(pair) : "h"((ushort)pair));
+  return pair;
+})"},
     {Op::to_e4m3, any, "to_e4m3($0)", R"(DEVICE int to_e4m3(float v) {
   ushort bits;
   asm("cvt.rn.satfinite.e4m3x2.f32 %0, %2, %1;" : "=h"(bits) : "f"(v), "f"(0.0f));

@@ -101,12 +101,14 @@ MatrixTypes ptx_matrix_types(int architecture) {
           .int8 = architecture >= 75,
           .ptx_architecture = static_cast<unsigned>(architecture),
           .warpgroups = architecture == 90,
-          .warpgroup_shared_memory = architecture == 90 ? 227U << 10 : 0};
+          // OpenCL keeps a few bytes before a kernel's own, which are aligned to 1024.
+          .warpgroup_shared_memory = architecture == 90 ? 226U << 10 : 0};
 }
 
 MatrixTypes cuda_matrix_types(int architecture) {
   MatrixTypes types = ptx_matrix_types(architecture);
   types.clusters = types.encodes_tensor_maps = types.warpgroups;
+  if (types.warpgroups) types.warpgroup_shared_memory = 227 << 10;
   return types;
 }
 

@@ -26,7 +26,7 @@ inline constexpr unsigned swizzle_alignment = 1024;
 /// NVIDIA's OpenCL compiler takes neither the instructions of sm_90a nor much shared memory, but its binaries
 /// are PTX, and it loads those that do. So a kernel for sm_90a is printed with those instructions in comments
 /// and with a small shared array. This turns the PTX of that source into the kernel that was meant.
-std::string ptx_for_sm_90a(std::string ptx, std::size_t shared_bytes, unsigned min_blocks);
+std::string ptx_for_sm_90a(std::string ptx, std::size_t shared_bytes);
 
 struct OpenClFeatures {
   /// The compute capability of an NVIDIA card, whose compiler takes inline PTX. Else zero.

@@ -158,6 +158,14 @@ LaneLoop find_lane_loop(const Instruction& arithmetic) {
   if (op == Op::to_half) return over<float>([](float a) { return half::format.encode(a); });
   if (op == Op::to_bfloat16) return over<float>([](float a) { return bfloat16::format.encode(a); });
   if (op == Op::to_e4m3) return over<float>([](float a) { return e4m3::format.encode(a); });
+  if (op == Op::e4m3_to_halves) {
+    return over<u32>([](u32 pair) {
+      const auto widen = [](u32 bits) -> u32 {
+        return half::format.encode(e4m3::format.decode(bits & 0xFF));
+      };
+      return widen(pair) | widen(pair >> 8) << 16;
+    });
+  }
   if (op == Op::bit_not && arithmetic.type == DType::boolean) return over<u32>([](u32 a) { return a ^ 1U; });
   const DType type = op == Op::select ? arithmetic.type : arithmetic.source;
   LaneLoop loop = size_of(type) == 8 ? bit_loop<u64>(op) : bit_loop<u32>(op);

@@ -117,6 +117,8 @@ Any portable_definition(const ir::Instruction& instruction) {
     case Op::to_half: return portable::encode(half::format, a);
     case Op::to_bfloat16: return portable::encode(bfloat16::format, a);
     case Op::to_e4m3: return portable::encode(e4m3::format, a);
+    case Op::e4m3_to_halves:
+      return pack_words(std::span<const Any>(split_words({a}, DType::f8_e4m3)).first(2), DType::f16)[0];
     case Op::minimum:
     case Op::maximum: return float_extreme(instruction.op, a, b);
     case Op::abs: return select(a < 0, -a, a);

@@ -32,6 +32,10 @@ void apply_restrictions(const Restrictions& limits, DeviceInfo& info) {
   }
   if (lanes != can.warp_size || !limits.tensor_cores) can.matrices = {};
   can.matrices.float64 &= limits.float64;
+  // Other cards of this architecture, such as the H800 and the H20, are slow with doubles.
+  const auto is_named = [&](const char* card) { return info.name.find(card) != std::string::npos; };
+  can.matrices.widens_floats =
+      can.matrices.warpgroups && can.matrices.float64 && (is_named("H100") || is_named("H200"));
   can.matrices.clusters &= limits.clusters;
   can.matrices.encodes_tensor_maps &= limits.clusters;
   // Such kernels are persistent, in one dispatch, and need much shared memory.

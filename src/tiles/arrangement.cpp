@@ -14,7 +14,7 @@ struct ProductKind {
   bool tf32;
   u32 depth;
 
-  bool needs_threads() const { return right == DType::f32 && !tf32; }
+  bool is_plain_float() const { return right == DType::f32 && !tf32; }
 };
 
 class Arranger {
@@ -43,8 +43,19 @@ class Arranger {
       return shape.rows == 1 || shape.columns == 1;
     };
     return !kinds_.empty() && device_.warp_size > 1 && threads_ % device_.warp_size == 0 &&
-           std::ranges::none_of(kinds_, &ProductKind::needs_threads) &&
+
            std::ranges::none_of(survey_.products, is_thin);
+  }
+
+  bool multiplies_plain_floats() const { return std::ranges::any_of(kinds_, &ProductKind::is_plain_float); }
+
+  /// Every product of two floats is a double, so only the sums round, and less than they would in floats.
+  std::optional<Arrangement> for_floats_as_doubles() const {
+    constexpr u32 most_doubles = 80;
+    const auto suits = [](const ProductKind& kind) { return kind.is_plain_float() && kind.depth % 8 == 0; };
+    const bool fits = largest_.rows * largest_.columns <= most_doubles * threads_;
+    if (!device_.matrices.widens_floats || !fits || !std::ranges::all_of(kinds_, suits)) return std::nullopt;
+    return with_warps({.engine = Engine::mma, .rows = {1, 16, 2}, .columns = {1, 8, 2}, .widens = true});
   }
 
   std::optional<Arrangement> for_wgmma() const {
@@ -181,7 +192,9 @@ DType Arrangement::staged_type(DType operand) const {
 Arrangement arrange(const Survey& survey, const Capabilities& device, Engine fastest) {
   const Arranger arranger(survey, device);
   std::optional<Arrangement> found;
-  if (arranger.may_use_tensor_cores()) {
+  if (arranger.may_use_tensor_cores() && arranger.multiplies_plain_floats()) {
+    if (fastest == Engine::wgmma) found = arranger.for_floats_as_doubles();
+  } else if (arranger.may_use_tensor_cores()) {
     if (fastest == Engine::wgmma) found = arranger.for_wgmma();
     if (!found && fastest <= Engine::mma) found = arranger.for_mma();
     if (!found && fastest <= Engine::cooperative) found = arranger.for_cooperative_matrices();

@@ -38,6 +38,8 @@ struct Arrangement {
   /// Only those rows and columns cross whose numbers are equal modulo this. A cooperative matrix tells
   /// nothing about its elements, so each counts as a row and a column of its own.
   u32 period = 1;
+  /// Whether products of floats, and their sums, are made in doubles.
+  bool widens = false;
   /// For cooperative matrices, the products that the kernel uses.
   std::vector<CooperativeShape> products{};
 

@@ -41,12 +41,13 @@ void BlockRewriter::declare(Id accumulator) {
   const Id initial = survey.at(accumulator).operands[0];
   const bool is_sum = std::ranges::any_of(
       survey.products, [&](Id product) { return survey.at(product).operands[0] == accumulator; });
+  registers_.erase(accumulator);  // A loop may be copied more than once.
   registers_.emplace(
       accumulator,
       Registers(plan.arrangement, storage.shape,
                 initial == ir::none ? cast(0, storage.element)
                                     : Any(Trace::current().node(value(initial).node().id, storage.element)),
-                is_sum && plan.arrangement.engine == Engine::cooperative));
+                is_sum));
 }
 
 TileProduct BlockRewriter::product_of(Id multiply) {
@@ -66,15 +67,17 @@ TileProduct BlockRewriter::product_of(Id multiply) {
   if (engine->takes_registers(right.element)) {
     product.left_registers = &left;
   } else {
-    product.left.emplace(through_shared(left, right, origin_of(survey.at(multiply))));
+    product.left.emplace(through_shared(left, right, multiply));
   }
   return product;
 }
 
-StagedTile BlockRewriter::through_shared(const Registers& left, const ir::Storage& right,
-                                         const Origin& where) const {
+StagedTile BlockRewriter::through_shared(const Registers& left, const ir::Storage& right, Id multiply) {
   const SharedLayout layout = plan.operand_layout(left.shape, right.element, false);
-  const StagedTile tile{Memory::shared(layout.type, layout.size(), where, layout.alignment()), layout, 0};
+  if (!operands_.contains(multiply))
+    operands_.emplace(multiply, Memory::shared(layout.type, layout.size(), origin_of(survey.at(multiply)),
+                                               layout.alignment()));
+  const StagedTile tile{operands_.at(multiply), layout, 0};
   const bool is_for_wgmma = plan.arrangement.engine == Engine::wgmma;
   const OwnLines own = engine->lines(left.shape);
   const Ownership ownership(*engine, left.shape);
@@ -90,7 +93,7 @@ StagedTile BlockRewriter::through_shared(const Registers& left, const ir::Storag
   return tile;
 }
 
-Any BlockRewriter::element(Id source, Slot slot, const Position& at) const {
+Any BlockRewriter::element(Id source, Slot slot, const Point& at) const {
   if (survey.at(source).op == Op::accumulator) return registers_.at(source).get(slot);
   const TileShape shape = survey.shape_of(source);
   return cast(staged(source).load(shape.rows == 1 ? Value<u32>(0) : at.row,
@@ -98,8 +101,7 @@ Any BlockRewriter::element(Id source, Slot slot, const Position& at) const {
               survey.storage_of(source).element);
 }
 
-std::optional<Any> BlockRewriter::run_for(Id region, Slot slot, const Position& in_tile,
-                                          const Position& told) {
+std::optional<Any> BlockRewriter::run_for(Id region, Slot slot, const Point& in_tile, const Point& told) {
   return run_region(
       region, {told, [&](const ir::Instruction& read) { return element(read.operands[0], slot, in_tile); }});
 }
@@ -184,7 +186,7 @@ void BlockRewriter::store(Id region) {
       matrix_of(instruction),
       {value(instruction.operands[2]), value(instruction.operands[3])},
       value(instruction.operands[4]),
-      [&](Slot slot, const Position& at) { return run_for(region, slot, own.at(slot), at).value(); },
+      [&](Slot slot, const Point& at) { return run_for(region, slot, own.at(slot), at).value(); },
       tensor_map_of(region)};
   when(whole.matrix.contains(0, 0) && whole.rows != 0, [&] {
     if (!how.box) return store_directly(*engine, whole);

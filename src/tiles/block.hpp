@@ -26,16 +26,18 @@ class BlockRewriter : public Rewriter {
 
  private:
   StagedTile staged(Id tile) const;
-  Any element(Id source, Slot slot, const Position& at) const;
-  std::optional<Any> run_for(Id region, Slot slot, const Position& in_tile, const Position& told);
+  Any element(Id source, Slot slot, const Point& at) const;
+  std::optional<Any> run_for(Id region, Slot slot, const Point& in_tile, const Point& told);
   void declare(Id accumulator);
-  StagedTile through_shared(const Registers& left, const ir::Storage& right, const Origin& where) const;
+  StagedTile through_shared(const Registers& left, const ir::Storage& right, Id multiply);
   void for_each_element(Id region);
   void reduce_rows(Id region);
   void store(Id region);
 
   std::map<Id, Registers> registers_;
   std::map<u32, Id> stage_of_;
+  /// Shared memory for the accumulators that products take as operands.
+  std::map<Id, Memory> operands_;
   /// Shared memory that reductions take turns with, and that stores with equal boxes do.
   std::map<DType, Memory> partials_;
   std::map<std::tuple<DType, u32, bool>, Memory> boxes_;

@@ -27,8 +27,10 @@ class Copier {
 
   /// Whether a thread's chunks are few enough to wait in its registers.
   bool can_fetch() const { return rounds() * words() <= (plan_.run > 1 ? 64 : 8); }
-  /// The two halves of a copy through registers.
-  Pack fetch(const TileSource& source) const { return fetch(source, 0, rounds()); }
+  /// Whether the whole tile lies in the matrix. For a gathered one, that is not known.
+  Value<bool> lies_inside(const TileSource& source) const;
+  /// The two halves of a copy through registers. A tile that `is_inside` needs no test for each chunk.
+  Pack fetch(const TileSource& source, bool is_inside) const { return fetch(source, 0, rounds(), is_inside); }
   void stage(const Pack& fetched, const StagedTile& to) const { stage(fetched, to, 0); }
 
   /// All of the copy, by the tile's route. With cp.async it only starts.
@@ -37,9 +39,17 @@ class Copier {
  private:
   struct Chunk {
     /// In the tile.
-    Position first;
+    Point first;
+    /// The part of that which is the same for all threads.
+    Point common;
     /// False for a thread that has no chunk in the last round.
     Value<bool> exists;
+  };
+
+  /// In the matrix.
+  struct Element {
+    Point at;
+    Value<u64> index;
   };
 
   u32 chunks() const { return lines_ * length_ / plan_.run; }
@@ -48,10 +58,10 @@ class Copier {
   u32 words() const { return plan_.run > 1 ? 4 : 1; }
   bool transposes() const { return plan_.layout.column_major != column_major_; }
   Chunk chunk(const Value<u32>& round) const;
-  static Position in_matrix(const TileSource& source, const Position& in_tile);
-  Pack fetch(const TileSource& source, const Value<u32>& first_round, u32 count) const;
+  static Element locate(const TileSource& source, const Chunk& chunk);
+  Pack fetch(const TileSource& source, const Value<u32>& first_round, u32 count, bool is_inside) const;
   void stage(const Pack& fetched, const StagedTile& to, const Value<u32>& first_round) const;
-  void store_chunk(const Pack& chunk, const StagedTile& to, const Position& at) const;
+  void store_chunk(const Pack& chunk, const StagedTile& to, const Point& at) const;
   void start_async(const TileSource& source, const StagedTile& to, const Value<u32>& round) const;
 
   const TilePlan& plan_;

@@ -25,10 +25,7 @@ void require_registers(const Plan& plan) {
 }
 
 std::size_t shared_memory_limit(const Plan& plan) {
-  constexpr std::size_t reserved_for_a_block = 1024;
-  if (!plan.is_specialised) return plan.device.shared_memory;
-  const std::size_t whole = plan.device.matrices.warpgroup_shared_memory + reserved_for_a_block;
-  return whole / std::max(plan.survey.kernel.min_blocks, 1U) - reserved_for_a_block;
+  return plan.is_specialised ? plan.device.matrices.warpgroup_shared_memory : plan.device.shared_memory;
 }
 
 [[noreturn]] void refuse_shared_memory(const Plan& plan, std::size_t needed) {
@@ -37,7 +34,7 @@ std::size_t shared_memory_limit(const Plan& plan) {
   refuse(origin_of(plan.survey.at(plan.survey.loads.at(storage).id)),
          "the kernel needs {} bytes of shared memory, but the device has {}. Its largest tile is this one of "
          "{}, held as {}: "
-         "see preferred_tile",
+         "take smaller tiles, or see preferred_tile",
          needed, shared_memory_limit(plan), to_string(plan.survey.kernel.storages[storage].shape),
          name_of(tile.layout.type));
 }
@@ -53,6 +50,7 @@ Lowered lower_with(const Plan& plan, u32 most_stages) {
   } else {
     trace_unspecialised(plan, stages);
   }
+  attribute(plan.survey, 0, {nullptr, 0});
   return {std::move(trace.program()), std::move(launch)};
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "anywarp/detail/block_matrix.hpp"
 #include "ir/tiles.hpp"
 #include "lang/trace.hpp"
 
@@ -14,7 +13,19 @@ using ir::Op;
 using lang::Any;
 using lang::Trace;
 
-inline bool X(int bit) { const char* x = getenv("AW_X"); return x && (atoi(x) >> bit & 1); }
+inline bool X(int bit) {
+  const char* x = getenv("AW_X");
+  return x && (atoi(x) >> bit & 1);
+}
+/// A row and a column. They have no sign here, so that one comparison finds what lies before a matrix and
+/// after it.
+struct Point {
+  Value<u32> row;
+  Value<u32> column;
+};
+
+inline Id next_id() { return static_cast<Id>(Trace::current().program().code.size()); }
+
 inline Origin origin_of(const ir::Instruction& instruction) { return {instruction.file, instruction.line}; }
 
 /// As `when`, with no branch for a condition that always holds.

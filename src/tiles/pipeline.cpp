@@ -72,11 +72,11 @@ class Unspecialised : public BlockRewriter {
   /// the other of two stages. So a round needs one barrier.
   void run_through_registers(const LoadGroup& group, const Range& range) {
     Fetched fetched;
-    const auto fetch = [&](const Value<i32>& index) {
+    const auto fetch = [&](const Value<i32>& index, bool is_inside = false) {
       set_round(group, index);
       for_each_load(group, [&](u32 tile, const TileSource& source) {
         if (!copier(tile).can_fetch()) return;
-        const Pack words = copier(tile).fetch(source);
+        const Pack words = copier(tile).fetch(source, is_inside);
         const auto [kept, is_new] = fetched.try_emplace(tile, words.begin(), words.end());
         for (std::size_t i = 0; i < words.size() && !is_new; ++i) kept->second[i] = words[i];
       });
@@ -92,19 +92,27 @@ class Unspecialised : public BlockRewriter {
         });
       });
     };
-    // A branch round the fetch saves registers, which tensor cores need. Among threads' products it costs
-    // time.
-    const auto fetch_if_any = [&](const Value<i32>& index) {
-      if (plan.arrangement.engine == Engine::threads)
-        return fetch(select(index < range.end, index, range.begin));
-      when(index < range.end, [&] { fetch(index); });
+    const auto are_inside = [&](const Value<i32>& index) {
+      Value<bool> all = true;
+      set_round(group, index);
+      for_each_load(group, [&](u32 tile, const TileSource& source) {
+        if (fetched.contains(tile)) all = all && copier(tile).lies_inside(source);
+      });
+      return all;
+    };
+    // A round past the end may not even find its tiles, so the first is fetched again.
+    const auto existing = [&](const Value<i32>& index) {
+      return select(index < range.end, index, range.begin);
     };
     fetch(range.begin);
     stage_all(range.begin, 0);
-    fetch_if_any(range.begin + range.step);
+    const bool fetches_early = stages.count(group) == 1 && X(0);
+    const i32 ahead = fetches_early ? 1 : 2;
+    if (!fetches_early) fetch(existing(range.begin + range.step));
     Var<u32> stage;
-    for_range(range.begin, range.end, range.step, [&](const Value<i32>& index) {
+    const auto run_round = [&](const Value<i32>& index, bool is_inside) {
       sync_block();
+      if (fetches_early) fetch(existing(index + range.step), is_inside);
       run_body(group, index, stage);
       if (stages.count(group) == 1) {
         sync_block();
@@ -113,8 +121,20 @@ class Unspecialised : public BlockRewriter {
       }
       stage_all(index + range.step, stage);
       // From any earlier place, the compiler would move these loads down to where they are needed.
-      fetch_if_any(index + 2 * range.step);
-    });
+      if (!fetches_early) fetch(existing(index + 2 * range.step), is_inside);
+    };
+    // Most rounds fetch tiles that lie inside their matrices, and get a loop with no tests. A processor gains
+    // less from that than it loses in compiling the body twice.
+    Var<i32> next = range.begin;
+    if (!X(1) && plan.device.warp_size >= 16 && !plan.device.serial_warps && plan.device.loop_limit == 0) {
+      rolled_loop([&] {
+        const Value<i32> index = next;
+        when(!(index < range.end && are_inside(existing(index + ahead * range.step))), break_loop);
+        next = index + range.step;
+        run_round(index, true);
+      });
+    }
+    rolled_loop({next, range.end, range.step}, [&](const Value<i32>& index) { run_round(index, false); });
   }
 };
 

@@ -50,6 +50,16 @@ bool may_load_own_writes(const Survey& survey) {
   return false;
 }
 
+/// wgmma reads tf32 along K alone. Producers that transposed it would be slower than mma.sync is.
+bool has_tf32_across_k(const Survey& survey) {
+  return std::ranges::any_of(survey.loads, [&](const auto& tile) {
+    const Load& load = tile.second;
+    const bool column_major = facts_of(survey.kernel, load.matrix).column_major;
+    return survey.kernel.storages[tile.first].tf32 &&
+           (column_major ? load.k_counts_columns : load.k_counts_rows);
+  });
+}
+
 /// Whether nothing in the block can tell when a store is made, so that TMA may take its time.
 bool is_last_word(const Survey& survey, Id store) {
   const ir::Program& kernel = survey.kernel;
@@ -76,8 +86,9 @@ Plan::Plan(const ir::Program& kernel, const Capabilities& target) : device(targe
   const bool may_specialise = kernel.buffers.warpgroups && kernel.tiles.fastest == Engine::wgmma &&
                               threads() % 128 == 0 && threads() + 128 <= device.max_block_size &&
                               !survey.loads.empty() && find_producers_slice();
+  const bool may_use_wgmma = may_specialise && !has_tf32_across_k(survey);
   arrangement =
-      arrange(survey, device, may_specialise ? Engine::wgmma : std::max(kernel.tiles.fastest, Engine::mma));
+      arrange(survey, device, may_use_wgmma ? Engine::wgmma : std::max(kernel.tiles.fastest, Engine::mma));
   is_specialised = may_specialise && arrangement.engine != Engine::threads;
   for (const auto& [storage, load] : survey.loads) tiles.emplace(storage, plan_tile(storage, load));
   for (Id id = 0; id < kernel.code.size(); ++id) {
@@ -129,7 +140,7 @@ TilePlan Plan::plan_tile(u32 storage, const Load& load) const {
   const ir::MatrixFacts facts = facts_of(survey.kernel, load.matrix);
   const Engine engine = arrangement.engine;
   const bool has_ptx = device.matrices.ptx_architecture != 0;
-  const SharedLayout layout = [&] {
+  SharedLayout layout = [&] {
     if (!load.is_operand()) {
       const DType wide =
           is_float(tile.element) ? detail::at_least_float32(tile.element) : detail::widen(tile.element);
@@ -150,15 +161,18 @@ TilePlan Plan::plan_tile(u32 storage, const Load& load) const {
                            survey.known_factor(first_along_line) % vector == 0 &&
                            (facts.column_major ? tile.shape.rows : tile.shape.columns) % vector == 0;
   const bool is_verbatim = layout.type == tile.element && layout.column_major == facts.column_major;
-  const bool rounds = tile.tf32 && engine == Engine::wgmma && load.is_operand();
-  if (is_specialised && is_verbatim && has_vectors && layout.is_swizzled && !load.is_gathered)
-    return {layout, Route::tma, vector, rounds};
-  if (device.matrices.ptx_architecture >= 80 && !rounds) {
-    if (is_verbatim && has_vectors) return {layout, Route::cp_async, vector, false};
-    if (layout.type == tile.element && layout.width() >= 4 && engine != Engine::threads)
-      return {layout, Route::cp_async, 1, false};
+  const bool is_tf32 = tile.tf32 && load.is_operand();
+  if (is_specialised && is_verbatim && has_vectors && layout.is_swizzled && !load.is_gathered) {
+    layout.is_rounded_to_tf32 = is_tf32;
+    return {layout, Route::tma, vector};
   }
-  return {layout, Route::registers, has_vectors && facts.whole_vectors ? vector : 1, rounds};
+  layout.is_rounded_to_tf32 = is_tf32 && engine == Engine::wgmma;
+  if (device.matrices.ptx_architecture >= 80 && !layout.is_rounded_to_tf32) {
+    if (is_verbatim && has_vectors) return {layout, Route::cp_async, vector};
+    if (layout.type == tile.element && layout.width() >= 4 && engine != Engine::threads)
+      return {layout, Route::cp_async, 1};
+  }
+  return {layout, Route::registers, has_vectors && facts.whole_vectors ? vector : 1};
 }
 
 StorePlan Plan::plan_store(Id store) const {

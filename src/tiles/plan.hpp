@@ -17,8 +17,6 @@ struct TilePlan {
   Route route;
   /// The elements that one access of a thread moves: 16 bytes of them, or one.
   u32 run;
-  /// Whether its floats are rounded to tf32 on the way.
-  bool rounds;
   /// Whether both blocks of a cluster need it, so that each loads half for both.
   bool is_multicast = false;
 };
@@ -37,6 +35,8 @@ struct Plan {
   Plan(const ir::Program& kernel, const Capabilities& target);
 
   u32 threads() const { return static_cast<u32>(survey.kernel.block.volume()); }
+  /// Of each thread of a block that has producers too.
+  u32 registers_at_launch() const { return std::min(65536 / (threads() + 128), 255U) / 8 * 8; }
   bool takes(const LoadGroup& group, Route route) const;
   /// The shared memory of one stage.
   u32 bytes(const LoadGroup& group) const;

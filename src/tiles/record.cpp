@@ -1,6 +1,7 @@
 // Records tile operations, and refuses those that no device could run.
 
 #include "anywarp/detail/block_matrix.hpp"
+#include "lang/log.hpp"
 #include "tiles/errors.hpp"
 #include "tiles/memory.hpp"
 
@@ -11,12 +12,11 @@ using ir::Id;
 using lang::Any;
 using lang::Trace;
 using tiles::GlobalMatrix;
+using tiles::next_id;
 using tiles::refuse;
 using tiles::to_string;
 
 ir::Program& traced_program() { return Trace::current().program(); }
-
-Id next_id() { return static_cast<Id>(traced_program().code.size()); }
 
 Id id_of(const BlockMatrix& matrix) { return Trace::current().id_of(matrix.handle()); }
 
@@ -241,6 +241,12 @@ void BlockMatrix::for_each(const Several& others, const ElementVisitor& visit, c
 BlockMatrix BlockMatrix::reduce_rows(const std::function<Any(const Pack&)>& combine,
                                      const Origin& where) const {
   require_in_scope(*this, where);
+  if (dtype() == DType::boolean) {
+    const auto count = [](const Pack& elements, const Position& /*at*/) {
+      return Any(cast<i32>(elements[0]));
+    };
+    return map({}, count, where).reduce_rows(combine, where);
+  }
   const BlockMatrix result = new_accumulator({shape().rows, 1}, dtype(), ir::none, where);
   const auto operand = [&](u64 side) {
     return Any(Trace::current().emit({.op = Op::element, .immediate = side}, dtype(), {}));
@@ -264,10 +270,15 @@ RawMatrix RawMatrix::parameter(DType type, bool writable, bool tf32) {
   return {storage, node_of(0U), GlobalMatrix(storage, 0, {}).extent(1).node()};
 }
 
-DType RawMatrix::dtype() const { return traced_program().storages[storage_].element; }
+u32 RawMatrix::storage() const {
+  Trace::current().id_of(matrix_);  // It throws for a matrix of another kernel.
+  return storage_;
+}
+
+DType RawMatrix::dtype() const { return traced_program().storages[storage()].element; }
 
 Value<u32> RawMatrix::extent(std::size_t axis) const {
-  return axis == 1 ? Value<u32>(rows_) : GlobalMatrix(storage_, 0, {}).extent(axis);
+  return axis == 1 ? Value<u32>(rows_) : GlobalMatrix(storage(), 0, {}).extent(axis);
 }
 
 RawMatrix RawMatrix::at(const MatrixIndex& matrix) const {
@@ -288,14 +299,9 @@ RawMatrix RawMatrix::read_once() const {
   return same;
 }
 
-Any RawMatrix::load_inside(const Position& at) const {
-  const GlobalMatrix matrix(storage_, Value<u32>(matrix_), {nullptr, 0});
-  return matrix.memory.load(matrix.index(at.row, at.column));
-}
-
 Any RawMatrix::load(const MatrixIndex& row, const MatrixIndex& column) const {
-  const GlobalMatrix matrix(storage_, Value<u32>(matrix_), row.where);
-  const Position at{row.narrowed(), column.narrowed()};
+  const GlobalMatrix matrix(storage(), Value<u32>(matrix_), row.where);
+  const tiles::Point at{row.narrowed(), column.narrowed()};
   Var<Dynamic> element = cast(0, dtype());
   when({matrix.contains(at.row, at.column) && at.row < extent(1), row.where},
        [&] { element = matrix.memory.load(matrix.index(at.row, at.column)); });
@@ -303,25 +309,25 @@ Any RawMatrix::load(const MatrixIndex& row, const MatrixIndex& column) const {
 }
 
 void RawMatrix::store(const MatrixIndex& row, const MatrixIndex& column, const Any& value) const {
-  const GlobalMatrix matrix(storage_, Value<u32>(matrix_), row.where);
-  const Position at{row.narrowed(), column.narrowed()};
+  const GlobalMatrix matrix(storage(), Value<u32>(matrix_), row.where);
+  const tiles::Point at{row.narrowed(), column.narrowed()};
   when({matrix.contains(at.row, at.column) && at.row < extent(1), row.where},
        [&] { matrix.memory.store(matrix.index(at.row, at.column), value); });
 }
 
 BlockMatrix RawMatrix::tile(const MatrixIndex& row, const MatrixIndex& column, TileShape shape) const {
-  const BlockMatrix tile = new_tile(storage_, shape, row.where);
+  const BlockMatrix tile = new_tile(storage(), shape, row.where);
   record(Op::load_tile, row.where,
-         {id_of(tile), id_of(Value<u32>(matrix_)), id_of(row.narrowed()), id_of(column.narrowed())}, storage_,
-         is_read_once_ ? 1 : 0);
+         {id_of(tile), id_of(Value<u32>(matrix_)), id_of(row.narrowed()), id_of(column.narrowed())},
+         storage(), is_read_once_ ? 1 : 0);
   return tile;
 }
 
 BlockMatrix RawMatrix::gather(const RowFunction& row_of, const MatrixIndex& column, TileShape shape) const {
-  const BlockMatrix tile = new_tile(storage_, shape, column.where);
+  const BlockMatrix tile = new_tile(storage(), shape, column.where);
   const Node marker =
       record(Op::gather_tile, column.where,
-             {id_of(tile), id_of(Value<u32>(matrix_)), ir::none, id_of(column.narrowed())}, storage_);
+             {id_of(tile), id_of(Value<u32>(matrix_)), ir::none, id_of(column.narrowed())}, storage());
   trace_region(marker, column.where, [&] { return Any(row_of(element_position(0)).narrowed()); });
   return tile;
 }
@@ -332,7 +338,7 @@ void RawMatrix::store(const MatrixIndex& row, const MatrixIndex& column, const B
   const Node marker = record(Op::store_tile, row.where,
                              {id_of(sources.front()), id_of(Value<u32>(matrix_)), id_of(row.narrowed()),
                               id_of(column.narrowed()), id_of(extent(1))},
-                             storage_);
+                             storage());
   trace_region(marker, row.where, [&] { return apply_to_elements(sources, epilogue, row.where); });
 }
 
@@ -340,9 +346,18 @@ PipelineTrace::PipelineTrace(const MatrixIndex& begin, const MatrixIndex& end, c
                              unsigned stages)
     : where_(begin.where) {
   Trace& trace = Trace::of_kernel("tiles");
-  const std::array<Value<i32>, 3> range{begin.narrowed(), end.narrowed(), step.narrowed()};
-  if (trace.builder().constant_bits((range[2] > 0).node().id) == 0)
-    refuse(where_, "a pipeline needs a positive step");
+  std::array<Value<i32>, 3> range{begin.narrowed(), end.narrowed(), step.narrowed()};
+  // Loads run some steps ahead, and their index must not wrap round.
+  constexpr i32 longest_step = 1 << 24;
+  const Value<bool> steps_well = range[2] > 0 && range[2] <= longest_step;
+  const std::optional<u64> is_known = trace.builder().constant_bits(steps_well.node().id);
+  if (is_known == 0) refuse(where_, "a pipeline needs a positive step of at most {}", longest_step);
+  if (!is_known) {
+    const u32 message = lang::register_fault(lang::location_prefix(lang::located(Op::pipeline, where_)) +
+                                             "a pipeline needs a positive step of at most {1}, but got {0}");
+    when({!steps_well, where_}, [&] { lang::write_fault(message, cast<i64>(range[2]), longest_step); });
+    range[1] = select(steps_well, range[1], range[0]);
+  }
   Var<i32> next = range[0];
   begin_loop({}, where_);
   index_ = next;

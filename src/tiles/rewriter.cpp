@@ -2,12 +2,28 @@
 
 namespace anywarp::tiles {
 
+void attribute(const Survey& survey, Id first, const Origin& where) {
+  for (ir::Instruction& instruction : std::span(Trace::current().program().code).subspan(first)) {
+    const bool has_a_line = instruction.file != nullptr || instruction.op == Op::inline_ptx;
+    if (has_a_line && !survey.files.contains(instruction.file))
+      std::tie(instruction.file, instruction.line) = std::pair(where.file, where.line);
+  }
+}
+
+void rolled_loop(const std::function<void()>& body) {
+  Trace::current().emit({.op = Op::begin_loop, .immediate = ir::never_unroll});
+  body();
+  detail::end_loop();
+}
+
 void rolled_loop(const Range& range, const std::function<void(const Value<i32>&)>& body) {
-  std::vector<ir::Instruction>& code = Trace::current().program().code;
-  const auto before = static_cast<std::ptrdiff_t>(code.size());
-  for_range(range.begin, range.end, range.step, body);
-  std::ranges::find(code.begin() + before, code.end(), Op::begin_loop, &ir::Instruction::op)->immediate =
-      ir::never_unroll;
+  Var<i32> next = range.begin;
+  rolled_loop([&] {
+    const Value<i32> index = next;
+    when(!(index < range.end), break_loop);
+    next = index + range.step;
+    body(index);
+  });
 }
 
 Stages::Stages(const Plan& plan, u32 most) : plan_(plan), most_(most) {
@@ -44,6 +60,8 @@ Rewriter::Rewriter(const Plan& chosen, const Stages& memory, const std::vector<b
 
 void Rewriter::copy(Id begin, Id end) {
   for (Id id = begin; id < end;) {
+    const Id first_new = next_id();
+    const ir::Instruction& original = survey.at(id);
     if (!wanted_[id] || ir::is_leaf(survey.at(id).op)) {
       ++id;
     } else if (const auto group = survey.groups.find(id); group != survey.groups.end()) {
@@ -52,6 +70,7 @@ void Rewriter::copy(Id begin, Id end) {
     } else {
       id = rewrite(id);
     }
+    attribute(survey, first_new, origin_of(original));
   }
 }
 
@@ -101,7 +120,10 @@ void Rewriter::for_each_load(const LoadGroup& group, const LoadVisitor& visit) {
     if (!wanted_[id] || ir::is_leaf(op)) {
       ++id;
     } else {
+      const Id first_new = next_id();
+      const Origin where = origin_of(survey.at(id));
       id = op == Op::load_tile || op == Op::gather_tile ? visit_load(id, visit) : Rewriter::rewrite(id);
+      attribute(survey, first_new, where);
     }
   }
 }

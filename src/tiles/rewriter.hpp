@@ -16,7 +16,12 @@ struct Range {
   Value<i32> step;
 };
 
-/// As `for_range`, for a loop that the compiler must not unroll.
+/// Gives the lowered instructions from `first` on a line of the kernel in place of one of this layer, so that
+/// dumps and the inspector's findings name what the user wrote.
+void attribute(const Survey& survey, Id first, const Origin& where);
+
+/// As `loop` and `for_range`, for a loop that the compiler must not unroll.
+void rolled_loop(const std::function<void()>& body);
 void rolled_loop(const Range& range, const std::function<void(const Value<i32>&)>& body);
 
 /// The shared memory of a kernel's tiles.
@@ -49,7 +54,7 @@ class Rewriter {
  protected:
   /// What a region's body reads for one element.
   struct ElementInputs {
-    Position position;
+    Point position;
     std::function<Any(const ir::Instruction& element)> read{};
   };
 

@@ -32,6 +32,8 @@ struct SharedLayout {
   u32 length;
   u32 pitch;
   bool is_swizzled;
+  /// Whether its floats were rounded on their way in.
+  bool is_rounded_to_tf32 = false;
 };
 
 /// One stage of a tile in shared memory.

@@ -27,8 +27,8 @@ class BoxWriter {
     for (u32 number = 0; number < arrangement_.rows.fragments(store_.shape.rows) * boxes_across; ++number) {
       const u32 down = number / boxes_across;
       const u32 column = number % boxes_across * layout_.length;
-      const Position corner{store_.corner.row + engine_.first_row(down),
-                            store_.corner.column + engine_.first_column(store_.shape) + column};
+      const Point corner{store_.corner.row + engine_.first_row(down),
+                         store_.corner.column + engine_.first_column(store_.shape) + column};
       const StagedTile box{boxes_, layout_, (engine_.warp * own_boxes + number % own_boxes) * layout_.size()};
       if (store_.plan.by_tma && (number == 0 || number >= own_boxes))
         ptx::wait_for_tma_stores(number == 0 ? 0 : own_boxes - 1);
@@ -42,7 +42,7 @@ class BoxWriter {
 
  private:
   /// Positions outside the matrix are never stored, but the epilogue must not read there.
-  Any result(const Position& corner, u32 down, u32 first_fragment, u32 fragment, Slot inner) const {
+  Any result(const Point& corner, u32 down, u32 first_fragment, u32 fragment, Slot inner) const {
     const Value<u32> row = corner.row + inner_.rows[inner.row];
     const Value<u32> column =
         corner.column + inner_.columns[inner.column] + fragment * arrangement_.columns.fragment;
@@ -51,7 +51,7 @@ class BoxWriter {
                          {min(row, store_.rows - 1), min(column, store_.matrix.extent(2) - 1)});
   }
 
-  void fill(const StagedTile& box, const Position& corner, u32 down, u32 first_fragment) const {
+  void fill(const StagedTile& box, const Point& corner, u32 down, u32 first_fragment) const {
     const bool has_pairs = arrangement_.engine != Engine::cooperative;
     const bool takes_squares = has_pairs && layout_.width() == 2 && layout_.length % 16 == 0 &&
                                engine_.plan.device.matrices.ptx_architecture >= 90;
@@ -83,7 +83,7 @@ class BoxWriter {
   }
 
   /// TMA stops only at the end of the whole matrix, and takes no negative coordinate.
-  void empty_by_tma(const StagedTile& box, const Position& corner) const {
+  void empty_by_tma(const StagedTile& box, const Point& corner) const {
     const GlobalMatrix& matrix = store_.matrix;
     const Value<bool> ends_well =
         store_.rows == matrix.extent(1) || corner.row + layout_.lines <= store_.rows;
@@ -96,7 +96,7 @@ class BoxWriter {
     ptx::commit_tma_stores();
   }
 
-  void empty_by_lanes(const StagedTile& box, const Position& corner) const {
+  void empty_by_lanes(const StagedTile& box, const Point& corner) const {
     if (store_.plan.run > 1 || layout_.length < warp_size()) return empty_by_vectors(box, corner, true);
     const GlobalMatrix& matrix = store_.matrix;
     for_range(lane_id(), layout_.length, warp_size(), [&](const Value<u32>& column) {
@@ -112,15 +112,15 @@ class BoxWriter {
     });
   }
 
-  void empty_by_vectors(const StagedTile& box, const Position& corner, bool unrolls) const {
+  void empty_by_vectors(const StagedTile& box, const Point& corner, bool unrolls) const {
     const GlobalMatrix& matrix = store_.matrix;
     const u32 run = store_.plan.run;
     const u32 of_a_row = layout_.length / run;
     const u32 vectors = layout_.lines * of_a_row;
     const auto store_vector = [&](const Value<u32>& first) {
       const Value<u32> vector = first + lane_id();
-      const Position inside{vector / of_a_row, vector % of_a_row * run};
-      const Position at{corner.row + inside.row, corner.column + inside.column};
+      const Point inside{vector / of_a_row, vector % of_a_row * run};
+      const Point at{corner.row + inside.row, corner.column + inside.column};
       when(vector < vectors && at.row < store_.rows && at.column < matrix.extent(2), [&] {
         const Value<u32> from = box.index(inside.row, inside.column);
         const Value<u64> to = matrix.index(at.row, at.column);
@@ -164,7 +164,7 @@ void store_directly(const ProductEngine& engine, const TileStore& store) {
   const u32 run = std::gcd(engine.column_run(store.shape), store.plan.run);
   for (std::size_t first = 0; first < slots.size(); first += run) {
     const Slot slot = slots[first];
-    const Position at{store.corner.row + own.rows[slot.row], store.corner.column + own.columns[slot.column]};
+    const Point at{store.corner.row + own.rows[slot.row], store.corner.column + own.columns[slot.column]};
     when(ownership.of(slot) && at.row < store.rows && at.column < store.matrix.extent(2), [&] {
       Pack results;
       for (u32 i = 0; i < run; ++i)

@@ -23,11 +23,11 @@ struct TileStore {
   const StorePlan& plan;
   TileShape shape;
   GlobalMatrix matrix;
-  Position corner;
+  Point corner;
   /// Later rows of the matrix are left alone.
   Value<u32> rows;
   /// What to store for an element. Its position lies in the matrix.
-  std::function<Any(Slot, const Position&)> result;
+  std::function<Any(Slot, const Point&)> result;
   /// The descriptor, for a store by TMA.
   std::optional<Value<u64>> tensor_map{};
 };

@@ -12,6 +12,7 @@ Survey::Survey(const ir::Program& traced)
       zeros_(ir::known_trailing_zeros(traced)) {
   require_uniform();
   for (Id id = 0; id < kernel.code.size(); ++id) {
+    if (at(id).file != nullptr) files.insert(at(id).file);
     switch (at(id).op) {
       case Op::pipeline: {
         const Id loop = nesting.around(id);

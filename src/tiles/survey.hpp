@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <vector>
 
 #include "ir/nesting.hpp"
@@ -63,6 +64,8 @@ struct Survey {
   std::vector<Id> accumulators;
   std::vector<Id> products;
   bool reduces_rows = false;
+  /// The source files that its instructions name.
+  std::set<const char*> files;
 
  private:
   void add_load(Id id);

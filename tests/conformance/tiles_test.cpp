@@ -110,6 +110,78 @@ TEST_P(Tiles, TilesAndBlocksOfAnySize) {
   check_product<aw::half>({128, 48, 16, threads_for(64)}, whole_numbers(136, 72), whole_numbers(72, 104));
 }
 
+TEST_P(Tiles, LargeBlocksHaveFewRegistersForEachThread) {
+  if (!can().matrices.warpgroups) GTEST_SKIP() << "it needs a Hopper card";
+  const Matrix a = whole_numbers(200, 40);
+  const Matrix b = whole_numbers(40, 264);
+  check_product<aw::half>({192, 256, 32, 384}, a, b);
+  check_product<aw::half>({448, 128, 32, 896}, a, b);
+}
+
+TEST_P(Tiles, AccumulatorsSwapAsVariablesDo) {
+  const aw::Kernel kernel({.block = 32}, [](OutMatrix<float> c) {
+    Accumulator<float> x({4, 4}, 1.0F);
+    Accumulator<float> y({4, 4}, 2.0F);
+    std::swap(x, y);
+    const auto before = std::exchange(y, Accumulator<float>({4, 4}, 3.0F));
+    c.store(
+        0, 0, x,
+        [](auto a, auto b, auto d, aw::Position at) {
+          return 100 * a + 10 * b + d + 1000 * (at.row - at.column);
+        },
+        y, before);
+  });
+  const Placed<float> c(stream, {1, 1, 2});
+  kernel(stream, {.blocks = 1}, c.view);
+  EXPECT_EQ(c.read(), (std::vector<double>{231, 231 - 1000}));
+}
+
+TEST_P(Tiles, AStepThatALaunchGivesIsCheckedToo) {
+  const aw::Kernel kernel({.block = threads_for(64)},
+                          [](InMatrix<float> a, OutMatrix<float> c, aw::Value<i32> step) {
+                            Accumulator<float> sum(4, 4);
+                            aw::pipeline(
+                                0, 8, step, [&](auto k) { return a.tile(k, 0, {4, 4}); },
+                                [&](auto tile) { sum.update(aw::plus, tile); });
+                            c.store(0, 0, sum);
+                          });
+  const Placed<float> a(stream, {1, 8, 4, 1});
+  const Placed<float> c(stream, {1, 1, 1});
+  kernel(stream, {.blocks = 1}, a.view, c.view, 2);
+  EXPECT_EQ(c.read(), std::vector<double>{4});
+  for (const i32 step : {0, -4, 1 << 30}) {
+    EXPECT_TRUE(fails(aw::ErrorCode::kernel_fault,
+                      {"tiles_test.cpp:", "positive step", "got " + std::to_string(step)}, [&] {
+                        kernel(stream, {.blocks = 1}, a.view, c.view, step);
+                        stream.sync();
+                      }));
+  }
+}
+
+TEST_P(Tiles, EveryFloat8NumberSurvivesItsWayToTheTensorCores) {
+  const auto check = [&]<class T>(T) {
+    const aw::Kernel kernel(
+        {.block = threads_for(64)}, [](InMatrix<T> a, InMatrix<T> ones, OutMatrix<float> c) {
+          Accumulator<float> sum(64, 16);
+          sum.add_product(a.tile(aw::block_id() * 64, 0, {64, 32}), ones.tile(0, 0, {16, 32}).transpose());
+          c.store(aw::block_id() * 64, 0, sum);
+        });
+    std::vector<T> numbers(256 * 32, T(0));
+    for (unsigned i = 0; i < 256; ++i) numbers[i * 32 + i % 31] = std::bit_cast<T>(static_cast<u8>(i));
+    const aw::Array<float> c(stream, {256, 1});
+    kernel(stream, {.blocks = 4}, put(numbers).reshape({256, 32}),
+           put(std::vector<T>(16 * 32, T(1))).reshape({16, 32}), c);
+    const std::vector<float> sums = get(c);
+    for (unsigned i = 0; i < 256; ++i) {
+      const float expected = numbers[i * 32 + i % 31];
+      EXPECT_TRUE(std::isnan(expected) ? std::isnan(sums[i]) : sums[i] == expected)
+          << i << " gave " << sums[i];
+    }
+  };
+  check(aw::e4m3());
+  check(aw::e5m2());
+}
+
 TEST_P(Tiles, AnyNumberOfStagesAndRounds) {
   const aw::ProductTile tile{64, 16, 32, threads_for(64)};
   for (const unsigned stages : {1, 2, 3}) {
@@ -205,9 +277,9 @@ TEST_P(Tiles, RowsReduceAndEachElementIsVisitedOnce) {
       const auto largest = sum.reduce_rows(aw::maximum);
       rows.store(0, 0, largest);
       rows.store(0, 1,
-                 sum.map([](auto x, auto top) { return x == top; }, largest)
-                     .map([](auto is_top) { return cast<i32>(is_top); })
-                     .reduce_rows([](auto x, auto y) { return x + y; }));
+                 sum.map([](auto x, auto top) { return x == top; }, largest).reduce_rows([](auto x, auto y) {
+                   return x + y;
+                 }));
       sum.for_each([&](auto x) { aw::atomic_add(totals[0], cast<i32>(x)); });
       largest.for_each([&](auto x, aw::Position at) {
         aw::atomic_add(totals[1], 1);
@@ -303,7 +375,7 @@ TEST_P(Tiles, GatheredRowsMakeAConvolution) {
   std::vector<i32> order = counting<i32>(128);
   std::ranges::shuffle(order, bits);
   const aw::Kernel convolve({.block = threads_for(64)}, [=](InMatrix<aw::half> x, InMatrix<aw::half> w,
-                                                           aw::In<i32> centres, OutMatrix<float> y) {
+                                                            aw::In<i32> centres, OutMatrix<float> y) {
     const auto row = aw::block_id() * 64;
     Accumulator<float> sum(64, 16);
     aw::pipeline(

@@ -140,11 +140,11 @@ TEST(TilePlan, PtxFromOpenClIsEditedIntoTheKernelThatWasMeant) {
   const std::string compiled =
       ".target sm_90, texmode_independent\n.entry k()\n.reqntid 384, 1, 1\n{\n"
       ".shared .align 1024 .b8 k_$_all_shared[1024];\n/*sm_90a wgmma.fence.sync.aligned; sm_90a*/\n}";
-  EXPECT_EQ(aw::codegen::ptx_for_sm_90a(compiled, 200'000, 1),
+  EXPECT_EQ(aw::codegen::ptx_for_sm_90a(compiled, 200'000),
             ".target sm_90a, texmode_independent\n.entry k()\n.minnctapersm 1\n.reqntid 384, 1, 1\n{\n"
             ".shared .align 1024 .b8 k_$_all_shared[200000];\nwgmma.fence.sync.aligned;\n}");
   EXPECT_TRUE(
-      fails(aw::ErrorCode::unsupported, {"not PTX"}, [] { aw::codegen::ptx_for_sm_90a("\177ELF", 1, 1); }));
+      fails(aw::ErrorCode::unsupported, {"not PTX"}, [] { aw::codegen::ptx_for_sm_90a("\177ELF", 1); }));
 }
 
 }  // namespace

@@ -12,8 +12,8 @@ namespace anywarp {
 
 /// Where an element lies.
 struct Position {
-  Value<std::uint32_t> row;
-  Value<std::uint32_t> column;
+  Value<std::int32_t> row;
+  Value<std::int32_t> column;
 };
 
 namespace detail {
@@ -65,7 +65,7 @@ class BlockMatrix {
 /// A kernel's parameter that takes a matrix, or a stack of them.
 class RawMatrix {
  public:
-  using RowFunction = std::function<MatrixIndex(const Value<std::uint32_t>&)>;
+  using RowFunction = std::function<MatrixIndex(const Value<std::int32_t>&)>;
 
   static RawMatrix parameter(DType type, bool writable, bool tf32 = false);
 
@@ -78,10 +78,9 @@ class RawMatrix {
   RawMatrix read_once() const;
 
   Value<Dynamic> load(const MatrixIndex& row, const MatrixIndex& column) const;
-  /// The same, of an element that is known to lie in the matrix.
-  Value<Dynamic> load_inside(const Position& at) const;
   void store(const MatrixIndex& row, const MatrixIndex& column, const Value<Dynamic>& value) const;
 
+  /// These two are for a matrix that the kernel does not write.
   BlockMatrix tile(const MatrixIndex& row, const MatrixIndex& column, TileShape shape) const;
   BlockMatrix gather(const RowFunction& row_of, const MatrixIndex& column, TileShape shape) const;
   /// The first source is an accumulator, and gives the shape.
@@ -91,6 +90,8 @@ class RawMatrix {
  private:
   RawMatrix(std::uint32_t storage, Node matrix, Node rows)
       : storage_(storage), matrix_(matrix), rows_(rows) {}
+
+  std::uint32_t storage() const;
 
   std::uint32_t storage_;
   Node matrix_;

@@ -29,6 +29,7 @@ enum class Op : std::uint8_t {
   to_half,
   to_bfloat16,
   to_e4m3,
+  e4m3_to_halves,  ///< Of the two lowest bytes of a word.
   select,
   add,
   subtract,
@@ -203,6 +204,7 @@ inline constexpr auto operations = std::to_array<Operation>({
     {Op::to_half, "to_half", arithmetic | moves_bits},
     {Op::to_bfloat16, "to_bfloat16", arithmetic | moves_bits},
     {Op::to_e4m3, "to_e4m3", arithmetic | moves_bits},
+    {Op::e4m3_to_halves, "e4m3_to_halves", arithmetic | moves_bits},
     {Op::select, "select", arithmetic | moves_bits},
     {Op::add, "add", arithmetic},
     {Op::subtract, "subtract", arithmetic},

@@ -94,8 +94,7 @@ Kernel::Kernel(cl_context context, cl_device_id device, const driver::KernelSour
   require_parameters_fit(device, source);
   build(program_.get(), device, options);
   if (source.architecture_specific && binary.empty()) {
-    binary =
-        codegen::ptx_for_sm_90a(binary_of(program_.get()), source.shared_bytes, source.program->min_blocks);
+    binary = codegen::ptx_for_sm_90a(binary_of(program_.get()), source.shared_bytes);
     program_ = create_program(context, device, {}, binary);
     build(program_.get(), device, options);
   }

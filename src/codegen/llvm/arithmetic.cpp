@@ -185,6 +185,7 @@ bool has(const InstructionSet& instructions, const ir::Instruction& instruction)
     case Op::saturate:
     case Op::to_bfloat16:
     case Op::to_e4m3:
+    case Op::e4m3_to_halves:
     case Op::match_bit:
     case Op::match:
     case Op::prefetch: return false;

@@ -154,6 +154,29 @@ Name to_half(Kernel& kernel, const Name& value) {
                       module.emit("OpBitcast", DType::u32, {pair})});
 }
 
+// In a half's places, the fields of an E4M3 number give a 256th of its value, subnormal or not. Only its NaN
+// carries into the top of the exponent.
+Name e4m3_to_halves(Kernel& kernel, const Name& pair) {
+  set_modes_for_halves(kernel);
+  Module& module = kernel.module;
+  const auto with = [&](std::string_view opcode, const Name& word, u32 constant) {
+    return module.emit(opcode, DType::u32, {word, module.number(constant)});
+  };
+  const auto either = [&](const Name& a, const Name& b) {
+    return module.emit("OpBitwiseOr", DType::u32, {a, b});
+  };
+  const Name bytes = either(with("OpBitwiseAnd", with("OpShiftLeftLogical", pair, 8), 0x0000FF00),
+                            with("OpBitwiseAnd", with("OpShiftLeftLogical", pair, 16), 0xFF000000));
+  const Name fields = with("OpBitwiseAnd", with("OpShiftRightLogical", bytes, 1), 0x3F803F80);
+  const Name carries = with("OpBitwiseAnd", with("OpIAdd", fields, 0x00800080), 0x40004000);
+  const Name placed = either(either(fields, carries), with("OpBitwiseAnd", bytes, 0x80008000));
+  const Name factor = module.constant(DType::f16, half::format.encode(256.0F));
+  const Name scaled = module.emit("OpFMul", pair_of_halves,
+                                  {module.emit("OpBitcast", pair_of_halves, {placed}),
+                                   module.construct(pair_of_halves, std::array{factor, factor})});
+  return module.emit("OpBitcast", DType::u32, {scaled});
+}
+
 }  // namespace
 
 bool has_arithmetic(const Features& features, const ir::Instruction& instruction) {
@@ -161,6 +184,7 @@ bool has_arithmetic(const Features& features, const ir::Instruction& instruction
     case Op::convert:
     case Op::bit_cast: return true;
     case Op::from_half:
+    case Op::e4m3_to_halves:
     case Op::to_half: return features.subnormals_with_halves != 0;
     case Op::leading_zeros: return instruction.source == DType::u32;
     default: return !equivalent_of(instruction.op, instruction.source).empty();
@@ -179,6 +203,7 @@ Name compute(Kernel& kernel, const ir::Instruction& instruction) {
     case Op::bit_cast: return kernel.reinterpret(a, source, instruction.type);
     case Op::from_half: return from_half(kernel, a);
     case Op::to_half: return to_half(kernel, a);
+    case Op::e4m3_to_halves: return e4m3_to_halves(kernel, a);
     case Op::leading_zeros:
       return module.emit("OpISub", source,
                          {module.number(31), module.emit_extended("FindUMsb", source, operands)});

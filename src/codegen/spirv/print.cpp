@@ -120,7 +120,7 @@ class Printer {
         jump(label_of("endif", open_branches_.back()));
         begin_block(label_of("endif", open_branches_.back()));
         return open_branches_.pop_back();
-      case Op::begin_loop: return begin_loop(id, instruction.immediate == ir::always_unroll);
+      case Op::begin_loop: return begin_loop(id, instruction.immediate);
       case Op::end_loop: return end_loop(nesting_.closed_by(id));
       case Op::break_loop: return jump(label_of("break", nesting_.loop_around(id)));
       case Op::continue_loop: return jump(label_of("continue", nesting_.loop_around(id)));
@@ -140,11 +140,13 @@ class Printer {
     begin_block(taken);
   }
 
-  void begin_loop(ir::Id id, bool unrolled) {
+  void begin_loop(ir::Id id, u64 hint) {
+    const char* control = hint == ir::always_unroll  ? "Unroll"
+                          : hint == ir::never_unroll ? "DontUnroll"
+                                                     : "None";
     jump(label_of("loop", id));
     begin_block(label_of("loop", id));
-    module_.statement("OpLoopMerge",
-                      {label_of("break", id), label_of("continue", id), unrolled ? "Unroll" : "None"});
+    module_.statement("OpLoopMerge", {label_of("break", id), label_of("continue", id), control});
     jump(label_of("body", id));
     begin_block(label_of("body", id));
   }

@@ -171,8 +171,9 @@ void multiply(const Call& call, Problem problem) {
   if (call.runs_natively()) return gemm_on_cpu(call, problem);
   // A group may start at any row, and a vector that runs down the rows may not.
   if (problem.offsets && inner_axis(problem.a.values) == 1)
-    problem.a.values = repack_along_k(call, problem.a.values);
-  const bool by_warpgroups = takes_warpgroups(call.state.device, problem.type(), problem.tf32);
+    problem.a.values = repack_along_k(call, problem.a.values, problem.type());
+  const bool by_warpgroups =
+      !is_too_shallow_for_tma(problem) && takes_warpgroups(call.state.device, problem.type(), problem.tf32);
   // Tensor cores read FP8 faster than threads can convert it.
   if (problem.m() == 1 && !problem.offsets && !(by_warpgroups && size_of(problem.type()) == 1)) {
     transpose(problem);
@@ -188,7 +189,7 @@ void multiply(const Call& call, Problem problem) {
 ProductTile preferred_tile(const Device& device, DType type, bool tf32) {
   if (!is_float(type) && type != DType::i8)
     reject("preferred_tile: a product takes floats or int8, but got {}", name_of(type));
-  return ops::takes_warpgroups(device, type, tf32) ? ops::largest_tile_for_warpgroups(type)
+  return ops::takes_warpgroups(device, type, tf32) ? ops::largest_tile_for_warpgroups(type, tf32)
                                                    : ops::largest_tile_for_warps(device, type, tf32);
 }
 

@@ -74,8 +74,8 @@ void finish_sums(const Call& call, const RawView& sums, const Destination& to);
 
 /// A copy whose lines are whole and aligned vectors along its inner axis, which is padded with zeros.
 RawView repack(const Call& call, const RawView& stack);
-/// A copy whose lines run along its last axis, and start at multiples of 16 bytes.
-RawView repack_along_k(const Call& call, const RawView& stack);
+/// A copy in `type` whose lines run along its last axis, and start at multiples of 16 bytes.
+RawView repack_along_k(const Call& call, const RawView& stack, DType type);
 
 /// Words for each tile of `rows` of a grouped product: its first row, the end of its rows, its group, and a
 /// spare. Tiles that are not needed have no rows.

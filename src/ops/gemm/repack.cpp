@@ -47,13 +47,12 @@ RawView repack(const Call& call, const RawView& stack) {
                  {stack.strides[0] == 0 ? 0 : copy.strides[0], copy.strides[1], copy.strides[2]});
 }
 
-RawView repack_along_k(const Call& call, const RawView& stack) {
+RawView repack_along_k(const Call& call, const RawView& stack, DType type) {
   const RawView source = distinct_matrices(stack);
   const std::size_t k = stack.shape[2];
   const RawView copy =
-      call.scratch(stack.dtype, {source.shape[0], source.shape[1], padded_length(k, stack.width)})
-          .slice(2, 0, k);
-  run_copy(call, source, copy);
+      call.scratch(type, {source.shape[0], source.shape[1], padded_length(k, size_of(type))}).slice(2, 0, k);
+  type == stack.dtype ? run_copy(call, source, copy) : run_transform(call, {&source, 1}, {&copy, 1}, nullptr);
   RawView readable = restack(copy, {stack.shape[0], stack.shape[1], k},
                              {stack.strides[0] == 0 ? 0 : copy.strides[0], copy.strides[1], 0});
   readable.strides[2] = copy.strides[2];

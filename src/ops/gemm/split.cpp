@@ -1,23 +1,35 @@
 // Splitting K, for products with too few tiles to fill the device. Pieces are added in a fixed order, so the
 // bits are the same on every run.
 
-#include "ops/axis/lines.hpp"
 #include "ops/gemm/arguments.hpp"
 
 namespace anywarp::ops {
 namespace {
 
-void finish_kernel(const Matrices& sums, const Output& output, const Value<u32>& matrices,
+/// `sharers` threads of a block add up the pieces of each sum, every so many each.
+void finish_kernel(u32 sharers, const Matrices& sums, const Output& output, const Value<u32>& matrices,
                    const Value<u32>& m, const Value<u32>& n, const Value<u32>& pieces) {
-  const Value<u64> line = global_id() / n;
+  const u32 of_a_block = block_threads() / sharers;
+  const Value<u32> share = thread_id() / of_a_block;
+  const Value<u64> number = cast<u64>(block_id()) * of_a_block + thread_id() % of_a_block;
+  const Value<u64> line = number / n;
   const Value<u64> matrix = line / m;
+  const Place at{matrix, line - matrix * m, number - line * n};
+  const auto piece = [&](const Value<u32>& which) {
+    return sums.load({which * matrices + at.matrix, at.row, at.column});
+  };
+  Var<Dynamic> total = cast(0, sums.memory.dtype());
   when(matrix < matrices, [&] {
-    const Place at{matrix, line - matrix * m, global_id() - line * n};
-    Var<Dynamic> total = sums.load(at);
-    for_range(1U, pieces,
-              [&](auto piece) { total += sums.load({piece * matrices + at.matrix, at.row, at.column}); });
-    output.store(total, at);
+    total = piece(share);
+    for_range(share + sharers, pieces, sharers, [&](auto which) { total += piece(which); });
   });
+  if (sharers > 1) {
+    const Shared<Dynamic> shares(total.dtype(), block_threads());
+    shares[thread_id()] = total;
+    sync_block();
+    for (u32 i = 1; i < sharers; ++i) total += shares[thread_id() % of_a_block + i * of_a_block];
+  }
+  when(matrix < matrices && share == 0, [&] { output.store(total, at); });
 }
 
 }  // namespace
@@ -34,28 +46,23 @@ Split choose_split(const Call& call, const Problem& problem, std::size_t blocks,
 void finish_sums(const Call& call, const RawView& sums, const Destination& to) {
   const Shape& shape = to.c.shape;
   const auto count = [](std::size_t value) { return Passed<u32>{static_cast<u32>(value)}; };
-  launch(call, each_element(call, "gemm_finish", shape.size()), finish_kernel, Stack{sums},
-         OutputArgument{to}, count(shape[0]), count(shape[1]), count(shape[2]),
-         count(sums.shape[0] / shape[0]));
+  const std::size_t pieces = sums.shape[0] / shape[0];
+  const u32 sharers = pieces > 16 ? 16 : 1;
+  const unsigned block = std::bit_floor(fit_block(call, 256));
+  launch(call, {"gemm_finish", block, ceil_div(shape.size(), block / sharers)}, finish_kernel,
+         Fixed<u32>{sharers}, Stack{sums}, OutputArgument{to}, count(shape[0]), count(shape[1]),
+         count(shape[2]), count(pieces));
 }
 
 void multiply_in_pieces(const Call& call, const Problem& problem, const Split& split,
                         const std::function<void(const Destination&)>& multiply) {
-  constexpr std::size_t most_for_one_thread = 32;
   if (split.pieces == 1) return multiply(problem.to);
-  const DType type = problem.to.sum;
-  const auto scratch = [&](std::size_t pieces) {
-    const RawView dense = call.scratch(type, {pieces * problem.matrices(), problem.m(), problem.n()});
-    return restack(dense, {dense.shape[0], problem.m(), problem.n()},
-                   {dense.strides[0], dense.strides[1], dense.strides[2]});
-  };
-  const RawView sums = scratch(split.pieces);
-  multiply({sums, type});
-  if (split.pieces <= most_for_one_thread) return finish_sums(call, sums, problem.to);
-  const RawView totals = scratch(1);
-  reduce_lines(call, {1, split.pieces, totals.size()}, {sums}, detail::make_monoid(Builtin::plus, {type}),
-               {totals});
-  finish_sums(call, totals, problem.to);
+  const RawView dense =
+      call.scratch(problem.to.sum, {split.pieces * problem.matrices(), problem.m(), problem.n()});
+  const RawView sums = restack(dense, {dense.shape[0], problem.m(), problem.n()},
+                               {dense.strides[0], dense.strides[1], dense.strides[2]});
+  multiply({sums, problem.to.sum});
+  finish_sums(call, sums, problem.to);
 }
 
 }  // namespace anywarp::ops

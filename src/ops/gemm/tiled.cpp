@@ -14,6 +14,7 @@ using Tile = SharedTile<Dynamic>;
 struct TiledOperand {
   /// One for every `lines_of_a_scale` lines of a tile, as a column.
   Tile load_scales(const Value<u32>& first, u32 lines, u32 lines_of_a_scale, const Value<u32>& k) const {
+    if (lines_per_scale == 1) return scales.value().tile(first, k / u32{scale_block_size}, {lines, 1});
     const auto row_of = [&](const Value<u32>& i) { return (first + i * lines_of_a_scale) / lines_per_scale; };
     return scales.value().gather(row_of, k / u32{scale_block_size}, {lines / lines_of_a_scale, 1});
   }
@@ -98,7 +99,9 @@ Work find_work(const Variant& variant, const Extents& sizes, const std::optional
 void multiply_scaled(Accumulator<Dynamic>& sum, const ProductTile& tile, const TiledOperand& a,
                      const TiledOperand& b, const Work& work, const Value<u32>& column) {
   const bool takes_whole_blocks = tile.depth == scale_block_size;
-  const u32 columns_of_a_scale = takes_whole_blocks ? std::gcd(tile.columns, b.lines_per_scale) : 1;
+  const u32 columns_of_a_scale = takes_whole_blocks || b.lines_per_scale % tile.columns == 0
+                                     ? std::gcd(tile.columns, b.lines_per_scale)
+                                     : 1;
   const auto load = [&](const Value<u32>& k) {
     return std::tuple{b.values.tile(column, k, {tile.columns, tile.depth}).transpose(),
                       a.values.tile(work.row, k, {tile.rows, tile.depth}),
@@ -155,13 +158,17 @@ void product_kernel(const Variant& variant, const TiledOperand& all_of_a, const 
       });
 }
 
-/// A copy if tiles of it would not load at full speed. wgmma transposes 16-bit operands alone.
-Factor laid_out_for(const Call& call, const Tiling& tiling, Factor factor) {
+/// A copy if tiles of it would not load at full speed.
+Factor laid_out_for(const Call& call, const Problem& problem, const Tiling& tiling, Factor factor) {
   const RawView& values = factor.values;
   const std::size_t inner = inner_axis(values);
-  if (tiling.by_tma && inner == 1 && values.width != 2) {
-    factor.values = repack_along_k(call, values);
-  } else if (!(tiling.by_tma ? has_aligned_lines(values, inner) : has_whole_vectors(values, inner))) {
+  // The cores for doubles are slow enough that the producers keep up with them element by element.
+  const bool suits = tiling.by_tma
+                         ? sums_doubles(problem.type(), problem.tf32) || has_aligned_lines(values, inner)
+                         : has_whole_vectors(values, inner);
+  if (tiling.widens_float8 || (tiling.needs_lines_along_k && inner == 1)) {
+    factor.values = repack_along_k(call, values, tiling.widens_float8 ? DType::f16 : values.dtype);
+  } else if (!suits) {
     factor.values = repack(call, values);
   }
   return factor;
@@ -171,31 +178,33 @@ Factor laid_out_for(const Call& call, const Tiling& tiling, Factor factor) {
 
 void gemm_by_tiles(const Call& call, const Problem& problem, const Tiling& tiling) {
   constexpr std::size_t few_lines = 128;
-  const auto& [tile, split, hints, min_blocks, by_tma] = tiling;
+  const ProductTile& tile = tiling.tile;
+  const Split& split = tiling.split;
+  const ir::TileHints& hints = tiling.hints;
   const std::size_t cluster_rows = std::size_t{tile.rows} * hints.cluster;
   const std::size_t row_tiles = problem.row_tiles(cluster_rows);
   const Dim3 blocks{row_tiles * hints.cluster, ceil_div(problem.n(), tile.columns),
                     problem.offsets ? 1 : problem.matrices() * split.pieces};
   require_blocks(call, problem.tiles(cluster_rows, tile.columns) * hints.cluster * split.pieces);
 
-  const Factor a = laid_out_for(call, tiling, problem.a);
-  const Factor b = laid_out_for(call, tiling, problem.b);
+  const Factor a = laid_out_for(call, problem, tiling, problem.a);
+  const Factor b = laid_out_for(call, problem, tiling, problem.b);
   const auto is_repeated = [&](const Factor& factor) {
     return problem.matrices() > 1 && factor.values.strides[0] == 0;
   };
   const std::size_t rows_of_a_matrix = problem.m() / (problem.offsets ? problem.matrices() : 1);
-  const bool reads_a_once = by_tma && problem.n() <= few_lines && (problem.offsets || !is_repeated(a));
-  const bool reads_b_once = by_tma && rows_of_a_matrix <= few_lines && !is_repeated(b);
+  const bool reads_a_once = tiling.by_tma && problem.n() <= few_lines && (problem.offsets || !is_repeated(a));
+  const bool reads_b_once = tiling.by_tma && rows_of_a_matrix <= few_lines && !is_repeated(b);
   const bool tf32 = problem.tf32 && problem.type() == DType::f32;
   std::optional<RawView> groups;
   if (problem.offsets) groups = find_group_tiles(call, problem, cluster_rows).reshape({1, row_tiles, 4});
 
-  const Launch shape{"gemm", tile.threads, blocks, min_blocks};
+  const Launch shape{"gemm", tile.threads, blocks, tiling.min_blocks};
   const Variant variant{tile, hints, split.pieces > 1};
   multiply_in_pieces(call, problem, split, [&](const Destination& to) {
     launch(call, shape, product_kernel, Fixed<Variant>{variant}, OperandArgument{a, tf32, reads_a_once},
            OperandArgument{b, tf32, reads_b_once}, ResultArgument{to.c}, OutputArgument{to},
-           ExtentsArgument{problem, tiling.split.length}, OptionalStack{groups});
+           ExtentsArgument{problem, split.length}, OptionalStack{groups});
   });
 }
 

@@ -1,5 +1,7 @@
 // Chooses the tile, the cluster and the pieces of K on Hopper, by a model that was fitted to an H100.
 
+#include <numeric>
+
 #include "ops/common/thresholds.hpp"
 #include "ops/gemm/tiling.hpp"
 #include "ops/gemm/trial.hpp"
@@ -39,105 +41,160 @@ const runtime::TuningTable<HopperKnobs> hopper_tuning{
     {},
 };
 
-constexpr std::array<u32, 6> tile_widths{16, 32, 64, 128, 192, 256};
+constexpr std::array<u32, 9> tile_sides{16, 32, 64, 96, 128, 160, 192, 224, 256};
 /// A tile is as deep as TMA's widest swizzle.
 constexpr u32 line_bytes = 128;
 
 const Thresholds hopper_thresholds{"hopper_gemm", [](const Call& call, DType /*type*/) {
                                      if (!call.capabilities().matrices.warpgroups) return Thresholds::Sizes{};
-                                     return Thresholds::Sizes(tile_widths.begin(), tile_widths.end());
+                                     return Thresholds::Sizes(tile_sides.begin(), tile_sides.end());
                                    }};
 
-/// Each warpgroup has 64 rows.
-ProductTile warpgroup_tile(u32 rows, u32 columns, DType type) {
-  return {rows, columns, line_bytes / static_cast<u32>(size_of(type)), 2 * rows};
+/// By wgmma, each warpgroup has 64 rows. By mma.sync, two warps for each scheduler hide each other's loads.
+ProductTile warpgroup_tile(u32 rows, u32 columns, DType type, bool by_wgmma) {
+  const u32 threads = by_wgmma ? 2 * rows : rows * columns >= 64 * 64 ? 256 : 128;
+  return {rows, columns, line_bytes / static_cast<u32>(size_of(type)), threads};
 }
 
-// Bytes a cycle.
-constexpr double into_a_block = 55;
-constexpr double out_of_the_cache = 5500;
-constexpr double out_of_memory = 1500;
+/// The cycles that a product takes on an H100. The constants are fitted to some hundred shapes, in all their
+/// tiles.
+class Timer {
+ public:
+  Timer(const Problem& problem, std::size_t units, bool by_wgmma)
+      : problem_(problem),
+        units_(units),
+        by_wgmma_(by_wgmma),
+        results_(real(problem.to.c.size() / (problem.offsets ? problem.matrices() : 1))),
+        bytes_(real(distinct_matrices(problem.a.values).size() + distinct_matrices(problem.b.values).size()) *
+                   real(size_of(problem.type())) +
+               results_ * real(problem.to.c.width)) {}
 
-/// The slower of the tensor cores and the way from the L2 cache, while `blocks` are at work.
-double cycles_of_a_round(const Problem& problem, const Tiling& tiling, double blocks) {
-  const double rows = tiling.tile.rows;
-  const double columns = tiling.tile.columns;
-  const bool promotes = size_of(problem.type()) == 1 && (problem.a.scales || !tiling.hints.skips_promotion);
-  // Narrow products wait for shared memory.
-  const double multiplying =
-      problem.type() == DType::f64 ? rows * columns / 8 : std::max(2 * columns, 64 + columns) * rows / 64;
-  const double promoting = promotes ? std::max(120.0, rows * columns / 160) : 0;
-  const double loading = (rows + columns / tiling.hints.cluster) * line_bytes *
-                         std::max(1 / into_a_block, blocks / out_of_the_cache);
-  return std::max(multiplying + promoting, loading) + loading / 6;
-}
+  double cycles(const Tiling& tiling) const {
+    constexpr double to_start_a_cluster = 3000;
+    constexpr double to_launch_the_finish = 8500;
+    const ProductTile& tile = tiling.tile;
+    const Split& split = tiling.split;
+    const std::size_t cluster = tiling.hints.cluster;
+    const std::size_t tiles = problem_.tiles(tile.rows * cluster, tile.columns) * split.pieces;
+    const double waves = real(ceil_div(tiles, units_ / cluster));
+    const double rounds = real(ceil_div(std::min(split.length, problem_.k()), tile.depth));
+    const double working =
+        waves * (rounds * of_a_round(tiling, real(tiles * cluster) / waves) + of_a_store(tiling));
+    const double moving = bytes_ / out_of_memory;
+    const double finishing = to_launch_the_finish + real(split.pieces) * results_ * 2 *
+                                                        real(size_of(problem_.to.sum)) / out_of_memory;
+    // Nothing hides the way out of the last tiles.
+    return std::max(working, moving) + std::min(working, moving) / 6.0 + tile.rows * tile.columns / 13.0 +
+           (cluster > 1 ? to_start_a_cluster : 0) + (split.pieces > 1 ? finishing : 0);
+  }
 
-double cycles_on_hopper(const Problem& problem, const Tiling& tiling, std::size_t units) {
-  constexpr double to_start_a_cluster = 1500;
-  constexpr double to_launch_the_finish = 7000;
-  const ProductTile& tile = tiling.tile;
-  const Split& split = tiling.split;
-  const std::size_t cluster = tiling.hints.cluster;
-  const auto real = [](std::size_t count) { return static_cast<double>(count); };
-  const std::size_t tiles = problem.tiles(tile.rows * cluster, tile.columns) * split.pieces;
-  const double waves = real(ceil_div(tiles, units / cluster));
-  const double rounds = real(ceil_div(std::min(split.length, problem.k()), tile.depth));
-  const double area = tile.rows * tile.columns;
-  const double round = cycles_of_a_round(problem, tiling, real(tiles * cluster) / waves);
-  const double working = waves * (rounds * round + 200 + area / 32);
+ private:
+  // Bytes a cycle.
+  static constexpr double into_a_block = 58;
+  static constexpr double out_of_the_cache = 5600;
+  static constexpr double out_of_memory = 1400;
 
-  const double results = real(problem.to.c.size() / (problem.offsets ? problem.matrices() : 1));
-  const double operands =
-      real(distinct_matrices(problem.a.values).size() + distinct_matrices(problem.b.values).size());
-  const double moving =
-      (operands * real(size_of(problem.type())) + results * real(problem.to.c.width)) / out_of_memory;
-  const double finishing =
-      to_launch_the_finish + real(split.pieces) * results * 2 * real(size_of(problem.to.sum)) / out_of_memory;
-  // Nothing hides the way out of the last tiles.
-  return std::max(working, moving) + std::min(working, moving) / 8 + area / 12 +
-         (cluster > 1 ? to_start_a_cluster : 0) + (split.pieces > 1 ? finishing : 0);
+  static double real(std::size_t count) { return static_cast<double>(count); }
+
+  double of_the_tensor_cores(const Tiling& tiling) const {
+    const double rows = tiling.tile.rows;
+    const double columns = tiling.tile.columns;
+    if (!by_wgmma_) {
+      const double products_a_cycle = sums_doubles(problem_.type(), problem_.tf32) ? 128 : 600;
+      return rows * columns * tiling.tile.depth / products_a_cycle + (tiling.tile.threads == 128 ? 140 : 30);
+    }
+    const bool promotes =
+        size_of(problem_.type()) == 1 && (problem_.a.scales || !tiling.hints.skips_promotion);
+    // Narrow products wait for shared memory.
+    return std::max(2 * columns, 64 + columns) * rows / 64 +
+           (promotes ? std::max(120.0, rows * columns / 160.0) : 0);
+  }
+
+  /// The slower of the tensor cores and the way from the L2 cache, while `blocks` are at work.
+  double of_a_round(const Tiling& tiling, double blocks) const {
+    const double lines = tiling.tile.rows + real(tiling.tile.columns) / tiling.hints.cluster;
+    const double loading = lines * line_bytes * std::max(1 / into_a_block, blocks / out_of_the_cache);
+    return std::max(of_the_tensor_cores(tiling), loading) + loading / 7.0 + 30;
+  }
+
+  /// TMA takes a time for each line of a box, however short.
+  double of_a_store(const Tiling& tiling) const {
+    const ProductTile& tile = tiling.tile;
+    const std::size_t width = tiling.split.pieces > 1 ? size_of(problem_.to.sum) : problem_.to.c.width;
+    const double lines = real(tile.rows * (tile.columns / std::gcd(tile.columns, line_bytes / width)));
+    return 400 + 1.0 * lines + tile.rows * tile.columns / (by_wgmma_ ? 25.0 : 7.0);
+  }
+
+  const Problem& problem_;
+  std::size_t units_;
+  bool by_wgmma_;
+  double results_;
+  /// Of the operands and the results.
+  double bytes_;
+};
+
+/// wgmma transposes 16-bit operands alone. For tf32, a copy pays only if many tiles then read it.
+bool takes_wgmma(const Problem& problem) {
+  const std::size_t many_lines = getenv("AW_MANY") ? atoi(getenv("AW_MANY")) : 1536;
+  if (size_of(problem.type()) < 4) return true;
+  const auto gains = [&](const Factor& factor, std::size_t other_lines) {
+    return inner_axis(factor.values) == 2 || other_lines >= many_lines;
+  };
+  return !sums_doubles(problem.type(), problem.tf32) && gains(problem.a, problem.n()) &&
+         gains(problem.b, problem.m());
 }
 
 }  // namespace
 
 bool takes_warpgroups(const Device& device, DType type, bool tf32) {
-  return (type != DType::f32 || tf32) && device.capabilities().matrices.has(type) &&
+  const MatrixTypes& matrices = device.capabilities().matrices;
+  return (type == DType::f32 && !tf32 ? matrices.widens_floats : matrices.has(type)) &&
          hopper_tuning.for_device(device.state()).use != 0 && runtime::has_warpgroups(device);
 }
 
-ProductTile largest_tile_for_warpgroups(DType type) {
-  return warpgroup_tile(128, type == DType::f64 ? 128 : 256, type);
+ProductTile largest_tile_for_warpgroups(DType type, bool tf32) {
+  return warpgroup_tile(128, sums_doubles(type, tf32) ? 128 : 256, type, !sums_doubles(type, tf32));
+}
+
+bool is_too_shallow_for_tma(const Problem& problem) {
+  return problem.type() != DType::f64 && problem.k() * size_of(problem.type()) <= 32;
 }
 
 Tiling tile_for_warpgroups(const Call& call, const Problem& problem) {
   constexpr double against_a_knob = 1e6;
   const HopperKnobs& knobs = hopper_tuning.for_device(call.device());
   const std::size_t units = compute_units(call);
+  const bool by_wgmma = takes_wgmma(problem);
+  const Timer timer(problem, units, by_wgmma);
   std::optional<Tiling> best;
   double least = 0;
   const auto consider = [&](u32 rows, u32 columns, u32 cluster, std::size_t pieces) {
-    const Tiling tiling{.tile = warpgroup_tile(rows, columns, problem.type()),
+    const Tiling tiling{.tile = warpgroup_tile(rows, columns, problem.type(), by_wgmma),
                         .split = Split::of(problem.k(), problem.offsets ? 1 : pieces),
                         .hints = {.most_stages = static_cast<u32>(knobs.stages),
                                   .cluster = cluster,
                                   .band = static_cast<u32>(ceil_div(knobs.band, rows)),
                                   .skips_promotion = knobs.promote == 0},
-                        .by_tma = true};
-    double time = cycles_on_hopper(problem, tiling, units);
+                        .by_tma = true,
+                        .needs_lines_along_k = by_wgmma && size_of(problem.type()) != 2};
+    double time = timer.cycles(tiling);
     for (const auto& [knob, value] :
          {std::pair<u32, u32>{knobs.rows, rows}, {knobs.columns, columns}, {knobs.cluster, cluster}}) {
       if (knob != 0 && knob != value) time *= against_a_knob;
     }
     if (!best || time < least) std::tie(best, least) = std::pair(tiling, time);
   };
-  for (const u32 columns : tile_widths) {
-    if (columns > largest_tile_for_warpgroups(problem.type()).columns) break;
-    for (const auto& [rows, cluster] : {std::pair<u32, u32>{64, 1}, {128, 1}, {128, 2}}) {
-      if (cluster > 1 && (columns < 128 || units < cluster || !call.capabilities().matrices.clusters))
-        continue;
-      consider(rows, columns, cluster, std::max(knobs.pieces, 1));
-      const std::size_t to_fill = units / cluster / problem.tiles(std::size_t{rows} * cluster, columns);
-      if (knobs.pieces == 0 && to_fill > 1) consider(rows, columns, cluster, to_fill);
+  const ProductTile largest = largest_tile_for_warpgroups(problem.type(), problem.tf32);
+  const u32 most_in_a_cluster = call.capabilities().matrices.clusters && units > 1 ? 2 : 1;
+  for (const u32 rows : tile_sides) {
+    for (const u32 columns : tile_sides) {
+      const bool exists = by_wgmma ? rows % 64 == 0 : rows * columns >= 512;
+      if (!exists || rows > largest.rows || columns > largest.columns) continue;
+      for (u32 cluster = 1; cluster <= (std::min(rows, columns) >= 128 ? most_in_a_cluster : 1); ++cluster) {
+        consider(rows, columns, cluster, std::max(knobs.pieces, 1));
+        const std::size_t to_fill = units / cluster / problem.tiles(std::size_t{rows} * cluster, columns);
+        if (knobs.pieces == 0 && to_fill > 1) consider(rows, columns, cluster, to_fill);
+      }
     }
   }
   return best.value();

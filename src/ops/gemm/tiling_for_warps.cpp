@@ -20,6 +20,9 @@ struct Knobs {
   int bytes;
   int band = 8;
   int min_blocks = 0;
+  /// The stages for which shared memory must have room. It gets more where they fit.
+  int least_stages = 2;
+  int pieces = 0;
 };
 
 struct ThreadKnobs : Knobs {
@@ -58,8 +61,12 @@ const runtime::TuningTable<FragmentKnobs> fragment_tuning{
      {"bytes", &Knobs::bytes, 32, 256, {32, 64, 128}},
      {"band", &Knobs::band, 1, 1024, {4, 16}},
      {"min_blocks", &Knobs::min_blocks, 0, 16, {0, 2}},
+     {"least_stages", &Knobs::least_stages, 1, 2, {1, 2}},
+     {"pieces", &Knobs::pieces, 0, 1000},
      {"use", &FragmentKnobs::use, 0, 1}},
     {{"cuda/nvidia", Knobs{.down = 2, .across = 4, .rows = 64, .columns = 64, .bytes = 64}},
+     {"vulkan/nvidia",
+      Knobs{.down = 2, .across = 2, .rows = 64, .columns = 64, .bytes = 128, .band = 16, .least_stages = 1}},
      {"nvidia", Knobs{.down = 2, .across = 2, .rows = 64, .columns = 64, .bytes = 64, .band = 16}}},
 };
 
@@ -131,10 +138,12 @@ class Planner {
 
   ProductTile tile() const { return {rows_.lines(), columns_.lines(), depth_, threads()}; }
 
+  int pieces() const { return knobs_.pieces; }
   unsigned min_blocks() const { return knobs_.min_blocks; }
 
   ir::TileHints hints() const {
-    return {.cluster = 1,
+    return {.most_stages = most_stages_,
+            .cluster = 1,
             .band = static_cast<u32>(knobs_.band),
             .down = static_cast<u16>(rows_.sharers),
             .fastest = by_warps_ ? ir::Engine::mma : ir::Engine::threads};
@@ -142,15 +151,25 @@ class Planner {
 
   void fit_product(const Problem& problem, std::size_t units) {
     constexpr u32 least_worthwhile_area = 64 * 64;
+    const u32 elements_of_a_stage = (rows_.lines() + columns_.lines()) * depth_;
     const std::size_t rows = problem.offsets ? 2 * ceil_div(problem.m(), problem.matrices()) : problem.m();
     while (rows_.lines() / 2 >= rows && halve(rows_)) {
     }
     while (columns_.lines() / 2 >= problem.n() && halve(columns_)) {
     }
-    while (problem.tiles(rows_.lines(), columns_.lines()) < units * 3 / 4 &&
+    while (problem.tiles(rows_.lines(), columns_.lines()) < (by_warps_ ? units * 3 / 2 : units * 3 / 4) &&
            rows_.lines() * columns_.lines() > least_worthwhile_area && halve_longer()) {
     }
+    // A smaller tile keeps as many loads under way by being deeper. A short K leaves shared memory to more
+    // blocks.
+    while ((rows_.lines() + columns_.lines()) * 2 * depth_ <= elements_of_a_stage &&
+           depth_ < (by_warps_ ? scale_block_size : 16))
+      depth_ *= 2;
+    while (depth_ / 2 >= std::max<std::size_t>(problem.k(), least_depth_)) depth_ /= 2;
+    if (problem.k() <= depth_) most_stages_ = 1;
   }
+
+  bool is_by_warps() const { return by_warps_; }
 
   void fit_device() {
     // More sums than these would not stay in a thread's registers.
@@ -189,14 +208,14 @@ class Planner {
     return halve(wide ? columns_ : rows_) || halve(wide ? rows_ : columns_);
   }
 
-  /// About what two stages take, with the boxes through which warps store.
+  /// About what the stages take, with the boxes through which warps store.
   std::size_t shared_bytes() const {
     constexpr std::size_t box_bytes = 1280;
     const std::size_t line = depth_ * staged_bytes_ +
                              (by_warps_ && device_.matrices.cooperative_count != 0 ? 16 : 0) +
                              (is_scaled_ ? sizeof(float) : 0);
     const std::size_t padding = by_warps_ ? 0 : std::size_t{2} * 16 * depth_;
-    return 2 * ((rows_.lines() + columns_.lines()) * line + padding) +
+    return knobs_.least_stages * ((rows_.lines() + columns_.lines()) * line + padding) +
            (by_warps_ ? threads() / device_.warp_size * box_bytes : 0);
   }
 
@@ -210,6 +229,7 @@ class Planner {
   Sharing rows_{};
   Sharing columns_{};
   u32 depth_ = 0;
+  u32 most_stages_ = 0;
 };
 
 }  // namespace
@@ -222,11 +242,26 @@ ProductTile largest_tile_for_warps(const Device& device, DType type, bool tf32) 
 
 Tiling tile_for_warps(const Call& call, const Problem& problem) {
   Planner planner(call.state.device, problem.type(), problem.tf32, problem.a.scales.has_value());
+  if (planner.pieces())
+    return {planner.tile(), Split::of(problem.k(), planner.pieces()),         planner.hints(), 0, false,
+            false,          size_of(problem.type()) == 1 && problem.m() > 512};  // TEMP
   planner.fit_product(problem, compute_units(call));
   planner.fit_device();
   const ProductTile tile = planner.tile();
-  return {tile, choose_split(call, problem, problem.tiles(tile.rows, tile.columns), least_piece, tile.depth),
-          planner.hints(), planner.min_blocks()};
+  // Several blocks of warps fit on a compute unit, so pieces of K that fill it once count as half.
+  const std::size_t tiles = problem.tiles(tile.rows, tile.columns);
+  const std::size_t blocks =
+      planner.is_by_warps() ? (tiles < compute_units(call) ? ceil_div(tiles, 2) : 2 * tiles) : tiles;
+  const MatrixTypes& matrices = call.capabilities().matrices;
+  const bool converts = planner.is_by_warps() && size_of(problem.type()) == 1 &&
+                        !(matrices.float8 && matrices.cooperative_count != 0);
+  const std::size_t fewest_lines =
+      std::min(problem.m() / (problem.offsets ? problem.matrices() : 1), problem.n());
+  return {.tile = tile,
+          .split = choose_split(call, problem, blocks, least_piece, tile.depth),
+          .hints = planner.hints(),
+          .min_blocks = planner.min_blocks(),
+          .widens_float8 = converts && fewest_lines >= 512 && problem.k() % 8 == 0};
 }
 
 }  // namespace anywarp::ops

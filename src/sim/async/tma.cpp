@@ -71,10 +71,12 @@ class Transfer {
     if (!from) return;
     const std::optional<AsyncRaces::Use> use = start_store();
     box.for_each_run([&](const Box::Run& run) {
-      std::byte* row = find_global(warp_, lane_, run.address, {run.bytes, 1, "a TMA store"});
+      // A card stores whole pieces, even where a row of the tensor ends within one.
+      const auto bytes = static_cast<u32>(round_up(run.bytes, piece_bytes));
+      std::byte* row = find_global(warp_, lane_, run.address, {bytes, 1, "a TMA store"});
       for (u32 at = 0; row != nullptr && at < run.bytes; at += piece_bytes) {
         const u32 address = swizzled(from->address + run.offset + at, map.swizzle_bytes());
-        read_shared({from->block, address}, std::min(piece_bytes, run.bytes - at), row + at, use);
+        read_shared({from->block, address}, piece_bytes, row + at, use);
       }
     });
   }

@@ -52,10 +52,10 @@ class CooperativeEngine : public WarpEngine {
     const u32 fragment = trace.program().code[load_positions().id].storage;
     OwnLines own;
     for (u32 i = 0; i < arrangement.period; ++i) {
-      const Value<u32> position =
-          Any(trace.emit({.op = Op::load, .source = type, .storage = fragment}, type, {detail::node_of(i)}));
-      own.rows.push_back(position / arrangement.columns.fragment % arrangement.rows.fragment);
-      own.columns.push_back(position % arrangement.columns.fragment);
+      const Value<u32> position = bit_cast<u32>(
+          Any(trace.emit({.op = Op::load, .source = type, .storage = fragment}, type, {detail::node_of(i)})));
+      own.rows.push_back((position & 0xFFFFU) / arrangement.columns.fragment);
+      own.columns.push_back((position & 0xFFFFU) % arrangement.columns.fragment);
     }
     return own;
   }
@@ -92,8 +92,12 @@ class CooperativeEngine : public WarpEngine {
     const SharedLayout layout =
         SharedLayout::padded({arrangement.rows.fragment, arrangement.columns.fragment},
                              arrangement.products.front().accumulator, false, 0);
+    // The low bits hold the position. A driver may flush a float that has no others.
+    constexpr u32 bits_of_a_normal_float = 1 << 30;
     const Memory memory = Memory::shared(layout.type, layout.size(), {nullptr, 0});
-    for_range(thread_rank(), layout.size(), plan.threads(), [&](const Value<u32>& i) { memory.store(i, i); });
+    for_range(thread_rank(), layout.size(), plan.threads(), [&](const Value<u32>& i) {
+      memory.store(i, bit_cast(i | bits_of_a_normal_float, layout.type));
+    });
     sync_block();
     return {memory, layout, 0};
   }

@@ -4,11 +4,12 @@
 
 namespace anywarp::tiles {
 
-Registers::Registers(const Arrangement& arrangement, TileShape own_shape, const Any& initial, bool is_opaque)
+Registers::Registers(const Arrangement& arrangement, TileShape own_shape, const Any& initial, bool is_sum)
     : shape(own_shape), type(initial.dtype()), arrangement_(arrangement) {
   const std::vector<Slot> slots = arrangement.slots(shape);
-  if (!is_opaque) {
-    while (variables_.size() < slots.size()) variables_.push_back(detail::declare_variable(initial.node()));
+  if (!is_sum || arrangement.engine != Engine::cooperative) {
+    const Any held = is_sum && arrangement.widens ? cast(initial, DType::f64) : initial;
+    while (variables_.size() < slots.size()) variables_.push_back(detail::declare_variable(held.node()));
     return;
   }
   const TileShape fragment{arrangement.rows.fragment, arrangement.columns.fragment};
@@ -29,14 +30,15 @@ ir::Instruction Registers::access_opaque(Op op, Slot slot) const {
 }
 
 Any Registers::get(Slot slot) const {
-  if (opaque_.empty()) return Any(detail::read_variable(variables_[arrangement_.place(shape, slot)]));
+  if (opaque_.empty())
+    return cast(Any(detail::read_variable(variables_[arrangement_.place(shape, slot)])), type);
   const Node component = detail::node_of(slot.row % arrangement_.period);
   return Any(Trace::current().emit(access_opaque(Op::load, slot), type, {component}));
 }
 
 void Registers::set(Slot slot, const Any& value) const {
   if (opaque_.empty())
-    return detail::assign_variable(variables_[arrangement_.place(shape, slot)], value.node());
+    return detail::assign_variable(variables_[arrangement_.place(shape, slot)], cast(value, type).node());
   const Node component = detail::node_of(slot.row % arrangement_.period);
   Trace::current().emit(access_opaque(Op::store, slot), type, {component, cast(value, type).node()});
 }
@@ -61,8 +63,7 @@ bool ProductEngine::promotes(const TileProduct& product) const {
 void ProductEngine::multiply(const TileProduct& product) {
   if (!promotes(product)) return accumulate(product);
   const Registers& total = product.sum;
-  const Registers part(arrangement, total.shape, cast(0, total.type),
-                       arrangement.engine == Engine::cooperative);
+  const Registers part(arrangement, total.shape, cast(0, total.type), true);
   accumulate({part, product.left, product.left_registers, product.right});
   const auto scales_of = [&](const std::optional<StagedTile>& scales, const auto& positions, u32 extent) {
     Pack loaded;

@@ -9,8 +9,8 @@ namespace anywarp::tiles {
 /// A thread's share of an accumulator.
 class Registers {
  public:
-  /// With `is_opaque`, they are cooperative matrices, which products can add to.
-  Registers(const Arrangement& arrangement, TileShape own_shape, const Any& initial, bool is_opaque = false);
+  /// With `is_sum`, they take the form that products add to.
+  Registers(const Arrangement& arrangement, TileShape own_shape, const Any& initial, bool is_sum = false);
 
   /// A slot may be of a larger accumulator, along whose rows or columns this one is repeated.
   Any get(Slot slot) const;
@@ -33,7 +33,7 @@ class Registers {
 
 /// The positions of a thread's own rows and columns.
 struct OwnLines {
-  Position at(Slot slot) const { return {rows[slot.row], columns[slot.column]}; }
+  Point at(Slot slot) const { return {rows[slot.row], columns[slot.column]}; }
 
   std::vector<Value<u32>> rows;
   std::vector<Value<u32>> columns;

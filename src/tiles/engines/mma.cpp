@@ -39,11 +39,7 @@ struct Eights {
   /// For each eight, a word from the first 16 bytes of K. Then for each a word from the second 16.
   Pack words() const {
     const u32 vector = 16 / operand.layout.width();
-    Pack loaded = !operand.layout.column_major || vector == 8 ? load_matrices(vector) : load_elements(vector);
-    if (operand.layout.type != DType::f32) return loaded;
-    Pack rounded;
-    for (const Any& word : loaded) rounded.emplace_back(ptx::round_to_tf32(bit_cast<float>(word)));
-    return rounded;
+    return !operand.layout.column_major || vector == 8 ? load_matrices(vector) : load_elements(vector);
   }
 
   /// Four doubles of each eight, in the same order. The order within K is free: a lane takes four neighbours,
@@ -93,7 +89,6 @@ class MmaEngine : public PtxEngine {
     const DType type = product.right.layout.type;
     const bool of_doubles = type == DType::f64;
     const u32 across = arrangement.columns.fragments(product.sum.shape.columns);
-    const auto load = [&](const Eights& rows) { return of_doubles ? rows.doubles() : rows.words(); };
     for (u32 k = 0; k < product.depth(); k += of_doubles ? 16 : 32 / size_of(type)) {
       std::vector<Pack> left;
       for (u32 i = 0; i < arrangement.rows.fragments(product.sum.shape.rows); ++i) {
@@ -114,10 +109,23 @@ class MmaEngine : public PtxEngine {
   }
 
  private:
+  Pack load(const Eights& rows) const {
+    const DType type = rows.operand.layout.type;
+    if (type != DType::f32) return type == DType::f64 ? rows.doubles() : rows.words();
+    if (rows.operand.layout.is_rounded_to_tf32) return rows.words();
+    Pack converted;
+    for (const Any& word : rows.words()) {
+      const Value<float> element = bit_cast<float>(word);
+      converted.push_back(arrangement.widens ? Any(cast<double>(element)) : Any(ptx::round_to_tf32(element)));
+    }
+    return converted;
+  }
+
   /// Older cards take a step in several smaller instructions.
   void multiply_fragments(DType type, std::span<const Node, 4> sums, const Pack& left,
                           const Pack& right) const {
     const unsigned architecture = plan.device.matrices.ptx_architecture;
+    if (arrangement.widens) return mma("m16n8k8", DType::f64, sums, left, right);
     if (architecture >= (type == DType::f64 ? 90 : 80))
       return mma(fmt::format("m16n8k{}", type == DType::f64 ? 16 : 32 / size_of(type)), type, sums, left,
                  right);

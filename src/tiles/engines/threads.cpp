@@ -99,7 +99,7 @@ class ThreadEngine : public ProductEngine {
 
   /// 32 threads form a patch of 4 x 8 where they can. Pairs of them read one address, which shared memory
   /// serves as one.
-  Position place_of_thread() const {
+  Point place_of_thread() const {
     const u32 across = arrangement.columns.sharers;
     const Value<u32> thread = sharers() == plan.threads() ? thread_rank() : thread_rank() % sharers();
     if (arrangement.rows.sharers % 4 != 0 || across % 8 != 0) return {thread / across, thread % across};
@@ -122,7 +122,7 @@ class ThreadEngine : public ProductEngine {
   }
 
   bool of_doubles_;
-  Position place_;
+  Point place_;
 };
 
 }  // namespace

@@ -5,6 +5,7 @@ namespace anywarp::tiles {
 Ring::Ring(const Plan& plan, const LoadGroup& group, u32 stage_count, u32 copiers)
     : stages(stage_count),
       is_shared(std::ranges::any_of(group.tiles, [&](u32 tile) { return plan.tiles.at(tile).is_multicast; })),
+      is_for_wgmma(plan.arrangement.engine == Engine::wgmma),
       producers_((plan.takes(group, Route::tma) ? 1 : 0) +
                  (plan.takes(group, Route::cp_async) || plan.takes(group, Route::registers) ? copiers : 0)),
       consumers_(plan.threads() / 32 * (is_shared ? plan.cluster : 1)),
@@ -19,11 +20,7 @@ void Ring::initialise() const {
 
 void Ring::release(const Value<u32>& stage, bool lanes_have_read) const {
   if (lanes_have_read) sync_warp();
-  if (is_shared) {
-    when(lane_id() < 2, [&] { ptx::mbarrier_arrive_at(empty(stage), lane_id()); });
-  } else {
-    when(lane_id() == 0, [&] { ptx::mbarrier_arrive(empty(stage)); });
-  }
+  ptx::mbarrier_arrive_for_warp(empty(stage), is_shared ? 2 : 1);
 }
 
 Value<u32> Cursor::advance() {
@@ -40,7 +37,8 @@ Value<u32> Cursor::await_empty() {
 }
 
 Value<u32> Cursor::await_full() {
-  if (!X(0)) stage_ = shuffle(Value<u32>(stage_), 0);
+  // Where lanes read their operands themselves, the compiler no longer sees that they agree on the stage.
+  if (!ring.is_for_wgmma) stage_ = shuffle(Value<u32>(stage_), 0);
   ptx::mbarrier_wait(ring.full(stage_), parity_);
   return advance();
 }

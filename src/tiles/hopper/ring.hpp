@@ -22,6 +22,7 @@ class Ring {
   const u32 stages;
   /// Whether the other block of the cluster writes to its stages too.
   const bool is_shared;
+  const bool is_for_wgmma;
 
  private:
   u32 producers_;

@@ -46,11 +46,12 @@ void mbarrier_arrive(const Address& mbarrier) {
   emit_sm90("mbarrier.arrive.shared::cta.b64 _, [%0];", {mbarrier});
 }
 
-void mbarrier_arrive_at(const Address& mbarrier, const Value<u32>& rank) {
-  emit_sm90(
-      "{ .reg .b32 remote; mapa.shared::cluster.u32 remote, %0, %1; mbarrier.arrive.shared::cluster.b64 _, "
-      "[remote]; }",
-      {mbarrier, rank});
+void mbarrier_arrive_for_warp(const Address& mbarrier, u32 blocks) {
+  const std::string_view arrive = blocks == 1 ? "@p mbarrier.arrive.shared::cta.b64 _, [%0];"
+                                              : ".reg .b32 remote; @p mapa.shared::cluster.u32 remote, %0, "
+                                                "%1; @p mbarrier.arrive.shared::cluster.b64 _, [remote];";
+  emit_sm90(fmt::format("{{ .reg .pred p; setp.lt.u32 p, %1, {}; {} }}", blocks, arrive),
+            {mbarrier, lane_id()});
 }
 
 void mbarrier_arrive_expecting(const Address& mbarrier, u32 bytes) {

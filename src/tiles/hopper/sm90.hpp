@@ -30,8 +30,9 @@ void publish_mbarriers();
 /// For the end of the latest phase of that parity. At first, the odd one counts as ended.
 void mbarrier_wait(const Address& mbarrier, const Value<u32>& parity);
 void mbarrier_arrive(const Address& mbarrier);
-/// At the same mbarrier in block `rank` of the cluster.
-void mbarrier_arrive_at(const Address& mbarrier, const Value<u32>& rank);
+/// A whole warp arrives once, in its own block or in both of a cluster. It has no branch, after which the
+/// compiler would doubt that the lanes agree.
+void mbarrier_arrive_for_warp(const Address& mbarrier, u32 blocks);
 void mbarrier_arrive_expecting(const Address& mbarrier, u32 bytes);
 /// Arrives once this thread's cp.async have. With `is_extra`, that is not one of the expected arrivals.
 void mbarrier_arrive_after_cp_async(const Address& mbarrier, bool is_extra);

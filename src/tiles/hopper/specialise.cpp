@@ -37,14 +37,12 @@ struct RegisterSplit {
 };
 
 std::optional<RegisterSplit> split_registers(const Plan& plan) {
-  constexpr u32 of_a_unit = 65536;
   const u32 threads = plan.threads() + warpgroup;
-  const u32 each = of_a_unit / threads / 8 * 8;
+  const u32 each = plan.registers_at_launch();
   u32 held = 0;
   for (const Id accumulator : plan.survey.accumulators)
     held += plan.arrangement.slots(plan.survey.shape_of(accumulator)).size();
-  if (plan.threads() == warpgroup || each < 96 || held < 64 || plan.survey.kernel.min_blocks > 1)
-    return std::nullopt;
+  if (plan.threads() == warpgroup || each < 96 || held < 32) return std::nullopt;
   const u32 producer = plan.threads() == 2 * warpgroup ? 56 : 32;
   return RegisterSplit{producer, (each * threads - producer * warpgroup) / plan.threads() / 8 * 8};
 }
@@ -169,11 +167,8 @@ class Specialiser {
 
 LaunchPlan trace_specialised(const Plan& plan, const Stages& stages) {
   ir::Program& program = Trace::current().program();
-  program.min_blocks = std::max(program.min_blocks, 1U);
-  LaunchPlan launch{plan.cluster,
-                    plan.band(),
-                    plan.device.compute_units / plan.cluster * plan.cluster * program.min_blocks,
-                    {}};
+  program.min_blocks = 1;
+  LaunchPlan launch{plan.cluster, plan.band(), plan.device.compute_units / plan.cluster * plan.cluster, {}};
   Specialiser(plan, stages, launch).trace();
   program.block = plan.threads() + warpgroup;
   program.cluster = plan.cluster;

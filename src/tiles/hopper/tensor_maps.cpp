@@ -27,11 +27,10 @@ u32 box_lines(const TilePlan& tile) {
 
 TensorMaps::TensorMaps(const Plan& plan, LaunchPlan& launch) : plan_(plan), launch_(launch) {
   for (const auto& [storage, tile] : plan.tiles) {
-    if (tile.route == Route::tma)
-      add(plan.survey.loads.at(storage).id, tile.layout, box_lines(tile), tile.rounds);
+    if (tile.route == Route::tma) add(plan.survey.loads.at(storage).id, tile.layout, box_lines(tile));
   }
   for (const auto& [id, store] : plan.stores) {
-    if (store.by_tma) add(id, store.box.value(), store.box.value().lines, false);
+    if (store.by_tma) add(id, store.box.value(), store.box.value().lines);
   }
   const auto count = static_cast<u32>(launch.tensor_maps.size());
   launch.takes_encoded_maps = plan.device.matrices.encodes_tensor_maps || count == 0;
@@ -51,12 +50,12 @@ TensorMaps::TensorMaps(const Plan& plan, LaunchPlan& launch) : plan_(plan), laun
     addresses_.emplace_back(first + (block_id() * count + i) * tensor_map_bytes);
 }
 
-void TensorMaps::add(Id access, const SharedLayout& layout, u32 lines, bool rounds) {
+void TensorMaps::add(Id access, const SharedLayout& layout, u32 lines) {
   const u32 storage = plan_.survey.at(access).storage;
   const TensorMapPlan map{plan_.survey.kernel.storages[storage].parameter,
                           layout.type,
                           layout.column_major,
-                          rounds,
+                          layout.is_rounded_to_tf32,
                           lines,
                           layout.pitch * layout.width()};
   std::vector<TensorMapPlan>& maps = launch_.tensor_maps;

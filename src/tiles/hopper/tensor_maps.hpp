@@ -22,7 +22,7 @@ class TensorMaps {
   Value<u64> of(Id access) const { return addresses_[numbers_.at(access)]; }
 
  private:
-  void add(Id access, const SharedLayout& layout, u32 lines, bool rounds);
+  void add(Id access, const SharedLayout& layout, u32 lines);
   void build(u32 number, const Memory& draft) const;
 
   const Plan& plan_;

@@ -31,6 +31,12 @@ void wgmma_wait(u32 pending, std::span<const Node> sums) {
 
 void wgmma_commit() { ptx::emit_sm90("wgmma.commit_group.sync.aligned;"); }
 
+/// The accumulators of one instruction must fit among the registers with which a thread starts.
+u32 most_columns(const Plan& plan) {
+  constexpr u32 other_registers = 32;
+  return std::min((plan.registers_at_launch() - other_registers) / 32 * 64, 256U);
+}
+
 /// The widest that divides `columns`. An operand whose lines run along them must be cut between its panels.
 u32 instruction_columns(u32 columns, u32 most, const SharedLayout& right) {
   const u32 unit = right.column_major ? right.pitch : 16;
@@ -96,7 +102,7 @@ void WgmmaEngine::issue(std::span<const Node> sums, const TileProduct& product, 
 void WgmmaEngine::accumulate(const TileProduct& product) {
   const TileShape shape = product.sum.shape;
   const u32 downs = arrangement.rows.fragments(shape.rows);
-  const u32 width = instruction_columns(shape.columns, 256, product.right.layout);
+  const u32 width = instruction_columns(shape.columns, most_columns(plan), product.right.layout);
   std::vector<std::vector<Pack>> left_words(downs);
   std::vector<Node> written;
   for (u32 down = 0; down < downs; ++down) {
@@ -137,9 +143,10 @@ void WgmmaEngine::multiply(const TileProduct& product) {
 
 namespace {
 
-u32 columns_of_a_part(const TileProduct& product) {
+u32 columns_of_a_part(const Plan& plan, const TileProduct& product) {
   const u32 columns = product.sum.shape.columns;
-  return instruction_columns(columns, columns > 192 ? 128 : 192, product.right.layout);
+  return instruction_columns(columns, std::min(columns > 192 ? 128U : 192U, most_columns(plan)),
+                             product.right.layout);
 }
 
 /// The columns that share a scale.
@@ -152,15 +159,16 @@ u32 columns_of_a_scale(const TileProduct& product) {
 std::vector<WgmmaEngine::Part> WgmmaEngine::parts(const TileProduct& product) const {
   std::vector<Part> all;
   for (u32 down = 0; down < arrangement.rows.fragments(product.sum.shape.rows); ++down) {
-    for (u32 column = 0; column < product.sum.shape.columns; column += columns_of_a_part(product))
+    for (u32 column = 0; column < product.sum.shape.columns; column += columns_of_a_part(plan, product))
       all.push_back({down, column});
   }
   return all;
 }
 
 Registers WgmmaEngine::new_part(const TileProduct& product) const {
-  return {
-      arrangement, {arrangement.rows.least_extent(), columns_of_a_part(product)}, cast(0, product.sum.type)};
+  return {arrangement,
+          {arrangement.rows.least_extent(), columns_of_a_part(plan, product)},
+          cast(0, product.sum.type)};
 }
 
 void WgmmaEngine::start_part(const Registers& sums, const TileProduct& product, Part part) const {

@@ -128,7 +128,9 @@ inline void check_store(const std::string& name, const Tensor& tensor, Corner co
   u8* out = on_device(data);
   move_by_parameter<<<1, 64>>>(tensor.box.size(), tensor.encode(out), corner, on_device(image), image.size(),
                                false);
-  tensor.for_each_byte(corner.at, [&](u32 in_box, u64 in_tensor) { data[in_tensor] = image[in_box]; });
+  Tensor reached = tensor;  // A store writes all of the 16 bytes in which a row ends.
+  reached.extents[0] = tensor.stride(1) / tensor.width;
+  reached.for_each_byte(corner.at, [&](u32 in_box, u64 in_tensor) { data[in_tensor] = image[in_box]; });
   report("TMA store, " + name, out, data);
 }
 
