@@ -81,7 +81,9 @@ def _is_live(held: object) -> bool:
 class Block:
     """Python runs a body once, whatever the device will do. This refuses what would then be silently wrong."""
 
-    def __init__(self, frame: FrameType) -> None:
+    def __init__(
+        self, frame: FrameType, for_jumps: str = "Use lang.stop(), lang.break_loop() or lang.continue_loop()."
+    ) -> None:
         self.frame = frame
         self.where = origin(frame)
         self.place = place_of(frame)
@@ -89,8 +91,7 @@ class Block:
         body = _bodies(source).get(frame.f_lineno, _Body())
         if body.jump:
             raise TypeError(
-                f"{self.place}: `{body.jump}` would act while tracing, whatever the device does. "
-                "Use lang.stop(), lang.break_loop() or lang.continue_loop()."
+                f"{self.place}: `{body.jump}` would act while tracing, whatever the device does. {for_jumps}"
             )
         self.outer = {name: held for name, held in frame.f_locals.items() if name in body.assigns and _is_live(held)}
 
@@ -99,7 +100,13 @@ class Block:
         blocks.last_branch = None
 
     def close(self) -> None:
-        if blocks.open.pop() is not self:
+        inner = blocks.open.pop()
+        if inner is not self:
+            if isinstance(inner, Block) and (inner.frame, inner.place) == (self.frame, self.place):
+                raise TypeError(
+                    f"{self.place}: two traced loops cannot share a `for`, as with zip. "
+                    "Write one loop: a pipeline's loads may give a tuple of tiles."
+                )
             raise TypeError(f"{self.place}: a traced loop in this block was left by `break`")
         blocks.last_branch = None
         now = self.frame.f_locals

@@ -15,7 +15,7 @@ from ._call import NUMBERS, Call, columns_of, invoke, to_numpy
 from ._device import Device, DeviceLike
 from ._dtypes import FLOAT32, FLOAT64, DType, as_dtype, as_scalar, bits_of, may_cast
 from ._tracing import Argument, Element, Operator, dtypes_of, require_fit, trace, types_to_fit
-from ._value import Value, dtype_of, is_weak, require_storable
+from ._value import BlockValue, Value, dtype_of, is_weak, require_storable
 
 
 def argument_for(number: Any, device: Device) -> Argument:
@@ -211,13 +211,16 @@ def copyto(dst: AnyArray, src: AnyArray, casting: str = "same_kind", *, device: 
     assign(dst, np.float64(src) if type(src) is float else src, device)
 
 
+_TRACED = Value, BlockValue
+
+
 def where(condition: AnyArray, x: AnyArray = None, y: AnyArray = None, /, *, device: DeviceLike = None) -> AnyArray:
     """`x if condition else y`, on arrays or on traced values. With a condition alone, it is `nonzero`."""
     if x is None and y is None:
         return anywarp.nonzero(condition, device=device)
     if x is None or y is None:
         raise ValueError("where: expected both x and y, or neither")
-    if isinstance(condition, Value) or isinstance(x, Value) or isinstance(y, Value):
+    if isinstance(condition, _TRACED) or isinstance(x, _TRACED) or isinstance(y, _TRACED):
         return _ufuncs.where(condition, x, y)
     return invoke(_core.np.where, device, condition, x, y)
 
@@ -236,6 +239,8 @@ def clip(
     if (min is not None and a_min is not None) or (max is not None and a_max is not None):
         raise ValueError("clip: a limit was given under both of its names")
     min, max = min if a_min is None else a_min, max if a_max is None else a_max
+    if isinstance(a, BlockValue) or isinstance(min, BlockValue) or isinstance(max, BlockValue):
+        return anywarp._tiles.map_operands(_ufuncs.clip, (a, min, max), out)
     if isinstance(a, Value) or isinstance(min, Value) or isinstance(max, Value):
         return _ufuncs.clip(a, min, max)
     return stored_in(out, invoke(_core.np.clip, device, a, min, max), device)

@@ -41,6 +41,11 @@ class _Matrix:
     def columns(self) -> Value:
         return index_from(self._native.extent(2))
 
+    @property
+    def shape(self) -> tuple[Value, Value]:
+        """The rows and columns of one matrix, in a stack too."""
+        return self.rows, self.columns
+
     def at(self, matrix: Any) -> Self:
         """One matrix of a stack. Without this, the first is meant."""
         return type(self)(self._native.at(index_node(matrix), here()), self.dtype)

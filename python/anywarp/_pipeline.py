@@ -24,7 +24,7 @@ def pipeline(
     body, so they must not depend on it. At most `stages` rounds are in shared memory at once, and zero leaves that to
     the library.
     """
-    block = Block(sys._getframe(1))
+    block = Block(sys._getframe(1), "A pipeline runs all its rounds: lower its stop, or use lang.when in its body.")
     if not 0 <= operator.index(stages) < 1 << 32:
         raise TypeError(f"{block.place}: expected a number of stages, or zero, but got {stages}")
     trace = _core.PipelineTrace(index_node(start), index_node(stop), index_node(step), stages, block.where)

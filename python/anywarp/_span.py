@@ -3,7 +3,7 @@
 import math
 import sys
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -34,6 +34,13 @@ class Span:
         self._written = False
         self.dtype = dtype
         self.shape = tuple(shape)
+
+    if not TYPE_CHECKING:  # A type checker would take every name for an attribute.
+
+        def __getattr__(self, name):
+            of_matrices = name in ("at", "columns", "count", "first_rows", "gather", "rows", "store", "tile")
+            hint = ": for a matrix, annotate the kernel's parameter as lang.InMatrix or lang.OutMatrix"
+            raise AttributeError(f"a kernel's array has no attribute {name!r}{hint if of_matrices else ''}")
 
     @property
     def ndim(self) -> int:

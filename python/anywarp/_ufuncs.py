@@ -102,8 +102,10 @@ def fma(a: Any, b: Any, c: Any) -> Value:
     return converted([_core.multiply_add(*(value_of(x, dtype)._node for x in (a, b, c)))], dtype)
 
 
-def where(condition: Any, x: Any, y: Any) -> Value:
+def where(condition: Any, x: Any, y: Any) -> Any:
     """`x if condition else y`. Only the loads that the chosen one needs are made, but stores always run."""
+    if any(isinstance(operand, BlockValue) for operand in (condition, x, y)):
+        return anywarp._tiles.map_operands(where, (condition, x, y))
     dtype = common_type(x, y)
     return compute(Ufunc.where, (condition, x, y), (BOOL, dtype, dtype, dtype), is_weak(x) and is_weak(y))
 

@@ -41,7 +41,7 @@ class BlockValue:
         return tuple(self._native.shape)
 
     def __bool__(self) -> NoReturn:
-        raise TypeError("the elements of a tile or an accumulator are not known yet: use lang.where in a map")
+        raise TypeError("the elements of a tile or an accumulator are not known yet: use lang.where")
 
 
 class Value(Operators):
@@ -106,6 +106,8 @@ class Value(Operators):
 
     def __array_function__(self, function: Any, types: Any, arguments: Any, options: Any) -> Any:
         traced = {np.where: anywarp._ufuncs.where, np.clip: anywarp._ufuncs.clip}
+        if any(issubclass(kind, BlockValue) for kind in types):
+            return NotImplemented
         if function in (np.real, np.imag):
             return getattr(self, function.__name__)
         return traced[function](*arguments, **options) if function in traced else NotImplemented

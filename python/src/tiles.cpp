@@ -76,7 +76,7 @@ void bind_matrix_parameter(nb::module_& module) {
       .def("gather",
            [](const RawMatrix& self, const nb::callable& row_of, Node column, const Sides& shape,
               const Origin& where) {
-             const auto erased = [&](const aw::Value<std::uint32_t>& i) {
+             const auto erased = [&](const aw::Value<std::int32_t>& i) {
                return matrix_index(call_python<Node>(row_of, i.node()), where);
              };
              return self.gather(erased, matrix_index(column, where), tile_shape(shape));

@@ -38,7 +38,7 @@ def test_the_snippets_on_tensors_run(capsys):
 
 @pytest.mark.usefixtures("cpu")
 def test_the_snippets_on_tiles_run():
-    """The first is a program, and each other one is a part of a kernel."""
+    """The first is a program, and each other one is a part of a kernel, whose tiles reach past its matrices."""
     program, *parts = snippets_of(DOCUMENT.with_name("tiles.md"))
     names = {}
     exec(program, names)  # noqa: S102
@@ -50,14 +50,14 @@ def part(a: "InMatrix", b: "InMatrix", bias: "InMatrix", scales_of_a: "InMatrix"
     row = column = k = 0
     total = lang.Accumulator((64, 64), initial=1)
 """
-    halves, scales = np.ones((64, 64), "f2"), np.ones((64, 64), "f4")
+    halves, scales = np.ones((50, 50), "f2"), np.ones((64, 64), "f4")
     assert parts
     for code in parts:
         exec(head + textwrap.indent(code + "c.store(64, 0, total)", "    "), names)  # noqa: S102
         c = np.zeros((128, 64), "f4")
-        arrays = halves, halves, halves, scales, scales, c, np.arange(64), np.zeros(64, "u4")
+        arrays = halves, halves, halves, scales, scales, c, np.arange(64), np.zeros(50, "u4")
         aw.kernel(names["part"], block=128)(*arrays, blocks=1)
-        assert c[:64].any() or (c[64:] != 1).all(), code
+        assert c[:64].any() or (c[64:114, :50] != 1).all(), code
 
 
 @needs_nvcc

@@ -55,6 +55,51 @@ def the_operator_of_products(a, c):
 
 
 @mistake
+def the_operator_of_products_on_tiles(a, c):
+    return a.tile(0, 0, (16, 16)) @ a.tile(0, 0, (16, 16))  # by add_product
+
+
+@mistake
+def a_dot_product_of_tiles(a, c):
+    np.dot(a.tile(0, 0, (16, 16)), a.tile(0, 0, (16, 16)))  # by add_product
+
+
+@mistake
+def a_sum_by_numpy(a, c):
+    np.sum(Accumulator((16, 16)), axis=1)  # reduce_rows(numpy.add)
+
+
+@mistake
+def a_reduction_by_a_ufunc(a, c):
+    np.minimum.reduce(Accumulator((16, 16)), axis=1)  # reduce_rows(numpy.minimum)
+
+
+@mistake
+def a_reduction_as_the_operator_of_one(a, c):
+    Accumulator((16, 16)).reduce_rows(np.max)  # write numpy.maximum
+
+
+@mistake
+def a_reduction_of_the_package_as_an_operator(a, c):
+    Accumulator((16, 16)).reduce_rows(aw.sum)  # write numpy.add
+
+
+@mistake
+def another_function_of_numpy(a, c):
+    np.sort(Accumulator((16, 16)))  # numpy.sort takes no tile or accumulator
+
+
+@mistake
+def a_traced_side(a, c):
+    a.tile(0, 0, (a.rows, 16))  # must be a constant
+
+
+@mistake
+def an_accumulator_of_the_shape_of_a_matrix(a, c):
+    Accumulator(c.shape)  # must be a constant
+
+
+@mistake
 def shapes_that_do_not_pair(a, c):
     return Accumulator((32, 32)) + Accumulator((16, 32))  # 16 x 32 do not pair with those of 32 x 32
 
@@ -131,6 +176,12 @@ def a_step_of_zero(a, c):
 
 
 @mistake
+def too_long_a_step(a, c):
+    for _ in rounds(a, step=2**24 + 1):  # at most 16777216
+        pass
+
+
+@mistake
 def negative_stages(a, c):
     for _ in lang.pipeline(0, 64, 16, lambda k: a.tile(0, k, (16, 16)), stages=-1):  # a number of stages
         pass
@@ -157,8 +208,14 @@ def a_break_on_the_device(a, c):
 
 @mistake
 def a_break_in_python(a, c):
-    for _ in rounds(a):  # `break` would act while tracing
+    for _ in rounds(a):  # whatever the device does. A pipeline runs all its rounds
         break
+
+
+@mistake
+def two_pipelines_in_one_loop(a, c):
+    for _ in zip(rounds(a), rounds(a)):  # cannot share a `for`
+        pass
 
 
 @mistake
@@ -227,6 +284,21 @@ def test_a_matrix_is_used_as_its_annotation_says():
 
     with pytest.raises(TypeError, match="positional parameter of its own"):
         aw.kernel(several)
+
+
+def test_a_forgotten_annotation_is_suggested():
+    with pytest.raises(AttributeError, match="'columns'.*lang.InMatrix"):
+        aw.kernel(lambda a: a.columns)(np.zeros((4, 4)), blocks=1)
+    with pytest.raises(AttributeError, match="no attribute 'colour'$"):
+        aw.kernel(lambda a: a.colour)(np.zeros((4, 4)), blocks=1)
+
+
+def test_a_product_of_truth_values_names_their_type():
+    def square(a, c):
+        Accumulator((16, 16)).add_product(*[a.tile(0, 0, (16, 16))] * 2)
+
+    with pytest.raises(TypeError, match="floats or int8, but got bool"):
+        launch(square, a=np.ones((16, 16), bool))
 
 
 def test_types_that_have_no_preferred_tile():

@@ -94,11 +94,12 @@ def test_sizes_and_elements_beside_other_parameters(device):
     def shift(by, a: "lang.InMatrix", sizes, c: "OutMatrix", scale):
         i = lang.thread_id()
         sizes[0], sizes[1], sizes[2] = a.count, a.rows, a.columns
+        sizes[3], sizes[4] = c.shape
         c.first_rows(6)[i, 1] = c[i, 0] + scale * a.at(1)[i - by, 2]
 
-    a, sizes, c = whole_numbers(2, 3, 4, dtype="i2"), np.zeros(6, "i4"), np.ones((8, 2), "f4")
+    a, sizes, c = whole_numbers(2, 3, 4, dtype="i2"), np.zeros(10, "i4"), np.ones((8, 2), "f4")
     shift(2, a, sizes[::2], c, 10, blocks=1)
-    assert sizes.tolist() == [2, 0, 3, 0, 4, 0]
+    assert sizes.tolist() == [2, 0, 3, 0, 4, 0, 8, 0, 2, 0]
     assert c[:, 1].tolist() == [1, 1, *(1 + 10 * a[1, :, 2]), 1, 1, 1]
 
 
@@ -154,6 +155,48 @@ def test_operators_and_ufuncs_are_those_of_numpy(device):
     a, numbers, truths = whole_numbers(32, 16, dtype="f4"), np.empty((32, 16), "i4"), np.empty((32, 16), bool)
     kernel(a, numbers, truths, 3, blocks=1)
     assert_same((numbers, truths), compute(a, a[:, 3:4], a[5:6], 3))
+
+
+def test_where_clip_and_counts_are_those_of_numpy(device):
+    def compute(x, row, number, where):
+        limited = x.copy()
+        aw.clip(limited, -1, 2, out=limited)
+        chosen = np.where(x > 0, x, row), np.where(number > 0, x, 7), where(x < row, number, x), aw.where(x > 1, 5, x)
+        return *chosen, np.clip(x, -1, row), np.clip(number, x, None), limited
+
+    @aw.kernel(block=64)
+    def kernel(a: InMatrix, c: OutMatrix, counts: OutMatrix, number):
+        x = Accumulator((32, 16))
+        x.set(a.tile(0, 0, (32, 16)))
+        for i, result in enumerate(compute(x, a.tile(5, 0, (1, 16)), number, lang.where)):
+            assert result.dtype == np.float32
+            c.at(i).store(0, 0, result)
+        positives = (x > 0).reduce_rows(np.add)
+        assert positives.dtype == np.int32
+        counts.store(0, 0, positives)
+
+    a, c, counts = whole_numbers(32, 16, dtype="f4"), np.empty((7, 32, 16), "f4"), np.empty((32, 1), "i4")
+    kernel(a, c, counts, np.float32(1), blocks=1)
+    assert np.array_equal(c, compute(a, a[5:6], np.float32(1), np.where))
+    assert np.array_equal(counts[:, 0], (a > 0).sum(1))
+
+
+def test_parts_of_the_depth_are_summed_by_atomics(device):
+    @aw.kernel(block=128)
+    def split(a: InMatrix, b: InMatrix, c):
+        first, total = lang.block_id(2) * 64, Accumulator((64, 16))
+        for tiles in lang.pipeline(first, first + 64, 32, lambda k: (a.tile(0, k, (64, 32)), b.tile(k, 0, (32, 16)))):
+            total.add_product(*tiles)
+
+        def add(x, at):
+            with lang.when((at.row < a.rows) & (at.column < b.columns)):
+                lang.atomic_add(c, (at.row, at.column), x)
+
+        total.for_each(add)
+
+    a, b, c = whole_numbers(50, 150), whole_numbers(150, 9), np.zeros((50, 9), "f4")
+    split(a, b, c, blocks=(1, 1, 3))
+    assert_same(c, product_of(a, b))
 
 
 def test_rows_reduce_and_each_element_is_visited_once(device):

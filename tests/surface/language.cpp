@@ -125,6 +125,9 @@ void tiles(const aw::InMatrix<aw::half>& in, const aw::InMatrix<float>& scales,
   aw::Accumulator<float> sum(16, 16);
   all_are<aw::TileShape>(tile.shape(), sum.shape());
   all_are<aw::Accumulator<float>>(sum.map(same), sum.map(add, tile), sum.reduce_rows(aw::maximum));
+  all_are<aw::Accumulator<std::int32_t>>(sum.map([](auto x) { return x > 0; }).reduce_rows(aw::plus));
+  static_assert(std::is_same_v<decltype(aw::Position::row), aw::Value<std::int32_t>>);
+  static_assert(std::is_swappable_v<aw::Accumulator<float>>);
   sum = aw::Accumulator<float>({16, 16}, 1.0F);
   sum.add_product(aw::Accumulator<float>(sum.shape()), tile);
   sum.add_scaled_product(tile, tile, scales.tile(0, 0, {16, 1}), scales.tile(0, 0, {1, 16}));

@@ -53,7 +53,7 @@ FIELDS(aw::DeviceInfo, id, api, kind, name, vendor, architecture, driver, capabi
 FIELDS(aw::AbsentApi, api, reason, remedy);
 FIELDS(aw::DeviceList, devices, absent);
 FIELDS(aw::Restrictions, warp_size, max_block_size, shared_memory, max_dispatch, float64, atomics64,
-       forward_progress, native_paths, tensor_cores, compiler, cooperative_matrices);
+       forward_progress, native_paths, tensor_cores, clusters, compiler, cooperative_matrices);
 FIELDS(aw::CooperativeShape, m, n, k, operand, accumulator);
 FIELDS(aw::DeviceOptions, checked, restrictions, tuning, ray_tracing);
 FIELDS(aw::DeviceStatistics, kernels_compiled, kernels_from_disk, launches, driver_allocations, bytes_in_use,
