@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "data.hpp"
+#include "tiled_product.hpp"
 
 namespace bench {
 namespace {
@@ -97,8 +98,9 @@ Peer make_cublas_peer(const PeerProduct& product, const aw::Device& device) {
   return make_peer(product, device.info().name);
 }
 
-/// A sample of the results is held against sums in double, and all of them against the peer's.
-template <class T, class Result = T>
+/// A sample of the results is held against sums in double, and all of them against the peer's. `Users` is the
+/// example's kernel, where that takes the place of `gemm`.
+template <class T, class Result = T, class Users = void>
 Workload product(const PeerProduct& shape, double tolerance, MakePeer make = make_cublas_peer) {
   constexpr std::size_t samples = 4096;
   const Factors<T> host(shape);
@@ -119,12 +121,14 @@ Workload product(const PeerProduct& shape, double tolerance, MakePeer make = mak
       return relative_error(ours.size(), [&](std::size_t i) { return std::pair(ours[i], theirs[i]); }) <=
              2 * tolerance;
     };
-    return Trial{.run =
-                     [=, &stream, tf32 = shape.type == "tf32"] {
-                       aw::gemm(stream, factors.first, factors.second, c, {.tf32 = tf32});
-                     },
-                 .check = check,
-                 .agrees_with = agrees_with};
+    std::function<void()> run = [=, &stream, tf32 = shape.type == "tf32"] {
+      aw::gemm(stream, factors.first, factors.second, c, {.tf32 = tf32});
+    };
+    if constexpr (!std::is_void_v<Users>) {
+      run = [&stream, users = Users(stream.device()), a = factors.first.at(0), b = factors.second.at(0),
+             to = c.at(0)] { users(stream, a, b, to); };
+    }
+    return Trial{.run = run, .check = check, .agrees_with = agrees_with};
   };
   return {trial, [=](const aw::Device& device) { return make(host.product, device); }};
 }
@@ -245,6 +249,16 @@ void add_product_cases(std::vector<Case>& cases) {
     add({type, 64, 64, 1 << 20});
     add({type, 2048, 2048, 2048}, "cpu/gemm");
   }
+  const auto add_users = [&]<class T, class Stored = typename TiledProduct<T>::Stored>(T, const char* type,
+                                                                                       double tolerance) {
+    cases.push_back({fmt::format("gemm-example/{}/4096", type), false, [=] {
+                       return product<Stored, Stored, TiledProduct<T>>({type, 4096, 4096, 4096}, tolerance);
+                     }});
+  };
+  add_users(0.0, "f64", 1e-14);
+  add_users(0.0F, "f32", 1e-5);
+  add_users(aw::tf32(), "tf32", 1e-3);
+  add_users(bfloat16(), "bf16", 3e-3);
   for (const int m : {64, 128, 4096}) {
     for (const auto& [n, k] :
          {std::pair(2112, 7168), {24576, 1536}, {32768, 512}, {7168, 16384}, {4096, 7168}, {7168, 2048}})

@@ -55,7 +55,6 @@ bool has_warpgroups(const Device& device) {
       return std::make_shared<bool>(multiplies_rightly(device));
     } catch (const Error& error) {
       if (error.code() == ErrorCode::out_of_memory) throw;
-      if (getenv("AW_PROBE")) fprintf(stderr, "PROBE %s\n", error.what());
       return std::make_shared<bool>(false);
     }
   });

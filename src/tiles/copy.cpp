@@ -20,6 +20,7 @@ Copier::Copier(const Plan& plan, u32 tile, const Team& team)
     : plan_(plan.tiles.at(tile)),
       team_(team),
       type_(plan.survey.kernel.storages[tile].element),
+      splits_addresses_(plan.device.matrices.ptx_architecture != 0),
       column_major_(facts_of(plan.survey.kernel, plan.survey.loads.at(tile).matrix).column_major),
       lines_(transposes() ? plan_.layout.length : plan_.layout.lines),
       length_(transposes() ? plan_.layout.lines : plan_.layout.length) {}
@@ -48,26 +49,20 @@ Copier::Chunk Copier::chunk(const Value<u32>& round) const {
   const auto point = [&](const Value<u32>& of_line, const Value<u32>& in_line) {
     return column_major_ ? Point{in_line, of_line} : Point{of_line, in_line};
   };
-  return {point(line, along),
-          point(together == of_a_line || lines_ % std::max(of_a_round, 1U) == 0 ? round * of_a_round % lines_
-                                                                                : Value<u32>(0),
-                0),
-          exists};
+  return {point(line, along), exists};
 }
 
-Copier::Element Copier::locate(const TileSource& source, const Chunk& chunk) {
+Copier::Element Copier::locate(const TileSource& source, const Chunk& chunk) const {
   const Point& in_tile = chunk.first;
   const GlobalMatrix& matrix = source.matrix;
   const Point at{source.row_of ? source.row_of(in_tile.row) : source.row + in_tile.row,
                  source.column + in_tile.column};
-  if (source.row_of || X(2)) return {at, matrix.index(at.row, at.column)};
-  // The first sum is the same in all threads, and the second in all rounds of a pipeline.
+  if (source.row_of || !splits_addresses_) return {at, matrix.index(at.row, at.column)};
   const auto offset = [&](const Value<i64>& row, const Value<i64>& column) {
     return row * matrix.stride(1) + column * matrix.stride(2);
   };
-  const Value<u64> common = matrix.index(0, 0) + offset(cast<i32>(source.row + chunk.common.row),
-                                                        cast<i32>(source.column + chunk.common.column));
-  return {at, common + offset(in_tile.row - chunk.common.row, in_tile.column - chunk.common.column)};
+  const Value<u64> corner = matrix.index(0, 0) + offset(cast<i32>(source.row), cast<i32>(source.column));
+  return {at, corner + offset(in_tile.row, in_tile.column)};
 }
 
 Value<bool> Copier::lies_inside(const TileSource& source) const {

@@ -40,8 +40,6 @@ class Copier {
   struct Chunk {
     /// In the tile.
     Point first;
-    /// The part of that which is the same for all threads.
-    Point common;
     /// False for a thread that has no chunk in the last round.
     Value<bool> exists;
   };
@@ -58,7 +56,7 @@ class Copier {
   u32 words() const { return plan_.run > 1 ? 4 : 1; }
   bool transposes() const { return plan_.layout.column_major != column_major_; }
   Chunk chunk(const Value<u32>& round) const;
-  static Element locate(const TileSource& source, const Chunk& chunk);
+  Element locate(const TileSource& source, const Chunk& chunk) const;
   Pack fetch(const TileSource& source, const Value<u32>& first_round, u32 count, bool is_inside) const;
   void stage(const Pack& fetched, const StagedTile& to, const Value<u32>& first_round) const;
   void store_chunk(const Pack& chunk, const StagedTile& to, const Point& at) const;
@@ -67,6 +65,9 @@ class Copier {
   const TilePlan& plan_;
   Team team_;
   DType type_;
+  /// Whether an address is the tile's corner plus an offset that is the same in all rounds of a pipeline.
+  /// That saves instructions in PTX, but Vulkan's compiler spills the offsets.
+  bool splits_addresses_;
   /// Of the matrix, whose lines the next two count.
   bool column_major_;
   u32 lines_;

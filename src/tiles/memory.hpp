@@ -13,10 +13,6 @@ using ir::Op;
 using lang::Any;
 using lang::Trace;
 
-inline bool X(int bit) {
-  const char* x = getenv("AW_X");
-  return x && (atoi(x) >> bit & 1);
-}
 /// A row and a column. They have no sign here, so that one comparison finds what lies before a matrix and
 /// after it.
 struct Point {

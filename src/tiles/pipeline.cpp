@@ -106,13 +106,10 @@ class Unspecialised : public BlockRewriter {
     };
     fetch(range.begin);
     stage_all(range.begin, 0);
-    const bool fetches_early = stages.count(group) == 1 && X(0);
-    const i32 ahead = fetches_early ? 1 : 2;
-    if (!fetches_early) fetch(existing(range.begin + range.step));
+    fetch(existing(range.begin + range.step));
     Var<u32> stage;
     const auto run_round = [&](const Value<i32>& index, bool is_inside) {
       sync_block();
-      if (fetches_early) fetch(existing(index + range.step), is_inside);
       run_body(group, index, stage);
       if (stages.count(group) == 1) {
         sync_block();
@@ -121,20 +118,25 @@ class Unspecialised : public BlockRewriter {
       }
       stage_all(index + range.step, stage);
       // From any earlier place, the compiler would move these loads down to where they are needed.
-      if (!fetches_early) fetch(existing(index + 2 * range.step), is_inside);
+      fetch(existing(index + 2 * range.step), is_inside);
     };
-    // Most rounds fetch tiles that lie inside their matrices, and get a loop with no tests. A processor gains
-    // less from that than it loses in compiling the body twice.
+    // Most rounds fetch tiles that lie inside their matrices, and get a loop with no tests. Only PTX gains
+    // from that: Vulkan's compiler spills, and a processor's takes twice as long.
     Var<i32> next = range.begin;
-    if (!X(1) && plan.device.warp_size >= 16 && !plan.device.serial_warps && plan.device.loop_limit == 0) {
+    if (plan.device.matrices.ptx_architecture != 0) {
       rolled_loop([&] {
         const Value<i32> index = next;
-        when(!(index < range.end && are_inside(existing(index + ahead * range.step))), break_loop);
+        when(!(index < range.end && are_inside(existing(index + 2 * range.step))), break_loop);
         next = index + range.step;
         run_round(index, true);
       });
     }
-    rolled_loop({next, range.end, range.step}, [&](const Value<i32>& index) { run_round(index, false); });
+    const auto run_tested = [&](const Value<i32>& index) { run_round(index, false); };
+    // NVIDIA's Vulkan schedules threads' products worse in a loop that it may not unroll.
+    if (plan.device.matrices.ptx_architecture == 0 && plan.arrangement.engine == Engine::threads) {
+      return for_range(Value<i32>(next), range.end, range.step, run_tested);
+    }
+    rolled_loop({next, range.end, range.step}, run_tested);
   }
 };
 

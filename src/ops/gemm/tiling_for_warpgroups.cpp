@@ -70,8 +70,8 @@ class Timer {
                results_ * real(problem.to.c.width)) {}
 
   double cycles(const Tiling& tiling) const {
-    constexpr double to_start_a_cluster = 3000;
-    constexpr double to_launch_the_finish = 8500;
+    constexpr double to_start_a_cluster = 3200;
+    constexpr double to_launch_the_finish = 9800;
     const ProductTile& tile = tiling.tile;
     const Split& split = tiling.split;
     const std::size_t cluster = tiling.hints.cluster;
@@ -84,14 +84,14 @@ class Timer {
     const double finishing = to_launch_the_finish + real(split.pieces) * results_ * 2 *
                                                         real(size_of(problem_.to.sum)) / out_of_memory;
     // Nothing hides the way out of the last tiles.
-    return std::max(working, moving) + std::min(working, moving) / 6.0 + tile.rows * tile.columns / 13.0 +
+    return std::max(working, moving) + std::min(working, moving) / 11 + tile.rows * tile.columns / 18.0 +
            (cluster > 1 ? to_start_a_cluster : 0) + (split.pieces > 1 ? finishing : 0);
   }
 
  private:
   // Bytes a cycle.
-  static constexpr double into_a_block = 58;
-  static constexpr double out_of_the_cache = 5600;
+  static constexpr double into_a_block = 50;
+  static constexpr double out_of_the_cache = 6300;
   static constexpr double out_of_memory = 1400;
 
   static double real(std::size_t count) { return static_cast<double>(count); }
@@ -100,21 +100,21 @@ class Timer {
     const double rows = tiling.tile.rows;
     const double columns = tiling.tile.columns;
     if (!by_wgmma_) {
-      const double products_a_cycle = sums_doubles(problem_.type(), problem_.tf32) ? 128 : 600;
-      return rows * columns * tiling.tile.depth / products_a_cycle + (tiling.tile.threads == 128 ? 140 : 30);
+      const double products_a_cycle = sums_doubles(problem_.type(), problem_.tf32) ? 128 : 830;
+      return rows * columns * tiling.tile.depth / products_a_cycle + (tiling.tile.threads == 128 ? 150 : 34);
     }
     const bool promotes =
         size_of(problem_.type()) == 1 && (problem_.a.scales || !tiling.hints.skips_promotion);
     // Narrow products wait for shared memory.
     return std::max(2 * columns, 64 + columns) * rows / 64 +
-           (promotes ? std::max(120.0, rows * columns / 160.0) : 0);
+           (promotes ? std::max(94.0, rows * columns / 200.0) : 0);
   }
 
   /// The slower of the tensor cores and the way from the L2 cache, while `blocks` are at work.
   double of_a_round(const Tiling& tiling, double blocks) const {
     const double lines = tiling.tile.rows + real(tiling.tile.columns) / tiling.hints.cluster;
     const double loading = lines * line_bytes * std::max(1 / into_a_block, blocks / out_of_the_cache);
-    return std::max(of_the_tensor_cores(tiling), loading) + loading / 7.0 + 30;
+    return std::max(of_the_tensor_cores(tiling), loading) + loading / 6.7 + 27;
   }
 
   /// TMA takes a time for each line of a box, however short.
@@ -122,7 +122,7 @@ class Timer {
     const ProductTile& tile = tiling.tile;
     const std::size_t width = tiling.split.pieces > 1 ? size_of(problem_.to.sum) : problem_.to.c.width;
     const double lines = real(tile.rows * (tile.columns / std::gcd(tile.columns, line_bytes / width)));
-    return 400 + 1.0 * lines + tile.rows * tile.columns / (by_wgmma_ ? 25.0 : 7.0);
+    return 440 + 1.2 * lines + tile.rows * tile.columns / (by_wgmma_ ? 41.0 : 13.0);
   }
 
   const Problem& problem_;
@@ -135,7 +135,7 @@ class Timer {
 
 /// wgmma transposes 16-bit operands alone. For tf32, a copy pays only if many tiles then read it.
 bool takes_wgmma(const Problem& problem) {
-  const std::size_t many_lines = getenv("AW_MANY") ? atoi(getenv("AW_MANY")) : 1536;
+  constexpr std::size_t many_lines = 1536;
   if (size_of(problem.type()) < 4) return true;
   const auto gains = [&](const Factor& factor, std::size_t other_lines) {
     return inner_axis(factor.values) == 2 || other_lines >= many_lines;
@@ -186,10 +186,13 @@ Tiling tile_for_warpgroups(const Call& call, const Problem& problem) {
   };
   const ProductTile largest = largest_tile_for_warpgroups(problem.type(), problem.tf32);
   const u32 most_in_a_cluster = call.capabilities().matrices.clusters && units > 1 ? 2 : 1;
+  // TMA loads lines along N in boxes whose width divides the tile's, and narrow boxes are slow.
+  const bool has_lines_along_n = size_of(problem.type()) == 2 && inner_axis(problem.b.values) != 2;
   for (const u32 rows : tile_sides) {
     for (const u32 columns : tile_sides) {
       const bool exists = by_wgmma ? rows % 64 == 0 : rows * columns >= 512;
       if (!exists || rows > largest.rows || columns > largest.columns) continue;
+      if (has_lines_along_n && columns > 64 && columns % 64 != 0 && knobs.columns == 0) continue;
       for (u32 cluster = 1; cluster <= (std::min(rows, columns) >= 128 ? most_in_a_cluster : 1); ++cluster) {
         consider(rows, columns, cluster, std::max(knobs.pieces, 1));
         const std::size_t to_fill = units / cluster / problem.tiles(std::size_t{rows} * cluster, columns);

@@ -22,7 +22,6 @@ struct Knobs {
   int min_blocks = 0;
   /// The stages for which shared memory must have room. It gets more where they fit.
   int least_stages = 2;
-  int pieces = 0;
 };
 
 struct ThreadKnobs : Knobs {
@@ -62,7 +61,6 @@ const runtime::TuningTable<FragmentKnobs> fragment_tuning{
      {"band", &Knobs::band, 1, 1024, {4, 16}},
      {"min_blocks", &Knobs::min_blocks, 0, 16, {0, 2}},
      {"least_stages", &Knobs::least_stages, 1, 2, {1, 2}},
-     {"pieces", &Knobs::pieces, 0, 1000},
      {"use", &FragmentKnobs::use, 0, 1}},
     {{"cuda/nvidia", Knobs{.down = 2, .across = 4, .rows = 64, .columns = 64, .bytes = 64}},
      {"vulkan/nvidia",
@@ -138,7 +136,6 @@ class Planner {
 
   ProductTile tile() const { return {rows_.lines(), columns_.lines(), depth_, threads()}; }
 
-  int pieces() const { return knobs_.pieces; }
   unsigned min_blocks() const { return knobs_.min_blocks; }
 
   ir::TileHints hints() const {
@@ -242,9 +239,6 @@ ProductTile largest_tile_for_warps(const Device& device, DType type, bool tf32) 
 
 Tiling tile_for_warps(const Call& call, const Problem& problem) {
   Planner planner(call.state.device, problem.type(), problem.tf32, problem.a.scales.has_value());
-  if (planner.pieces())
-    return {planner.tile(), Split::of(problem.k(), planner.pieces()),         planner.hints(), 0, false,
-            false,          size_of(problem.type()) == 1 && problem.m() > 512};  // TEMP
   planner.fit_product(problem, compute_units(call));
   planner.fit_device();
   const ProductTile tile = planner.tile();
