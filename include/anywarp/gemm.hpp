@@ -8,8 +8,9 @@
 // Views give transposes and leading dimensions: `b.transpose()`, `a.slice_axis(1, 0, k)`. Any axes before the
 // last two are a batch, and those of A and B broadcast to C's. A and B hold one type of float, or any two of
 // FP8, and may both be `Scaled` in blocks that run along K. C holds any float, and overlaps no input.
-// Products are summed in double for doubles, and otherwise in float. A scale of A times one of B is a float
-// too, and must stay in its range.
+// Products are summed in double for doubles, and otherwise in float or better: without `tf32`, an H100 or
+// H200 multiplies and sums floats as doubles on its FP64 tensor cores, which is faster and at least as
+// accurate. A scale of A times one of B is a float, and must stay in its range.
 
 namespace anywarp {
 

@@ -84,7 +84,8 @@ struct Finding {
 /// Something wrong. The block and the thread are those of its first occurrence.
 struct Fault {
   /// "out-of-bounds", "misaligned", "unwritten-read", "race", "divergent-barrier", "deadlock", "step-limit",
-  /// "assert", "trap" or "bad-launch"; or on the host "bad-copy", "bad-memset" or "bad-free".
+  /// "assert", "trap", "missing-fence", "absent-block", "bad-mbarrier", "bad-tma" or "bad-launch"; or on the
+  /// host "bad-copy", "bad-memset" or "bad-free".
   std::string kind;
   SourceLine where;
   /// The other access of a race, or the other place of a barrier.
