@@ -28,6 +28,9 @@ Json identity_of(const DeviceInfo& device) {
           {"driver", device.driver}};
 }
 
+/// A Vulkan driver's name ends with the compiler of users' GLSL, which has no part in the tuned kernels.
+std::string without_glslang(const std::string& driver) { return driver.substr(0, driver.find(", glslang")); }
+
 void warn_once(const std::string& message) {
   struct Said {
     ShortMutex<> mutex;
@@ -50,6 +53,9 @@ Tuning parse(const fs::path& path, const DeviceInfo& device) {
   const Json identity = identity_of(device);
   for (const auto& [key, value] : identity.items()) {
     if (key == "driver" && device.api == Api::cpu) continue;  // That is this library, however it is built.
+    if (key == "driver" &&
+        without_glslang(saved.at(key).get<std::string>()) == without_glslang(device.driver))
+      continue;
     if (saved.at(key) != value) reject("it is for {} {}, not {}", key, saved.at(key).dump(), value.dump());
   }
   Tuning knobs;

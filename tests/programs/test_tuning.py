@@ -99,6 +99,15 @@ def test_a_file_for_another_driver_is_stale(run, tuning_file, devices):
     assert 'for driver "old"' in run("devices", "--device", device["id"]).stderr
 
 
+@pytest.mark.parametrize("compiler", ["", ", glslang 99.0.0"])
+def test_a_file_outlives_the_compiler_of_glsl(run, tuning_file, devices, compiler):
+    device = next((each for each in devices if each["api"] == "vulkan"), None) or pytest.skip("no Vulkan device")
+    path = tuning_file.with_name(f"vulkan-{re.sub('[^0-9A-Za-z]', '_', device['name'])}.json")
+    driver = device["driver"].partition(", glslang")[0] + compiler
+    path.write_text(with_block(tuning_file, api="vulkan", device=device["name"], driver=driver))
+    assert "for driver" not in run("devices", "--device", device["id"]).stderr
+
+
 def test_tuning_one_op_keeps_the_others(run, tuning_file):
     tuning_file.write_text(with_block(tuning_file))
     assert run("tune", "transform", "--elements", "1024").returncode == 0

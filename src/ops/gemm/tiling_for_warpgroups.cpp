@@ -56,6 +56,9 @@ ProductTile warpgroup_tile(u32 rows, u32 columns, DType type, bool by_wgmma) {
   return {rows, columns, line_bytes / static_cast<u32>(size_of(type)), threads};
 }
 
+/// Most rows of a warpgroup's tile then lie outside A, and TMA reads nothing for them.
+bool has_few_rows(const Problem& problem) { return problem.m() <= 32 && !problem.offsets; }
+
 /// The cycles that a product takes on an H100. The constants are fitted to some hundred shapes, in all their
 /// tiles.
 class Timer {
@@ -112,9 +115,12 @@ class Timer {
 
   /// The slower of the tensor cores and the way from the L2 cache, while `blocks` are at work.
   double of_a_round(const Tiling& tiling, double blocks) const {
-    const double lines = tiling.tile.rows + real(tiling.tile.columns) / tiling.hints.cluster;
+    const bool is_mostly_empty = by_wgmma_ && has_few_rows(problem_);
+    const double rows = is_mostly_empty ? real(problem_.m()) : tiling.tile.rows;
+    const double lines = rows + real(tiling.tile.columns) / tiling.hints.cluster;
+    const double latency = is_mostly_empty ? 200 : 0;
     const double loading = lines * line_bytes * std::max(1 / into_a_block, blocks / out_of_the_cache);
-    return std::max(of_the_tensor_cores(tiling), loading) + loading / 6.7 + 27;
+    return std::max({of_the_tensor_cores(tiling), loading, latency}) + loading / 6.7 + 27;
   }
 
   /// TMA takes a time for each line of a box, however short.
@@ -157,7 +163,9 @@ ProductTile largest_tile_for_warpgroups(DType type, bool tf32) {
 }
 
 bool is_too_shallow_for_tma(const Problem& problem) {
-  return problem.type() != DType::f64 && problem.k() * size_of(problem.type()) <= 32;
+  const std::size_t width = size_of(problem.type());
+  const bool is_narrow = width == 2 && std::min(problem.m(), problem.n()) <= 16;
+  return problem.type() != DType::f64 && problem.k() * width <= (is_narrow ? 2 * line_bytes : 32);
 }
 
 Tiling tile_for_warpgroups(const Call& call, const Problem& problem) {
@@ -192,7 +200,9 @@ Tiling tile_for_warpgroups(const Call& call, const Problem& problem) {
     for (const u32 columns : tile_sides) {
       const bool exists = by_wgmma ? rows % 64 == 0 : rows * columns >= 512;
       if (!exists || rows > largest.rows || columns > largest.columns) continue;
-      if (has_lines_along_n && columns > 64 && columns % 64 != 0 && knobs.columns == 0) continue;
+      const bool is_slow = (has_lines_along_n && columns > 64 && columns % 64 != 0) ||
+                           (by_wgmma && has_few_rows(problem) && columns == 16 && problem.n() > 16);
+      if (is_slow && knobs.columns == 0) continue;
       for (u32 cluster = 1; cluster <= (std::min(rows, columns) >= 128 ? most_in_a_cluster : 1); ++cluster) {
         consider(rows, columns, cluster, std::max(knobs.pieces, 1));
         const std::size_t to_fill = units / cluster / problem.tiles(std::size_t{rows} * cluster, columns);

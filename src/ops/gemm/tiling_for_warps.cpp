@@ -160,7 +160,9 @@ class Planner {
     // A smaller tile keeps as many loads under way by being deeper. A short K leaves shared memory to more
     // blocks.
     while ((rows_.lines() + columns_.lines()) * 2 * depth_ <= elements_of_a_stage &&
-           depth_ < (by_warps_ ? scale_block_size : 16))
+           depth_ < (by_warps_            ? scale_block_size
+                     : staged_bytes_ == 8 ? 4
+                                          : 16))
       depth_ *= 2;
     while (depth_ / 2 >= std::max<std::size_t>(problem.k(), least_depth_)) depth_ /= 2;
     if (problem.k() <= depth_) most_stages_ = 1;
@@ -201,7 +203,8 @@ class Planner {
   }
 
   bool halve_longer() {
-    const bool wide = columns_.lines() > rows_.lines();
+    const bool wide = staged_bytes_ == 8 && !by_warps_ ? columns_.lines() >= rows_.lines()
+                                                       : columns_.lines() > rows_.lines();
     return halve(wide ? columns_ : rows_) || halve(wide ? rows_ : columns_);
   }
 
