@@ -35,8 +35,11 @@ def burst(run: Run, calls: int, wait: Run) -> tuple[float, float]:
     return (time.perf_counter() - start) / calls, (queued - start) / calls
 
 
-def report(case: str, operations: float, runs: dict[str, Run], wait: Run = aw.synchronize) -> None:
-    """The median of bursts, which take turns. A run that the device has no room for is left out."""
+def report(case: str, operations: float, runs: dict[str, Run], wait: Run = aw.synchronize) -> set[str]:
+    """The median of bursts, which take turns. A run that the device has no room for is left out.
+
+    Gives the names of the others.
+    """
     print(case)
     wait()
     first = {}
@@ -59,6 +62,7 @@ def report(case: str, operations: float, runs: dict[str, Run], wait: Run = aw.sy
             f" queued in {queued * 1e6:.1f} µs, first call {at_first * 1e3:.0f} ms",
             flush=True,
         )
+    return set(first)
 
 
 def report_product(dtype: Any, side: int) -> None:
@@ -90,11 +94,11 @@ def report_attention(tokens: int, heads: int, with_torch: bool) -> None:
         runs[f"PyTorch on {place}"] = lambda: attend(*tensors, is_causal=True)
         waits += [torch.cuda.synchronize] if place == "cuda" else []
     case = f"causal attention/{q.dtype}/{heads}x{tokens}x{WIDTH}"
-    report(case, 2 * heads * tokens**2 * WIDTH, runs, lambda: [wait() for wait in waits])
+    timed = report(case, 2 * heads * tokens**2 * WIDTH, runs, lambda: [wait() for wait in waits])
     expected = example["attention_by_numpy"](*inputs[:, -1].astype(np.float32))
-    for out in outs:
-        found = np.asarray(out[-1]).astype(np.float32)
-        if out is outs[0] or found.any():  # The larger tiles may have been refused.
+    for name, out in zip(runs, outs):
+        if name in timed:
+            found = np.asarray(out[-1]).astype(np.float32)
             np.testing.assert_allclose(found, expected, atol=0.03)
 
 

@@ -101,15 +101,18 @@ class CudaDialect : public Dialect {
   }
 
   std::string declare_shared(const KernelText& text) const {
-    // In a cluster the address depends on the block. The result of a shuffle is not worked out again in inner loops.
+    // In a cluster the address depends on the block. The result of a shuffle is not worked out again in inner
+    // loops.
     if (text.program.architecture_specific) {
       return fmt::format(
           "  extern __shared__ __align__({}) uchar dynamic_shared[];\n"
-          "  uchar* const all_shared = (uchar*)SHARED_POINTER(__shfl_sync(~0u, SHARED_ADDRESS(dynamic_shared), 0));\n{}",
+          "  uchar* const all_shared = (uchar*)SHARED_POINTER(__shfl_sync(~0u, "
+          "SHARED_ADDRESS(dynamic_shared), 0));\n{}",
           swizzle_alignment, point_into_shared(text, "all_shared"));
     }
     if (has_dynamic_shared_memory(text.usage.shared_bytes, false))
-      return "  extern __shared__ __align__(16) uchar dynamic_shared[];\n" + point_into_shared(text, "dynamic_shared");
+      return "  extern __shared__ __align__(16) uchar dynamic_shared[];\n" +
+             point_into_shared(text, "dynamic_shared");
     return declare_arrays(text, ir::Space::shared, "  __shared__ __align__(16) ");
   }
 };

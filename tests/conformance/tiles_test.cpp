@@ -301,8 +301,9 @@ TEST_P(Tiles, RowsReduceAndEachElementIsVisitedOnce) {
     kernel(stream, {.blocks = 1}, Placed<aw::half>(stream, a).view, Placed<aw::half>(stream, b).view,
            rows.view, totals);
     EXPECT_EQ(rows.read(), expected.values) << threads;
-    EXPECT_EQ(get(totals),
-              (std::vector{std::accumulate(product.values.begin(), product.values.end(), 0), 32, 64}))
+    EXPECT_EQ(
+        get(totals),
+        (std::vector{static_cast<i32>(std::reduce(product.values.begin(), product.values.end())), 32, 64}))
         << threads;
   }
 }

@@ -132,7 +132,8 @@ int cuTensorMapEncodeTiled(void* map, int type, u32 rank, void* address, const u
   const u64 width = type < 2 ? type + 1 : 4 << (type == 4);
   const bool valid =
       reinterpret_cast<u64>(map) % 64 == 0 && reinterpret_cast<u64>(address) % 16 == 0 &&
-      (box[0] * width == 32 || box[0] * width == 64 || box[0] * width == 128) && strides[0] >= extents[0] * width &&
+      (box[0] * width == 32 || box[0] * width == 64 || box[0] * width == 128) &&
+      strides[0] >= extents[0] * width &&
       std::ranges::all_of(std::span(extents, rank), [](u64 extent) { return extent - 1 < u64{1} << 32; }) &&
       std::ranges::all_of(std::span(strides, rank - 1),
                           [](u64 stride) { return stride % 16 == 0 && stride < u64{1} << 40; }) &&

@@ -162,6 +162,15 @@ void state_work(const Call& call, const Product& product) {
   }
 }
 
+/// Tensor cores read FP8 faster than threads can convert it. And TMA keeps more of a B that lies along N
+/// under way than threads do, unless B is large enough to fill the card with them.
+bool one_row_takes_tiles(const Problem& problem) {
+  if (size_of(problem.type()) == 1) return true;
+  const RawView& b = problem.b.values;
+  return problem.matrices() == 1 && inner_axis(b) == 1 && has_whole_vectors(b, 1) && problem.n() >= 256 &&
+         problem.n() * problem.k() <= std::size_t{1} << 26;
+}
+
 void multiply(const Call& call, Problem problem) {
   if (problem.k() == 0 || problem.to.alpha == 0) multiply_zeros(call, problem);
   if (!problem.offsets) {
@@ -174,8 +183,7 @@ void multiply(const Call& call, Problem problem) {
     problem.a.values = repack_along_k(call, problem.a.values, problem.type());
   const bool by_warpgroups =
       !is_too_shallow_for_tma(problem) && takes_warpgroups(call.state.device, problem.type(), problem.tf32);
-  // Tensor cores read FP8 faster than threads can convert it.
-  if (problem.m() == 1 && !problem.offsets && !(by_warpgroups && size_of(problem.type()) == 1)) {
+  if (problem.m() == 1 && !problem.offsets && !(by_warpgroups && one_row_takes_tiles(problem))) {
     transpose(problem);
     return gemm_by_vector(call, problem);
   }

@@ -74,7 +74,8 @@ class Timer {
 
   double cycles(const Tiling& tiling) const {
     constexpr double to_start_a_cluster = 3200;
-    constexpr double to_launch_the_finish = 9800;
+    // The fit overrates the rounds of 16-bit products, and so what pieces save.
+    const double to_launch_the_finish = size_of(problem_.type()) == 2 ? 15000 : 9800;
     const ProductTile& tile = tiling.tile;
     const Split& split = tiling.split;
     const std::size_t cluster = tiling.hints.cluster;
@@ -164,7 +165,7 @@ ProductTile largest_tile_for_warpgroups(DType type, bool tf32) {
 
 bool is_too_shallow_for_tma(const Problem& problem) {
   const std::size_t width = size_of(problem.type());
-  const bool is_narrow = width == 2 && std::min(problem.m(), problem.n()) <= 16;
+  const bool is_narrow = width == 2 && std::min(problem.m(), problem.n()) <= 32;
   return problem.type() != DType::f64 && problem.k() * width <= (is_narrow ? 2 * line_bytes : 32);
 }
 
