@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 
+#include "ir/dependence.hpp"
 #include "ir/guard.hpp"
 #include "ir/interval.hpp"
 
@@ -18,29 +19,20 @@ bool is_input(Op op) { return op == Op::parameter || op == Op::buffer_size || op
 
 /// The instructions on which the conditions of guards and branches depend, as far as they are integers.
 std::vector<bool> slice_of(const Program& kernel) {
-  std::multimap<Id, Id> assignments;
-  std::vector<Id> waiting;
+  std::vector<Id> roots;
   for (Id id = 0; id < kernel.code.size(); ++id) {
     const Instruction& instruction = kernel.code[id];
-    if (instruction.op == Op::assign) assignments.emplace(instruction.operands[0], id);
-    if (instruction.op == Op::guard) waiting.push_back(instruction.operands[1]);
-    if (is_control(instruction.op)) waiting.push_back(id);
+    if (instruction.op == Op::guard) roots.push_back(instruction.operands[1]);
+    if (is_control(instruction.op)) roots.push_back(id);
   }
-  std::vector<bool> needed(kernel.code.size());
-  while (!waiting.empty()) {
-    const Id id = waiting.back();
-    waiting.pop_back();
-    if (id == none || needed[id]) continue;
-    needed[id] = true;
+  return mark_needed(kernel, std::move(roots), [&](Id id, std::vector<Id>& needs) {
     const Instruction& instruction = kernel.code[id];
     const Op op = instruction.op;
     if (is_integer_arithmetic(instruction) || op == Op::read || op == Op::variable || op == Op::assign ||
         op == Op::begin_if) {
-      waiting.insert(waiting.end(), instruction.operands.begin(), instruction.operands.end());
+      needs.insert(needs.end(), instruction.operands.begin(), instruction.operands.end());
     }
-    for (auto [each, end] = assignments.equal_range(id); each != end; ++each) waiting.push_back(each->second);
-  }
-  return needed;
+  });
 }
 
 /// Gives equal numbers to instructions that must have equal values, so that what a branch tells of one holds

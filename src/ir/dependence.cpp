@@ -40,30 +40,41 @@ unsigned zeros_of_result(const Program& program, const Instruction& instruction,
 
 }  // namespace
 
-std::vector<bool> backward_slice(const Program& program, std::span<const Id> roots) {
-  const Nesting nesting(program);
-  std::vector<Id> waiting(roots.begin(), roots.end());
-  // A variable needs its assignments, and a loop the jumps that end its rounds.
-  std::multimap<Id, Id> brings;
+std::vector<bool> mark_needed(const Program& program, std::vector<Id> roots,
+                              const std::function<void(Id, std::vector<Id>&)>& add_needs) {
+  std::multimap<Id, Id> assignments;
   for (Id id = 0; id < program.code.size(); ++id) {
-    const Instruction& instruction = program.code[id];
-    if (instruction.op == Op::assign) brings.emplace(instruction.operands[0], id);
-    if (is_jump(instruction.op)) brings.emplace(nesting.loop_around(id), id);
-    if (instruction.op == Op::stop) waiting.push_back(id);
+    if (program.code[id].op == Op::assign) assignments.emplace(program.code[id].operands[0], id);
   }
+  std::vector<Id> waiting = std::move(roots);
   std::vector<bool> needed(program.code.size());
   while (!waiting.empty()) {
     const Id id = waiting.back();
     waiting.pop_back();
     if (id == none || needed[id]) continue;
     needed[id] = true;
-    const Instruction& instruction = program.code[id];
-    if (is_leaf(instruction.op)) continue;
-    waiting.insert(waiting.end(), instruction.operands.begin(), instruction.operands.end());
-    waiting.insert(waiting.end(), {nesting.around(id), nesting.end_of(id), nesting.closed_by(id)});
-    for (auto [each, end] = brings.equal_range(id); each != end; ++each) waiting.push_back(each->second);
+    add_needs(id, waiting);
+    for (auto [each, end] = assignments.equal_range(id); each != end; ++each) waiting.push_back(each->second);
   }
   return needed;
+}
+
+std::vector<bool> backward_slice(const Program& program, std::span<const Id> roots) {
+  const Nesting nesting(program);
+  std::vector<Id> all_roots(roots.begin(), roots.end());
+  // A loop needs the jumps that end its rounds.
+  std::multimap<Id, Id> jumps;
+  for (Id id = 0; id < program.code.size(); ++id) {
+    if (is_jump(program.code[id].op)) jumps.emplace(nesting.loop_around(id), id);
+    if (program.code[id].op == Op::stop) all_roots.push_back(id);
+  }
+  return mark_needed(program, std::move(all_roots), [&](Id id, std::vector<Id>& needs) {
+    const Instruction& instruction = program.code[id];
+    if (is_leaf(instruction.op)) return;
+    needs.insert(needs.end(), instruction.operands.begin(), instruction.operands.end());
+    needs.insert(needs.end(), {nesting.around(id), nesting.end_of(id), nesting.closed_by(id)});
+    for (auto [each, end] = jumps.equal_range(id); each != end; ++each) needs.push_back(each->second);
+  });
 }
 
 Varying find_varying(const Program& program,

@@ -10,6 +10,11 @@
 
 namespace anywarp::ir {
 
+/// Marks `roots`, and all that they need in turn. A variable needs its assignments, and `add_needs` appends
+/// what else an instruction does, which may be `none`.
+std::vector<bool> mark_needed(const Program& program, std::vector<Id> roots,
+                              const std::function<void(Id, std::vector<Id>&)>& add_needs);
+
 /// The instructions that must run for `roots` to run as often as they do, with the operands that they have.
 /// They form a well-nested program.
 std::vector<bool> backward_slice(const Program& program, std::span<const Id> roots);
