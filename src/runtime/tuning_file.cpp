@@ -28,8 +28,12 @@ Json identity_of(const DeviceInfo& device) {
           {"driver", device.driver}};
 }
 
-/// A Vulkan driver's name ends with the compiler of users' GLSL, which has no part in the tuned kernels.
-std::string without_glslang(const std::string& driver) { return driver.substr(0, driver.find(", glslang")); }
+/// The cpu's driver is this library, however it is built. A Vulkan driver's name ends with the compiler of
+/// users' GLSL, which has no part in the tuned kernels.
+bool is_driver_of(const DeviceInfo& device, const Json& saved) {
+  const auto without_glslang = [](const std::string& name) { return name.substr(0, name.find(", glslang")); };
+  return device.api == Api::cpu || without_glslang(saved.at("driver")) == without_glslang(device.driver);
+}
 
 void warn_once(const std::string& message) {
   struct Said {
@@ -52,11 +56,8 @@ Tuning parse(const fs::path& path, const DeviceInfo& device) {
   });
   const Json identity = identity_of(device);
   for (const auto& [key, value] : identity.items()) {
-    if (key == "driver" && device.api == Api::cpu) continue;  // That is this library, however it is built.
-    if (key == "driver" &&
-        without_glslang(saved.at(key).get<std::string>()) == without_glslang(device.driver))
-      continue;
-    if (saved.at(key) != value) reject("it is for {} {}, not {}", key, saved.at(key).dump(), value.dump());
+    const bool matches = key == "driver" ? is_driver_of(device, saved) : saved.at(key) == value;
+    if (!matches) reject("it is for {} {}, not {}", key, saved.at(key).dump(), value.dump());
   }
   Tuning knobs;
   for (const auto& [name, value] : saved.at("knobs").items()) {
