@@ -68,6 +68,27 @@ struct TensorShape {
   u32 box_row_bytes;
 };
 
+/// Channels-last images, and the windows that TMA's im2col mode walks over them. The box is as above, with a
+/// window's pixel for each row.
+struct ImagesShape {
+  u64 address;
+  DType type;
+  bool tf32;
+  /// The spatial axes, from 1 to 3.
+  u32 rank;
+  /// Channels, then the spatial axes from the innermost, then images.
+  std::array<u64, 5> extents;
+  /// Bytes along each of those but the channels.
+  std::array<u64, 4> strides;
+  /// For each spatial axis from the innermost: where the first window starts, how far the last one that may
+  /// start lies from the last pixel, and the distance between windows.
+  std::array<i32, 3> lower_corner;
+  std::array<i32, 3> upper_corner;
+  std::array<u32, 3> steps;
+  u32 box_rows;
+  u32 box_row_bytes;
+};
+
 struct KernelSource {
   std::string entry;
   std::string text;
@@ -172,6 +193,7 @@ class Device {
 
   /// Writes the 128 bytes of a TMA descriptor, at a multiple of 64. See `MatrixTypes::encodes_tensor_maps`.
   virtual void encode(const TensorShape& /*tensor*/, void* /*map*/) const {}
+  virtual void encode_im2col(const ImagesShape& /*images*/, void* /*map*/) const {}
 
   /// Null unless it was opened for ray tracing.
   virtual const RayTracer* ray_tracer() const { return nullptr; }

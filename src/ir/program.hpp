@@ -61,6 +61,31 @@ enum class Form : u8 {
   accumulator,  ///< A matrix that a block's threads hold in their registers.
 };
 
+/// How a convolution's window moves along one axis of an image.
+struct WindowAxis {
+  u32 size = 1;
+  u32 stride = 1;
+  u32 dilation = 1;
+  /// Before the image's first pixel.
+  u32 padding = 0;
+
+  friend bool operator==(const WindowAxis&, const WindowAxis&) = default;
+};
+
+/// Makes a stack of matrices out of images, as im2col would, though it is never stored. It has a matrix for
+/// each group of channels, and in that a line for each window, which holds the channels of each tap in turn.
+struct Windows {
+  /// The images' spatial axes, which are the first of `axes`. Zero for a stack that lies in memory as it is.
+  u32 rank = 0;
+  std::array<WindowAxis, 3> axes{};
+  /// Of one group. They are a whole number of 16 bytes.
+  u32 channels = 0;
+  /// The elements that a tap takes of a line. Zeros follow its channels.
+  u32 tap_pitch = 0;
+
+  friend bool operator==(const Windows&, const Windows&) = default;
+};
+
 /// An array that instructions index.
 struct Storage {
   Space space = Space::global;
@@ -83,6 +108,8 @@ struct Storage {
   bool tf32 = false;
   /// Of a shared array, in bytes.
   u32 alignment = 16;
+  /// Of a matrix.
+  Windows windows{};
 
   friend bool operator==(const Storage&, const Storage&) = default;
 };
@@ -100,6 +127,8 @@ struct MatrixFacts {
   bool aligned = false;
   /// It is aligned, and each line is a whole number of 16 bytes long.
   bool whole_vectors = false;
+  /// For windows, whether TMA can walk them.
+  bool suits_im2col = false;
 
   friend auto operator<=>(const MatrixFacts&, const MatrixFacts&) = default;
 };
@@ -135,6 +164,8 @@ struct TileHints {
   Engine fastest = Engine::wgmma;
   /// If set, sums of FP8 without scales stay in the tensor cores, which keep fewer bits.
   bool skips_promotion = false;
+  /// Where producers load ahead, the stages of a tile that is loaded outside a pipeline.
+  u32 lone_stages = 0;
 };
 
 struct Program {
