@@ -13,6 +13,7 @@ struct Activation {
     leaky_relu,
     /// Clamps from `alpha` to `beta`.
     clip,
+    /// `alpha * (exp(x) - 1)` below zero.
     elu,
     gelu,
     /// GELU by its approximation with tanh.
@@ -30,6 +31,14 @@ struct Activation {
   Kind kind = Kind::identity;
   float alpha = 0;
   float beta = 0;
+
+  friend bool operator==(const Activation&, const Activation&) = default;
 };
+
+/// The result has the type and the layout of `x`, which holds floats. A NaN stays one.
+Tensor activate(const Tensor& x, const Activation& activation);
+
+/// The gradient with respect to `x`, from `grad`, which is that of `activate(x, activation)`.
+Tensor activation_gradient(const Tensor& grad, const Tensor& x, const Activation& activation);
 
 }  // namespace anywarp::nn
