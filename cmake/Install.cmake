@@ -1,7 +1,7 @@
 include(CMakePackageConfigHelpers)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/anywarp)
-install(TARGETS anywarp anywarp-io anywarp-sim EXPORT anywarp)
+install(TARGETS anywarp anywarp-io anywarp-model anywarp-sim EXPORT anywarp)
 install(EXPORT anywarp NAMESPACE anywarp:: FILE anywarp-targets.cmake DESTINATION ${package_dir})
 if(TARGET anywarp-jit)
   install(TARGETS anywarp-jit DESTINATION ${CMAKE_INSTALL_LIBDIR})

@@ -8,7 +8,7 @@ target_link_libraries(anywarp-blas PRIVATE ${ANYWARP_OPENBLAS})
 target_link_options(anywarp-blas PRIVATE LINKER:--no-as-needed)
 set_target_properties(anywarp-blas PROPERTIES INSTALL_RPATH $ORIGIN)
 
-set(libraries anywarp anywarp-io anywarp-sim anywarp-blas)
+set(libraries anywarp anywarp-io anywarp-model anywarp-sim anywarp-blas)
 foreach(library ${libraries})
   # It has no links, so each library is one file. An RPATH, unlike a RUNPATH, also serves what those load in turn.
   set_property(TARGET ${library} PROPERTY VERSION)
