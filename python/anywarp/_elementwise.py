@@ -153,7 +153,7 @@ def transform(function: Operator, *inputs: AnyArray, out: AnyArray = None, devic
 
 
 def convert(call: Call, array: AnyArray, dtype: DType) -> Array:
-    """A new contiguous array, which a call may give."""
+    """A new array, which a call may give. Its axes lie in memory in the order that those of `array` do."""
     source = call.take(array)
     with call.stream:
         return _core.np.astype(source, dtype)

@@ -29,8 +29,8 @@ struct Activation {
   };
 
   Kind kind = Kind::identity;
-  float alpha = 0;
-  float beta = 0;
+  double alpha = 0;
+  double beta = 0;
 
   friend bool operator==(const Activation&, const Activation&) = default;
 };

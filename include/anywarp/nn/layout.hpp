@@ -3,7 +3,7 @@
 #include "anywarp/tensor/core.hpp"
 
 // A layout is a matter of strides alone: a channels-last tensor has the shape (N, C, spatial...) too. Layers,
-// ufuncs, `astype`, `concatenate` and `pad` keep their input's order of axes in memory.
+// ufuncs, `astype`, `concatenate` and `pad` with a constant keep their input's order of axes in memory.
 
 namespace anywarp::nn {
 

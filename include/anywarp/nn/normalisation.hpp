@@ -29,7 +29,7 @@ Tensor rms_norm(const Tensor& x, int first_axis = -1, const NormOptions& options
 
 // In the rest, `x` has the shape (N, C, ...), and all other tensors have the shape (C).
 
-/// Over each group of neighbouring channels in each sample. With C groups, it is instance norm.
+/// Over each group of neighbouring channels in each sample.
 Tensor group_norm(const Tensor& x, std::size_t groups, const NormOptions& options = {});
 
 /// For inference, with the statistics given.
@@ -38,6 +38,9 @@ Tensor batch_norm(const Tensor& x, const Moments& running, const NormOptions& op
 /// fraction `momentum`. As in PyTorch, the running variance takes the unbiased one.
 Tensor batch_norm_training(const Tensor& x, const NormOptions& options = {},
                            const std::optional<Moments>& running = {}, double momentum = 0.1);
+/// Over each channel of each sample. Any running statistics are moved toward the mean of the samples' own.
+Tensor instance_norm(const Tensor& x, const NormOptions& options = {},
+                     const std::optional<Moments>& running = {}, double momentum = 0.1);
 
 /// Those of the weight and the bias are there whether or not the options have either. Each has the type and
 /// the shape of its tensor, or else the type of `x` and the shape of the normalised axes or of the channels.

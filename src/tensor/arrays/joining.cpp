@@ -2,6 +2,7 @@
 
 #include "anywarp/tensor/manipulation.hpp"
 #include "tensor/arrays/axes.hpp"
+#include "tensor/core/order.hpp"
 
 namespace anywarp {
 namespace tensor {
@@ -48,8 +49,9 @@ Tensor concatenate(const std::vector<Tensor>& tensors, std::optional<int> axis, 
     length += x.shape()[along];
   }
 
-  Stream stream = tensors.front().stream();
-  Tensor joined = empty(stream, with_extent(first, along, length), joined_type(tensors, options));
+  std::vector<const Tensor*> parts;
+  for (const Tensor& x : tensors) parts.push_back(&x);
+  Tensor joined = empty_ordered_as(parts, with_extent(first, along, length), joined_type(tensors, options));
   i64 start = 0;
   for (const Tensor& x : tensors) {
     const i64 stop = start + static_cast<i64>(x.shape()[along]);

@@ -6,6 +6,7 @@
 #include "anywarp/tensor/manipulation.hpp"
 #include "anywarp/tensor/statistics.hpp"
 #include "tensor/arrays/axes.hpp"
+#include "tensor/core/order.hpp"
 
 namespace anywarp {
 namespace tensor {
@@ -74,10 +75,9 @@ Tensor gathered_borders(const Tensor& x, const std::vector<Border>& borders, Pad
 }
 
 Tensor constant_borders(const Tensor& x, const std::vector<Border>& borders) {
-  Stream stream = x.stream();
   Shape shape = x.shape();
   for (const Border& border : borders) shape = with_extent(shape, border.axis, border.padded_length());
-  Tensor padded = np::empty(stream, shape, x.type());
+  Tensor padded = empty_ordered_as(x, shape, x.type());
   std::vector<Tensor> nested{padded};
   for (const Border& border : std::views::reverse(borders)) {
     const auto start = static_cast<i64>(border.width.before);
@@ -131,7 +131,7 @@ Tensor np::pad(const Tensor& x, const std::vector<Padding>& widths, PadMode mode
                const std::vector<TensorArg>& values) {
   using namespace tensor;
   const std::vector<Border> borders = borders_of(x.shape(), widths, values);
-  if (borders.empty()) return np::copy(x);
+  if (borders.empty()) return np::astype(x, x.type());
   if (mode == PadMode::constant) return constant_borders(x, borders);
   for (const Border& border : borders) {
     if (border.length == 0) reject("pad: axis {} is empty, so only a constant can extend it", border.axis);

@@ -93,6 +93,20 @@ Recipe conversion(const TensorArg& source, const Shape& shape, NumberType type) 
 }
 
 }  // namespace
+
+Tensor apply_formula(const Formula& formula, const Tensor& x, NumberType result, std::span<const double> numbers) {
+  const DType computed = detail::at_least_float32(x.type().part);
+  Recipe recipe{.operation{.op = Opcode::formula,
+                           .loop{{computed, computed, computed}, computed},
+                           .type = result,
+                           .formula = &formula},
+                .shape = x.shape(),
+                .sources{Source(x, x.shape())}};
+  for (std::size_t i = 0; i < numbers.size(); ++i)
+    recipe.sources[i + 1] = Source(TensorArg(numbers[i]).number(), computed);
+  return record(stream_for(x), recipe);
+}
+
 }  // namespace tensor
 
 using namespace tensor;
@@ -184,7 +198,14 @@ Tensor astype(const Tensor& x, NumberType type) {
   return result;
 }
 
-Tensor copy(const Tensor& x) { return astype(x, x.type()); }
+Tensor copy(const Tensor& x) {
+  const TensorArg source(x);
+  runtime::StreamState& stream = stream_for(x);
+  Tensor result = new_tensor(stream, x.shape(), x.type());
+  record(stream, conversion(source, x.shape(), x.type()), Source(result, x.shape()));
+  if (x.type().is_integer()) carry_range(Ufunc::positive, {&source, 1}, result);
+  return result;
+}
 
 Tensor contiguous(const Tensor& x) { return x.is_contiguous() ? x : copy(x); }
 

@@ -92,7 +92,7 @@ Tensor fold(Ufunc ufunc, const Tensor& x, AxisSet folded, NumberType type) {
         {DType::i64}, *identity, std::isinf(*identity) ? 0 : static_cast<u64>(static_cast<i64>(*identity))};
     return full(stream, rest, type.is_inexact() ? TensorArg(*identity) : TensorArg(whole), type);
   }
-  if (length == 1) return astype(x, type).relaid(dense_layout(rest, type.bytes()));
+  if (length == 1) return contiguous(astype(x, type)).relaid(dense_layout(rest, type.bytes()));
   const Tensor elements = rounded_for(x, type);
   NumberType accumulator = accumulator_for(type);
   if (length <= short_row && std::has_single_bit(folded) && static_cast<i64>(rest.size()) >= least_short_rows)

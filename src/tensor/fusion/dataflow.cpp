@@ -63,6 +63,7 @@ i64 cost_of(const Operation& operation) {
   switch (operation.op) {
     case Opcode::load: return cost_of_load;
     case Opcode::ufunc: return detail::cost_of(operation.ufunc, operation.loop);
+    case Opcode::formula: return operation.formula->cost;
     case Opcode::gather: return 4 * cost_of_load;
     case Opcode::locate:
     case Opcode::locate_checked: return 4;

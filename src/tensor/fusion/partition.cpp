@@ -103,14 +103,15 @@ class Partition {
   // What is worth doing.
 
   /// Whether a kernel can keep a row on the chip between its total and that total's consumers, and still has
-  /// enough rows to fill the device.
+  /// enough rows to fill the device. A block passes along a short row in less time than a launch takes.
   bool rows_stay_on_chip(const Box& box, AxisSet folded) const {
     constexpr i64 longest_row = 1 << 16;
+    constexpr i64 short_row = 1 << 13;
     const i64 length = box.only(folded).size();
     const i64 rows = box.size() / length;
     if (box.size() <= (on_cores_ ? 1 << 15 : 1 << 14)) return true;
     const bool is_trailing = folded + (folded & -folded) == box.axes() + 1;
-    return is_trailing && length <= longest_row && rows >= (on_cores_ ? 4 : 64);
+    return is_trailing && length <= longest_row && (length <= short_row || rows >= (on_cores_ ? 4 : 64));
   }
 
   /// How often a request's term is computed.

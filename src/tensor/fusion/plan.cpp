@@ -15,6 +15,7 @@ std::string name_of_part(const Operation& operation) {
   std::string name(name_of(ufunc));
   switch (operation.op) {
     case Opcode::ufunc: return name;
+    case Opcode::formula: return operation.formula->name;
     case Opcode::locate:
     case Opcode::locate_checked:
     case Opcode::gather: return "take";
@@ -60,7 +61,8 @@ Work work_of(const Group& group, const std::vector<u64>& slot_bytes) {
     const Term& term = group.terms[id];
     if (term.reads_memory()) read[term.index] += static_cast<u64>(term.footprint(group.box).bytes());
     const NumberType type = term.operation.loop.inputs[0];
-    if ((term.op() != Opcode::ufunc && !is_total(term.op())) || !type.is_inexact()) continue;
+    const bool computes = term.op() == Opcode::ufunc || term.op() == Opcode::formula || is_total(term.op());
+    if (!computes || !type.is_inexact()) continue;
     work.flops +=
         type.parts() *
         static_cast<u64>(group.box.only(is_total(term.op()) ? ~AxisSet{0} : stages.varies[id]).size());

@@ -92,6 +92,11 @@ Pack compute_term(const Operation& operation, std::span<const Pack> operands) {
   std::vector<Pack> converted;
   for (std::size_t i = 0; i < operands.size(); ++i)
     converted.push_back(convert_number(operands[i], operation.loop.inputs[i]));
+  if (operation.op == Opcode::formula) {
+    Pack scalars;
+    for (const Pack& operand : converted) scalars.push_back(operand[0]);
+    return convert_number({operation.formula->trace(scalars)}, operation.type);
+  }
   if (operation.op != Opcode::ufunc) return {locate(operation, converted)};
   return convert_number(detail::compute(operation.ufunc, operation.loop, converted), operation.type);
 }

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <functional>
+#include <string>
 #include <vector>
 
+#include "anywarp/lang/element.hpp"
 #include "anywarp/tensor/ufunc.hpp"
 #include "tensor/graph/affine.hpp"
 
@@ -21,9 +24,9 @@ enum class Opcode : u8 {
   real_part,
   imaginary_part,
   ufunc,
+  formula,
   /// Of an index, an axis's length and perhaps its stride: the distance to that position, in scalars. A
-  /// negative
-  /// index counts from the end, and one outside the axis is taken as its last.
+  /// negative index counts from the end, and one outside the axis is taken as its last.
   locate,
   /// The same, and an index outside the axis is a fault.
   locate_checked,
@@ -45,6 +48,15 @@ constexpr bool is_elementwise(Opcode op) { return op <= Opcode::gather; }
 constexpr bool is_scatter(Opcode op) { return op == Opcode::scatter || op == Opcode::scatter_combined; }
 constexpr bool is_total(Opcode op) { return op == Opcode::reduce || op == Opcode::find; }
 
+/// Arithmetic on real floats that is no ufunc, such as an activation. It lives as long as the process.
+struct Formula {
+  std::string name;
+  /// About how many additions take as long.
+  unsigned cost;
+  /// Traces it. The operands are all floats or all doubles.
+  std::function<Value<Dynamic>(const detail::Pack& operands)> trace;
+};
+
 /// What is done to the operands, whatever they are.
 struct Operation {
   Opcode op = Opcode::convert;
@@ -54,6 +66,9 @@ struct Operation {
   detail::Loop loop{};
   /// The result is converted to this last.
   NumberType type{};
+  /// The struct is hashed, so it must have no padding.
+  u32 unused = 0;
+  const Formula* formula = nullptr;
 };
 
 /// The bytes by which a gather or a scatter may leave the address that its layout gives.
@@ -86,6 +101,7 @@ struct Instruction {
   Operation operation{};
   /// The axes that a total, a scan or a product runs along.
   AxisSet folded = 0;
+  u32 unused = 0;
   /// Only a product's has axes of length one.
   Box box{};
   std::array<Input, 3> inputs{};

@@ -55,22 +55,18 @@ bool clashes(const Recipe& recipe, std::size_t input, const Source& target) {
   return !read.coincides(written) && read.may_overlap(written);
 }
 
-/// As in NumPy, a result is column-major if the operands of its whole shape are, so that nothing is
-/// transposed.
-bool is_by_columns(const Recipe& recipe) {
-  const std::size_t rank = recipe.shape.rank();
-  bool has_whole_operand = false;
+/// As in NumPy, a result's axes lie in the order that its whole operands agree on, so nothing is transposed.
+std::optional<AxisOrder> order_of_result(const Recipe& recipe) {
+  const Opcode op = recipe.operation.op;
+  if (recipe.shape.rank() < 2 || (op != Opcode::convert && op != Opcode::ufunc && op != Opcode::formula))
+    return std::nullopt;
+  std::array<const Tensor*, 3> whole{};
+  std::size_t count = 0;
   for (const Source& source : recipe.sources) {
-    if (rank < 2 || recipe.operation.op != Opcode::ufunc || source.memory == nullptr ||
-        source.memory->shape() != recipe.shape)
-      continue;
-    const auto& strides = source.input.at.strides;
-    for (std::size_t axis = 1; axis < rank; ++axis) {
-      if (strides[axis - 1] == 0 || std::abs(strides[axis - 1]) >= std::abs(strides[axis])) return false;
-    }
-    has_whole_operand = true;
+    if (source.memory != nullptr && source.memory->shape() == recipe.shape && !repeats(*source.memory))
+      whole[count++] = source.memory;
   }
-  return has_whole_operand;
+  return common_order(std::span(whole).first(count));
 }
 
 }  // namespace
@@ -113,13 +109,10 @@ void require_writable(const Tensor& tensor) {
   if (!tensor.is_writable()) reject("the destination is read-only");
 }
 
-Tensor new_tensor(runtime::StreamState& stream, const Shape& shape, NumberType type, bool by_columns) {
+Tensor new_tensor(runtime::StreamState& stream, const Shape& shape, NumberType type, const std::optional<AxisOrder>& order) {
   if (shape.size() > (std::size_t{1} << 60) / type.bytes())
     fail(ErrorCode::out_of_memory, "cannot allocate {} elements of {}", shape.size(), name_of(type));
-  TensorLayout layout = dense_layout(shape, type.bytes());
-  for (std::size_t axis = 0, stride = type.bytes(); by_columns && axis < shape.rank();
-       stride *= shape[axis++])
-    layout.strides[axis] = static_cast<i64>(stride);
+  const TensorLayout layout = order ? ordered_layout(shape, type.bytes(), *order) : dense_layout(shape, type.bytes());
   // Finding the tape takes a lock, and a thread seldom changes its device.
   thread_local std::pair<u64, Tape*> last{0, nullptr};
   if (const u64 serial = stream.device.state().serial; last.second == nullptr || last.first != serial)
@@ -182,7 +175,7 @@ void record(runtime::StreamState& stream, const Recipe& recipe, const Source& ta
 Tensor record(runtime::StreamState& stream, const Recipe& recipe) {
   const NumberType type = recipe.operation.type;
   if (recipe.folded == 0 || recipe.operation.op == Opcode::scan) {
-    Tensor result = new_tensor(stream, recipe.shape, type, is_by_columns(recipe));
+    Tensor result = new_tensor(stream, recipe.shape, type, order_of_result(recipe));
     record(stream, recipe, Source(result, recipe.shape));
     return result;
   }

@@ -3,20 +3,23 @@
 #include "anywarp/detail/function.hpp"
 #include "anywarp/nn/activation.hpp"
 
-// The arithmetic of the activations, for tensors and for epilogues.
+// The arithmetic of the activations, for other layers. Where results are going to be rounded to a small float,
+// `stored` says so, and cheaper approximations are used.
 
 namespace anywarp::tensor {
 
-/// Traces an activation of `x`, which is a float or a double. If the result is going to be rounded to a small
-/// float, `stored` says so, and the hardware's approximations are used.
-Value<Dynamic> traced_activation(const nn::Activation& activation, const Value<Dynamic>& x, DType stored);
+/// An epilogue with one input and one result of the type `sum`. Each thread traces it once, and `alpha` and
+/// `beta` are its arguments.
+detail::Function activation_function(const nn::Activation& activation, DType sum, DType stored);
 
-/// The same as an epilogue, with one input and one result of the type `sum`. It is traced once for each
-/// thread.
-const detail::Function& activation_function(const nn::Activation& activation, DType sum, DType stored);
+/// The same for `activation(sum + bias)`, whose second input is the bias, of the type `sum` too.
+detail::Function biased_activation_function(const nn::Activation& activation, DType sum, DType stored);
 
-inline const detail::Function& activation_function(const nn::Activation& activation, DType sum) {
+inline detail::Function activation_function(const nn::Activation& activation, DType sum) {
   return activation_function(activation, sum, sum);
 }
+
+/// `nn::activate`, from a tensor of sums.
+Tensor activate_into(const Tensor& x, const nn::Activation& activation, DType stored);
 
 }  // namespace anywarp::tensor
