@@ -8,6 +8,7 @@
 #include "anywarp/nn/layout.hpp"
 #include "anywarp/nn/linear.hpp"
 #include "anywarp/nn/normalisation.hpp"
+#include "anywarp/nn/padding.hpp"
 #include "anywarp/nn/pooling.hpp"
 #include "anywarp/nn/resize.hpp"
 #include "anywarp/nn/softmax.hpp"

@@ -35,6 +35,9 @@ struct Activation {
   friend bool operator==(const Activation&, const Activation&) = default;
 };
 
+/// One of the kinds by its name, or "relu6", with PyTorch's default parameters.
+Activation activation_named(std::string_view name);
+
 /// The result has the type and the layout of `x`, which holds floats. A NaN stays one.
 Tensor activate(const Tensor& x, const Activation& activation);
 

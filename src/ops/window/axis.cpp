@@ -29,11 +29,13 @@ Any start_of_window(const AxisForm& form, const AxisNumbers<Any>& numbers, const
 }
 
 /// The elements that a sliding window holds, of an axis of this length.
-Taps sliding_taps(const AxisForm& form, const AxisNumbers<Any>& numbers, const Any& window, const Any& length) {
+Taps sliding_taps(const AxisForm& form, const AxisNumbers<Any>& numbers, const Any& window,
+                  const Any& length) {
   const Any start = start_of_window(form, numbers, window);
   const Any skipped = steps_in(-start, form.dilation);
   const Any first = start + skipped * cast(form.dilation, window.dtype());
-  return {min(first, length - 1), min(numbers.size - skipped, steps_in(length - first, form.dilation)), form.dilation};
+  return {min(first, length - 1), min(numbers.size - skipped, steps_in(length - first, form.dilation)),
+          form.dilation};
 }
 
 /// The sliding windows that hold an element. Window `w` does if it reaches that far, and `w * stride` is the
@@ -47,11 +49,13 @@ Taps holding_taps(const AxisForm& form, const AxisNumbers<Any>& numbers, const A
   Any first = steps_in(padded - (numbers.size - 1) * constant(form.dilation), form.stride);
   if (step > 1) {
     const Any period = constant(step);
-    const Any phase = padded / constant(common) % period * constant(modular_inverse(form.stride / common, step));
+    const Any phase =
+        padded / constant(common) % period * constant(modular_inverse(form.stride / common, step));
     first = first + (phase + period - first % period) % period;
   }
   const Any count = steps_in(last + 1 - first, step);
-  return {min(first, numbers.source_length - 1), common == 1 ? count : select(padded % constant(common) == 0, count, 0), step};
+  return {min(first, numbers.source_length - 1),
+          common == 1 ? count : select(padded % constant(common) == 0, count, 0), step};
 }
 
 /// With the lengths exchanged, the same formula gives the windows that hold an element.
@@ -64,7 +68,9 @@ Taps adaptive_taps(const Any& position, const Any& length, const Any& windows) {
 
 i64 most_taps(const AxisWindows& windows, bool transposed, i64 source_length, i64 result_length) {
   if (windows.kind == WindowKind::adaptive)
-    return source_length / result_length + (source_length % result_length == 0 ? 0 : result_length % source_length == 0 ? 1 : 2);
+    return source_length / result_length + (source_length % result_length == 0   ? 0
+                                            : result_length % source_length == 0 ? 1
+                                                                                 : 2);
   if (windows.kind != WindowKind::sliding || !transposed) return windows.size;
   return (windows.size - 1) * windows.dilation / std::lcm(windows.stride, windows.dilation) + 1;
 }
@@ -72,19 +78,25 @@ i64 most_taps(const AxisWindows& windows, bool transposed, i64 source_length, i6
 Taps taps_of(const AxisForm& form, const AxisNumbers<Any>& numbers, const Any& position,
              const std::optional<detail::Region>& table) {
   if (form.kind == WindowKind::single) return {position, cast(1, position.dtype())};
-  if (form.kind == WindowKind::adaptive) return adaptive_taps(position, numbers.source_length, numbers.result_length);
+  if (form.kind == WindowKind::adaptive)
+    return adaptive_taps(position, numbers.source_length, numbers.result_length);
   if (form.kind == WindowKind::sliding)
-    return form.transposed ? holding_taps(form, numbers, position) : sliding_taps(form, numbers, position, numbers.source_length);
-  const auto word = [&](int which) { return cast(table.value().load(numbers.table_start + 3 * position + which)[0], position.dtype()); };
+    return form.transposed ? holding_taps(form, numbers, position)
+                           : sliding_taps(form, numbers, position, numbers.source_length);
+  const auto word = [&](int which) {
+    return cast(table.value().load(numbers.table_start + 3 * position + which)[0], position.dtype());
+  };
   return {word(0), word(1), 1, word(2)};
 }
 
 Any count_in_window(const AxisForm& form, const AxisNumbers<Any>& numbers, const Any& window) {
   const Any& length = form.transposed ? numbers.result_length : numbers.source_length;
   if (form.kind == WindowKind::adaptive)
-    return adaptive_taps(window, length, form.transposed ? numbers.source_length : numbers.result_length).count;
+    return adaptive_taps(window, length, form.transposed ? numbers.source_length : numbers.result_length)
+        .count;
   if (!form.counts_padding) return max(sliding_taps(form, numbers, window, length).count, 1);
-  return min(numbers.size, steps_in(length + numbers.after - start_of_window(form, numbers, window), form.dilation));
+  return min(numbers.size,
+             steps_in(length + numbers.after - start_of_window(form, numbers, window), form.dilation));
 }
 
 }  // namespace anywarp::ops

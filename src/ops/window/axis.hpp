@@ -33,7 +33,8 @@ struct AxisNumbers {
   T table_start;
 };
 
-/// The elements `first`, `first + step` and so on, which all lie in the source. So does `first` if there are none.
+/// The elements `first`, `first + step` and so on, which all lie in the source. So does `first` if there are
+/// none.
 struct Taps {
   Any first;
   Any count;

@@ -1,5 +1,5 @@
-// Folds one box, an axis at a time. Unrolled taps that a window lacks repeat its last, so that no load needs a
-// branch and all are under way together.
+// Folds one box, an axis at a time. Unrolled taps that a window lacks repeat its last, so that no load needs
+// a branch and all are under way together.
 
 #include "ops/window/fold.hpp"
 
@@ -37,7 +37,9 @@ class BoxFold {
   };
 
   bool has_windows(std::size_t axis) const { return windows_.forms[axis].kind != AxisWindows::Kind::single; }
-  bool takes_mean() const { return windows_.fold == WindowFold::mean || windows_.fold == WindowFold::padded_mean; }
+  bool takes_mean() const {
+    return windows_.fold == WindowFold::mean || windows_.fold == WindowFold::padded_mean;
+  }
 
   Corner moved(const Corner& from, std::size_t axis, const Any& distance) const {
     const AxisNumbers<Any>& numbers = windows_.numbers[axis];
@@ -51,7 +53,8 @@ class BoxFold {
 
   Pack load(const Corner& at) const {
     Pack values;
-    for (const Any& element : load_run(windows_.source, at.offset)) values.push_back(cast(element, computed_));
+    for (const Any& element : load_run(windows_.source, at.offset))
+      values.push_back(cast(element, computed_));
     if (!windows_.indices) return values;
     if (takes_maximum_) {
       values.insert(values.end(), run_, at.index);
@@ -73,7 +76,8 @@ class BoxFold {
   std::optional<Any> weight_of(std::size_t axis, const Any& tap, const Any& distance) const {
     const Taps& taps = taps_[axis];
     if (is_transposed_ && takes_mean())
-      return 1 / cast(count_in_window(windows_.forms[axis], windows_.numbers[axis], taps.first + distance), computed_);
+      return 1 / cast(count_in_window(windows_.forms[axis], windows_.numbers[axis], taps.first + distance),
+                      computed_);
     if (takes_maximum_ || windows_.forms[axis].kind != AxisWindows::Kind::listed) return std::nullopt;
     const auto word = [&](const Any& place) { return windows_.table.value().load(taps.weights + place)[0]; };
     if (computed_ == DType::f32) return bit_cast(word(tap), computed_);
@@ -83,7 +87,8 @@ class BoxFold {
   /// Of equal maxima the first stays, and of NaNs the last, as in PyTorch.
   Pack with_maxima(Pack total, const Pack& more) const {
     for (unsigned i = 0; i < run_; ++i) {
-      if (windows_.indices) total[run_ + i] = select((more[i] > total[i]) | isnan(more[i]), more[run_ + i], total[run_ + i]);
+      if (windows_.indices)
+        total[run_ + i] = select((more[i] > total[i]) | isnan(more[i]), more[run_ + i], total[run_ + i]);
       total[i] = max(total[i], more[i]);
     }
     return total;
@@ -95,7 +100,8 @@ class BoxFold {
     const Pack more = fold_from(axis + 1, moved(corner, axis, distance));
     if (takes_maximum_) return total.empty() ? more : with_maxima(total, more);
     const std::optional<Any> weight = weight_of(axis, tap, distance);
-    for (unsigned i = 0; i < run_; ++i) total[i] = weight ? fma(*weight, more[i], total[i]) : total[i] + more[i];
+    for (unsigned i = 0; i < run_; ++i)
+      total[i] = weight ? fma(*weight, more[i], total[i]) : total[i] + more[i];
     return total;
   }
 
@@ -133,7 +139,8 @@ class BoxFold {
     std::optional<Any> divisor = windows_.divisor;
     for (std::size_t axis = 0; axis < taps_.size() && takes_mean() && !is_transposed_; ++axis) {
       if (!has_windows(axis)) continue;
-      const Any count = cast(count_in_window(windows_.forms[axis], windows_.numbers[axis], position_[axis]), computed_);
+      const Any count =
+          cast(count_in_window(windows_.forms[axis], windows_.numbers[axis], position_[axis]), computed_);
       divisor = divisor ? *divisor * count : count;
     }
     // A small float is rounded anyway, so one division serves the whole run.

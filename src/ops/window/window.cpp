@@ -69,13 +69,18 @@ class WindowArgument {
   Traced declare() const {
     const auto number = [&] { return Any(detail::declare_parameter(plan_.index)); };
     const DType type = problem_.source.dtype;
-    Traced traced{plan_, {plan_.fold, forms_, {}, declare_buffer(type, false), number(), {}, {}, {}}, declare_buffer(type, true), {}, number()};
+    Traced traced{plan_,
+                  {plan_.fold, forms_, {}, declare_buffer(type, false), number(), {}, {}, {}},
+                  declare_buffer(type, true),
+                  {},
+                  number()};
     TracedWindows& windows = traced.windows;
     if (problem_.indices) windows.indices = declare_buffer(problem_.indices->dtype, !problem_.transposed);
     if (problem_.table) windows.table = declare_buffer(DType::u32, false);
     if (plan_.divides) windows.divisor.emplace(detail::declare_parameter(detail::at_least_float32(type)));
     while (windows.numbers.size() < numbers_.size())
-      windows.numbers.push_back({number(), number(), number(), number(), number(), number(), number(), number()});
+      windows.numbers.push_back(
+          {number(), number(), number(), number(), number(), number(), number(), number()});
     while (traced.walked.size() < plan_.walked_count)
       traced.walked.push_back({number(), Passed<u32>{}.declare(), Passed<u32>{}.declare()});
     return traced;
@@ -83,18 +88,22 @@ class WindowArgument {
 
   void bind(Bindings& bindings) const {
     const auto number = [&](i64 value) {
-      bindings.push_back({.value = plan_.index == DType::i64 ? detail::to_bits(value) : detail::to_bits(static_cast<i32>(value))});
+      bindings.push_back({.value = plan_.index == DType::i64 ? detail::to_bits(value)
+                                                             : detail::to_bits(static_cast<i32>(value))});
     };
     const RawView& source = problem_.source;
     Reads{source}.bind(bindings);
     number(static_cast<i64>((source.offset - runtime::extent_of(source).begin) / source.width));
     Writes{problem_.result}.bind(bindings);
     number(static_cast<i64>(units()));
-    if (problem_.indices) bindings.push_back(runtime::LaunchArgument::of(*problem_.indices, !problem_.transposed));
+    if (problem_.indices)
+      bindings.push_back(runtime::LaunchArgument::of(*problem_.indices, !problem_.transposed));
     if (problem_.table) Reads{*problem_.table}.bind(bindings);
     if (plan_.divides && source.dtype == DType::f64) Passed{problem_.divisor}.bind(bindings);
-    if (plan_.divides && source.dtype != DType::f64) Passed{static_cast<float>(problem_.divisor)}.bind(bindings);
-    for (const AxisNumbers<i64>& axis : numbers_) std::ranges::for_each(std::bit_cast<std::array<i64, 8>>(axis), number);
+    if (plan_.divides && source.dtype != DType::f64)
+      Passed{static_cast<float>(problem_.divisor)}.bind(bindings);
+    for (const AxisNumbers<i64>& axis : numbers_)
+      std::ranges::for_each(std::bit_cast<std::array<i64, 8>>(axis), number);
     for (std::size_t place = 0; place < plan_.walked_count; ++place) {
       number(static_cast<i64>(units_along(place)));
       const Reciprocal reciprocal(plan_.index == DType::i32 ? units_along(place) : 1);
@@ -116,8 +125,9 @@ class WindowArgument {
       const auto to = static_cast<i64>(problem_.result.shape[axis]);
       const i64 stride = element_stride(problem_.source, axis);
       const i64 taps = most_taps(own, problem_.transposed, from, to);
-      forms_[axis] = {own.stride, own.dilation, taps <= taps_left ? static_cast<u32>(taps) : 0, own.kind,
-                      problem_.transposed, stride == 1, problem_.fold == WindowFold::padded_mean};
+      forms_[axis] = {
+          own.stride,          own.dilation, taps <= taps_left ? static_cast<u32>(taps) : 0, own.kind,
+          problem_.transposed, stride == 1,  problem_.fold == WindowFold::padded_mean};
       numbers_[axis] = {from, to, stride, index_stride, own.size, own.before, own.after, own.table_start};
       taps_left = std::max<i64>(taps_left / taps, 1);
       if (own.kind != AxisWindows::Kind::single) index_stride *= problem_.transposed ? to : from;
@@ -131,8 +141,10 @@ class WindowArgument {
     const auto fits = [&](auto... factors) { return (static_cast<double>(factors) * ...) < most; };
     for (std::size_t axis = 0; axis < forms_.size(); ++axis) {
       const AxisWindows& own = problem_.axes[axis];
-      if (!fits(own.dilation, 2 * std::max(own.dilation, own.size)) || !fits(4, std::max({own.stride, own.before, own.after})) ||
-          (own.kind == AxisWindows::Kind::adaptive && !fits(numbers_[axis].source_length, numbers_[axis].result_length)))
+      if (!fits(own.dilation, 2 * std::max(own.dilation, own.size)) ||
+          !fits(4, std::max({own.stride, own.before, own.after})) ||
+          (own.kind == AxisWindows::Kind::adaptive &&
+           !fits(numbers_[axis].source_length, numbers_[axis].result_length)))
         return false;
     }
     return fits((extent.end - extent.begin) / problem_.source.width) && fits(problem_.source.size()) &&
@@ -161,7 +173,8 @@ class WindowArgument {
 
   std::size_t units_along(std::size_t place) const {
     const std::size_t length = problem_.result.shape[plan_.walked[place]];
-    return place + 1 < plan_.walked_count ? length : ceil_div(length, plan_.on_cores ? stretch_on_cores : plan_.run);
+    return place + 1 < plan_.walked_count ? length
+                                          : ceil_div(length, plan_.on_cores ? stretch_on_cores : plan_.run);
   }
 
   const WindowProblem& problem_;
@@ -190,7 +203,9 @@ void window_kernel(const WindowArgument::Traced& traced) {
   for (std::size_t place = plan.walked_count; place-- > 1;) {
     const WalkedAxis& axis = traced.walked[place];
     const Value<u32> narrow = rest;
-    const Any quotient = plan.index == DType::i32 ? cast((mul_high(narrow, axis.multiplier) + narrow) >> axis.shift, plan.index) : rest / axis.units;
+    const Any quotient = plan.index == DType::i32
+                             ? cast((mul_high(narrow, axis.multiplier) + narrow) >> axis.shift, plan.index)
+                             : rest / axis.units;
     position[plan.walked[place]] = rest - quotient * axis.units;
     rest = quotient;
     if (place + 1 == plan.walked_count) line = quotient;
@@ -199,13 +214,16 @@ void window_kernel(const WindowArgument::Traced& traced) {
 
   const auto fold_at = [&](const Any& along) {
     Pack at;
-    for (std::size_t axis = 0; axis < position.size(); ++axis) at.push_back(axis == inner ? along : position[axis]);
+    for (std::size_t axis = 0; axis < position.size(); ++axis)
+      at.push_back(axis == inner ? along : position[axis]);
     const Pack folded = windows.fold_at(at, plan.run);
     const Any offset = line * length + along;
     store_run(traced.result, offset, std::span(folded).first(plan.run));
-    if (folded.size() > plan.run) store_run(windows.indices.value(), offset, std::span(folded).last(plan.run));
+    if (folded.size() > plan.run)
+      store_run(windows.indices.value(), offset, std::span(folded).last(plan.run));
   };
-  if (!plan.on_cores) return void(when(unit < traced.units, [&] { fold_at(position[inner] * int{plan.run}); }));
+  if (!plan.on_cores)
+    return void(when(unit < traced.units, [&] { fold_at(position[inner] * int{plan.run}); }));
   const Any start = position[inner] * stretch_on_cores;
   const Any end = min(start + stretch_on_cores, length);
   for_range(start, end, block_threads(), [&](const Any& first) {

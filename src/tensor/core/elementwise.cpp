@@ -94,7 +94,8 @@ Recipe conversion(const TensorArg& source, const Shape& shape, NumberType type) 
 
 }  // namespace
 
-Tensor apply_formula(const Formula& formula, const Tensor& x, NumberType result, std::span<const double> numbers) {
+Tensor apply_formula(const Formula& formula, const Tensor& x, NumberType result,
+                     std::span<const double> numbers) {
   const DType computed = detail::at_least_float32(x.type().part);
   Recipe recipe{.operation{.op = Opcode::formula,
                            .loop{{computed, computed, computed}, computed},

@@ -41,7 +41,8 @@ AxisOrder order_of(const Tensor& x) {
   for (std::size_t axis = 0; axis < x.rank() && step_along(x, axis) == 0; ++axis)
     steps[axis] = std::numeric_limits<i64>::max();
   AxisOrder order = row_major;
-  std::ranges::stable_sort(std::span(order).first(x.rank()), std::greater{}, [&](u8 axis) { return steps[axis]; });
+  std::ranges::stable_sort(std::span(order).first(x.rank()), std::greater{},
+                           [&](u8 axis) { return steps[axis]; });
   return order;
 }
 
@@ -75,7 +76,8 @@ TensorLayout ordered_layout(const Shape& shape, std::size_t element_bytes, const
 
 Tensor empty_ordered_as(std::span<const Tensor* const> models, const Shape& shape, NumberType type) {
   Stream stream = models.front()->stream();
-  return np::empty(stream, shape, type).relaid(ordered_layout(shape, type.bytes(), common_order(models).value_or(row_major)));
+  return np::empty(stream, shape, type)
+      .relaid(ordered_layout(shape, type.bytes(), common_order(models).value_or(row_major)));
 }
 
 }  // namespace anywarp::tensor

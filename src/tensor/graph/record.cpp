@@ -109,10 +109,12 @@ void require_writable(const Tensor& tensor) {
   if (!tensor.is_writable()) reject("the destination is read-only");
 }
 
-Tensor new_tensor(runtime::StreamState& stream, const Shape& shape, NumberType type, const std::optional<AxisOrder>& order) {
+Tensor new_tensor(runtime::StreamState& stream, const Shape& shape, NumberType type,
+                  const std::optional<AxisOrder>& order) {
   if (shape.size() > (std::size_t{1} << 60) / type.bytes())
     fail(ErrorCode::out_of_memory, "cannot allocate {} elements of {}", shape.size(), name_of(type));
-  const TensorLayout layout = order ? ordered_layout(shape, type.bytes(), *order) : dense_layout(shape, type.bytes());
+  const TensorLayout layout =
+      order ? ordered_layout(shape, type.bytes(), *order) : dense_layout(shape, type.bytes());
   // Finding the tape takes a lock, and a thread seldom changes its device.
   thread_local std::pair<u64, Tape*> last{0, nullptr};
   if (const u64 serial = stream.device.state().serial; last.second == nullptr || last.first != serial)

@@ -39,7 +39,8 @@ struct Recipe {
 runtime::StreamState& stream_for(const Tensor& tensor);
 
 /// A tensor with no memory yet. It may be larger than the device, as long as it is never stored.
-Tensor new_tensor(runtime::StreamState& stream, const Shape& shape, NumberType type, const std::optional<AxisOrder>& order = {});
+Tensor new_tensor(runtime::StreamState& stream, const Shape& shape, NumberType type,
+                  const std::optional<AxisOrder>& order = {});
 
 /// Adds an operation to the tape. `target` must not overlap a source, unless it is the same elements.
 void record(runtime::StreamState& stream, const Recipe& recipe, const Source& target);
@@ -51,7 +52,8 @@ Tensor record(runtime::StreamState& stream, const Recipe& recipe);
 void record_in_place(runtime::StreamState& stream, Recipe recipe, const Source& target);
 
 /// A formula of a tensor of floats and of up to two numbers. Small floats are computed in float.
-Tensor apply_formula(const Formula& formula, const Tensor& x, NumberType result, std::span<const double> numbers = {});
+Tensor apply_formula(const Formula& formula, const Tensor& x, NumberType result,
+                     std::span<const double> numbers = {});
 
 /// The bits of a number's scalars in another type, as kernels take them.
 std::array<u64, 2> number_bits(const detail::HostNumber& number, NumberType type);

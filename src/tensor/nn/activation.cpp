@@ -19,14 +19,17 @@ struct ActivationFacts {
   std::size_t parameters;
   /// In additions, for an exact result and for a rounded one.
   std::array<unsigned, 2> costs;
+  /// PyTorch's defaults of the parameters.
+  std::array<double, 2> usual{};
 };
 
 /// In the order of the kinds.
 constexpr ActivationFacts activation_facts[] = {
-    {"identity", 0, {1, 1}},   {"relu", 0, {1, 1}},        {"leaky_relu", 1, {3, 3}}, {"clip", 2, {2, 2}},
-    {"elu", 1, {28, 28}},      {"gelu", 0, {28, 10}},      {"gelu_tanh", 0, {30, 9}}, {"silu", 0, {26, 6}},
-    {"sigmoid", 0, {25, 5}},   {"tanh", 0, {25, 25}},      {"hardswish", 0, {5, 5}},  {"hardsigmoid", 2, {4, 4}},
-    {"softplus", 0, {45, 45}}, {"mish", 0, {70, 70}},
+    {"identity", 0, {1, 1}},      {"relu", 0, {1, 1}},       {"leaky_relu", 1, {3, 3}, {0.01}},
+    {"clip", 2, {2, 2}, {-1, 1}}, {"elu", 1, {28, 28}, {1}}, {"gelu", 0, {28, 10}},
+    {"gelu_tanh", 0, {30, 9}},    {"silu", 0, {26, 6}},      {"sigmoid", 0, {25, 5}},
+    {"tanh", 0, {25, 25}},        {"hardswish", 0, {5, 5}},  {"hardsigmoid", 2, {4, 4}, {1.0 / 6, 0.5}},
+    {"softplus", 0, {45, 45}},    {"mish", 0, {70, 70}},
 };
 static_assert(std::size(activation_facts) == static_cast<std::size_t>(ActivationKind::mish) + 1);
 
@@ -58,7 +61,7 @@ class TracedActivation {
       case silu: return x_ * logistic(x_);
       case sigmoid: return logistic(x_);
       case tanh: return anywarp::tanh(x_);
-      case hardswish: return x_ * clamp(fma(x_, 1.0 / 6, 0.5), 0, 1) ;
+      case hardswish: return x_ * clamp(fma(x_, 1.0 / 6, 0.5), 0, 1);
       case hardsigmoid: return clamp(fma(x_, alpha(), beta()), 0, 1);
       case softplus: return -log_expit(-x_);
       case mish: return x_ * anywarp::tanh(-log_expit(-x_));
@@ -72,7 +75,9 @@ class TracedActivation {
     const Real one = cast(1, x_.dtype());
     const auto one_if = [&](const Value<bool>& condition) { return cast(condition, x_.dtype()); };
     // The derivative of `x * logistic(u)`, from u and its own.
-    const auto gated = [&](const Real& u, const Real& rise) -> Real { return logistic(u) * (1 + x_ * rise * logistic(-u)); };
+    const auto gated = [&](const Real& u, const Real& rise) -> Real {
+      return logistic(u) * (1 + x_ * rise * logistic(-u));
+    };
     switch (kind_) {
       case identity: break;
       case relu: return one_if(!(x_ <= 0));
@@ -112,7 +117,8 @@ class TracedActivation {
   /// minimax fit of log2 Q, which leaves a relative error below 1e-4 wherever the result is a normal half.
   Real rounded_gelu() const {
     constexpr float coefficients[] = {5.9199855e-3F, -4.8640255e-2F, -0.4633582F, -1.1497589F, -1};
-    const Real distance = fast::min(abs(x_), 16);  // The tail is zero by then, and infinity times zero is NaN.
+    const Real distance =
+        fast::min(abs(x_), 16);  // The tail is zero by then, and infinity times zero is NaN.
     Real exponent = Value(-3.282427e-4F);
     for (const float coefficient : coefficients) exponent = fma(exponent, distance, coefficient);
     return fma(-distance, fast::exp2(exponent), max(x_, 0));
@@ -142,7 +148,8 @@ const ActivationFormulas& formulas_of(ActivationKind kind, bool is_rounded) {
         const unsigned cost = activation_facts[number].costs[rounds ? 1 : 0];
         (*made)[number][rounds ? 1 : 0] = {
             {name, cost, [=](const detail::Pack& operands) { return traced(operands).value(); }},
-            {name + "_gradient", 2 * cost, [=](const detail::Pack& operands) { return traced(operands).slope(); }}};
+            {name + "_gradient", 2 * cost,
+             [=](const detail::Pack& operands) { return traced(operands).slope(); }}};
       }
     }
     return made;
@@ -191,6 +198,18 @@ Tensor activate_into(const Tensor& x, const nn::Activation& activation, DType st
 }
 
 }  // namespace tensor
+
+nn::Activation nn::activation_named(std::string_view name) {
+  if (name == "relu6") return {Activation::Kind::clip, 0, 6};
+  std::string known = "relu6";
+  for (const tensor::ActivationFacts& facts : tensor::activation_facts) {
+    if (name == facts.name)
+      return {static_cast<Activation::Kind>(&facts - tensor::activation_facts), facts.usual[0],
+              facts.usual[1]};
+    known += fmt::format(", {}", facts.name);
+  }
+  reject("expected one of the activations {}, but got '{}'", known, name);
+}
 
 Tensor nn::activate(const Tensor& x, const Activation& activation) {
   tensor::require_floats(tensor::facts_of(activation.kind).name, "the input", x);

@@ -3,8 +3,8 @@
 #include "anywarp/detail/function.hpp"
 #include "anywarp/nn/activation.hpp"
 
-// The arithmetic of the activations, for other layers. Where results are going to be rounded to a small float,
-// `stored` says so, and cheaper approximations are used.
+// The arithmetic of the activations, for other layers. Where results are going to be rounded to a small
+// float, `stored` says so, and cheaper approximations are used.
 
 namespace anywarp::tensor {
 

@@ -19,7 +19,8 @@ struct LinearEpilogue {
 void multiply_into(const Tensor& y, const detail::RawMatrices& x, const detail::RawMatrices& weights,
                    const LinearEpilogue& epilogue, bool tf32) {
   const DType sum = x.values.dtype == DType::f64 ? DType::f64 : DType::f32;
-  detail::Product product{.a = x, .b = {weights.values.matrix_transpose()}, .c = y.raw(true), .options{.tf32 = tf32}};
+  detail::Product product{
+      .a = x, .b = {weights.values.matrix_transpose()}, .c = y.raw(true), .options{.tf32 = tf32}};
   if (weights.scales) product.b.scales = weights.scales->matrix_transpose();
   if (epilogue.bias) {
     product.bias = epilogue.bias->raw();
@@ -88,7 +89,7 @@ class PlainWeights final : public LinearWeights {
 
 /// A matrix as FP8, with a scale for each block.
 struct ScaledMatrix {
-  ScaledMatrix(const Tensor& matrix, ScaleBlock block) : values(with_aligned_rows(matrix, DType::e4m3)) {
+  ScaledMatrix(const Tensor& matrix, ScaleBlock block) : values(with_aligned_rows(matrix, DType::f8_e4m3)) {
     Stream stream = matrix.stream();
     const RawView source = matrix.raw();
     scales = adopt(stream, detail::allocate_scales(stream, matrix.shape(), block), DType::f32);
@@ -124,7 +125,8 @@ class Int8Weights final : public LinearWeights {
       : scales_(np::max(np::abs(widened(weight)), 1, {.keepdims = true}) / 127),
         values_(with_aligned_rows(weight, DType::i8)),
         tf32_(tf32) {
-    values_.assign(np::rint(widened(weight) / scales_));  // A row of zeros gives NaNs, which convert to zeros.
+    values_.assign(
+        np::rint(widened(weight) / scales_));  // A row of zeros gives NaNs, which convert to zeros.
     values_.raw();
   }
 
@@ -167,24 +169,30 @@ class Int8Weights final : public LinearWeights {
 };
 
 /// With `in_place`, plain weights are not copied.
-std::unique_ptr<const LinearWeights> pack_weights(const Tensor& weight, const LinearOptions& options, bool in_place) {
-  if (weight.size() != 0 && options.format == WeightFormat::fp8) return std::make_unique<Float8Weights>(weight);
-  if (weight.size() != 0 && options.format == WeightFormat::int8) return std::make_unique<Int8Weights>(weight, options.tf32);
+std::unique_ptr<const LinearWeights> pack_weights(const Tensor& weight, const LinearOptions& options,
+                                                  bool in_place) {
+  if (weight.size() != 0 && options.format == WeightFormat::fp8)
+    return std::make_unique<Float8Weights>(weight);
+  if (weight.size() != 0 && options.format == WeightFormat::int8)
+    return std::make_unique<Int8Weights>(weight, options.tf32);
   return std::make_unique<PlainWeights>(in_place ? weight : packed_as(weight, weight.type()), options.tf32);
 }
 
 void require_linear_weights(std::string_view op, const Tensor& weight) {
   require_floats(op, "the weight", weight);
   if (weight.rank() != 2)
-    reject("{}: expected the weight to have the shape (outputs, inputs), but got {}", op, to_string(weight.shape()));
+    reject("{}: expected the weight to have the shape (outputs, inputs), but got {}", op,
+           to_string(weight.shape()));
 }
 
 /// The shape of the result for an input, which it checks.
 Shape linear_result_shape(std::string_view op, const Tensor& x, const Shape& weight, NumberType type) {
   if (x.type() != type)
-    refuse(Refusal::type, "{}: expected the input to hold {} as the weight does, but got {}", op, name_of(type), name_of(x.type()));
+    refuse(Refusal::type, "{}: expected the input to hold {} as the weight does, but got {}", op,
+           name_of(type), name_of(x.type()));
   if (x.rank() == 0 || x.shape()[x.rank() - 1] != weight[1])
-    reject("{}: expected the input to have the shape (..., {}), but got {}", op, weight[1], to_string(x.shape()));
+    reject("{}: expected the input to have the shape (..., {}), but got {}", op, weight[1],
+           to_string(x.shape()));
   np::Extents extents = extents_of(x.shape());
   extents.back() = static_cast<i64>(weight[0]);
   return shape_from(extents);

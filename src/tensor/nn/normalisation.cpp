@@ -19,7 +19,8 @@ Tensor summed_to(const Tensor& grad, const Shape& shape) {
   return np::sum(grad, axes);
 }
 
-/// One call of any of the norms. They differ in how they see the input, and in where its statistics come from.
+/// One call of any of the norms. They differ in how they see the input, and in where its statistics come
+/// from.
 class Norm {
  public:
   /// Over the axes from `first_axis` on.
@@ -34,12 +35,14 @@ class Norm {
   }
 
   /// Over each group of each sample. The input is seen as (N, groups, C / groups, ...).
-  static Norm of_groups(std::string_view op, const Tensor& x, std::optional<std::size_t> given, const NormOptions& options) {
+  static Norm of_groups(std::string_view op, const Tensor& x, std::optional<std::size_t> given,
+                        const NormOptions& options) {
     Norm norm = of_channels(op, x, options);
     const std::size_t channels = x.shape()[1];
     const std::size_t groups = given.value_or(std::max<std::size_t>(channels, 1));
     if (groups == 0 || channels % groups != 0)
-      reject("{}: expected a number of groups that divides the {} channels, but got {}", op, channels, groups);
+      reject("{}: expected a number of groups that divides the {} channels, but got {}", op, channels,
+             groups);
     for (np::Extents* extents : {&norm.seen_as_, &*norm.per_channel_}) {
       (*extents)[1] = static_cast<i64>(channels / groups);
       extents->insert(extents->begin() + 1, static_cast<i64>(groups));
@@ -79,7 +82,8 @@ class Norm {
     std::size_t count = 1;
     for (const int axis : axes_) count *= static_cast<std::size_t>(seen_as_[static_cast<std::size_t>(axis)]);
     if (count == 1)
-      reject("{}: expected more than one element to take statistics of, but the input has the shape {}", op_, to_string(x_.shape()));
+      reject("{}: expected more than one element to take statistics of, but the input has the shape {}", op_,
+             to_string(x_.shape()));
     if (running) require_statistics(*running);
     if (running && !(running->mean.is_writable() && running->variance.is_writable()))
       reject("{}: the running statistics are read-only", op_);
@@ -91,7 +95,8 @@ class Norm {
       kept.assign(widened(kept) * (1 - momentum) + of_channels * (momentum * factor));
     };
     follow(running->mean, standard.moments.mean, 1);
-    follow(running->variance, standard.moments.variance, static_cast<double>(count) / static_cast<double>(count - 1));
+    follow(running->variance, standard.moments.variance,
+           static_cast<double>(count) / static_cast<double>(count - 1));
     return y;
   }
 
@@ -121,18 +126,24 @@ class Norm {
     require_floats(op, "the input", x);
     if (options.weight) require_floats(op, "the weight", *options.weight);
     if (options.bias) require_floats(op, "the bias", *options.bias);
-    if (!(options.epsilon >= 0)) reject("{}: expected an epsilon of zero or more, but got {}", op, options.epsilon);
+    if (!(options.epsilon >= 0))
+      reject("{}: expected an epsilon of zero or more, but got {}", op, options.epsilon);
   }
 
   void require_statistics(const Moments& running) const {
-    for (const auto& [name, each] : {std::pair{"the running mean", &running.mean}, {"the running variance", &running.variance}}) {
+    for (const auto& [name, each] :
+         {std::pair{"the running mean", &running.mean}, {"the running variance", &running.variance}}) {
       require_floats(op_, name, *each);
       require_shape(op_, name, *each, parameter_shape_);
     }
   }
 
-  Tensor seen(const Tensor& like_x) const { return as_type(np::reshape(like_x, seen_as_), computed_type(x_)); }
-  Tensor restored(const Tensor& y) const { return np::reshape(as_type(y, x_.type()), extents_of(x_.shape())); }
+  Tensor seen(const Tensor& like_x) const {
+    return as_type(np::reshape(like_x, seen_as_), computed_type(x_));
+  }
+  Tensor restored(const Tensor& y) const {
+    return np::reshape(as_type(y, x_.type()), extents_of(x_.shape()));
+  }
   Tensor parameter(const Tensor& given) const {
     return as_type(per_channel_ ? np::reshape(given, *per_channel_) : given, computed_type(x_));
   }
@@ -210,19 +221,23 @@ Tensor instance_norm(const Tensor& x, const NormOptions& options, const std::opt
   return running ? norm.train(running, momentum) : norm.result();
 }
 
-NormGradients layer_norm_gradients(const Tensor& grad, const Tensor& x, int first_axis, const NormOptions& options) {
+NormGradients layer_norm_gradients(const Tensor& grad, const Tensor& x, int first_axis,
+                                   const NormOptions& options) {
   return Norm::of_lines("layer_norm_gradients", x, first_axis, options).gradients(grad);
 }
 
-NormGradients rms_norm_gradients(const Tensor& grad, const Tensor& x, int first_axis, const NormOptions& options) {
+NormGradients rms_norm_gradients(const Tensor& grad, const Tensor& x, int first_axis,
+                                 const NormOptions& options) {
   return Norm::of_lines("rms_norm_gradients", x, first_axis, options).about_zero().gradients(grad);
 }
 
-NormGradients group_norm_gradients(const Tensor& grad, const Tensor& x, std::size_t groups, const NormOptions& options) {
+NormGradients group_norm_gradients(const Tensor& grad, const Tensor& x, std::size_t groups,
+                                   const NormOptions& options) {
   return Norm::of_groups("group_norm_gradients", x, groups, options).gradients(grad);
 }
 
-NormGradients batch_norm_gradients(const Tensor& grad, const Tensor& x, const Moments& running, const NormOptions& options) {
+NormGradients batch_norm_gradients(const Tensor& grad, const Tensor& x, const Moments& running,
+                                   const NormOptions& options) {
   return Norm::of_channels("batch_norm_gradients", x, options).with_statistics(running).gradients(grad);
 }
 

@@ -9,13 +9,16 @@ void require_floats(std::string_view op, std::string_view name, const Tensor& x)
 
 void require_shape(std::string_view op, std::string_view name, const Tensor& x, const Shape& shape) {
   if (x.shape() != shape)
-    reject("{}: expected {} to have the shape {}, but got {}", op, name, to_string(shape), to_string(x.shape()));
+    reject("{}: expected {} to have the shape {}, but got {}", op, name, to_string(shape),
+           to_string(x.shape()));
 }
 
 void require_broadcast(std::string_view op, std::string_view name, const Tensor& x, const Shape& shape) {
   const auto fits = [](std::size_t own, std::size_t whole) { return own == whole || own == 1; };
-  if (x.rank() > shape.rank() || !std::equal(x.shape().begin(), x.shape().end(), shape.end() - x.rank(), fits))
-    reject("{}: expected {} to broadcast to the shape {}, but got {}", op, name, to_string(shape), to_string(x.shape()));
+  if (x.rank() > shape.rank() ||
+      !std::equal(x.shape().begin(), x.shape().end(), shape.end() - x.rank(), fits))
+    reject("{}: expected {} to broadcast to the shape {}, but got {}", op, name, to_string(shape),
+           to_string(x.shape()));
 }
 
 void require_gradient(std::string_view op, const Tensor& grad, const Shape& shape) {
@@ -39,9 +42,11 @@ std::vector<i64> for_each_axis(std::string_view op, std::string_view name, const
   constexpr i64 most = std::numeric_limits<i32>::max();
   if (given.empty() && usual) return std::vector(rank, *usual);
   if (given.size() != 1 && given.size() != rank)
-    reject("{}: expected {} to be one number, or one for each of {} axes, but got {}", op, name, rank, given.size());
+    reject("{}: expected {} to be one number, or one for each of {} axes, but got {}", op, name, rank,
+           given.size());
   for (const i64 number : given) {
-    if (number < least || number > most) reject("{}: expected {} to be from {} to {}, but got {}", op, name, least, most, number);
+    if (number < least || number > most)
+      reject("{}: expected {} to be from {} to {}, but got {}", op, name, least, most, number);
   }
   return given.size() == rank ? given : std::vector(rank, given[0]);
 }

@@ -79,7 +79,8 @@ class AxisResampler {
     centre = std::clamp(centre, -reach, length_ + reach);
     const auto start = std::ssize(weights);
     i64 first = 0;
-    for (auto tap = static_cast<i64>(std::floor(centre - reach)) + 1; static_cast<double>(tap) < centre + reach; ++tap) {
+    for (auto tap = static_cast<i64>(std::floor(centre - reach)) + 1;
+         static_cast<double>(tap) < centre + reach; ++tap) {
       const i64 element = inside(static_cast<double>(tap));
       const double weight = filter(std::abs(static_cast<double>(tap) - centre) / width_);
       if (weight == 0 || (options_.exclude_outside && element != tap)) continue;
@@ -129,7 +130,9 @@ Resampling Resampling::transposed(i64 length) const {
     column.start = std::ssize(made.weights);
     made.weights.resize(static_cast<std::size_t>(column.start + column.count));
   }
-  for_each_weight([&](const Row& column, i64 row, double weight) { made.weights.begin()[column.start + row - column.first] = weight; });
+  for_each_weight([&](const Row& column, i64 row, double weight) {
+    made.weights.begin()[column.start + row - column.first] = weight;
+  });
   return made;
 }
 

@@ -3,8 +3,8 @@
 #include "anywarp/nn/resize.hpp"
 #include "base/integer.hpp"
 
-// The weights of resizing along one axis. They are found on the host in double, so every device takes the same
-// elements.
+// The weights of resizing along one axis. They are found on the host in double, so every device takes the
+// same elements.
 
 namespace anywarp::tensor {
 

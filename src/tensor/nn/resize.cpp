@@ -15,7 +15,8 @@ using namespace tensor;
 /// So that the places in a table fit its words.
 constexpr std::size_t longest_resized_axis = 1 << 24;
 
-void require_resizable(std::string_view op, const Shape& input, const Shape& result, const ResizeOptions& options) {
+void require_resizable(std::string_view op, const Shape& input, const Shape& result,
+                       const ResizeOptions& options) {
   const std::size_t rank = input.rank();
   if (result.rank() != rank || (input.size() == 0 && result.size() != 0))
     reject("{}: cannot take the shape {} to {}", op, to_string(input), to_string(result));
@@ -24,18 +25,20 @@ void require_resizable(std::string_view op, const Shape& input, const Shape& res
   for (const double scale : options.scales) {
     if (!std::isfinite(scale) || scale <= 0) reject("{}: expected positive scales, but got {}", op, scale);
   }
-  if (!std::isfinite(options.cubic_coefficient)) reject("{}: the cubic's coefficient is {}", op, options.cubic_coefficient);
+  if (!std::isfinite(options.cubic_coefficient))
+    reject("{}: the cubic's coefficient is {}", op, options.cubic_coefficient);
   if (options.coordinates != Coordinates::crop) return;
   if (options.region.size() != rank)
     reject("{}: expected a region along each of {} axes, but got {}", op, rank, options.region.size());
   for (const auto& [start, end] : options.region) {
-    if (!std::isfinite(start) || !std::isfinite(end)) reject("{}: the region runs from {} to {}", op, start, end);
+    if (!std::isfinite(start) || !std::isfinite(end))
+      reject("{}: the region runs from {} to {}", op, start, end);
   }
 }
 
 /// For each axis, its weights unless it stays as it is.
-std::vector<std::optional<Resampling>> resamplings_for(std::string_view op, const Shape& input, const Shape& result,
-                                                       const ResizeOptions& options) {
+std::vector<std::optional<Resampling>> resamplings_for(std::string_view op, const Shape& input,
+                                                       const Shape& result, const ResizeOptions& options) {
   require_resizable(op, input, result, options);
   std::vector<std::optional<Resampling>> all(input.rank());
   for (std::size_t axis = 0; axis < input.rank() && result.size() != 0; ++axis) {
@@ -43,15 +46,17 @@ std::vector<std::optional<Resampling>> resamplings_for(std::string_view op, cons
         (options.coordinates != Coordinates::crop || options.region[axis] == std::pair(0.0, 1.0)))
       continue;
     if (std::max(input[axis], result[axis]) > longest_resized_axis) {
-      reject("{}: an axis that is resized has at most {} elements, but the shapes are {} and {}", op, longest_resized_axis,
-             to_string(input), to_string(result));
+      reject("{}: an axis that is resized has at most {} elements, but the shapes are {} and {}", op,
+             longest_resized_axis, to_string(input), to_string(result));
     }
-    all[axis] = Resampling::along(axis, static_cast<i64>(input[axis]), static_cast<i64>(result[axis]), options);
+    all[axis] =
+        Resampling::along(axis, static_cast<i64>(input[axis]), static_cast<i64>(result[axis]), options);
   }
   return all;
 }
 
-/// Applies the weights of all axes in one kernel. The maximum of a window of one element copies it, in any type.
+/// Applies the weights of all axes in one kernel. The maximum of a window of one element copies it, in any
+/// type.
 Tensor resampled(std::string_view op, ops::WindowFold fold, const Tensor& x, const Shape& shape,
                  const std::vector<std::optional<Resampling>>& axes) {
   const bool has_doubles = x.type() == DType::f64;
@@ -98,12 +103,15 @@ struct Interpolated {
   Interpolated(std::string_view op, const Shape& input, const InterpolateOptions& given) {
     const std::size_t rank = spatial_rank(op, input);
     const bool is_smooth = given.mode == InterpolateMode::linear || given.mode == InterpolateMode::cubic;
-    if (given.size.empty() == given.scale_factor.empty()) reject("{}: expected either a size or a scale factor", op);
+    if (given.size.empty() == given.scale_factor.empty())
+      reject("{}: expected either a size or a scale factor", op);
     if (given.scale_factor.size() > 1 && given.scale_factor.size() != rank)
-      reject("{}: expected one scale factor, or one for each of {} axes, but got {}", op, rank, given.scale_factor.size());
+      reject("{}: expected one scale factor, or one for each of {} axes, but got {}", op, rank,
+             given.scale_factor.size());
     if ((given.align_corners || given.antialias) && !is_smooth)
       reject("{}: align_corners and antialias are for the linear and cubic modes", op);
-    if (is_smooth) options.mode = given.mode == InterpolateMode::linear ? Interpolation::linear : Interpolation::cubic;
+    if (is_smooth)
+      options.mode = given.mode == InterpolateMode::linear ? Interpolation::linear : Interpolation::cubic;
     options.coordinates = given.mode == InterpolateMode::nearest ? Coordinates::asymmetric
                           : given.align_corners                  ? Coordinates::align_corners
                                                                  : Coordinates::half_pixel;
@@ -118,7 +126,8 @@ struct Interpolated {
       const double factor = given.scale_factor[i % given.scale_factor.size()];
       const auto length = static_cast<double>(input[i + 2]);
       if (!(factor * length >= 1 && factor * length <= longest_resized_axis))
-        reject("{}: the scale factor {} takes {} elements to none, or to more than {}", op, factor, length, longest_resized_axis);
+        reject("{}: the scale factor {} takes {} elements to none, or to more than {}", op, factor, length,
+               longest_resized_axis);
       size.push_back(static_cast<i64>(factor * length));
       options.scales.push_back(size.back() == static_cast<i64>(length) ? 1 : factor);
     }
@@ -141,7 +150,8 @@ Tensor resize(const Tensor& x, const Shape& shape, const ResizeOptions& options)
   if (x.type().is_complex || (x.type().is_boolean() && !copies))
     refuse(Refusal::type, "resize: cannot interpolate {}", name_of(x.type()));
   if (!copies && x.type().is_integer())
-    return np::astype(np::rint(resize(np::astype(x, result_type(x.type(), DType::f32)), shape, options)), x.type());
+    return np::astype(np::rint(resize(np::astype(x, result_type(x.type(), DType::f32)), shape, options)),
+                      x.type());
   const auto axes = resamplings_for("resize", x.shape(), shape, options);
   Tensor y = resampled("resize", copies ? ops::WindowFold::maximum : ops::WindowFold::sum, x, shape, axes);
   if (options.coordinates == Coordinates::crop) fill_outside(y, axes, options.outside);
@@ -160,7 +170,8 @@ Tensor resize_gradient(const Tensor& grad, const Shape& input_shape, const Resiz
 
 Tensor interpolate(const Tensor& x, const InterpolateOptions& options) {
   const Interpolated call("interpolate", x.shape(), options);
-  return options.mode == InterpolateMode::area ? adaptive_avg_pool(x, call.size) : resize(x, call.shape, call.options);
+  return options.mode == InterpolateMode::area ? adaptive_avg_pool(x, call.size)
+                                               : resize(x, call.shape, call.options);
 }
 
 Tensor interpolate_gradient(const Tensor& grad, const Shape& input_shape, const InterpolateOptions& options) {

@@ -9,7 +9,9 @@ namespace anywarp::tensor {
 struct Windows {
   /// A new tensor whose axes lie in the order of the model's. With no source elements, it holds zeros.
   Tensor fold_into(const Shape& shape, const Tensor& source, const Tensor& model) const;
-  Tensor fold_into(const Shape& shape, const Tensor& source) const { return fold_into(shape, source, source); }
+  Tensor fold_into(const Shape& shape, const Tensor& source) const {
+    return fold_into(shape, source, source);
+  }
 
   /// The layer's name, for the profiler.
   std::string_view op;
