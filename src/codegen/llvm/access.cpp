@@ -39,6 +39,14 @@ Operand deinterleave(Function& code, const std::vector<Piece>& pieces, int lanes
   return length == lanes ? found : code.shuffle(found, found, lanes, [](int lane) { return lane; });
 }
 
+/// The small constant that ends the sum which gives a 32-bit index, or zero.
+i64 displacement(const ir::Program& program, ir::Id index) {
+  const ir::Instruction& sum = program.code[index];
+  if (sum.op != Op::add || sum.type != DType::u32) return 0;
+  const ir::Instruction& last = program.code[sum.operands[1]];
+  return last.op == Op::constant && last.immediate < 1 << 20 ? static_cast<i64>(last.immediate) : 0;
+}
+
 }  // namespace
 
 Operand gather(Function& code, Type element, const Operand& addresses, const Operand& mask) {
@@ -64,8 +72,13 @@ Access::Access(Warp& warp, ir::Id id)
       is_interleaved_(space_ == ir::Space::local && lanes_ > 1) {}
 
 Operand Access::first_address() {
-  // An index may be negative in lanes that do not run.
-  const Operand index = code_.resize(index_.first, 64, true);
+  // An index may be negative in lanes that do not run. A constant is added after the index is widened, so
+  // that unrolled accesses share one register for their addresses.
+  const i64 added = displacement(warp_.program_, instruction_.operands[0]);
+  const Operand index =
+      added == 0
+          ? code_.resize(index_.first, 64, true)
+          : code_.binary("add", code_.resize(code_.binary("sub", index_.first, added), 64, true), added);
   return code_.offset(base_, unit_, is_interleaved_ ? code_.binary("mul", index, lanes_) : index);
 }
 
@@ -241,7 +254,20 @@ void Access::store(const Vectors& values) {
   dispatch(step != 1 || !(can_mask() || is_interleaved_), regular, scattered);
 }
 
+// A hint costs one instruction, so it names the first lane's line, and is dropped if the lanes are scattered.
+void Access::prefetch() {
+  if (index_spread_.is_varying()) return;
+  const Operand for_reading = constant(int32, 0);
+  const Operand second_level = constant(int32, 2);
+  const Operand of_data = constant(int32, 1);
+  code_.call({}, "prefetch.p0", {first_address(), for_reading, second_level, of_data});
+}
+
 std::vector<Lanes> Access::print() {
+  if (instruction_.op == Op::prefetch) {
+    prefetch();
+    return {};
+  }
   if (ir::is_atomic(instruction_.op)) {
     const Lanes before = atomic();
     return ir::has_result(instruction_.op) ? std::vector{before} : std::vector<Lanes>{};

@@ -35,6 +35,7 @@ class Access {
   void store(const Vectors& values);
   void store_regular(int step, const Vectors& values);
   void store_scattered(const Vectors& values);
+  void prefetch();
   /// Of the value in register, the bits that go to memory.
   Operand narrowed(const Operand& value);
   Operand widened(const Operand& loaded);

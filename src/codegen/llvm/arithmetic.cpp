@@ -187,8 +187,7 @@ bool has(const InstructionSet& instructions, const ir::Instruction& instruction)
     case Op::to_e4m3:
     case Op::e4m3_to_halves:
     case Op::match_bit:
-    case Op::match:
-    case Op::prefetch: return false;
+    case Op::match: return false;
     // The portable elementary functions are vector code, which calls of the C library would not be.
     default: return !has_trait(op, ir::trait::elementary);
   }

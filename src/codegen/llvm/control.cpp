@@ -122,7 +122,12 @@ void Warp::print_loop(ir::Id loop) {
   if (region.continued) code_.set(region.continued, constant(mask_.type, 0));
   region.when_empty = region.continued ? region.next_round : region.exit;
   regions_.push_back(region);
-  print_range(loop + 1, nesting_.end_of(loop));
+  // The poll comes before the body. LLVM would move arithmetic past one at the end, away from its loads.
+  const ir::Id test = opening_test(program_, loop);
+  const ir::Id body = (test != ir::none ? nesting_.end_of_whole(test) : loop) + 1;
+  print_range(loop + 1, body);
+  if (!unpolled_cost(program_, nesting_, loop)) kernel_.spend(round_cost(program_, nesting_, loop));
+  print_range(body, nesting_.end_of(loop));
   regions_.pop_back();
 
   code_.start(region.next_round);
@@ -130,7 +135,6 @@ void Warp::print_loop(ir::Id loop) {
     set_mask(code_.binary("or", code_.get(mask_), code_.get(region.continued)));
     code_.leave_unless(any(code_.get(mask_)), region.exit);
   }
-  if (!unpolled_cost(program_, nesting_, loop)) kernel_.spend(round_cost(program_, nesting_, loop));
   code_.jump(round);
 
   code_.start(region.exit);

@@ -7,7 +7,7 @@ namespace {
 
 using ir::Op;
 
-/// The most rounds of a `for_range` whose bounds are constants.
+/// The most rounds of a `for_range` from a constant to a constant, or to the minimum of one and a value.
 std::optional<u64> most_rounds(const ir::Program& program, const ir::Nesting& nesting, ir::Id loop) {
   const auto& code = program.code;
   const auto operand = [&](const ir::Instruction& of, int which, Op op) -> const ir::Instruction* {
@@ -21,9 +21,8 @@ std::optional<u64> most_rounds(const ir::Program& program, const ir::Nesting& ne
     return value > -(1 << 20) && value < 1 << 20 ? std::optional(value) : std::nullopt;
   };
   // It begins with `if (!(counter < end)) break;`.
-  ir::Id test = loop + 1;
-  while (!ir::has_effect(code[test].op)) ++test;
-  if (code[test].op != Op::begin_if || code[test + 1].op != Op::break_loop) return std::nullopt;
+  const ir::Id test = opening_test(program, loop);
+  if (test == ir::none) return std::nullopt;
   const ir::Instruction* beyond = operand(code[test], 0, Op::bit_not);
   const ir::Instruction* within = beyond != nullptr ? operand(*beyond, 0, Op::less) : nullptr;
   const ir::Instruction* read = within != nullptr ? operand(*within, 0, Op::read) : nullptr;
@@ -41,7 +40,8 @@ std::optional<u64> most_rounds(const ir::Program& program, const ir::Nesting& ne
   const ir::Instruction* sum = operand(code[step], 1, Op::add);
   if (sum == nullptr || operand(*sum, 0, Op::read) != read) return std::nullopt;
   const auto begin = small_constant(code[counter], 0);
-  const auto end = small_constant(*within, 1);
+  const ir::Instruction* capped = operand(*within, 1, Op::minimum);
+  const auto end = small_constant(capped != nullptr ? *capped : *within, 1);
   const auto stride = small_constant(*sum, 1);
   if (!begin || !end || stride.value_or(0) <= 0) return std::nullopt;
   return ceil_div(std::max<i64>(*end - *begin, 0), *stride);
@@ -85,8 +85,16 @@ Cycles cycles_of(const ir::Program& program, const Uniformity& spreads, ir::Id i
 
 }  // namespace
 
+ir::Id opening_test(const ir::Program& program, ir::Id loop) {
+  const auto& code = program.code;
+  ir::Id test = loop + 1;
+  while (!ir::has_effect(code[test].op)) ++test;
+  const bool breaks = code[test].op == Op::begin_if && code[test + 1].op == Op::break_loop;
+  return breaks && code[test + 2].op == Op::end_if ? test : ir::none;
+}
+
 std::optional<u64> unpolled_cost(const ir::Program& program, const ir::Nesting& nesting, ir::Id loop) {
-  constexpr u64 most_unpolled = 1 << 14;
+  constexpr u64 most_unpolled = 1 << 15;
   const std::optional<u64> rounds = most_rounds(program, nesting, loop);
   const u64 cost = rounds ? *rounds * round_cost(program, nesting, loop) : ~u64{0};
   return cost <= most_unpolled ? std::optional(cost) : std::nullopt;

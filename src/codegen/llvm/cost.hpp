@@ -8,6 +8,9 @@
 
 namespace anywarp::codegen::llvm_ir {
 
+/// The branch of a loop that begins with `if (...) break;`, or none.
+ir::Id opening_test(const ir::Program& program, ir::Id loop);
+
 /// All the instructions that a loop can run, if they are known to be few. Such a loop does not poll for
 /// interruptions, so that LLVM can unroll it.
 std::optional<u64> unpolled_cost(const ir::Program& program, const ir::Nesting& nesting, ir::Id loop);
