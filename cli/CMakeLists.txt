@@ -6,7 +6,7 @@ anywarp_configure(anywarp-cli)
 anywarp_unite(anywarp-cli)
 file(GLOB parsers main.cpp *_flags.cpp)  # CLI11 takes as long as all the rest, so a second core takes it.
 set_source_files_properties(${parsers} PROPERTIES UNITY_GROUP flags)
-target_link_libraries(anywarp-cli PRIVATE anywarp::io fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_link_libraries(anywarp-cli PRIVATE anywarp::io anywarp::model fmt::fmt CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_include_directories(anywarp-cli SYSTEM PRIVATE ${xxhash_INCLUDE_DIRS})
 target_compile_definitions(anywarp-cli PRIVATE ANYWARP_VERSION="${PROJECT_VERSION}")
 target_compile_options(anywarp-cli PRIVATE -Og)  # The work is in the library.

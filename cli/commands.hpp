@@ -6,6 +6,10 @@
 #include <string>
 #include <vector>
 
+namespace anywarp {
+struct Profile;
+}
+
 namespace cli {
 
 /// What the commands' flags set. Each command reads those that it has.
@@ -32,6 +36,10 @@ struct Arguments {
   std::string edges;
   std::vector<std::string> ops;
   std::int64_t elements = 0;
+  /// Each is NAME=FILE.
+  std::vector<std::string> named_inputs;
+  bool checks = false;
+  bool profiles = false;
 
   std::string json_file;
   std::string html_file;
@@ -63,6 +71,9 @@ void tune(const Arguments& arguments);
 void probe(const Arguments& arguments);
 /// Gives the program's exit status.
 int profile(const Arguments& arguments);
+/// Prints it, and writes the trace and the page that were asked for. With `probes`, it first probes the devices
+/// that have no saved probe.
+void show_profile(anywarp::Profile profile, const Arguments& arguments, bool probes);
 void advise(const Arguments& arguments);
 
 void sort(const Arguments& arguments);
@@ -74,5 +85,6 @@ void transpose(const Arguments& arguments);
 void sat(const Arguments& arguments);
 void matmul(const Arguments& arguments);
 void fft(const Arguments& arguments);
+void run_model(const Arguments& arguments);
 
 }  // namespace cli

@@ -39,6 +39,7 @@ class Commands {
     add_sum_commands();
     add_matmul_command();
     add_fft_command();
+    add_run_command();
     add_output(add_on_file("transpose", "Swap the last two axes; any before them are a batch",
                            "matrix.npy -o transposed.npy", cli::transpose));
     cli::add_mesh_commands(app, mesh_arguments_);
@@ -74,6 +75,31 @@ class Commands {
     tune->callback([this] { cli::tune(arguments_); });
   }
 
+  void add_run_command() {
+    CLI::App* run = add("run", "Run an ONNX model on .npy files", "model.onnx --input x=x.npy -o results");
+    run->add_option("model", arguments_.input, "An .onnx file")->required();
+    run->add_option("-i,--input", arguments_.named_inputs, "NAME=FILE, once for each of the model's inputs")
+        ->allow_extra_args(false);
+    run->add_option("-o,--output", arguments_.output, "The folder for an .npy file of each output");
+    run->add_option("--precision", arguments_.precision, "The default is the model's own")
+        ->check(CLI::IsMember({"own", "f16", "bf16", "fp8", "int8"}));
+    run->add_flag("--check", arguments_.checks, "Print the error of each precision against the model's own");
+    CLI::Option* profile =
+        run->add_flag("--profile", arguments_.profiles, "Print each layer's time and what limits it");
+    add_profile_options(run, profile);
+    run->callback([this] { cli::run_model(arguments_); });
+  }
+
+  /// They need `required`, if it is given.
+  void add_profile_options(CLI::App* command, CLI::Option* required = nullptr) {
+    for (CLI::Option* option : {
+             command->add_option("--html", arguments_.html_file, "Write a page with the roofline and the timeline"),
+             command->add_option("--trace", arguments_.trace_file, "Write a trace for Perfetto or Chrome"),
+             command->add_flag("--no-probe", arguments_.no_probe, "Do not probe a device that has no saved probe")}) {
+      if (required != nullptr) option->needs(required);
+    }
+  }
+
   void add_measuring_commands() {
     CLI::App* probe =
         add("probe", "Measure a device's limits, and save them for profile and advise", "--html gpu.html");
@@ -84,9 +110,7 @@ class Commands {
     CLI::App* profile = app.add_subcommand(
         "profile", "Run a program that uses the library, and show where the device's time goes");
     profile->footer("Example: anywarp profile --html profile.html -- ./program input.dat");
-    profile->add_option("--html", arguments_.html_file, "Write a page with the roofline and the timeline");
-    profile->add_option("--trace", arguments_.trace_file, "Write a trace for Perfetto or Chrome");
-    profile->add_flag("--no-probe", arguments_.no_probe, "Do not probe a device that has no saved probe");
+    add_profile_options(profile);
     profile->callback([this] {
       if (after_dashes.empty()) throw CLI::RequiredError("-- PROGRAM");
       arguments_.command = after_dashes;

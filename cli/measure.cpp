@@ -81,14 +81,18 @@ void probe(const Arguments& arguments) {
   if (!arguments.html_file.empty()) save_text(arguments.html_file, found.html());
 }
 
+void show_profile(aw::Profile profile, const Arguments& arguments, bool probes) {
+  if (probes) add_missing_probes(profile);
+  fmt::print(stderr, "{}", profile.text());
+  if (!arguments.trace_file.empty()) save_text(arguments.trace_file, profile.trace());
+  if (!arguments.html_file.empty()) save_text(arguments.html_file, profile.html());
+}
+
 int profile(const Arguments& arguments) {
   for (const std::string& path : {arguments.trace_file, arguments.html_file}) require_writable(path);
   aw::ProfiledRun run = aw::profile_program(arguments.command);
   const bool was_interrupted = run.status == 128 + SIGINT;
-  if (!arguments.no_probe && !was_interrupted) add_missing_probes(run.profile);
-  fmt::print(stderr, "{}", run.profile.text());
-  if (!arguments.trace_file.empty()) save_text(arguments.trace_file, run.profile.trace());
-  if (!arguments.html_file.empty()) save_text(arguments.html_file, run.profile.html());
+  show_profile(std::move(run.profile), arguments, !arguments.no_probe && !was_interrupted);
   return run.status;
 }
 

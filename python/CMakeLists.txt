@@ -19,7 +19,7 @@ anywarp_configure(anywarp-python)
 anywarp_unite(anywarp-python)
 # nanobind optimises for size, but every operator of an Array runs through this folder.
 anywarp_folder_options(anywarp-python array $<$<NOT:$<CONFIG:Debug>>:-O2>)
-target_link_libraries(anywarp-python PRIVATE anywarp::io)
+target_link_libraries(anywarp-python PRIVATE anywarp::io anywarp::model)
 target_compile_definitions(anywarp-python PRIVATE ANYWARP_VERSION="${PROJECT_VERSION}")
 set_target_properties(anywarp-python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH $ORIGIN/lib)
 nanobind_add_stub(anywarp-python-stub MODULE anywarp._core RECURSIVE INCLUDE_PRIVATE

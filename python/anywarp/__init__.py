@@ -50,6 +50,7 @@ from ._folds import (
 from ._images import resample, summed_area_table, transpose
 from ._jit import jit
 from ._kernel import Kernel, kernel
+from ._model import Model
 from ._ordering import (
     argpartition,
     argsort,
@@ -98,6 +99,7 @@ __all__ += ["jit", "ufunc", *_ufunc_names.__all__]
 __all__ += _array_names.__all__
 __all__ += _everyday_names.__all__
 __all__ += ["ProductTile", "lib", "preferred_tile"]
+__all__ += ["Model"]
 
 
 def __getattr__(name: str) -> object:

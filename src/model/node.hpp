@@ -88,18 +88,23 @@ class Node {
   Runner& runner() const { return runner_; }
   const Value& value(std::size_t index) const;
   void set_output(std::size_t index, Value value);
+  /// Like `take`, but in the type that the model has.
+  Tensor take_as_it_is(std::size_t index);
   /// The inputs that `take` was called for.
   const std::vector<std::size_t>& taken() const { return taken_; }
   /// Whether its floats are converted to the precision of the options.
   bool is_narrowed() const { return is_narrowed_; }
 
  private:
+  const HostArray& on_host(std::size_t index) const;
+  const HostArray& only_element(std::size_t index) const;
+
   Runner& runner_;
   const Operation& operation_;
   std::span<const Value* const> inputs_;
   std::span<Value> outputs_;
   std::vector<std::size_t> taken_;
-  bool is_narrowed_;
+  bool is_narrowed_ = false;
 };
 
 /// Computes a node's outputs.

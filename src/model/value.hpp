@@ -45,12 +45,17 @@ class Value {
 
   /// Null if it is on the device alone.
   const HostArray* host() const { return host_.get(); }
+  /// Null if it is on the host alone.
+  const Tensor* tensor() const { return tensor_ ? &*tensor_ : nullptr; }
   /// It waits for the device the first time, unless `host()` is set.
   const HostArray& to_host() const;
   /// A single number on the host becomes an argument of the kernels that use it, and takes no memory.
   Tensor to_tensor(Stream& stream) const;
-  /// The same in a narrower type of floats, which is kept for the next call if the value is on the host.
+  /// The same in a narrower type of floats, which is kept for the next call unless it depends on data.
   Tensor to_narrowed(Stream& stream, DType type) const;
+
+  /// Another value, with the flags of this one.
+  Value with_elements(Tensor tensor) const;
 
   /// Whether it may differ between two runs whose inputs have the same shapes.
   bool depends_on_data = false;

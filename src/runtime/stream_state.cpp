@@ -3,6 +3,7 @@
 #include "base/fail.hpp"
 #include "base/parallel.hpp"
 #include "base/system.hpp"
+#include "runtime/layer_scope.hpp"
 #include "runtime/tile_launch.hpp"
 
 namespace anywarp::runtime {
@@ -247,7 +248,8 @@ void StreamState::begin_call(std::string_view op) {
   launch_deferred();
   if (Collectors collectors = call_depth_ == 0 && !recording_ ? current_collectors() : nullptr) {
     if (!clock_) clock_ = OpClock::make(state_, timeline_);
-    clock_->begin_op(op, std::move(collectors));
+    const char* layer = LayerScope::current();
+    clock_->begin_op(layer != nullptr ? fmt::format("{}: {}", layer, op) : std::string(op), std::move(collectors));
     profiled_ = true;
     work_ = {};
   }

@@ -4,6 +4,7 @@
 #include <anywarp/error.hpp>
 #include <anywarp/io/npy.hpp>
 #include <anywarp/io/photos.hpp>
+#include <anywarp/model.hpp>
 #include <fstream>
 #include <map>
 #include <ranges>
@@ -116,6 +117,14 @@ void tuning(const fs::path& /*folder*/, std::string_view bytes) {
   }
 }
 
+/// It loads the model, which folds its constants and packs its weights on the cpu device.
+void onnx(const fs::path& folder, std::string_view bytes) {
+  static aw::Stream stream(aw::Device::open("cpu"));
+  write(folder / "model" / "weights", std::string(256, '\1'));
+  const aw::Model model(stream, write(folder / "model" / "in.onnx", bytes));
+  for (const aw::ModelPort& input : model.inputs()) require(input.type.has_value(), "an input has a type");
+}
+
 }  // namespace
 
 // NOLINTNEXTLINE(readability-identifier-naming)
@@ -124,10 +133,10 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   static const auto parser = [] {
     const std::map<std::string, decltype(&npy)> parsers{{"npy", npy},     {"image", image},
                                                         {"ptx", ptx},     {"cameras", cameras},
-                                                        {"cache", cache}, {"tuning", tuning}};
+                                                        {"cache", cache}, {"tuning", tuning}, {"onnx", onnx}};
     const char* name = std::getenv("ANYWARP_FUZZ");
     require(name != nullptr && parsers.contains(name),
-            "set ANYWARP_FUZZ to npy, image, ptx, cameras, cache or tuning");
+            "set ANYWARP_FUZZ to npy, image, ptx, cameras, cache, tuning or onnx");
     return parsers.at(name);
   }();
   try {

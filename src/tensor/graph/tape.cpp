@@ -4,6 +4,7 @@
 
 #include "anywarp/tensor/binding.hpp"
 #include "base/system.hpp"
+#include "runtime/layer_scope.hpp"
 #include "tensor/fusion/footprint.hpp"
 
 namespace anywarp::tensor {
@@ -17,6 +18,7 @@ const void* this_thread() {
 /// The library's own functions pass their own lines, which tell a user nothing.
 bool is_users(const detail::Origin& line) {
   const std::string_view file = line.file;
+  if (line.line == runtime::LayerScope::no_line) return true;
   return line.line != 0 && !file.starts_with("src/tensor/") &&
          file.find("include/anywarp/") == std::string_view::npos;
 }
@@ -25,6 +27,7 @@ std::string name_with_line(const Step& step, std::span<const detail::Origin> lin
   const auto part = std::ranges::find_if(step.parts, [&](u32 id) { return is_users(lines[id]); });
   if (part == step.parts.end()) return step.name;
   const detail::Origin& line = lines[*part];
+  if (line.line == runtime::LayerScope::no_line) return fmt::format("{}: {}", line.file, step.name);
   return fmt::format("{} ({}:{})", step.name, std::filesystem::path(line.file).filename().string(),
                      line.line);
 }
@@ -115,7 +118,8 @@ u32 Tape::add_number(std::span<const u64> scalars) {
 
 void Tape::append(const Instruction& instruction, Storage& output, detail::Origin line) {
   batch_.program.instructions.push_back(instruction);
-  batch_.lines.push_back(line);
+  const char* layer = runtime::LayerScope::current();
+  batch_.lines.push_back(layer != nullptr ? detail::Origin(layer, runtime::LayerScope::no_line) : line);
   Slot& written = batch_.slots[output.slot];
   const bool is_new = !output.buffer && !std::exchange(output.is_counted, true);
   if (is_new) held_bytes_ += static_cast<i64>(output.bytes);
@@ -309,6 +313,7 @@ void Tape::run_step(const Step& step, const Plan& plan) {
   // It owns nothing, since the stream may be ending.
   Stream stream(std::shared_ptr<runtime::StreamState>(std::shared_ptr<void>(), stream_));
   const std::string named = runtime::current_collectors() ? name_with_line(step, batch_.lines) : "";
+  const runtime::LayerScope no_layer(nullptr);  // A step may be launched from within a later layer.
   const Call call(stream, named.empty() ? step.name : named);
   call.does(step.work);
   for (const Action& action : step.actions) action(call, batch_.frame);
