@@ -17,6 +17,7 @@ from . import (
     lang,
     lib,
     linalg,
+    nn,
     random,
     stereo,
 )
@@ -98,7 +99,7 @@ __all__ += ["cross", "einsum", "inner", "kron", "linalg", "matvec", "outer", "te
 __all__ += ["jit", "ufunc", *_ufunc_names.__all__]
 __all__ += _array_names.__all__
 __all__ += _everyday_names.__all__
-__all__ += ["ProductTile", "lib", "preferred_tile"]
+__all__ += ["ProductTile", "lib", "nn", "preferred_tile"]
 __all__ += ["Model"]
 
 

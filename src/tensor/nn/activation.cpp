@@ -61,8 +61,8 @@ class TracedActivation {
       case silu: return x_ * logistic(x_);
       case sigmoid: return logistic(x_);
       case tanh: return anywarp::tanh(x_);
-      case hardswish: return x_ * clamp(fma(x_, 1.0 / 6, 0.5), 0, 1);
-      case hardsigmoid: return clamp(fma(x_, alpha(), beta()), 0, 1);
+      case hardswish: return x_ * (1.0 / 6) * clamp(x_ + 3, 0, 6);
+      case hardsigmoid: return clamp(alpha() * x_ + beta(), 0, 1);
       case softplus: return -log_expit(-x_);
       case mish: return x_ * anywarp::tanh(-log_expit(-x_));
     }

@@ -136,6 +136,18 @@ struct Interpolated {
     np::Extents extents{input.begin(), input.begin() + 2};
     extents.insert(extents.end(), size.begin(), size.end());
     shape = shape_from(extents);
+    if (given.antialias && given.align_corners) take_scales_of_corners(input);
+  }
+
+  /// With antialiasing, PyTorch's `align_corners` changes the scales alone.
+  void take_scales_of_corners(const Shape& input) {
+    options.coordinates = Coordinates::half_pixel;
+    for (std::size_t axis = 0; axis < input.rank(); ++axis) {
+      const bool is_point = input[axis] == 1 || shape[axis] == 1;
+      options.scales.push_back(input[axis] == shape[axis] ? 1
+                               : is_point ? std::numeric_limits<double>::max()
+                                          : static_cast<double>(shape[axis] - 1) / static_cast<double>(input[axis] - 1));
+    }
   }
 
   PerAxis size;
