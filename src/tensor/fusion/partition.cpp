@@ -106,7 +106,7 @@ class Partition {
   /// enough rows to fill the device. A block passes along a short row in less time than a launch takes.
   bool rows_stay_on_chip(const Box& box, AxisSet folded) const {
     constexpr i64 longest_row = 1 << 16;
-    constexpr i64 short_row = 1 << 13;
+    constexpr i64 short_row = 1 << 12;
     const i64 length = box.only(folded).size();
     const i64 rows = box.size() / length;
     if (box.size() <= (on_cores_ ? 1 << 15 : 1 << 14)) return true;

@@ -193,6 +193,7 @@ detail::Function biased_activation_function(const nn::Activation& activation, DT
 }
 
 Tensor activate_into(const Tensor& x, const nn::Activation& activation, DType stored) {
+  if (activation.kind == ActivationKind::identity) return np::astype(x, stored);
   const Formula& formula = formulas_of(activation.kind, detail::is_small_float(stored)).value;
   return apply_formula(formula, x, stored, parameters_of(activation));
 }
