@@ -1,19 +1,12 @@
-#include "model/node.hpp"
+#include "model/operators/families.hpp"
 
 namespace anywarp::model {
 
 void add_standard_operators(Operators& operators) {
-  operators.add("Add", [](Node& node) { return node.input(0) + node.input(1); });
-  operators.add("Reshape", [](Node& node) {
-    const bool allows_zero = node.attribute<i64>("allowzero", 0) != 0;
-    return [=](Node& run) {
-      Integers extents = run.integers(1);
-      for (std::size_t axis = 0; axis < extents.size() && !allows_zero; ++axis) {
-        if (extents[axis] == 0) extents[axis] = static_cast<i64>(run.shape(0)[axis]);
-      }
-      return np::reshape(run.input(0), extents);
-    };
-  });
+  for (const auto add : {add_activations, add_conversions, add_creation, add_detection, add_elementwise,
+                         add_indexing, add_losses, add_norms, add_pooling, add_products, add_random,
+                         add_recurrent, add_reductions, add_sampling, add_shapes, add_signal})
+    add(operators);
 }
 
 }  // namespace anywarp::model
