@@ -24,7 +24,6 @@ constexpr Spelling cuda_spellings[] = {
     {Op::fast_minimum, float32, "fminf($0, $1)"},
     {Op::fast_maximum, float32, "fmaxf($0, $1)"},
     {Op::fast_divide, float32, "__fdividef($0, $1)"},
-    {Op::fast_exp2, float32, "exp2f($0)"},
     {Op::pow, float32, "pow($0, $1)"},  // For doubles, and through OpenCL, it misses exact powers.
     {Op::fast_log2, float32, "__log2f($0)"},
     {Op::fast_sin, float32, "__sinf($0)"},

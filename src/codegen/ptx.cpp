@@ -17,7 +17,11 @@ constexpr Spelling since_volta[] = {
   asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(v));
   return bits;
 })"},
-    // With subnormals, which Vulkan's lacks too, it takes three instructions more.
+    // With subnormals, which Vulkan's lack too, each of these two takes three instructions more.
+    {Op::fast_exp2, float32, "fast_exp2($0)", R"(DEVICE float fast_exp2(float v) {
+  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(v));
+  return v;
+})"},
     {Op::fast_rsqrt, float32, "fast_rsqrt($0)", R"(DEVICE float fast_rsqrt(float v) {
   asm("rsqrt.approx.ftz.f32 %0, %0;" : "+f"(v));
   return v;

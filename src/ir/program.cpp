@@ -27,6 +27,7 @@ u64 hash(const Program& program) {
                         storage.shape.rows, storage.shape.columns, static_cast<u32>(storage.element),
                         static_cast<u32>(storage.tf32), storage.alignment});
     hash.add_all<u64>(storage.contents);
+    if (storage.windows.rank != 0) hash.add(storage.windows);
   }
   return hash.value();
 }

@@ -53,6 +53,16 @@ struct MatrixParameters {
   static constexpr u32 end = 8;
 };
 
+/// For a matrix of windows, these words of 32 bits follow for each spatial axis. Its lines' stride is that of
+/// the images.
+struct WindowParameters {
+  static constexpr u32 extent = 0;
+  static constexpr u32 stride = 1;
+  /// The number of windows, as the three words of a `tiles::Divisor`.
+  static constexpr u32 outputs = 2;
+  static constexpr u32 of_an_axis = 5;
+};
+
 /// Kernels count rows and columns in 32 bits, with room for a tile more.
 inline constexpr std::size_t longest_side = 2'000'000'000;
 

@@ -1,7 +1,7 @@
 #include "runtime/tile_launch.hpp"
 
 #include "base/fail.hpp"
-#include "runtime/stack_layout.hpp"
+#include "runtime/unfolded.hpp"
 #include "tiles/launch_plan.hpp"
 
 namespace anywarp::runtime {
@@ -13,7 +13,14 @@ struct alignas(tiles::tensor_map_bytes) TensorMap {
 
 void encode(const driver::Device& driver, const tiles::TensorMapPlan& plan,
             std::span<const LaunchArgument> arguments, TensorMap& map) {
-  const StackLayout stack(arguments.subspan(plan.parameter), plan.type);
+  const std::span<const LaunchArgument> bound = arguments.subspan(plan.parameter);
+  if (plan.windows.rank != 0) {
+    driver::ImagesShape images = describe_for_im2col(plan.windows, plan.type, bound).value();
+    std::tie(images.tf32, images.box_rows, images.box_row_bytes) =
+        std::tuple(plan.rounds_to_tf32, plan.box_lines, plan.box_line_bytes);
+    return driver.encode_im2col(images, &map);
+  }
+  const StackLayout stack(bound, plan.type);
   const std::size_t lines = plan.column_major ? 2 : 1;
   const bool is_one_matrix = stack.strides[0] == 0;
   driver.encode(
@@ -41,9 +48,17 @@ void add_tile_facts(ir::BufferFacts& facts, const Device& device, const ir::Prog
   auto* next = facts.matrices.data();
   for (const ir::Storage& storage : kernel.storages) {
     if (storage.form != ir::Form::matrix) continue;
-    const StackLayout stack(arguments.subspan(storage.parameter), storage.element);
+    const std::span<const LaunchArgument> bound = arguments.subspan(storage.parameter);
+    const StackLayout stack(bound, storage.element);
     const std::size_t inner = inner_axis(stack);
-    *next++ = {inner == 1, has_aligned_lines(stack, inner), has_whole_vectors(stack, inner)};
+    if (storage.windows.rank == 0) {
+      *next++ = {inner == 1, has_aligned_lines(stack, inner), has_whole_vectors(stack, inner)};
+      continue;
+    }
+    // Kernels cannot build maps for the im2col mode themselves.
+    const bool suits_im2col = device.capabilities().matrices.encodes_tensor_maps &&
+                              describe_for_im2col(storage.windows, storage.element, bound);
+    *next++ = {inner == 1, true, true, suits_im2col};
   }
 }
 

@@ -7,7 +7,8 @@ namespace anywarp::tiles {
 
 Id BlockRewriter::rewrite(Id id) {
   const Op op = survey.at(id).op;
-  if (ir::is_control(op) || ir::opens_tile_region(op)) engine->settle();
+  if (ir::is_control(op) || op == Op::store_tile) engine->settle();
+  if (op == Op::map_elements || op == Op::visit_elements || op == Op::reduce_rows) settle_for(id);
   switch (op) {
     case Op::accumulator: declare(id); break;
     case Op::multiply_tiles: engine->multiply(product_of(id)); break;
@@ -20,8 +21,22 @@ Id BlockRewriter::rewrite(Id id) {
   return (ir::opens_tile_region(op) ? survey.end_of_region(id) : id) + 1;
 }
 
+// Products that use other accumulators stay under way.
+void BlockRewriter::settle_for(Id region) {
+  for (Id id = region; id < survey.end_of_region(region); ++id) {
+    for (const Id operand : survey.at(id).operands) {
+      if (operand != ir::none && survey.at(operand).op == Op::accumulator && registers_.contains(operand))
+        engine->settle_for(registers_.at(operand));
+    }
+  }
+}
+
 void BlockRewriter::set_stage(const LoadGroup& group, const Value<u32>& stage) {
   for (const u32 tile : group.tiles) stage_of_[tile] = stage.node().id;
+}
+
+Value<u32> BlockRewriter::stage_of(const LoadGroup& group) const {
+  return Trace::current().value(stage_of_.at(group.tiles.front()));
 }
 
 void BlockRewriter::run_body(const LoadGroup& pipeline, const Value<i32>& index, const Value<u32>& stage) {
@@ -39,20 +54,28 @@ StagedTile BlockRewriter::staged(Id tile) const {
 void BlockRewriter::declare(Id accumulator) {
   const ir::Storage& storage = survey.storage_of(accumulator);
   const Id initial = survey.at(accumulator).operands[0];
-  const bool is_sum = std::ranges::any_of(
-      survey.products, [&](Id product) { return survey.at(product).operands[0] == accumulator; });
+  const auto is_operand = [&](std::size_t place) {
+    return std::ranges::any_of(survey.products,
+                               [&](Id product) { return survey.at(product).operands[place] == accumulator; });
+  };
+  const bool is_packed =
+      is_operand(1) && is_float(storage.element) && engine->takes_registers(storage.element);
+  const Registers::Form form = is_operand(0) ? Registers::Form::sum
+                               : is_packed   ? Registers::Form::packed
+                                             : Registers::Form::plain;
   registers_.erase(accumulator);  // A loop may be copied more than once.
   registers_.emplace(
       accumulator,
       Registers(plan.arrangement, storage.shape,
                 initial == ir::none ? cast(0, storage.element)
                                     : Any(Trace::current().node(value(initial).node().id, storage.element)),
-                is_sum));
+                form));
 }
 
 TileProduct BlockRewriter::product_of(Id multiply) {
   const auto& operands = survey.at(multiply).operands;
   TileProduct product{registers_.at(operands[0]), std::nullopt, nullptr, staged(operands[2]).transposed()};
+  product.is_first = survey.adds_to_zeros(multiply);
   if (operands[3] != ir::none) {
     product.row_scales.emplace(staged(operands[3]));
     product.column_scales.emplace(staged(operands[4]).transposed());
@@ -61,12 +84,13 @@ TileProduct BlockRewriter::product_of(Id multiply) {
     product.left.emplace(staged(operands[1]));
     return product;
   }
-  engine->settle();
   const Registers& left = registers_.at(operands[1]);
   const ir::Storage& right = survey.storage_of(operands[2]);
   if (engine->takes_registers(right.element)) {
+    engine->settle_for(left);
     product.left_registers = &left;
   } else {
+    engine->settle();
     product.left.emplace(through_shared(left, right, multiply));
   }
   return product;
@@ -96,9 +120,16 @@ StagedTile BlockRewriter::through_shared(const Registers& left, const ir::Storag
 Any BlockRewriter::element(Id source, Slot slot, const Point& at) const {
   if (survey.at(source).op == Op::accumulator) return registers_.at(source).get(slot);
   const TileShape shape = survey.shape_of(source);
-  return cast(staged(source).load(shape.rows == 1 ? Value<u32>(0) : at.row,
-                                  shape.columns == 1 ? Value<u32>(0) : at.column),
-              survey.storage_of(source).element);
+  const StagedTile tile = staged(source);
+  const DType type = survey.storage_of(source).element;
+  const Value<u32> row = shape.rows == 1 ? Value<u32>(0) : at.row;
+  if (shape.columns == 1) return cast(tile.load(row, 0), type);
+  // A lane of PTX's fragments has pairs of neighbours. The compiler makes one load of the two that are alike.
+  const bool has_pairs = plan.arrangement.engine <= Engine::mma && !tile.layout.column_major &&
+                         tile.layout.pitch % 2 == 0 && tile.layout.width() > 1;
+  if (!has_pairs) return cast(tile.load(row, at.column), type);
+  const u32 second = slot.column % 2;
+  return cast(tile.memory.load_vector(tile.index(row, at.column - second), 2)[second], type);
 }
 
 std::optional<Any> BlockRewriter::run_for(Id region, Slot slot, const Point& in_tile, const Point& told) {
@@ -111,11 +142,14 @@ void BlockRewriter::for_each_element(Id region) {
   const OwnLines own = engine->lines(target.shape);
   const Ownership ownership(*engine, target.shape);
   for (const Slot slot : plan.arrangement.slots(target.shape)) {
-    const auto run = [&] { return run_for(region, slot, own.at(slot), own.at(slot)); };
-    if (survey.at(region).op == Op::map_elements) {
-      target.set(slot, run().value());
-    } else {
-      only_if(ownership.of(slot), [&] { run(); });
+    const auto run = [&](Slot at) { return run_for(region, at, own.at(at), own.at(at)); };
+    if (survey.at(region).op != Op::map_elements) {
+      only_if(ownership.of(slot), [&] { run(slot); });
+    } else if (target.form != Registers::Form::packed) {
+      target.set(slot, run(slot).value());
+    } else if (slot.column % 2 == 0) {
+      const Any first = run(slot).value();
+      target.set_pair(slot, first, run({slot.row, slot.column + 1}).value());
     }
   }
 }

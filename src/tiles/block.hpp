@@ -18,6 +18,7 @@ class BlockRewriter : public Rewriter {
 
   /// Tells in which stage a group's tiles lie, for the instructions that are copied next.
   void set_stage(const LoadGroup& group, const Value<u32>& stage);
+  Value<u32> stage_of(const LoadGroup& group) const;
   /// Copies a pipeline's body for one round.
   void run_body(const LoadGroup& pipeline, const Value<i32>& index, const Value<u32>& stage);
   TileProduct product_of(Id multiply);
@@ -28,6 +29,7 @@ class BlockRewriter : public Rewriter {
   StagedTile staged(Id tile) const;
   Any element(Id source, Slot slot, const Point& at) const;
   std::optional<Any> run_for(Id region, Slot slot, const Point& in_tile, const Point& told);
+  void settle_for(Id region);
   void declare(Id accumulator);
   StagedTile through_shared(const Registers& left, const ir::Storage& right, Id multiply);
   void for_each_element(Id region);

@@ -57,7 +57,8 @@ Copier::Element Copier::locate(const TileSource& source, const Chunk& chunk) con
   const GlobalMatrix& matrix = source.matrix;
   const Point at{source.row_of ? source.row_of(in_tile.row) : source.row + in_tile.row,
                  source.column + in_tile.column};
-  if (source.row_of || !splits_addresses_) return {at, matrix.index(at.row, at.column)};
+  if (source.row_of || matrix.has_windows() || !splits_addresses_)
+    return {at, matrix.index(at.row, at.column)};
   const auto offset = [&](const Value<i64>& row, const Value<i64>& column) {
     return row * matrix.stride(1) + column * matrix.stride(2);
   };
@@ -66,7 +67,7 @@ Copier::Element Copier::locate(const TileSource& source, const Chunk& chunk) con
 }
 
 Value<bool> Copier::lies_inside(const TileSource& source) const {
-  if (source.row_of) return false;
+  if (source.row_of || source.matrix.has_windows()) return false;
   const Value<u32> last_row = source.row + ((column_major_ ? length_ : lines_) - 1);
   const Value<u32> last_column = source.column + ((column_major_ ? lines_ : length_) - 1);
   return cast<i32>(source.row | source.column) >= 0 && source.matrix.contains(last_row, last_column);
@@ -85,7 +86,11 @@ Pack Copier::fetch(const TileSource& source, const Value<u32>& first_round, u32 
       only_if(is_inside ? Value<bool>(true) : matrix.contains(element.at.row, element.at.column), [&] {
         const Pack values =
             plan_.run > 1 ? matrix.memory.load_words(index, 4) : Pack{matrix.memory.load(index)};
-        for (u32 i = 0; i < words(); ++i) loaded[i] = values[i];
+        const auto rest =
+            plan_.run > 1 ? matrix.rest_of_line(element.at.row, element.at.column) : std::nullopt;
+        for (u32 i = 0; i < words(); ++i)
+          loaded[i] =
+              rest && i > 0 ? select(*rest * matrix.memory.width() > 4 * i, values[i], 0U) : values[i];
       });
     });
     for (const Var<Dynamic>& each : loaded) fetched.emplace_back(each);
@@ -131,10 +136,8 @@ void Copier::start_async(const TileSource& source, const StagedTile& to, const V
   only_if(next.exists, [&] {
     const auto [at, index] = locate(source, next);
     Value<u32> inside = bytes;
-    if (plan_.run > 1 && !matrix.facts.whole_vectors) {
-      const Value<u32> rest = column_major_ ? matrix.extent(1) - at.row : matrix.extent(2) - at.column;
-      inside = min(rest, plan_.run) * matrix.memory.width();
-    }
+    if (const auto rest = plan_.run > 1 ? matrix.rest_of_line(at.row, at.column) : std::nullopt)
+      inside = min(*rest, plan_.run) * matrix.memory.width();
     ptx::cp_async(to.memory.address(to.index(next.first.row, next.first.column)),
                   matrix.memory.address(index), bytes,
                   select(matrix.contains(at.row, at.column), inside, 0U));

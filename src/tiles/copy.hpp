@@ -27,7 +27,7 @@ class Copier {
 
   /// Whether a thread's chunks are few enough to wait in its registers.
   bool can_fetch() const { return rounds() * words() <= (plan_.run > 1 ? 64 : 8); }
-  /// Whether the whole tile lies in the matrix. For a gathered one, that is not known.
+  /// Whether the whole tile lies in the matrix. For gathered rows and for windows, that is not known.
   Value<bool> lies_inside(const TileSource& source) const;
   /// The two halves of a copy through registers. A tile that `is_inside` needs no test for each chunk.
   Pack fetch(const TileSource& source, bool is_inside) const { return fetch(source, 0, rounds(), is_inside); }

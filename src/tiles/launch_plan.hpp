@@ -15,6 +15,8 @@ struct TensorMapPlan {
   bool rounds_to_tf32;
   u32 box_lines;
   u32 box_line_bytes;
+  /// If it has a rank, the map is for the im2col mode.
+  ir::Windows windows;
 
   friend bool operator==(const TensorMapPlan&, const TensorMapPlan&) = default;
 };

@@ -1,6 +1,7 @@
 #include "tiles/memory.hpp"
 
 #include "lang/memory.hpp"
+#include "tiles/windows.hpp"
 
 namespace anywarp::tiles {
 namespace {
@@ -108,13 +109,24 @@ Value<u64> GlobalMatrix::stride(u32 axis) const {
 Value<u64> GlobalMatrix::origin() const { return parameter(ir::MatrixParameters::origin, DType::u64); }
 
 Value<bool> GlobalMatrix::contains(const Value<u32>& row, const Value<u32>& column) const {
+  if (has_windows()) return WindowPlace(*this, row, column).is_in_image();
   // A matrix that the stack lacks has no rows. That leaves two comparisons in a loop.
   const Value<u32> rows = select(number < extent(0), extent(1), 0U);
   return row < rows && column < extent(2);
 }
 
 Value<u64> GlobalMatrix::index(const Value<u32>& row, const Value<u32>& column) const {
+  if (has_windows()) return WindowPlace(*this, row, column).index();
   return origin() + number * stride(0) + row * stride(1) + column * stride(2);
 }
+
+std::optional<Value<u32>> GlobalMatrix::rest_of_line(const Value<u32>& row, const Value<u32>& column) const {
+  if (has_windows() && windows().channels * memory.width() % 16 != 0)
+    return WindowPlace(*this, row, column).channels_left();
+  if (facts.whole_vectors) return std::nullopt;
+  return facts.column_major ? extent(1) - row : extent(2) - column;
+}
+
+const ir::Windows& GlobalMatrix::windows() const { return current_storage(memory.storage()).windows; }
 
 }  // namespace anywarp::tiles

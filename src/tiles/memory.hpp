@@ -72,16 +72,22 @@ class GlobalMatrix {
   Value<u32> extent(u32 axis) const;
   Value<u64> stride(u32 axis) const;
   Value<u64> origin() const;
+  /// False where an element is zero and lies in no memory.
   Value<bool> contains(const Value<u32>& row, const Value<u32>& column) const;
   Value<u64> index(const Value<u32>& row, const Value<u32>& column) const;
+  /// How many elements from this one on lie side by side in memory, at least. Nothing if no vector of 16
+  /// bytes is cut short.
+  std::optional<Value<u32>> rest_of_line(const Value<u32>& row, const Value<u32>& column) const;
+
+  const ir::Windows& windows() const;
+  bool has_windows() const { return windows().rank != 0; }
+  /// One of those that follow the buffer.
+  Any parameter(u32 distance, DType type) const;
 
   const Memory memory;
   /// As the launch told them. While a kernel is first traced, none holds.
   const ir::MatrixFacts facts;
   const Value<u32> number;
-
- private:
-  Any parameter(u32 distance, DType type) const;
 };
 
 ir::MatrixFacts facts_of(const ir::Program& program, u32 storage);

@@ -162,7 +162,10 @@ TilePlan Plan::plan_tile(u32 storage, const Load& load) const {
                            (facts.column_major ? tile.shape.rows : tile.shape.columns) % vector == 0;
   const bool is_verbatim = layout.type == tile.element && layout.column_major == facts.column_major;
   const bool is_tf32 = tile.tf32 && load.is_operand();
-  if (is_specialised && is_verbatim && has_vectors && layout.is_swizzled && !load.is_gathered) {
+  const ir::Windows& windows = survey.kernel.storages[load.matrix].windows;
+  const bool suits_tma = !load.is_gathered && (windows.rank == 0 || facts.suits_im2col);
+  if (is_specialised && is_verbatim && has_vectors && layout.is_swizzled && suits_tma) {
+    layout.pitch = std::gcd(layout.pitch, windows.tap_pitch);  // A box lies within one tap.
     layout.is_rounded_to_tf32 = is_tf32;
     return {layout, Route::tma, vector};
   }

@@ -38,7 +38,8 @@ Stages::Stages(const Plan& plan, u32 most) : plan_(plan), most_(most) {
 }
 
 u32 Stages::count(const LoadGroup& group) const {
-  if (!group.is_pipeline()) return 1;
+  if (!group.is_pipeline())
+    return plan_.is_specialised ? std::max(plan_.survey.kernel.tiles.lone_stages, 1U) : 1;
   const auto asked = static_cast<u32>(plan_.survey.at(group.pipeline).immediate);
   const u32 count = asked == 0 ? most_ : std::min(asked, most_);
   return plan_.is_specialised || plan_.takes(group, Route::cp_async) ? count : std::min(count, 2U);

@@ -30,6 +30,16 @@ Survey::Survey(const ir::Program& traced)
   }
 }
 
+bool Survey::adds_to_zeros(Id product) const {
+  const Id sum = at(product).operands[0];
+  const Id initial = at(sum).operands[0];
+  if (initial == ir::none || at(initial).op != Op::constant || at(initial).immediate != 0) return false;
+  const auto may_change_it = [&](const ir::Instruction& between) {
+    return ir::is_control(between.op) || between.operands[0] == sum;
+  };
+  return std::ranges::none_of(std::span(kernel.code).subspan(sum, product - sum), may_change_it);
+}
+
 void Survey::add_load(Id id) {
   const u32 tile = at(at(id).operands[0]).storage;
   const bool is_gathered = at(id).op == Op::gather_tile;

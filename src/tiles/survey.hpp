@@ -51,6 +51,8 @@ struct Survey {
   TileShape shape_of(Id handle) const { return ir::shape_of(kernel, handle); }
   /// The `end_if` of the branch that follows a region's instruction.
   Id end_of_region(Id opener) const { return nesting.end_of(opener + 1); }
+  /// Whether nothing can have happened to a product's accumulator since it was made of zeros.
+  bool adds_to_zeros(Id product) const;
   /// The largest power of two, up to 16, that is known to divide an integer.
   u32 known_factor(Id value) const { return 1U << std::min<u32>(zeros_[value], 4); }
 

@@ -127,6 +127,8 @@ int cuLaunchKernel(void* /*function*/, u32 blocks, u32 /*y*/, u32 /*z*/, u32 thr
   return blocks != 0 && threads <= 1024 ? 0 : invalid_value;
 }
 
+int cuTensorMapEncodeIm2col(void* map) { return reinterpret_cast<u64>(map) % 64 == 0 ? 0 : invalid_value; }
+
 int cuTensorMapEncodeTiled(void* map, int type, u32 rank, void* address, const u64* extents,
                            const u64* strides, const u32* box) {
   const u64 width = type < 2 ? type + 1 : 4 << (type == 4);

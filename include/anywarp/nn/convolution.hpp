@@ -43,10 +43,16 @@ class Convolution {
   /// `activation(convolution + bias + residual)`, where the residual broadcasts to the result.
   Tensor operator()(const Tensor& x, const std::optional<Tensor>& residual = {}) const;
 
+  /// The same packed weights with another padding, activation or layout. It is not for a transposed
+  /// convolution.
+  Convolution with(const ConvOptions& options) const;
+
   /// Internal.
   class State;
 
  private:
+  const State& state() const;
+
   std::shared_ptr<const State> state_;
 };
 

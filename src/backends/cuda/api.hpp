@@ -71,6 +71,8 @@ inline constexpr int capture_relaxed = 2;
     Handle, void**, void**)                                                                               \
   F(encode_tensor, cuTensorMapEncodeTiled, void*, TensorType, u32, void*, const u64*, const u64*,         \
     const u32*, const u32*, int, int, int, int)                                                           \
+  F(encode_im2col, cuTensorMapEncodeIm2col, void*, TensorType, u32, void*, const u64*, const u64*,        \
+    const int*, const int*, u32, u32, const u32*, int, int, int, int)                                     \
   F(create_stream, cuStreamCreate, Handle*, unsigned)                                                     \
   F(destroy_stream, cuStreamDestroy_v2, Handle)                                                           \
   F(stream_wait, cuStreamWaitEvent, Handle, Handle, unsigned)                                             \

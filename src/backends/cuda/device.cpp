@@ -77,6 +77,12 @@ struct Memory : driver::Memory {
   Handle owner;  ///< Null if it is borrowed.
 };
 
+/// TMA does not look at what it moves, unless it rounds.
+TensorType tensor_type(DType type, bool rounds_to_tf32) {
+  if (rounds_to_tf32) return TensorType::tf32;
+  return size_of(type) == 8 ? TensorType::uint64 : static_cast<TensorType>(size_of(type) / 2);
+}
+
 class Device : public DialectDevice {
  public:
   /// On the card's primary context, which the CUDA runtime shares, unless `context` is given.
@@ -127,16 +133,27 @@ class Device : public DialectDevice {
 
   void encode(const driver::TensorShape& tensor, void* map) const override {
     const auto width = static_cast<u32>(size_of(tensor.type));
-    // TMA does not look at what it moves, unless it rounds.
-    const TensorType bits = width == 8 ? TensorType::uint64 : static_cast<TensorType>(width / 2);
     const std::array<u32, 3> box{tensor.box_row_bytes / width, tensor.box_rows, 1};
     const std::array<u32, 3> every_element{1, 1, 1};
     const ContextScope scope(native.context);
-    check(api().encode_tensor(map, tensor.tf32 ? TensorType::tf32 : bits, box.size(),
+    check(api().encode_tensor(map, tensor_type(tensor.type, tensor.tf32), box.size(),
                               std::bit_cast<void*>(tensor.address), tensor.extents.data(),
                               tensor.strides.data(), box.data(), every_element.data(), no_interleave,
                               swizzle_of(tensor.box_row_bytes), promote_256_bytes, fill_with_zeros),
           "describe a matrix to TMA");
+  }
+
+  void encode_im2col(const driver::ImagesShape& images, void* map) const override {
+    std::array<u32, 5> steps{1, 1, 1, 1, 1};
+    std::copy_n(images.steps.begin(), images.rank, steps.begin() + 1);
+    const ContextScope scope(native.context);
+    check(api().encode_im2col(map, tensor_type(images.type, images.tf32), images.rank + 2,
+                              std::bit_cast<void*>(images.address), images.extents.data(),
+                              images.strides.data(), images.lower_corner.data(), images.upper_corner.data(),
+                              images.box_row_bytes / static_cast<u32>(size_of(images.type)), images.box_rows,
+                              steps.data(), no_interleave, swizzle_of(images.box_row_bytes),
+                              promote_256_bytes, fill_with_zeros),
+          "describe images to TMA");
   }
 
  private:

@@ -182,15 +182,30 @@ class Device : public DialectDevice {
   }
 
   void encode(const driver::TensorShape& tensor, void* map) const override {
+    const std::array<u32, 3> box{tensor.box_row_bytes / static_cast<u32>(size_of(tensor.type)),
+                                 tensor.box_rows, 1};
+    const std::array<u32, 3> every_element{1, 1, 1};
+    encode_for(tensor, box, every_element, std::nullopt, map);
+  }
+
+  void encode_im2col(const driver::ImagesShape& images, void* map) const override {
+    std::array<u32, 5> box{images.box_row_bytes / static_cast<u32>(size_of(images.type)), images.box_rows, 1,
+                           1, 1};
+    std::array<u32, 5> steps{1, 1, 1, 1, 1};
+    std::copy_n(images.steps.begin(), images.rank, steps.begin() + 1);
+    encode_for(images, std::span(box).first(images.rank + 2), steps,
+               sim::TensorMap::Corners{images.lower_corner, images.upper_corner}, map);
+  }
+
+  static void encode_for(const auto& tensor, std::span<const u32> box, std::span<const u32> steps,
+                         const std::optional<sim::TensorMap::Corners>& corners, void* map) {
     using Element = sim::TensorMap::Element;
     constexpr std::array by_width{Element::u8, Element::u16, Element::u32, Element::u64};
     const u32 swizzle = std::countr_zero(tensor.box_row_bytes / 16);
-    const auto width = static_cast<u32>(size_of(tensor.type));
-    const std::array<u32, 3> box{tensor.box_row_bytes / width, tensor.box_rows, 1};
-    const std::array<u32, 3> every_element{1, 1, 1};
     const std::string fault = sim::TensorMap::encode(
-        {tensor.tf32 ? Element::tf32 : by_width.at(std::countr_zero(width)), box.size(), tensor.address,
-         tensor.extents.data(), tensor.strides.data(), box.data(), every_element.data(), 0, swizzle, 0},
+        {tensor.tf32 ? Element::tf32 : by_width.at(std::countr_zero(size_of(tensor.type))),
+         static_cast<u32>(box.size()), tensor.address, tensor.extents.data(), tensor.strides.data(),
+         box.data(), steps.data(), 0, swizzle, 0, corners},
         map);
     if (!fault.empty()) fail(ErrorCode::driver, "cannot describe a tensor to TMA: {}", fault);
   }

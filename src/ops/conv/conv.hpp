@@ -45,7 +45,11 @@ struct ConvMethod {
 
 const ConvMethod& choose_conv_method(const Call& call, const ConvForm& form);
 
-/// Sets the dense `weights` to the gradient, from the input and the dense gradient of the result.
+/// Whether a group has enough channels and filters for a product of tiles.
+bool has_groups_for_tiles(const ConvForm& form);
+
+/// Sets `weights` to the gradient, from the input and the dense gradient of the result. The groups must suit
+/// tiles.
 void conv_weight_gradient(const Call& call, const ConvForm& form, const RawView& x, const RawView& grad,
                           const RawView& weights);
 

@@ -17,23 +17,37 @@ void FactorArgument::bind(Bindings& bindings) const {
   OptionalStack{factor.scales}.bind(bindings);
 }
 
-Any Output::result(const Any& sum, const Place& at) const {
-  Pack inputs{beta ? fma(*beta, cast(c.load(at), sum.dtype()), alpha * sum) : alpha * sum};
-  if (bias) inputs.push_back(bias->load(at));
-  return epilogue(inputs)[0];
+Any Output::result(const Any& sum, const Place& at, const Pack& elements) const {
+  Pack terms(elements.begin(), elements.begin() + static_cast<std::ptrdiff_t>(addends));
+  for (Any& term : terms) term = cast(term, sum.dtype());
+  Any total = beta            ? fma(*beta, cast(c.load(at), sum.dtype()), alpha * sum)
+              : terms.empty() ? alpha * sum
+                              : fma(alpha, sum, terms.front());
+  for (std::size_t i = beta ? 0 : 1; i < terms.size(); ++i) total = total + terms[i];
+  return epilogue(elements.size() > addends ? Pack{total, elements.back()} : Pack{total})[0];
+}
+
+void Output::store(const Any& sum, const Place& at) const {
+  Pack elements;
+  for (const Matrices& operand : operands) elements.push_back(operand.load(at));
+  c.memory.store(c.index(at), {result(sum, at, elements)});
 }
 
 void OutputArgument::key(Hash& hash) const {
   Stack{to.c}.key(hash);
   hash.add(std::array{static_cast<u32>(to.sum), static_cast<u32>(to.beta != 0)});
   Mapping{to.epilogue}.key(hash);
-  OptionalStack{to.bias}.key(hash);
+  hash.add(std::array{to.addends.size(), std::size_t{to.bias.has_value()}});
+  for (const RawView& operand : to.operands()) BroadcastStack{operand}.key(hash);
 }
 
 Output OutputArgument::declare() const {
   const auto scalar = [&] { return Any(detail::declare_parameter(to.sum)); };
-  return {Stack{to.c, true}.declare(), scalar(), to.beta != 0 ? std::optional(scalar()) : std::nullopt,
-          Mapping{to.epilogue}.declare(), OptionalStack{to.bias}.declare()};
+  Output output{
+      Stack{to.c, true}.declare(),    scalar(), to.beta != 0 ? std::optional(scalar()) : std::nullopt,
+      Mapping{to.epilogue}.declare(), {},       to.addends.size()};
+  for (const RawView& operand : to.operands()) output.operands.push_back(BroadcastStack{operand}.declare());
+  return output;
 }
 
 void OutputArgument::bind(Bindings& bindings) const {
@@ -45,7 +59,7 @@ void OutputArgument::bind(Bindings& bindings) const {
   bind_scalar(to.alpha);
   if (to.beta != 0) bind_scalar(to.beta);
   Mapping{to.epilogue}.bind(bindings);
-  OptionalStack{to.bias}.bind(bindings);
+  for (const RawView& operand : to.operands()) BroadcastStack{operand}.bind(bindings);
 }
 
 std::size_t require_blocks(const Call& call, std::size_t blocks) {

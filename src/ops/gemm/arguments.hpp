@@ -28,15 +28,17 @@ struct FactorArgument {
 
 /// A `Destination` inside a kernel.
 struct Output {
-  /// What a sum becomes, before it is rounded to C's type.
-  Any result(const Any& sum, const Place& at) const;
-  void store(const Any& sum, const Place& at) const { c.memory.store(c.index(at), {result(sum, at)}); }
+  /// What a sum becomes, before it is rounded to C's type. It takes an element of each of `operands`.
+  Any result(const Any& sum, const Place& at, const Pack& elements) const;
+  void store(const Any& sum, const Place& at) const;
 
   Matrices c;
   Any alpha;
   std::optional<Any> beta;
   Map epilogue;
-  std::optional<Matrices> bias;
+  /// As `Destination::operands` gives them.
+  std::vector<Matrices> operands;
+  std::size_t addends;
 };
 
 struct OutputArgument {

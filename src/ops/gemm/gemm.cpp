@@ -181,14 +181,12 @@ void multiply(const Call& call, Problem problem) {
   // A group may start at any row, and a vector that runs down the rows may not.
   if (problem.offsets && inner_axis(problem.a.values) == 1)
     problem.a.values = repack_along_k(call, problem.a.values, problem.type());
-  const bool by_warpgroups =
-      !is_too_shallow_for_tma(problem) && takes_warpgroups(call.state.device, problem.type(), problem.tf32);
-  if (problem.m() == 1 && !problem.offsets && !(by_warpgroups && one_row_takes_tiles(problem))) {
+  if (problem.m() == 1 && !problem.offsets &&
+      !(multiplies_by_warpgroups(call, problem) && one_row_takes_tiles(problem))) {
     transpose(problem);
     return gemm_by_vector(call, problem);
   }
-  gemm_by_tiles(call, problem,
-                by_warpgroups ? tile_for_warpgroups(call, problem) : tile_for_warps(call, problem));
+  gemm_by_tiles(call, problem);
 }
 
 }  // namespace

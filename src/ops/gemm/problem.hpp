@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ops/gemm/stack.hpp"
+#include "runtime/unfolded.hpp"
 
 // A product whose arguments are checked, in the form that every kernel takes.
 
@@ -12,16 +13,31 @@ struct Factor {
   /// One for every 128 of K, and for every `lines_per_scale` rows.
   std::optional<RawView> scales{};
   u32 lines_per_scale = 1;
+  /// If set, the factor is these windows, and `values` gives only its shape. Only tiles take such a factor.
+  std::optional<runtime::Unfolded> unfolded{};
+
+  std::size_t distinct_elements() const {
+    return unfolded ? unfolded->images.size() : distinct_matrices(values).size();
+  }
 };
 
-/// What becomes of the sums: `c = epilogue(alpha * sum + beta * c, bias)`.
+/// What becomes of the sums: `c = epilogue(alpha * sum + beta * c + addends..., bias)`.
 struct Destination {
+  /// The addends, and then the bias.
+  std::vector<RawView> operands() const {
+    std::vector<RawView> all = addends;
+    if (bias) all.push_back(*bias);
+    return all;
+  }
+
   RawView c;
   DType sum;
   double alpha = 1;
   double beta = 0;
   const detail::Function* epilogue = nullptr;
   std::optional<RawView> bias{};
+  /// The cpu's own products take none.
+  std::vector<RawView> addends{};
 };
 
 /// All views are stacks of equally many matrices, and nothing is empty.
@@ -83,6 +99,7 @@ RawView find_group_tiles(const Call& call, const Problem& problem, std::size_t r
 
 // The ways to multiply.
 void gemm_on_cpu(const Call& call, const Problem& problem);
+void gemm_by_tiles(const Call& call, const Problem& problem);
 /// For an N of 1.
 void gemm_by_vector(const Call& call, const Problem& problem);
 

@@ -105,6 +105,19 @@ Matrices Stack::declare() const {
   return matrices;
 }
 
+void BroadcastStack::key(Hash& hash) const {
+  Stack{view}.key(hash);
+  hash.add(std::array{view.strides[1] == 0, view.strides[2] == 0});
+}
+
+Matrices BroadcastStack::declare() const {
+  Matrices matrices = Stack{view}.declare();
+  for (const std::size_t axis : {1, 2}) {
+    if (view.strides[axis] == 0) matrices.strides.at(axis) = 0;
+  }
+  return matrices;
+}
+
 void Stack::bind(Bindings& bindings) const {
   bindings.push_back(runtime::LaunchArgument::of(view, writable));
   bindings.push_back({.value = (view.offset - bindings.back().extent.begin) / view.width});

@@ -58,6 +58,16 @@ struct Stack {
   void bind(Bindings& bindings) const;
 };
 
+/// A stack that is only read. Whether its rows or its columns repeat is compiled in too, so that a thread
+/// loads an element once for all that share it.
+struct BroadcastStack {
+  const RawView& view;
+
+  void key(Hash& hash) const;
+  Matrices declare() const;
+  void bind(Bindings& bindings) const { Stack{view}.bind(bindings); }
+};
+
 /// A stack that is only read, and may be absent.
 struct OptionalStack {
   const std::optional<RawView>& view;

@@ -3,7 +3,8 @@
 #include <numeric>
 
 #include "ops/gemm/arguments.hpp"
-#include "ops/gemm/tiling.hpp"
+#include "ops/gemm/staged_operands.hpp"
+#include "tiles/windows.hpp"
 
 namespace anywarp::ops {
 namespace {
@@ -37,16 +38,20 @@ struct OperandArgument {
   void key(Hash& hash) const {
     hash.add(factor.values.dtype)
         .add(std::array{tf32, is_read_once, factor.scales.has_value()})
-        .add(factor.lines_per_scale);
+        .add(factor.lines_per_scale)
+        .add(factor.unfolded ? factor.unfolded->windows : ir::Windows{});
   }
   TiledOperand declare() const {
-    const auto values = detail::RawMatrix::parameter(factor.values.dtype, false, tf32);
+    const DType type = factor.values.dtype;
+    const auto values = factor.unfolded ? tiles::declare_windows(type, tf32, factor.unfolded->windows)
+                                        : detail::RawMatrix::parameter(type, false, tf32);
     TiledOperand operand{
         InMatrix<Dynamic>(is_read_once ? values.read_once() : values), {}, factor.lines_per_scale};
     if (factor.scales) operand.scales.emplace(detail::RawMatrix::parameter(DType::f32, false));
     return operand;
   }
   void bind(Bindings& bindings) const {
+    if (factor.unfolded) return factor.unfolded->bind(factor.values, bindings);
     runtime::bind_matrix(factor.values, false, bindings);
     if (factor.scales) runtime::bind_matrix(*factor.scales, false, bindings);
   }
@@ -130,8 +135,8 @@ void multiply_scaled(Accumulator<Dynamic>& sum, const ProductTile& tile, const T
 }
 
 void product_kernel(const Variant& variant, const TiledOperand& all_of_a, const TiledOperand& all_of_b,
-                    const OutMatrix<Dynamic>& c, const Output& output, const Extents& sizes,
-                    const std::optional<Matrices>& groups) {
+                    const OutMatrix<Dynamic>& c, const Output& output, const StagedOperands& staged,
+                    const Extents& sizes, const std::optional<Matrices>& groups) {
   lang::Trace::current().program().tiles = variant.hints;
   const ProductTile& tile = variant.tile;
   const Work work = find_work(variant, sizes, groups);
@@ -151,15 +156,18 @@ void product_kernel(const Variant& variant, const TiledOperand& all_of_a, const 
         },
         [&](Tile right, Tile left) { sum.add_product(left, right); });
   }
-  c.at(work.output_matrix)
-      .first_rows(work.end_row)
-      .store(work.row, column, sum, [&](const Any& x, const Position& at) {
-        return output.result(x, {work.output_matrix, at.row, at.column});
-      });
+  detail::BlockMatrix::Several sources = staged.load({work.output_matrix, work.row, column}, sum.shape());
+  sources.insert(sources.begin(), sum.raw());
+  const auto epilogue = [&](const Pack& elements, const Position& position) {
+    const Place at{work.output_matrix, position.row, position.column};
+    return output.result(elements[0], at, staged.elements(output, at, std::span(elements).subspan(1)));
+  };
+  c.at(work.output_matrix).first_rows(work.end_row).raw().store(work.row, column, sources, epilogue);
 }
 
 /// A copy if tiles of it would not load at full speed.
 Factor laid_out_for(const Call& call, const Problem& problem, const Tiling& tiling, Factor factor) {
+  if (factor.unfolded) return factor;
   const RawView& values = factor.values;
   const std::size_t inner = inner_axis(values);
   // The cores for doubles are slow enough that the producers keep up with them element by element.
@@ -176,11 +184,18 @@ Factor laid_out_for(const Call& call, const Problem& problem, const Tiling& tili
 
 }  // namespace
 
-void gemm_by_tiles(const Call& call, const Problem& problem, const Tiling& tiling) {
+bool multiplies_by_warpgroups(const Call& call, const Problem& problem) {
+  return !is_too_shallow_for_tma(problem) &&
+         takes_warpgroups(call.state.device, problem.type(), problem.tf32);
+}
+
+void gemm_by_tiles(const Call& call, const Problem& problem) {
   constexpr std::size_t few_lines = 128;
+  const Tiling tiling = multiplies_by_warpgroups(call, problem) ? tile_for_warpgroups(call, problem)
+                                                                : tile_for_warps(call, problem);
   const ProductTile& tile = tiling.tile;
   const Split& split = tiling.split;
-  const ir::TileHints& hints = tiling.hints;
+  ir::TileHints hints = tiling.hints;
   const std::size_t cluster_rows = std::size_t{tile.rows} * hints.cluster;
   const std::size_t row_tiles = problem.row_tiles(cluster_rows);
   const Dim3 blocks{row_tiles * hints.cluster, ceil_div(problem.n(), tile.columns),
@@ -193,18 +208,21 @@ void gemm_by_tiles(const Call& call, const Problem& problem, const Tiling& tilin
     return problem.matrices() > 1 && factor.values.strides[0] == 0;
   };
   const std::size_t rows_of_a_matrix = problem.m() / (problem.offsets ? problem.matrices() : 1);
-  const bool reads_a_once = tiling.by_tma && problem.n() <= few_lines && (problem.offsets || !is_repeated(a));
-  const bool reads_b_once = tiling.by_tma && rows_of_a_matrix <= few_lines && !is_repeated(b);
+  const bool reads_a_once =
+      tiling.by_tma && !a.unfolded && problem.n() <= few_lines && (problem.offsets || !is_repeated(a));
+  const bool reads_b_once = tiling.by_tma && !b.unfolded && rows_of_a_matrix <= few_lines && !is_repeated(b);
   const bool tf32 = problem.tf32 && problem.type() == DType::f32;
   std::optional<RawView> groups;
   if (problem.offsets) groups = find_group_tiles(call, problem, cluster_rows).reshape({1, row_tiles, 4});
 
   const Launch shape{"gemm", tile.threads, blocks, tiling.min_blocks};
-  const Variant variant{tile, hints, split.pieces > 1};
   multiply_in_pieces(call, problem, split, [&](const Destination& to) {
-    launch(call, shape, product_kernel, Fixed<Variant>{variant}, OperandArgument{a, tf32, reads_a_once},
-           OperandArgument{b, tf32, reads_b_once}, ResultArgument{to.c}, OutputArgument{to},
-           ExtentsArgument{problem, split.length}, OptionalStack{groups});
+    const StagedOperandsArgument staged(to, tiling);
+    hints.lone_stages = staged.stages();
+    launch(call, shape, product_kernel, Fixed<Variant>{{tile, hints, split.pieces > 1}},
+           OperandArgument{a, tf32, reads_a_once}, OperandArgument{b, tf32, reads_b_once},
+           ResultArgument{to.c}, OutputArgument{to}, staged, ExtentsArgument{problem, split.length},
+           OptionalStack{groups});
   });
 }
 

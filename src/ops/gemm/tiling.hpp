@@ -36,6 +36,6 @@ Tiling tile_for_warpgroups(const Call& call, const Problem& problem);
 ProductTile largest_tile_for_warps(const Device& device, DType type, bool tf32);
 Tiling tile_for_warps(const Call& call, const Problem& problem);
 
-void gemm_by_tiles(const Call& call, const Problem& problem, const Tiling& tiling);
+bool multiplies_by_warpgroups(const Call& call, const Problem& problem);
 
 }  // namespace anywarp::ops

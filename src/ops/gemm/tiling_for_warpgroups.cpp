@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "ops/common/thresholds.hpp"
-#include "ops/gemm/tiling.hpp"
+#include "ops/gemm/staged_operands.hpp"
 #include "ops/gemm/trial.hpp"
 #include "runtime/tile_launch.hpp"
 
@@ -31,7 +31,7 @@ const runtime::TuningTable<HopperKnobs> hopper_tuning{
     {"gemm", "matmul", "grouped_gemm"},
     product_trial<bfloat16>,
     {{"use", &HopperKnobs::use, 0, 1},
-     {"rows", &HopperKnobs::rows, 0, 128},
+     {"rows", &HopperKnobs::rows, 0, 256},
      {"columns", &HopperKnobs::columns, 0, 256},
      {"cluster", &HopperKnobs::cluster, 0, 2},
      {"pieces", &HopperKnobs::pieces, 0, 1024},
@@ -50,9 +50,10 @@ const Thresholds hopper_thresholds{"hopper_gemm", [](const Call& call, DType /*t
                                      return Thresholds::Sizes(tile_sides.begin(), tile_sides.end());
                                    }};
 
-/// By wgmma, each warpgroup has 64 rows. By mma.sync, two warps for each scheduler hide each other's loads.
+/// By wgmma, each warpgroup has 64 rows, or 128 of the tallest tile. By mma.sync, two warps for each
+/// scheduler hide each other's loads.
 ProductTile warpgroup_tile(u32 rows, u32 columns, DType type, bool by_wgmma) {
-  const u32 threads = by_wgmma ? 2 * rows : rows * columns >= 64 * 64 ? 256 : 128;
+  const u32 threads = by_wgmma ? (rows == 256 ? rows : 2 * rows) : rows * columns >= 64 * 64 ? 256 : 128;
   return {rows, columns, line_bytes / static_cast<u32>(size_of(type)), threads};
 }
 
@@ -68,7 +69,7 @@ class Timer {
         units_(units),
         by_wgmma_(by_wgmma),
         results_(real(problem.to.c.size() / (problem.offsets ? problem.matrices() : 1))),
-        bytes_(real(distinct_matrices(problem.a.values).size() + distinct_matrices(problem.b.values).size()) *
+        bytes_(real(problem.a.distinct_elements() + problem.b.distinct_elements()) *
                    real(size_of(problem.type())) +
                results_ * real(problem.to.c.width)) {}
 
@@ -145,7 +146,7 @@ bool takes_wgmma(const Problem& problem) {
   constexpr std::size_t many_lines = 1536;
   if (size_of(problem.type()) < 4) return true;
   const auto gains = [&](const Factor& factor, std::size_t other_lines) {
-    return inner_axis(factor.values) == 2 || other_lines >= many_lines;
+    return inner_axis(factor.values) == 2 || (other_lines >= many_lines && !factor.unfolded);
   };
   return !sums_doubles(problem.type(), problem.tf32) && gains(problem.a, problem.n()) &&
          gains(problem.b, problem.m());
@@ -200,11 +201,13 @@ Tiling tile_for_warpgroups(const Call& call, const Problem& problem) {
   for (const u32 rows : tile_sides) {
     for (const u32 columns : tile_sides) {
       const bool exists = by_wgmma ? rows % 64 == 0 : rows * columns >= 512;
-      if (!exists || rows > largest.rows || columns > largest.columns) continue;
+      const bool may_be_tall = by_wgmma && size_of(problem.type()) == 2 && !problem.offsets;
+      const bool fits = rows <= largest.rows ? columns <= largest.columns : may_be_tall && columns <= 128;
+      if (!exists || !fits || (by_wgmma && !leaves_room_for_operands(problem.to, {rows, columns}))) continue;
       const bool is_slow = (has_lines_along_n && columns > 64 && columns % 64 != 0) ||
                            (by_wgmma && has_few_rows(problem) && columns == 16 && problem.n() > 16);
       if (is_slow && knobs.columns == 0) continue;
-      for (u32 cluster = 1; cluster <= (std::min(rows, columns) >= 128 ? most_in_a_cluster : 1); ++cluster) {
+      for (u32 cluster = 1; cluster <= (rows >= 128 && columns >= 64 ? most_in_a_cluster : 1); ++cluster) {
         consider(rows, columns, cluster, std::max(knobs.pieces, 1));
         const std::size_t to_fill = units / cluster / problem.tiles(std::size_t{rows} * cluster, columns);
         if (knobs.pieces == 0 && to_fill > 1) consider(rows, columns, cluster, to_fill);

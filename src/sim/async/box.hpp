@@ -19,8 +19,8 @@ class Box {
     u32 bytes;
   };
 
-  /// The map must have no fault.
-  Box(const TensorMap& map, const Corner& corner);
+  /// The map must have no fault. The offsets, from axis 1 on, are those of the im2col mode.
+  Box(const TensorMap& map, const Corner& corner, const Corner& offsets = {});
 
   u64 bytes() const { return rows_ * row_bytes_; }
   u32 row_bytes() const { return row_bytes_; }
@@ -29,8 +29,12 @@ class Box {
  private:
   u32 count_along(u32 axis) const { return map_.last_in_box[axis] / (map_.skipped[axis] + 1) + 1; }
 
+  /// Moves on to the start of the next row, or in the im2col mode to the next window.
+  void advance(Corner& at) const;
+
   const TensorMap& map_;
   Corner corner_;
+  Corner offsets_;
   u32 row_bytes_;
   u64 rows_ = 1;
 };

@@ -25,9 +25,29 @@ std::string TensorMap::encode(const Tiling& tiling, void* destination) {
     map.last_in_box[axis] = tiling.box[axis] - 1;
     map.skipped[axis] = tiling.steps[axis] - 1;
   }
+  if (tiling.corners) {
+    if (tiling.rank < 3) return "the im2col mode takes 3 to 5 axes";
+    map.is_im2col = 1;
+    for (u32 axis = 1; axis + 1 < tiling.rank && tiling.rank <= most_axes; ++axis) {
+      const u32 bits = map.corner_bits();
+      const i32 lower = tiling.corners->lower.at(axis - 1);
+      const i32 upper = tiling.corners->upper.at(axis - 1);
+      map.lower_corners |= (lower & low_bits(bits)) << (axis - 1) * bits;
+      map.upper_corners |= (upper & low_bits(bits)) << (axis - 1) * bits;
+      if (map.corner(map.lower_corners, axis) != lower || map.corner(map.upper_corners, axis) != upper)
+        return fmt::format("the corners of axis {} must fit in {} bits, but are {} and {}", axis, bits, lower,
+                           upper);
+      if (lower > i64{map.last_in_tensor[axis]} + upper) return fmt::format("axis {} has no window", axis);
+    }
+  }
   std::string fault = map.find_fault();
   if (fault.empty()) std::memcpy(destination, &map, sizeof map);
   return fault;
+}
+
+i64 TensorMap::corner(u16 corners, u32 axis) const {
+  const u64 at_the_top = u64{corners} << (64 - axis * corner_bits());
+  return static_cast<i64>(at_the_top) >> (64 - corner_bits());
 }
 
 u32 TensorMap::element_bytes() const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <string>
 
 #include "base/integer.hpp"
@@ -17,6 +18,13 @@ struct TensorMap {
   // NOLINTNEXTLINE(performance-enum-size): the instruction writes 32 bits
   enum class Element : u32 { u8, u16, u32, s32, u64, s64, f16, f32, f32_ftz, f64, bf16, tf32, tf32_ftz };
 
+  /// For the im2col mode, along each spatial axis: where the first window starts, and how far the last one
+  /// that may start lies from the last pixel.
+  struct Corners {
+    std::array<i32, 3> lower;
+    std::array<i32, 3> upper;
+  };
+
   /// The arguments of `cuTensorMapEncodeTiled`, whose arrays have an entry for each axis.
   struct Tiling {
     Element element;
@@ -30,6 +38,9 @@ struct TensorMap {
     u32 interleave;
     u32 swizzle;
     u32 fill;
+    /// With these, the map is for the im2col mode. Its box has channels along axis 0, and pixels along
+    /// axis 1.
+    std::optional<Corners> corners{};
   };
 
   /// Writes a map to `destination`, or else tells why the driver would refuse to.
@@ -41,6 +52,10 @@ struct TensorMap {
   u32 element_bytes() const;
   /// The bytes within which a row's pieces of 16 are swizzled. It is 16 for no swizzle.
   u32 swizzle_bytes() const { return 16U << swizzle; }
+  /// The bits that each spatial axis has for a corner, and for an offset in the im2col mode.
+  u32 corner_bits() const { return 16 / (rank() - 2); }
+  /// Of spatial axis 1, 2 or 3, from the bits of `lower_corners` or `upper_corners`.
+  i64 corner(u16 corners, u32 axis) const;
 
   u64 address;
   std::array<u64, most_axes - 1> strides;
@@ -55,7 +70,10 @@ struct TensorMap {
   /// 1 if a load gives NaN outside the tensor, and 0 if it gives zeros.
   u32 fill;
   /// 1 if the host wrote it, and 0 if a kernel made or copied it. TMA sees the latter only after a fence.
-  u64 is_hosts;
+  u16 is_hosts;
+  u16 is_im2col;
+  u16 lower_corners;
+  u16 upper_corners;
 };
 
 static_assert(sizeof(TensorMap) == 128);

@@ -21,6 +21,8 @@ struct BulkCopy {
   MemoryUse from;
   /// Empty for a copy with no tensor map, which has `size` instead.
   std::vector<Operand> corner;
+  /// Empty unless the copy is in the im2col mode.
+  std::vector<Operand> offsets;
   Operand size;
   MemoryUse barrier;
   std::optional<Operand> multicast;
@@ -46,7 +48,7 @@ class Transfer {
 
   void load_box() {
     const TensorMap map = read_map(copy_.from);
-    const Box box(map, read_corner(map));
+    const Box box(map, read_corner(map), read_offsets(map));
     const auto to = find(copy_.to, box.bytes(), box_alignment);
     Bytes data(to ? box.bytes() : 0);
     // These two bytes, repeated, are a NaN in each type of float.
@@ -139,6 +141,8 @@ class Transfer {
         return "a kernel made this tensor map, and no fence.proxy.tensormap of this block has acquired it";
       });
     }
+    if ((map.is_im2col != 0) == copy_.offsets.empty())
+      halt("the copy and its tensor map must both be for the im2col mode, or neither");
     if (map.interleave != 0) halt("the simulator has no interleaved tensors");
     if (map.swizzle != 0 && Box(map, {}).row_bytes() != map.swizzle_bytes())
       halt("the simulator has no box whose rows are shorter than its swizzle");
@@ -154,6 +158,16 @@ class Transfer {
     if (const i64 start = corner[0] * map.element_bytes(); start % piece_bytes != 0)
       halt(fmt::format("the box starts at byte {} of a row, which is no multiple of 16", start));
     return corner;
+  }
+
+  Box::Corner read_offsets(const TensorMap& map) const {
+    Box::Corner offsets{};
+    for (u32 i = 0; i < copy_.offsets.size(); ++i) {
+      offsets[i + 1] = warp_.read<u32>(copy_.offsets[i])[lane_] & 0xFFFF;
+      if (offsets[i + 1] >> map.corner_bits() != 0)
+        halt(fmt::format("the offset {} does not fit in {} bits", offsets[i + 1], map.corner_bits()));
+    }
+    return offsets;
   }
 
   /// The copy's mbarrier in the block that it writes to.
@@ -209,22 +223,26 @@ class Transfer {
   const BulkCopy& copy_;
 };
 
+std::vector<Operand> take_list(Decoder& in, const ptx::Operand& list, std::size_t count, Type type) {
+  std::vector<Operand> sources;
+  for (const ptx::Operand& part : list.kind == ptx::Operand::Kind::list ? list.parts : std::vector{list})
+    sources.push_back(in.source(part, type));
+  if (sources.size() != count) in.refuse();
+  return sources;
+}
+
 /// Takes the coordinates from an operand `[map, {x, y}]`, and gives the map's address.
 MemoryUse take_map(Decoder& in, std::size_t index, std::size_t rank, BulkCopy& copy) {
   const ptx::Operand& whole = in.operand(index);
   if (whole.kind != ptx::Operand::Kind::address || whole.parts.size() != 2) in.refuse();
-  const ptx::Operand& corner = whole.parts[1];
-  for (const ptx::Operand& part :
-       corner.kind == ptx::Operand::Kind::list ? corner.parts : std::vector{corner})
-    copy.corner.push_back(in.source(part, Type::s32));
-  if (copy.corner.size() != rank) in.refuse();
+  copy.corner = take_list(in, whole.parts[1], rank, Type::s32);
   return in.address(whole.parts[0], {});
 }
 
 Action start_bulk_copy(Decoder& in) {
   const std::string_view rank = in.take("tensor") ? in.take_any({"1d", "2d", "3d", "4d", "5d"}) : "";
   const bool has_map = !rank.empty();
-  in.take("tile");
+  const bool is_im2col = has_map && !in.take("tile") && in.take("im2col");
   in.take_hints();
   const Space to = in.take_space();
   const Space from = in.take_space();
@@ -238,6 +256,8 @@ Action start_bulk_copy(Decoder& in) {
   std::size_t next = 2;
   if (!has_map) copy.size = in.source(next++, Type::u32);
   if (loads) copy.barrier = in.address(next++, {.space = Space::shared});
+  if (is_im2col && !loads) in.refuse();
+  if (is_im2col) copy.offsets = take_list(in, in.operand(next++), copy.corner.size() - 2, Type::b16);
   if (loads && in.take("multicast::cluster")) copy.multicast = in.source(next, Type::b16);
 
   const auto of_box = loads ? &Transfer::load_box : &Transfer::store_box;

@@ -4,9 +4,15 @@
 
 namespace anywarp::tiles {
 
-Registers::Registers(const Arrangement& arrangement, TileShape own_shape, const Any& initial, bool is_sum)
-    : shape(own_shape), type(initial.dtype()), arrangement_(arrangement) {
+Registers::Registers(const Arrangement& arrangement, TileShape own_shape, const Any& initial, Form own_form)
+    : shape(own_shape), type(initial.dtype()), form(own_form), arrangement_(arrangement) {
   const std::vector<Slot> slots = arrangement.slots(shape);
+  if (form == Form::packed) {
+    const Any pair = lang::pack_words(Pack{initial, initial}, type)[0];
+    while (variables_.size() < slots.size() / 2) variables_.push_back(detail::declare_variable(pair.node()));
+    return;
+  }
+  const bool is_sum = form == Form::sum;
   if (!is_sum || arrangement.engine != Engine::cooperative) {
     const Any held = is_sum && arrangement.widens ? cast(initial, DType::f64) : initial;
     while (variables_.size() < slots.size()) variables_.push_back(detail::declare_variable(held.node()));
@@ -29,7 +35,17 @@ ir::Instruction Registers::access_opaque(Op op, Slot slot) const {
   return {.op = op, .source = type, .storage = opaque_fragment(slot.row / period, slot.column / period)};
 }
 
+Any Registers::get_pair(Slot slot) const {
+  return Any(detail::read_variable(variables_[arrangement_.place(shape, slot) / 2]));
+}
+
+void Registers::set_pair(Slot slot, const Any& first, const Any& second) const {
+  detail::assign_variable(variables_[arrangement_.place(shape, slot) / 2],
+                          ptx::pack_pair(first, second, type).node());
+}
+
 Any Registers::get(Slot slot) const {
+  if (form == Form::packed) return lang::split_words(Pack{get_pair(slot)}, type)[slot.column % 2];
   if (opaque_.empty())
     return cast(Any(detail::read_variable(variables_[arrangement_.place(shape, slot)])), type);
   const Node component = detail::node_of(slot.row % arrangement_.period);
@@ -63,7 +79,7 @@ bool ProductEngine::promotes(const TileProduct& product) const {
 void ProductEngine::multiply(const TileProduct& product) {
   if (!promotes(product)) return accumulate(product);
   const Registers& total = product.sum;
-  const Registers part(arrangement, total.shape, cast(0, total.type), true);
+  const Registers part(arrangement, total.shape, cast(0, total.type), Registers::Form::sum);
   accumulate({part, product.left, product.left_registers, product.right});
   const auto scales_of = [&](const std::optional<StagedTile>& scales, const auto& positions, u32 extent) {
     Pack loaded;
@@ -123,7 +139,10 @@ Pack PtxEngine::operand_words(const Registers& left, u32 down, u32 k, DType type
   Pack words;
   for (u32 i = 0; i < 4; ++i) {
     const Slot slot{2 * down + i % 2, k / 4 + i / 2 * 2};
-    words.emplace_back(ptx::pack_pair(left.get(slot), left.get({slot.row, slot.column + 1}), type));
+    const bool is_ready = left.form == Registers::Form::packed && left.type == type;
+    words.push_back(is_ready
+                        ? left.get_pair(slot)
+                        : Any(ptx::pack_pair(left.get(slot), left.get({slot.row, slot.column + 1}), type)));
   }
   return words;
 }

@@ -9,12 +9,22 @@ namespace anywarp::tiles {
 /// A thread's share of an accumulator.
 class Registers {
  public:
-  /// With `is_sum`, they take the form that products add to.
-  Registers(const Arrangement& arrangement, TileShape own_shape, const Any& initial, bool is_sum = false);
+  enum class Form : u8 {
+    plain,
+    sum,  ///< The one that products add to.
+    /// Pairs of 16-bit neighbours share a word, as PTX's products take their left operand.
+    packed,
+  };
+
+  Registers(const Arrangement& arrangement, TileShape own_shape, const Any& initial,
+            Form own_form = Form::plain);
 
   /// A slot may be of a larger accumulator, along whose rows or columns this one is repeated.
   Any get(Slot slot) const;
   void set(Slot slot, const Any& value) const;
+  /// These two take the place of `set` in the packed form. The slot is the first of its pair.
+  Any get_pair(Slot slot) const;
+  void set_pair(Slot slot, const Any& first, const Any& second) const;
   /// The four variables of one of PTX's fragments of 16 x 8, in its order.
   std::array<Node, 4> fragment(u32 down, u32 across) const;
   /// The storage of one cooperative matrix.
@@ -22,6 +32,7 @@ class Registers {
 
   const TileShape shape;
   const DType type;
+  const Form form;
 
  private:
   ir::Instruction access_opaque(Op op, Slot slot) const;
@@ -51,6 +62,8 @@ struct TileProduct {
   /// One column each: the scales of the rows, and those of the columns.
   std::optional<StagedTile> row_scales{};
   std::optional<StagedTile> column_scales{};
+  /// Whether the sum is known to be all zeros, so that the product may replace it.
+  bool is_first = false;
 };
 
 /// Multiplies tiles, and knows which elements of an accumulator that gives to each thread.
@@ -74,6 +87,8 @@ class ProductEngine {
   virtual void multiply(const TileProduct& product);
   /// Waits for the products that are under way.
   virtual void settle() {}
+  /// Likewise, but only up to the last one that uses an accumulator.
+  virtual void settle_for(const Registers& /*accumulator*/) {}
 
   /// Whether a product is summed apart and then added by the threads. That applies its scales, and makes up
   /// for tensor cores, which keep only about 14 bits of a sum of FP8 products.

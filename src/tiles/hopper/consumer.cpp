@@ -93,7 +93,8 @@ class Consumer : public BlockRewriter {
   void leave(Id scope) const {
     engine->settle();
     for (const auto& [first, group] : survey.groups) {
-      if (!group.is_pipeline() && survey.nesting.around(first) == scope) ring(group).release(0, true);
+      if (!group.is_pipeline() && survey.nesting.around(first) == scope)
+        ring(group).release(stage_of(group), true);
     }
   }
 

@@ -1,7 +1,15 @@
 #include "tiles/hopper/roles.hpp"
+#include "tiles/windows.hpp"
 
 namespace anywarp::tiles {
 namespace {
+
+ptx::TmaBox find_box(const GlobalMatrix& matrix, const Value<u32>& line, const Value<u32>& along) {
+  if (!matrix.has_windows()) return {{along, line, tma_coordinate(matrix)}};
+  const bool column_major = matrix.facts.column_major;
+  const WindowPlace first(matrix, column_major ? along : line, column_major ? line : along);
+  return {first.im2col_corner(), first.im2col_offsets()};
+}
 
 class Producer : public Rewriter {
  public:
@@ -75,7 +83,7 @@ class Producer : public Rewriter {
           (layout.column_major ? source.row : source.column) + box / of_a_panel * layout.pitch;
       const Value<u32> line = (layout.column_major ? source.column : source.row) + box % of_a_panel * lines;
       ptx::tma_load(to.memory.address(to.first + box * (lines * layout.pitch)), role_.maps.of(load),
-                    {along, line, tma_coordinate(source.matrix)}, full,
+                    find_box(source.matrix, line, along), full,
                     {how.is_multicast, survey.at(load).immediate != 0});
     }
   }

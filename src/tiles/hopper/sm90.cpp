@@ -63,11 +63,18 @@ void mbarrier_arrive_after_cp_async(const Address& mbarrier, bool is_extra) {
             {mbarrier});
 }
 
-void tma_load(const Address& to, const Value<u64>& map, const BoxCorner& at, const Address& mbarrier,
+void tma_load(const Address& to, const Value<u64>& map, const TmaBox& box, const Address& mbarrier,
               TmaLoadOptions options) {
   std::string setup;
   std::string modifiers;
   std::string operands;
+  Pack inputs{to, map, mbarrier};
+  inputs.insert(inputs.end(), box.corner.begin(), box.corner.end());
+  for (std::size_t i = 0; i < box.offsets.size(); ++i) {
+    setup += fmt::format(".reg .b16 o{0}; cvt.u16.u32 o{0}, %{1}; ", i, inputs.size());
+    operands += fmt::format(", {}o{}{}", i == 0 ? "{" : "", i, i + 1 == box.offsets.size() ? "}" : "");
+    inputs.push_back(box.offsets[i]);
+  }
   if (options.is_multicast) {
     setup += ".reg .b16 both; mov.b16 both, 3; ";
     modifiers += ".multicast::cluster";
@@ -78,10 +85,12 @@ void tma_load(const Address& to, const Value<u64>& map, const BoxCorner& at, con
     modifiers += ".L2::cache_hint";
     operands += ", once";
   }
-  emit_sm90(fmt::format("{{ {}cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes{} "
-                        "[%0], [%1, {{%2, %3, %4}}], [%5]{}; }}",
-                        setup, modifiers, operands),
-            {to, map, at[0], at[1], at[2], mbarrier});
+  emit_sm90(
+      fmt::format("{{ {}cp.async.bulk.tensor.{}d.shared::cluster.global{}.mbarrier::complete_tx::bytes{} "
+                  "[%0], [%1, {}], [%2]{}; }}",
+                  setup, box.corner.size(), box.offsets.empty() ? "" : ".im2col", modifiers,
+                  registers(3, box.corner.size()), operands),
+      inputs);
 }
 
 void tma_store(const Value<u64>& map, const BoxCorner& at, const Address& from) {

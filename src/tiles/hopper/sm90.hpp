@@ -42,6 +42,13 @@ void mbarrier_arrive_after_cp_async(const Address& mbarrier, bool is_extra);
 /// The position along a line, the line, and the matrix.
 using BoxCorner = std::array<Value<u32>, 3>;
 
+struct TmaBox {
+  Pack corner;
+  /// Only for the im2col mode, in which each line is the pixel at these offsets from the start of the next
+  /// window.
+  Pack offsets{};
+};
+
 struct TmaLoadOptions {
   /// To the same place and mbarrier in both blocks of the cluster.
   bool is_multicast;
@@ -50,7 +57,7 @@ struct TmaLoadOptions {
   bool is_read_once;
 };
 
-void tma_load(const Address& to, const Value<u64>& map, const BoxCorner& at, const Address& mbarrier,
+void tma_load(const Address& to, const Value<u64>& map, const TmaBox& box, const Address& mbarrier,
               TmaLoadOptions options);
 void tma_store(const Value<u64>& map, const BoxCorner& at, const Address& from);
 void commit_tma_stores();

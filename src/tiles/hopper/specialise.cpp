@@ -1,18 +1,12 @@
 #include "tiles/hopper/specialise.hpp"
 
 #include "tiles/hopper/roles.hpp"
+#include "tiles/windows.hpp"
 
 namespace anywarp::tiles {
 namespace {
 
 constexpr u32 warpgroup = 128;
-
-/// Leaves the remainder in `number`.
-Value<u32> divide(Value<u32>& number, const Divisor<Value<u32>>& by) {
-  const Value<u32> quotient = (number + mul_high(number, by.multiplier)) >> by.shift;
-  number = number - quotient * by.value;
-  return quotient;
-}
 
 Schedule<Value<u32>> declare_schedule() {
   const auto word = [] { return Value<u32>(detail::declare_parameter(DType::u32)); };

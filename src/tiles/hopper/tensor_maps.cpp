@@ -57,7 +57,8 @@ void TensorMaps::add(Id access, const SharedLayout& layout, u32 lines) {
                           layout.column_major,
                           layout.is_rounded_to_tf32,
                           lines,
-                          layout.pitch * layout.width()};
+                          layout.pitch * layout.width(),
+                          plan_.survey.kernel.storages[storage].windows};
   std::vector<TensorMapPlan>& maps = launch_.tensor_maps;
   numbers_[access] = static_cast<u32>(std::ranges::find(maps, map) - maps.begin());
   if (numbers_[access] < maps.size()) return;

@@ -68,7 +68,7 @@ struct Descriptor {
 
 }  // namespace
 
-void WgmmaEngine::issue(std::span<const Node> sums, const TileProduct& product, Part part, bool adds,
+void WgmmaEngine::issue(std::span<const Node> sums, const TileProduct& product, Part part, Start start,
                         const std::vector<Pack>& left_words) const {
   const SharedLayout& right = product.right.layout;
   const DType left_type = product.left ? product.left->layout.type : right.type;
@@ -94,8 +94,10 @@ void WgmmaEngine::issue(std::span<const Node> sums, const TileProduct& product, 
             "{{ .reg .b64 a, b; {} wgmma.mma_async.sync.aligned.m64n{}k{}.{}.{}.{} {}, {}, b, {:d}{}; }}",
             setup, 2 * sums.size(), step, right.type == DType::i8 ? "s32" : "f32", ptx::type_name(left_type),
             ptx::type_name(right.type), ptx::registers(0, sums.size()),
-            product.left ? "a" : ptx::registers(next + 1, 4), adds || k > 0, options),
-        on_accumulators, sums, inputs);
+            product.left ? "a" : ptx::registers(next + 1, 4), start == Start::adds || k > 0, options),
+        start == Start::defines && k == 0 ? on_accumulators & ~ir::ptx_flag::reads_its_variables
+                                          : on_accumulators,
+        sums, inputs);
   }
 }
 
@@ -111,20 +113,44 @@ void WgmmaEngine::accumulate(const TileProduct& product) {
     for (const Node& variable : variables_of(product.sum, down, 0, shape.columns))
       written.push_back(variable);
   }
-  wgmma_fence(written);
+  wgmma_fence(product.is_first ? std::span<const Node>() : written);
   for (u32 down = 0; down < downs; ++down) {
     for (u32 column = 0; column < shape.columns; column += width)
-      issue(variables_of(product.sum, down, column, width), product, {down, column}, true, left_words[down]);
+      issue(variables_of(product.sum, down, column, width), product, {down, column},
+            product.is_first ? Start::defines : Start::adds, left_words[down]);
   }
   wgmma_commit();
   ++commits_;
-  if (std::ranges::find(busy_, written.front().id, &Node::id) == busy_.end())
-    busy_.insert(busy_.end(), written.begin(), written.end());
+  busy_.push_back({written, {&product.sum, product.left_registers}});
+}
+
+void WgmmaEngine::settle_first(std::size_t count) {
+  if (count == 0) return;
+  std::vector<Node> done;
+  for (const Commit& commit : std::span(busy_).first(count)) {
+    if (std::ranges::find(done, commit.variables.front().id, &Node::id) == done.end())
+      done.insert(done.end(), commit.variables.begin(), commit.variables.end());
+  }
+  busy_.erase(busy_.begin(), busy_.begin() + static_cast<std::ptrdiff_t>(count));
+  wgmma_wait(static_cast<u32>(busy_.size()), done);
 }
 
 void WgmmaEngine::settle() {
-  if (!busy_.empty()) wgmma_wait(0, std::exchange(busy_, {}));
+  settle_first(busy_.size());
   commits_ = 0;
+}
+
+void WgmmaEngine::settle_for(const Registers& accumulator) {
+  std::size_t count = busy_.size();
+  while (count > 0 && std::ranges::count(busy_[count - 1].accumulators, &accumulator) == 0) --count;
+  // A later product may add to the same sums as one of these, and so keep them busy.
+  for (std::size_t later = count; later < busy_.size(); ++later) {
+    const auto shares_sums = [&](const Commit& commit) {
+      return commit.accumulators[0] == busy_[later].accumulators[0];
+    };
+    if (std::ranges::any_of(std::span(busy_).first(count), shares_sums)) count = later + 1;
+  }
+  settle_first(count);
 }
 
 void WgmmaEngine::settle_earlier() { wgmma_wait(std::exchange(commits_, 0), {}); }
@@ -177,7 +203,7 @@ void WgmmaEngine::start_part(const Registers& sums, const TileProduct& product, 
     left_words.push_back(operand_words(*product.left_registers, part.down, k, product.right.layout.type));
   const std::vector<Node> variables = variables_of(sums, 0, 0, sums.shape.columns);
   wgmma_fence(variables);
-  issue(variables, product, part, false, left_words);
+  issue(variables, product, part, Start::replaces, left_words);
   wgmma_commit();
 }
 

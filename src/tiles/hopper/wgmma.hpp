@@ -12,6 +12,7 @@ class WgmmaEngine : public PtxEngine {
 
   void multiply(const TileProduct& product) override;
   void settle() override;
+  void settle_for(const Registers& accumulator) override;
 
   /// Waits for the products from before the last call, and leaves the later ones under way.
   void settle_earlier();
@@ -39,11 +40,26 @@ class WgmmaEngine : public PtxEngine {
   void accumulate(const TileProduct& product) override;
 
  private:
-  void issue(std::span<const Node> sums, const TileProduct& product, Part part, bool adds,
-             const std::vector<Pack>& left_words) const;
+  /// What the first step of a product does with the sums.
+  enum class Start : u8 {
+    adds,
+    replaces,
+    /// It also tells the compiler that their values are not needed.
+    defines,
+  };
 
-  /// The variables of the products that may be under way, and how many were committed since `settle_earlier`.
-  std::vector<Node> busy_;
+  /// A product that may be under way.
+  struct Commit {
+    std::vector<Node> variables;
+    std::array<const Registers*, 2> accumulators;
+  };
+
+  void issue(std::span<const Node> sums, const TileProduct& product, Part part, Start start,
+             const std::vector<Pack>& left_words) const;
+  void settle_first(std::size_t count);
+
+  /// In their order, and how many of them came since `settle_earlier`.
+  std::vector<Commit> busy_;
   u32 commits_ = 0;
 };
 

@@ -1,0 +1,169 @@
+// The choice of attention's tiles and grid, and its tuning.
+
+#include "ops/attention/tiling.hpp"
+
+#include "anywarp/transform.hpp"
+#include "ops/common/trial.hpp"
+#include "ops/gemm/tiling.hpp"
+
+namespace anywarp::ops {
+namespace {
+
+/// For each, 0 leaves the choice to the library.
+struct AttentionKnobs {
+  /// The most queries of a block, and the most keys of a round.
+  int rows = 0;
+  int keys = 0;
+  int pieces = 0;
+  /// 1 keeps a round's products apart from the next one's softmax, and 2 overlaps them wherever that works.
+  int overlap = 0;
+  int experiment = 0;
+};
+
+/// The queries are zeros and the values are small whole numbers, so that every tiling gives the same bits.
+Trial attention_trial(Stream& stream, std::size_t count) {
+  constexpr std::size_t depth = 64;
+  constexpr std::size_t length = 1024;
+  const Shape shape{1, ceil_div(count, 16 * depth * length), length, depth};
+  const auto numbers = [&](unsigned below) {
+    View<half> values = Array<half>(stream, shape);
+    transform(stream, trial_array(stream, shape, below), values, [=](auto bits) { return bits % below; });
+    return values.raw();
+  };
+  const Attention attention{numbers(1), numbers(5), numbers(7), numbers(1), {}, {}, 1};
+  return {[attention, &stream] { attend({stream, "attention"}, attention); }, {attention.result}};
+}
+
+const runtime::TuningTable<AttentionKnobs> attention_tuning{
+    "attention",
+    {},
+    attention_trial,
+    {{"rows", &AttentionKnobs::rows, 0, 256, {64, 128}},
+     {"keys", &AttentionKnobs::keys, 0, 256, {32, 64, 128}},
+     {"pieces", &AttentionKnobs::pieces, 0, 1024},
+     {"overlap", &AttentionKnobs::overlap, 0, 2},
+     {"experiment", &AttentionKnobs::experiment, 0, 1024}},
+    {}};
+
+/// A knob as a whole number of `unit`s, or `otherwise`.
+u32 in_units(int knob, u32 unit, u32 otherwise) {
+  return knob == 0 ? otherwise : std::max(static_cast<u32>(knob) / unit, 1U) * unit;
+}
+
+u32 padded_side(std::size_t length, u32 most) {
+  return static_cast<u32>(std::min<std::size_t>(round_up(length, 16), most));
+}
+
+void fit_warpgroups(AttentionTiling& tiling, const Attention& attention, const AttentionKnobs& knobs) {
+  const std::size_t depth = attention.query.shape[3];
+  tiling.is_deep = depth > 256;
+  tiling.depth = padded_side(depth, tiling.is_deep ? 64 : 256);
+  tiling.width = padded_side(attention.value.shape[3], 256);
+  const bool is_wide = std::max(tiling.depth, tiling.width) > 128;
+  if (tiling.mask == MaskKind::elements && !is_wide) tiling.mask = MaskKind::whole_tiles;
+  const bool has_large_mask =
+      tiling.mask == MaskKind::whole_tiles && (tiling.depth > 64 || attention.mask->width > 2);
+  tiling.rows =
+      std::min(in_units(knobs.rows, 64, attention.queries() <= 64 ? 64 : 128), is_wide ? 128U : 192U);
+  tiling.keys = is_wide || has_large_mask
+                    ? 64
+                    : std::min(in_units(knobs.keys, 16, attention.keys() <= 64 ? 64 : 128), 192U);
+  tiling.threads = 2 * tiling.rows;
+  const bool is_long = attention.keys() > std::size_t{2} * tiling.keys && tiling.rows > 64;
+  tiling.overlaps = !tiling.is_deep && (knobs.overlap == 0 ? is_long : knobs.overlap == 2);
+  tiling.hints.lone_stages =
+      is_wide || tiling.rows * tiling.depth > 128 * 128 || tiling.keys > 128 || (knobs.experiment & 1) ? 1
+                                                                                                       : 2;
+  if (knobs.experiment & 2) tiling.hints.cluster = 1;
+}
+
+/// At least what one stage takes, with the weights on their way to the second product, the partial results of
+/// reductions, and the boxes through which warps store.
+std::size_t shared_bytes(const AttentionTiling& tiling, std::size_t width, bool by_mma) {
+  const auto tile = [&](std::size_t rows, std::size_t columns) {
+    return (rows + 16 / width) * (columns * width + 16);
+  };
+  const std::size_t tiles = tile(tiling.rows, tiling.depth) + tile(tiling.keys, tiling.depth) +
+                            tile(tiling.keys, tiling.width) + tile(1, tiling.keys);
+  const std::size_t partials = std::size_t{tiling.rows} * 33 * std::max<std::size_t>(width, 4);
+  return tiles + std::size_t{tiling.threads} * 48 + 1024 +
+         (by_mma ? 0 : tile(tiling.rows, tiling.keys) + partials);
+}
+
+void fit_warps(AttentionTiling& tiling, const Attention& attention, const AttentionKnobs& knobs,
+               const Capabilities& device) {
+  const DType type = attention.query.dtype;
+  const bool by_warps = size_of(type) == 2 && device.matrices.has(type) && device.warp_size > 1;
+  const bool by_mma = by_warps && device.matrices.ptx_architecture != 0;
+  const std::size_t width = by_warps ? 2 : size_of(detail::at_least_float32(type));
+  const auto power = [](int knob, u32 otherwise) { return std::bit_floor(in_units(knob, 16, otherwise)); };
+  tiling.depth = padded_side(attention.query.shape[3], 256);
+  tiling.width = padded_side(attention.value.shape[3], type == DType::f64 ? 64 : 128);
+  tiling.rows =
+      std::min(power(knobs.rows, by_mma ? 128 : 64), std::bit_ceil(padded_side(attention.queries(), 256)));
+  tiling.keys = std::min(power(knobs.keys, 64), std::bit_ceil(padded_side(attention.keys(), 128)));
+  // A warp on tensor cores has 16 rows.
+  const auto threads = [&] {
+    return by_warps ? tiling.rows / 16 * device.warp_size : std::max(2 * tiling.rows, 64U);
+  };
+  while (threads() > device.max_block_size && tiling.rows > 16) tiling.rows /= 2;
+  for (;;) {
+    tiling.threads = std::min(threads(), device.max_block_size);
+    if (shared_bytes(tiling, width, by_mma) <= device.shared_memory) break;
+    if (tiling.keys > 16 && 2 * tiling.keys > tiling.rows) {
+      tiling.keys /= 2;
+    } else if (tiling.rows > 16) {
+      tiling.rows /= 2;
+    } else if (u32& longer = 2 * tiling.depth > tiling.width ? tiling.depth : tiling.width; longer > 16) {
+      longer = std::bit_floor(longer - 1);
+    } else {
+      break;
+    }
+  }
+  tiling.is_deep = attention.query.shape[3] > tiling.depth;
+  tiling.hints.down = static_cast<u16>(by_warps ? tiling.rows / 16 : tiling.threads / 8);
+  tiling.hints.fastest = ir::Engine::mma;
+}
+
+}  // namespace
+
+AttentionTiling choose_attention_tiling(const Call& call, const Attention& attention) {
+  const AttentionKnobs& knobs = attention_tuning.for_device(call.device());
+  AttentionTiling tiling{};
+  tiling.is_causal = attention.causal_offset.has_value();
+  if (attention.mask) {
+    const bool is_by_key = attention.queries() == 1 || attention.mask->strides[2] == 0;
+    tiling.mask = is_by_key ? MaskKind::by_key : MaskKind::elements;
+  }
+  const DType type = attention.query.dtype;
+  if (size_of(type) == 2 && takes_warpgroups(call.state.device, type, false)) {
+    fit_warpgroups(tiling, attention, knobs);
+  } else {
+    fit_warps(tiling, attention, knobs, call.capabilities());
+  }
+  tiling.hints.band = 1 << 20;  // The blocks of a head share its keys and values.
+  return tiling;
+}
+
+AttentionGrid choose_attention_grid(const Call& call, const Attention& attention,
+                                    const AttentionTiling& tiling) {
+  constexpr std::size_t least_rounds = 2;
+  const AttentionKnobs& knobs = attention_tuning.for_device(call.device());
+  const std::size_t heads = attention.batch() * attention.heads();
+  const std::size_t tiles = ceil_div(attention.queries(), tiling.rows);
+  const std::size_t rounds = ceil_div(attention.keys(), tiling.keys);
+  // Where blocks are small, several run on each compute unit.
+  const bool is_persistent = tiling.hints.fastest == ir::Engine::wgmma;
+  const std::size_t places = compute_units(call) * (is_persistent ? 1 : std::max(512 / tiling.threads, 2U));
+  std::size_t wanted =
+      knobs.pieces != 0 ? knobs.pieces : std::min(places / (heads * tiles), rounds / least_rounds);
+  if (const u32 limit = call.capabilities().loop_limit; limit != 0)
+    wanted = std::max(wanted, ceil_div(rounds * (16 + ceil_div(attention.query.shape[3], 16)) * 16, limit));
+  const std::size_t rounds_of_a_piece = ceil_div(rounds, std::max<std::size_t>(wanted, 1));
+  const std::size_t pieces = ceil_div(rounds, rounds_of_a_piece);
+  const bool pairs = is_persistent && tiling.is_causal && tiles > 1 && heads * tiles > places && pieces == 1;
+  return {
+      pairs, pieces, rounds_of_a_piece * tiling.keys, {pairs ? ceil_div(tiles, 2) : tiles, heads, pieces}};
+}
+
+}  // namespace anywarp::ops
