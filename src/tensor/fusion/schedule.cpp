@@ -144,6 +144,17 @@ class Scheduler {
     if (best_axis != max_axes) rows.tile_axis = best_axis;
   }
 
+  /// Whether the largest arrays hold two bytes an element at most. Floats that many points share, such as a
+  /// norm's weights, come from the cache, and so may take two loads for each vector of those.
+  bool streams_narrow_elements() const {
+    std::size_t widest = 0;
+    for (const Footprint& access : accesses_) {
+      if (access.type.bytes() > 4) return false;
+      if (access.at.axes() == box_.axes()) widest = std::max(widest, access.type.bytes());
+    }
+    return widest == 1 || widest == 2;
+  }
+
   /// Gives each thread a vector along the last axis, if most accesses allow one.
   void vectorise(Sweep& sweep, bool allows_tail) {
     if (sweep.axes.empty() || sweep.tile != 1) return;
@@ -152,7 +163,7 @@ class Scheduler {
     for (const Footprint& access : accesses_) {
       if (access.at.strides[axis] != 0) widest = std::max(widest, access.type.bytes());
     }
-    const i64 wanted = vector_bytes / static_cast<i64>(widest);
+    const i64 wanted = vector_bytes / (streams_narrow_elements() ? 2 : static_cast<i64>(widest));
     const i64 run = &sweep == &plan_.rows ? affordable_rows(wanted) : affordable(wanted);
     const bool has_tail = box_.extents[axis] % run != 0;
     int votes = 0;

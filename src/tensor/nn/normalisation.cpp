@@ -71,7 +71,7 @@ class Norm {
 
   Norm& with_statistics(const Moments& running) {
     require_statistics(running);
-    given_ = Moments{parameter(running.mean), parameter(running.variance)};
+    given_ = Moments{parameter(running.mean), as_type(parameter(running.variance), computed_type(x_))};
     return *this;
   }
 
@@ -144,8 +144,10 @@ class Norm {
   Tensor restored(const Tensor& y) const {
     return np::reshape(as_type(y, x_.type()), extents_of(x_.shape()));
   }
+  /// A small float is left for the ufunc that reads it to widen, since fusion would store a converted copy.
   Tensor parameter(const Tensor& given) const {
-    return as_type(per_channel_ ? np::reshape(given, *per_channel_) : given, computed_type(x_));
+    const Tensor spread = per_channel_ ? np::reshape(given, *per_channel_) : given;
+    return given.type().bytes() < size_of(computed_type(x_)) ? spread : as_type(spread, computed_type(x_));
   }
 
   /// The variance is the mean square of the centred elements, so a large mean costs it no digits.
