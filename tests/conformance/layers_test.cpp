@@ -64,7 +64,8 @@ TEST_P(Layers, ResizeFindsOnnxsCoordinates) {
   using enum aw::nn::Coordinates;
   // A ramp that is interpolated linearly gives the coordinates themselves.
   const auto coordinates = [&](aw::nn::Coordinates mode, std::size_t count, std::vector<double> scales = {}) {
-    return resized_ramp(5, count, {.mode = aw::nn::Interpolation::linear, .coordinates = mode, .scales = scales});
+    return resized_ramp(5, count,
+                        {.mode = aw::nn::Interpolation::linear, .coordinates = mode, .scales = scales});
   };
   EXPECT_TRUE(is_near(coordinates(half_pixel, 2), {0.75, 3.25}));
   EXPECT_TRUE(is_near(coordinates(half_pixel, 2, {0.5}), {0.5, 2.5}));
@@ -73,9 +74,12 @@ TEST_P(Layers, ResizeFindsOnnxsCoordinates) {
   EXPECT_TRUE(is_near(coordinates(pytorch_half_pixel, 1), {0}));
   EXPECT_TRUE(is_near(coordinates(align_corners, 4), {0, 4.0 / 3, 8.0 / 3, 4}));
   EXPECT_TRUE(is_near(coordinates(asymmetric, 4), {0, 1.25, 2.5, 3.75}));
-  EXPECT_TRUE(is_near(
-      resized_ramp(5, 4, {.mode = aw::nn::Interpolation::linear, .coordinates = crop, .region = {{1.125, -0.375}}, .outside = 9}),
-      {9, 2.5, 0.5, 9}));
+  EXPECT_TRUE(is_near(resized_ramp(5, 4,
+                                   {.mode = aw::nn::Interpolation::linear,
+                                    .coordinates = crop,
+                                    .region = {{1.125, -0.375}},
+                                    .outside = 9}),
+                      {9, 2.5, 0.5, 9}));
 }
 
 TEST_P(Layers, ResizeRoundsAsItIsTold) {
@@ -102,8 +106,9 @@ TEST_P(Layers, ResizeRefusesOptionsThatDoNotFit) {
 TEST_P(Layers, AGraphReplaysThem) {
   const aw::Tensor x = line_of({0, 0, 0, 0});
   const aw::Tensor y = line_of({0, 0});
-  const aw::nn::Linear layer(aw::np::reshape(line_of({1, 0, 0, 0, 0, 1, 0, 1}), {2, 4}), {},
-                             {.activation = aw::nn::activation_named("relu"), .format = aw::nn::WeightFormat::int8});
+  const aw::nn::Linear layer(
+      aw::np::reshape(line_of({1, 0, 0, 0, 0, 1, 0, 1}), {2, 4}), {},
+      {.activation = aw::nn::activation_named("relu"), .format = aw::nn::WeightFormat::int8});
   const aw::Graph graph(stream, [&] {
     const aw::Tensor pooled = aw::nn::max_pool(x, {.window = {2}});
     const aw::Tensor doubled = aw::nn::interpolate(aw::nn::layer_norm(pooled), {.scale_factor = {2}});

@@ -74,6 +74,11 @@ def test_softmax_of_lines_that_have_no_finite_maximum(device):
     assert_same(nn.softmax(x), np.array([[np.nan] * 2] * 3 + [[0, 1]], "f4"))
 
 
+def test_the_logarithm_of_a_probability_near_one(device):
+    y = nn.log_softmax(np.array([[0, -30, -30], [4, 4, -np.inf]], "f4"))
+    np.testing.assert_allclose(y[:, 0], [-2 * math.exp(-30), -math.log(2)], rtol=1e-5)
+
+
 def test_the_gradients_of_softmax(device):
     x = normal(5, 9, 4)
     assert_gradients(lambda x: nn.softmax(x, 1), lambda g, x: nn.softmax_backward(g, nn.softmax(x, 1), 1), x)

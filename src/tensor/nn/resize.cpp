@@ -145,8 +145,9 @@ struct Interpolated {
     for (std::size_t axis = 0; axis < input.rank(); ++axis) {
       const bool is_point = input[axis] == 1 || shape[axis] == 1;
       options.scales.push_back(input[axis] == shape[axis] ? 1
-                               : is_point ? std::numeric_limits<double>::max()
-                                          : static_cast<double>(shape[axis] - 1) / static_cast<double>(input[axis] - 1));
+                               : is_point                 ? std::numeric_limits<double>::max()
+                                                          : static_cast<double>(shape[axis] - 1) /
+                                                static_cast<double>(input[axis] - 1));
     }
   }
 

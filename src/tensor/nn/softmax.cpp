@@ -42,7 +42,12 @@ Tensor softmax(const Tensor& x, int axis) {
 
 Tensor log_softmax(const Tensor& x, int axis) {
   const Tensor shifted = below_maximum("log_softmax", x, axis);
-  return as_type(shifted - np::log(line_sums(exponential(shifted, x.type()), axis)), x.type());
+  // The sum is taken less the 1 of a maximum, so that a probability near one keeps the digits of its
+  // logarithm.
+  const Tensor is_top = shifted == 0;
+  const Tensor others = line_sums(np::where(is_top, 0, exponential(shifted, x.type())), axis);
+  const Tensor ties = line_sums(as_type(is_top, shifted.type()), axis) - 1;
+  return as_type(shifted - np::log1p(others + ties), x.type());
 }
 
 Tensor softmax_gradient(const Tensor& grad, const Tensor& y, int axis) {
