@@ -56,7 +56,8 @@ Tensor resize_by(const Tensor& x, const std::vector<int>& axes, const Floats& sc
   for (std::size_t i = 0; i < axes.size(); ++i) {
     const double length = static_cast<double>(extents[axes[i]]) * scales[i] + bias;
     if (!(scales[i] > 0) || !(length < 0x1p31)) reject("cannot resize by the scale {}", scales[i]);
-    extents[axes[i]] = static_cast<i64>(length);
+    // A scale is a float, so the product is rounded to one: 10 times 0.7 must not fall short of 7.
+    extents[axes[i]] = static_cast<i64>(length < 0x1p23 ? static_cast<float>(length) : length);
     options.scales[axes[i]] = scales[i];
   }
   return nn::resize(x, shape_from(extents), options);

@@ -88,12 +88,15 @@ Tensor crop_and_pad(Tensor x, const std::vector<int>& axes, const Integers& widt
   std::vector<np::Padding> added(x.rank());
   for (std::size_t i = 0; i < axes.size(); ++i) {
     const i64 length = extent(x, axes[i]);
-    const i64 before = checked_size(widths[i], "a pad", -length);
-    const i64 first = std::max<i64>(-before, 0);
-    const i64 after = checked_size(widths[i + axes.size()], "a pad", first - length);
-    x = slice_along(x, axes[i], {first, length + std::min<i64>(after, 0)});
-    added[axes[i]] = {static_cast<std::size_t>(std::max<i64>(before, 0)),
-                      static_cast<std::size_t>(std::max<i64>(after, 0))};
+    const auto width = [&](std::size_t place) { return checked_size(widths[place], "a pad", -most_size); };
+    // The result runs from `start` to `stop` along the input's axis, and either may lie outside that.
+    const i64 start = -width(i);
+    const i64 stop = length + width(i + axes.size());
+    if (stop < start) reject("the pads take more than all {} elements of axis {}", length, axes[i]);
+    x = slice_along(x, axes[i], {std::max<i64>(start, 0), std::max<i64>(stop, 0)});
+    const i64 before = std::clamp<i64>(-start, 0, stop - start);
+    added[axes[i]] = {static_cast<std::size_t>(before),
+                      static_cast<std::size_t>(stop - start - before - extent(x, axes[i]))};
   }
   const bool grows = std::ranges::any_of(widths, [](i64 width) { return width > 0; });
   return grows ? np::pad(x, added, mode, {value}) : x;

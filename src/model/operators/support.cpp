@@ -9,8 +9,8 @@ bool flag(const Node& node, std::string_view name, bool otherwise) {
 }
 
 i64 checked_size(i64 size, std::string_view name, i64 least) {
-  constexpr i64 most = std::numeric_limits<i32>::max();
-  if (size < least || size > most) reject("expected {} from {} to {}, but got {}", name, least, most, size);
+  if (size < least || size > most_size)
+    reject("expected {} from {} to {}, but got {}", name, least, most_size, size);
   return size;
 }
 

@@ -25,7 +25,9 @@ using tensor::widened;
 
 bool flag(const Node& node, std::string_view name, bool otherwise = false);
 
-/// A size or a count. It is below 2^31, so that sums and products of two cannot overflow.
+/// The limit of sizes and counts, so that sums and products of two cannot overflow.
+inline constexpr i64 most_size = std::numeric_limits<i32>::max();
+
 i64 checked_size(i64 size, std::string_view name, i64 least = 1);
 i64 size_attribute(const Node& node, std::string_view name, std::optional<i64> otherwise = {}, i64 least = 1);
 
