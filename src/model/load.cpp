@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "model/rewrite/rewrite.hpp"
 #include "runtime/stream_state.hpp"
 
 namespace anywarp::model {
@@ -110,6 +111,7 @@ Narrowing load(Program& program, Stream& stream, Precision precision) {
   note_unknown_operators(program, program.main);
   try {
     fold(program, stream);
+    rewrite(program, stream);
     Loader loader(program, stream, narrowing);
     loader.load(program.main);
     if (program.unsupported.empty()) loader.move_constants_to_device();
