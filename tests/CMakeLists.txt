@@ -18,6 +18,8 @@ set_source_files_properties(support/matrices.cpp support/geometry.cpp support/ph
 # These record the IR itself, with headers whose names would meet those of other tests.
 set_source_files_properties(conformance/cooperative_test.cpp conformance/shared_words_test.cpp
   unit/dependence_test.cpp unit/tile_plan_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+target_link_libraries(anywarp-tests PRIVATE anywarp::model onnx)
+set_source_files_properties(conformance/model_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_precompile_headers(anywarp-tests PRIVATE support/on_device.hpp)
 anywarp_unite(anywarp-tests)
 set_target_properties(anywarp-tests PROPERTIES UNITY_BUILD_MODE BATCH UNITY_BUILD_BATCH_SIZE 12)

@@ -64,9 +64,12 @@ Recording StreamState::record_graph(const std::function<void()>& work) {
   return *std::exchange(recording_, std::nullopt);
 }
 
+// It takes the smallest that is large enough. Guards must lie at the very ends of an array.
 std::shared_ptr<Buffer> StreamState::reuse_in_graph(std::size_t bytes) const {
-  const auto [first, end] = recording_.value().allocated.equal_range(bytes);
-  for (auto entry = first; entry != end; ++entry) {
+  constexpr std::size_t most_excess = 32;  // A small result that lives long must not take a large buffer.
+  const auto& allocated = recording_.value().allocated;
+  const auto end = allocated.upper_bound(state_.checked ? bytes : bytes * most_excess);
+  for (auto entry = allocated.lower_bound(bytes); entry != end && entry != allocated.end(); ++entry) {
     const auto& [buffer, held_by_steps] = entry->second;
     if (buffer.use_count() == 1 + held_by_steps && recording_->buffers.contains(buffer.lock()))
       return buffer.lock();
