@@ -11,7 +11,7 @@ else()
 endif()
 
 add_executable(outside ../../examples/01_add.cpp)
-target_link_libraries(outside PRIVATE anywarp::anywarp anywarp::io)
+target_link_libraries(outside PRIVATE anywarp::anywarp anywarp::io anywarp::model)
 
 if(TARGET anywarp::mpi OR DEFINED ENV{CI})
   add_executable(outside-mpi ranks.cpp)

@@ -110,6 +110,8 @@ def checkout(programs, tmp_path):
     facet = "facet normal 0 0 1\nouter loop\nvertex 0 0 1\nvertex 1 0 1\nvertex 0 1 1\nendloop\nendfacet"
     (tmp_path / "part.stl").write_text(f"solid\n{facet}\nendsolid\n")
     np.save(tmp_path / "rays.npy", np.float32([[0.2, 0.2, 0, 0, 0, 1]]))
+    shutil.copy(ROOT / "tests/fuzz/onnx/dense", tmp_path / "model.onnx")
+    np.save(tmp_path / "x.npy", np.ones((2, 4), "f4"))
     wall.colmap(tmp_path / "dense", binary=True)
     for name, x in ("l.png", 0), ("r.png", 0.3):
         wall.draw(np.array([x, 0, 0]), np.eye(3))[0].save(tmp_path / name)

@@ -2,6 +2,8 @@
 
 import os
 import re
+import shutil
+from pathlib import Path
 
 import ml_dtypes
 import numpy as np
@@ -192,3 +194,12 @@ def test_weights_never_come_from_outside_the_folder(folder, location):
 def test_missing_weights_say_what_was_expected(folder, entries, cause):
     with pytest.raises(aw.FileError, match=cause):
         aw.Model(external(folder / "m.onnx", **{"location": "parts/weights", **entries}))
+
+
+def test_the_snippet_runs(tmp_path, monkeypatch, capsys):
+    root = Path(__file__).parents[2]
+    shutil.copy(root / "tests/fuzz/onnx/dense", tmp_path / "model.onnx")
+    monkeypatch.chdir(tmp_path)
+    (code,) = re.findall(r"^```python\n(.*?)^```", (root / "docs/models.md").read_text(), re.MULTILINE | re.DOTALL)
+    exec(code, {})  # noqa: S102
+    assert capsys.readouterr().out.startswith("[<x: float32 (batch, 4)>]\n[[")
