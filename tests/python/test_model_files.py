@@ -26,7 +26,7 @@ def giving(*tensors, sparse=()):
 
 
 @pytest.mark.parametrize("raw", [True, False])
-@pytest.mark.parametrize("dtype", map(np.dtype, TYPES), ids=str)
+@pytest.mark.parametrize("dtype", [np.dtype(each) for each in TYPES], ids=str)
 def test_every_encoding(dtype, raw):
     for values in np.array([[0, 1, -3], [2, -1, 96]]).astype(dtype), np.array(-1).astype(dtype), np.zeros(0, dtype):
         code = helper.np_dtype_to_tensor_dtype(dtype)

@@ -107,7 +107,7 @@ def test_arithmetic_on_shapes_launches_nothing():
     )  # fmt: skip
     loaded = check(model, {"x": noise(2, 3, 4)}, {"x": noise(5, 1, 6)})
     x = aw.asarray(noise(3, 2, 8))
-    assert [op.name for op in profile_of(lambda: loaded(x=x)).ops] == ["copy"]  # That of the output.
+    assert [op.name.split()[0] for op in profile_of(lambda: loaded(x=x)).ops] == ["copy"]  # That of the output.
 
 
 def test_shapes_may_depend_on_data():
