@@ -1,6 +1,7 @@
 #include "anywarp/nn/linear.hpp"
 
 #include "anywarp/gemm.hpp"
+#include "ops/conv/cpu.hpp"
 #include "tensor/nn/activation.hpp"
 #include "tensor/nn/operands.hpp"
 
@@ -87,6 +88,43 @@ class PlainWeights final : public LinearWeights {
   bool tf32_;
 };
 
+/// Weights in the panels of a processor's convolution, for which a product has one tap and a pixel for each
+/// row.
+class PanelWeights final : public LinearWeights {
+ public:
+  explicit PanelWeights(const Tensor& weight)
+      : form_{weight.type().part, 1, {}, 1, weight.shape()[1], weight.shape()[0], false} {
+    Stream stream = weight.stream();
+    const RawView taps = weight(Slice{}, newaxis).raw();
+    const runtime::Call call(stream, "linear");
+    packed_ = ops::conv_method_for_cores(call, form_).pack(call, form_, taps);
+  }
+
+  Tensor multiply(const Tensor& x, const LinearEpilogue& epilogue) const override {
+    return multiply_as(x.type(), x, epilogue);
+  }
+
+  Tensor multiply_as(NumberType type, const Tensor& x, const LinearEpilogue& epilogue) const {
+    Stream stream = x.stream();
+    Tensor y = np::empty(stream, {x.shape()[0], form_.filters}, type);
+    const detail::Function activation = activation_function(epilogue.activation, computed_type(x), type.part);
+    ops::ConvViews views{.x = x(newaxis).raw(), .y = y(newaxis).raw(true), .activation = &activation};
+    if (epilogue.bias) views.bias = epilogue.bias->raw();
+    const runtime::Call call(stream, "linear");
+    call.require_on_device("the weight", packed_);
+    call.does({.flops = 2 * y.size() * form_.channels, .type = computed_type(x)});
+    call.moves(views.x, packed_, views.y);
+    ops::conv_method_for_cores(call, form_).run(call, form_, packed_, views);
+    return y;
+  }
+
+  std::size_t bytes() const override { return packed_.size() * packed_.width; }
+
+ private:
+  ops::ConvForm form_;
+  RawView packed_;
+};
+
 /// A matrix as FP8, with a scale for each block.
 struct ScaledMatrix {
   ScaledMatrix(const Tensor& matrix, ScaleBlock block) : values(with_aligned_rows(matrix, DType::f8_e4m3)) {
@@ -119,16 +157,44 @@ class Float8Weights final : public LinearWeights {
   ScaledMatrix matrix_;
 };
 
+/// A column with a scale for each output, by which its largest weight is 127.
+Tensor int8_scales(const Tensor& weight) {
+  return np::max(np::abs(widened(weight)), 1, {.keepdims = true}) / 127;
+}
+
+Tensor int8_values(const Tensor& weight, const Tensor& scales) {
+  // A row of zeros gives NaNs, which convert to zeros.
+  return packed_as(np::rint(widened(weight) / scales), DType::i8);
+}
+
+/// From the products with the 8-bit values.
+Tensor finish_int8_sums(const Tensor& sums, const Tensor& scales, const LinearEpilogue& epilogue,
+                        DType stored) {
+  Tensor scaled = sums * scales(Slice{}, 0);
+  if (epilogue.bias) scaled = scaled + as_type(*epilogue.bias, scaled.type());
+  return activate_into(scaled, epilogue.activation, stored);
+}
+
+class Int8PanelWeights final : public LinearWeights {
+ public:
+  explicit Int8PanelWeights(const Tensor& weight)
+      : scales_(int8_scales(weight)), panels_(int8_values(weight, scales_)) {}
+
+  Tensor multiply(const Tensor& x, const LinearEpilogue& epilogue) const override {
+    return finish_int8_sums(panels_.multiply_as(DType::f32, x, {}), scales_, epilogue, x.type().part);
+  }
+
+  std::size_t bytes() const override { return panels_.bytes() + scales_.size() * sizeof(float); }
+
+ private:
+  Tensor scales_;
+  PanelWeights panels_;
+};
+
 class Int8Weights final : public LinearWeights {
  public:
   Int8Weights(const Tensor& weight, bool tf32)
-      : scales_(np::max(np::abs(widened(weight)), 1, {.keepdims = true}) / 127),
-        values_(with_aligned_rows(weight, DType::i8)),
-        tf32_(tf32) {
-    values_.assign(
-        np::rint(widened(weight) / scales_));  // A row of zeros gives NaNs, which convert to zeros.
-    values_.raw();
-  }
+      : scales_(int8_scales(weight)), values_(int8_values(weight, scales_)), tf32_(tf32) {}
 
   Tensor multiply(const Tensor& x, const LinearEpilogue& epilogue) const override {
     constexpr std::size_t few_rows = 4;
@@ -141,9 +207,8 @@ class Int8Weights final : public LinearWeights {
   /// Reading the weights takes all the time, so one fused kernel widens them in its registers.
   Tensor by_sums(const Tensor& x, const LinearEpilogue& epilogue) const {
     const Tensor stored = settled(x);  // Or it might be computed again for each output.
-    Tensor sums = np::sum(widened(stored(Slice{}, newaxis)) * values_, -1) * scales_(Slice{}, 0);
-    if (epilogue.bias) sums = sums + as_type(*epilogue.bias, sums.type());
-    return activate_into(sums, epilogue.activation, x.type().part);
+    return finish_int8_sums(np::sum(widened(stored(Slice{}, newaxis)) * values_, -1), scales_, epilogue,
+                            x.type().part);
   }
 
   /// Multiplying takes the time. The weights are widened a panel at a time, which a GPU's cache can hold.
@@ -168,11 +233,17 @@ class Int8Weights final : public LinearWeights {
   bool tf32_;
 };
 
+bool runs_on_cores(Stream stream) { return runtime::Call(stream, "linear").runs_on_cores(); }
+
 /// With `in_place`, plain weights are not copied.
 std::unique_ptr<const LinearWeights> pack_weights(const Tensor& weight, const LinearOptions& options,
                                                   bool in_place) {
   if (weight.size() != 0 && options.format == WeightFormat::fp8)
     return std::make_unique<Float8Weights>(weight);
+  // Panels of 8-bit values are summed as floats.
+  const bool takes_panels = !in_place && weight.size() != 0 && runs_on_cores(weight.stream());
+  if (takes_panels && options.format == WeightFormat::plain) return std::make_unique<PanelWeights>(weight);
+  if (takes_panels && computed_type(weight) == DType::f32) return std::make_unique<Int8PanelWeights>(weight);
   if (weight.size() != 0 && options.format == WeightFormat::int8)
     return std::make_unique<Int8Weights>(weight, options.tf32);
   return std::make_unique<PlainWeights>(in_place ? weight : packed_as(weight, weight.type()), options.tf32);
