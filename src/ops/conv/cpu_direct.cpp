@@ -84,8 +84,9 @@ class DirectBlock {
 
   void store(const Results& y) const {
     for_range(0U, at_.pixels, [&](const Value<u32>& place) {
-      at_.store(y, plan_.is_ragged, at_.first_pixel + place,
-                [&](u32 column) { return sums_.load(sum_at(place, column)); });
+      at_.for_each_vector(plan_.is_ragged, [&](u32 column, const Value<i64>& filter) {
+        y.store(at_.first_pixel + place, filter, sums_.load(sum_at(place, column)));
+      });
     });
   }
 

@@ -49,6 +49,13 @@ void pack_panels_kernel(u32 width, const Pack& extents, const Value<i64>& filter
 
 }  // namespace
 
+Value<bool> Geometry::has(const Position& corner, const Position& shift) const {
+  Value<bool> is_inside = true;
+  for (std::size_t axis = 0; axis < axes.size(); ++axis)
+    is_inside = is_inside && cast<u64>(corner[axis] + shift[axis]) < cast<u64>(axes[axis].input);
+  return is_inside;
+}
+
 void Geometry::for_each_tap(const VisitTap& visit) const {
   std::vector<TapRange> window;
   for (const Axis& axis : axes) window.push_back({0, axis.taps});
@@ -129,12 +136,9 @@ void WindowNotes::note(const Value<u32>& place, const PixelCursor& pixel, const 
 }
 
 Value<bool> WindowNotes::has(const Value<u32>& place, const Position& shift) const {
-  Value<bool> is_inside = true;
-  for (u32 axis = 0; axis < rank_; ++axis) {
-    const Value<i64> along = corners_.load(place * rank_ + axis) + shift[axis];
-    is_inside = is_inside && cast<u64>(along) < cast<u64>(conv_.axes[axis].input);
-  }
-  return is_inside;
+  Position corner;
+  for (u32 axis = 0; axis < rank_; ++axis) corner.push_back(corners_.load(place * rank_ + axis));
+  return conv_.has(corner, shift);
 }
 
 void Results::store(const Value<i64>& pixel, const Value<i64>& channel, const Any& sum) const {
@@ -175,20 +179,17 @@ PanelGrid::PanelGrid(const Call& call, std::size_t pixels, const RawView& packed
     : share(share_of_block(call, pixels, most_pixels, tile.rows, packed.shape[0] * packed.shape[1])),
       blocks(packed.shape[0] * packed.shape[1], ceil_div(pixels, share)) {}
 
-PanelPlace::PanelPlace(const Geometry& conv, u32 panel_width, const Value<u32>& share) : width(panel_width) {
+Panel::Panel(const Geometry& conv, u32 panel_width) : width(panel_width) {
   const Value<i64> panels = (conv.filters + width - 1) / width;
   group = block_id() / panels;
   first_filter = group * conv.filters + block_id() % panels * width;
   end_filter = (group + 1) * conv.filters;
-  first_pixel = cast<i64>(block_id(Axis::y)) * share;
-  pixels = min(conv.pixels - first_pixel, share);
 }
 
-void PanelPlace::store(const Results& y, bool is_ragged, const Value<i64>& pixel,
-                       const std::function<Any(u32)>& load) const {
+void Panel::for_each_vector(bool is_ragged, const std::function<void(u32, const Value<i64>&)>& body) const {
   for (u32 column = 0; column < width; column += block_size()) {
     const Value<i64> filter = first_filter + column + thread_id();
-    for_lanes_below(is_ragged, filter, end_filter, [&] { y.store(pixel, filter, load(column)); });
+    for_lanes_below(is_ragged, filter, end_filter, [&] { body(column, filter); });
   }
 }
 

@@ -44,6 +44,8 @@ struct Geometry {
   };
   using VisitTap = std::function<void(const Tap&)>;
 
+  /// Whether the pixel so far from a window's corner lies within the image.
+  Value<bool> has(const Position& corner, const Position& shift) const;
   /// Loops over the whole window, or over a box of it.
   void for_each_tap(const VisitTap& visit) const;
   void for_each_tap(const std::vector<TapRange>& box, const VisitTap& visit) const;
@@ -99,7 +101,7 @@ class WindowNotes {
   void note(const Value<u32>& place, const PixelCursor& pixel, const Value<i64>& group) const;
   /// The index in the input that the group's first channel has at the window's corner, or would have.
   Value<i64> origin(const Value<u32>& place) const { return origins_.load(place); }
-  /// Whether the pixel so far from the window's corner lies within the image.
+  /// As `Geometry::has`.
   Value<bool> has(const Value<u32>& place, const Position& shift) const;
 
  private:
@@ -141,19 +143,27 @@ struct PanelGrid {
   Dim3 blocks;
 };
 
-/// One block of a `PanelGrid`.
-struct PanelPlace {
-  PanelPlace(const Geometry& conv, u32 panel_width, const Value<u32>& share);
+/// The panel that a block's x stands for.
+struct Panel {
+  Panel(const Geometry& conv, u32 panel_width);
 
-  /// Finishes one pixel's sums. `load` gives the vector of those from a column of the panel on.
-  void store(const Results& y, bool is_ragged, const Value<i64>& pixel,
-             const std::function<Any(u32)>& load) const;
+  /// Calls `body(column, filter)` for each of its vectors, in the lanes that have a filter.
+  void for_each_vector(bool is_ragged, const std::function<void(u32, const Value<i64>&)>& body) const;
 
   u32 width;
   Value<i64> group;
-  /// The panel's first filter among those of all groups, and the end of its group's.
+  /// Its first filter among those of all groups, and the end of its group's.
   Value<i64> first_filter;
   Value<i64> end_filter;
+};
+
+/// One block of a `PanelGrid`.
+struct PanelPlace : Panel {
+  PanelPlace(const Geometry& conv, u32 panel_width, const Value<u32>& share)
+      : Panel(conv, panel_width),
+        first_pixel(cast<i64>(block_id(Axis::y)) * share),
+        pixels(min(conv.pixels - first_pixel, share)) {}
+
   Value<i64> first_pixel;
   Value<u32> pixels;
 };

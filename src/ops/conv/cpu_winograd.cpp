@@ -93,8 +93,10 @@ class WinogradBlock {
         const Value<i64> row = corner[0] + patches_.axes[0].padding + i / result_side;
         const Value<i64> column = corner[1] + patches_.axes[1].padding + i % result_side;
         when(row < height && column < width, [&] {
-          at_.store(y, plan_.has_ragged_filters, (cursor.image() * height + row) * width + column,
-                    [&](u32 from) { return sums_.load(sum_at(place, i * width_) + from); });
+          const Value<i64> pixel = (cursor.image() * height + row) * width + column;
+          at_.for_each_vector(plan_.has_ragged_filters, [&](u32 from, const Value<i64>& filter) {
+            y.store(pixel, filter, sums_.load(sum_at(place, i * width_) + from));
+          });
         });
       });
       cursor.advance();

@@ -1,6 +1,7 @@
 // Convolutions and the gradients of their weights as implicit products. `gemm`'s kernel takes the windows of
 // the input as one of its factors, and loads them straight from the images.
 
+#include "ops/conv/cpu.hpp"
 #include "ops/conv/methods.hpp"
 #include "ops/conv/unfolding.hpp"
 #include "ops/elementwise/transform.hpp"
@@ -69,6 +70,7 @@ const ConvMethod conv_by_tiles{pack_lines, convolve_by_tiles};
 // The product sums over the pixels, so both factors are transposed.
 void conv_weight_gradient(const Call& call, const ConvForm& form, const RawView& x, const RawView& grad,
                           const RawView& weights) {
+  if (call.runs_on_cores()) return conv_weight_gradient_on_cores(call, form, x, grad, weights);
   const Unfolding unfolding(call, form);
   const DType sum = detail::at_least_float32(form.type);
   const std::size_t elements = unfolding.image_elements(x, grad);
