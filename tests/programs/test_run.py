@@ -45,7 +45,7 @@ def test_a_profile_names_the_layers(run, tmp_path):
     result = run("--input", "x=x.npy", "--profile", "--no-probe", "--html", "page.html")
     assert result.returncode == 0 and "<dense>: " in result.stderr
     page = (tmp_path / "page.html").read_text()
-    assert "&lt;dense&gt;: " in page and "<dense>" not in page
+    assert "&#60;dense&#62;: " in page and "<dense>" not in page
 
 
 @pytest.mark.parametrize(
