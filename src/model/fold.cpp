@@ -62,12 +62,14 @@ class Folder {
     for (Operation& operation : graph.operations) {
       rename(operation.inputs);
       for (Graph& inner : operation.graphs) fold(inner, false);
+      if (shares_tables_ && operation.is("Gather") && !reads_constants_alone(operation))
+        program_.tables.insert(operation.input(0));
       if (!operation.is_standard || !operation.graphs.empty() || operation.definition.traits.is_random) continue;
       if (is_identity(operation)) {
         replace_results(operation, {operation.inputs[0]});
       } else if (const auto [first, is_new] = computed.try_emplace(key_of(operation), operation.outputs); !is_new) {
         replace_results(operation, first->second);
-      } else if (reads_constants_alone(operation)) {
+      } else if (reads_constants_alone(operation) && !transposes_table(operation)) {
         compute(operation, is_main);
       }
     }
@@ -113,6 +115,11 @@ class Folder {
                                [&](ValueId id) { return id == absent || program_.constant(id) != nullptr; });
   }
 
+  /// Its result then stays a view, so the product that reads it packs no second copy.
+  bool transposes_table(const Operation& operation) const {
+    return operation.is("Transpose") && program_.tables.contains(operation.input(0));
+  }
+
   void compute(Operation& operation, bool is_main) {
     std::vector<Value> results;
     try {
@@ -143,6 +150,8 @@ class Folder {
 
   Program& program_;
   Runner runner_;
+  /// A processor's products need packed weights to be fast.
+  bool shares_tables_ = !runner_.stream().device().capabilities().serial_warps;
   std::size_t budget_ = spare_elements;
   std::unordered_map<ValueId, ValueId> same_as_;
   std::unordered_map<std::string, ValueId> small_constants_;

@@ -85,6 +85,8 @@ struct Program {
   std::vector<ModelPort> inputs{};
   /// For each value. Those that are computed stand for nothing.
   std::vector<Value> constants{};
+  /// Embeddings that a product with the same weights, as at the end of a language model, reads in place.
+  std::set<ValueId> tables{};
   /// What the model needs and is not implemented.
   std::set<std::string> unsupported{};
 };

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "model/rewrite/editor.hpp"
+#include "tensor/support.hpp"
 
 namespace anywarp::model {
 namespace {
@@ -74,10 +75,10 @@ std::optional<Shape> shape_of_scores(const Node& node) {
   const std::size_t rank = queries.rank();
   const auto is_alike = [&](std::size_t index) {
     const Shape& shape = node.shape(index);
-    return node.type(index) == node.type(0) && shape.rank() == rank && shape.size() != 0 &&
+    return is_layer_type(node.type(index)) && shape.rank() == rank && shape.size() != 0 &&
            std::equal(shape.begin(), shape.end() - 2, queries.begin());
   };
-  if (rank < 3 || !is_layer_type(node.type(0)) || node.type(0) == DType::f64 || !is_alike(0) || !is_alike(1) || !is_alike(2) ||
+  if (rank < 3 || !is_alike(0) || !is_alike(1) || !is_alike(2) ||
       queries[rank - 1] != keys[rank - 2] || keys[rank - 1] != values[rank - 2])
     return std::nullopt;
   std::vector<std::size_t> extents(queries.begin(), queries.end());
@@ -92,8 +93,13 @@ void run_attention(Node& node, const std::vector<ScoreStep>& steps, i64 softmax_
   if (!scores || (softmax_axis != -1 && softmax_axis != static_cast<i64>(scores->rank()) - 1) ||
       !std::ranges::all_of(steps, applies))
     return run_parts(node);
-  node.set_output(0, nn::attention(node.input(0), np::matrix_transpose(node.input(1)), node.input(2),
-                                   {.mask = scoring.mask, .scale = scoring.scale}));
+  // The weights may have been cast to the values' type.
+  const NumberType type = result_type(result_type(node.type(0), node.type(1)), node.type(2));
+  if (type == DType::f64) return run_parts(node);
+  const auto operand = [&](std::size_t index) { return tensor::as_type(node.input(index), type); };
+  const Tensor result = nn::attention(operand(0), np::matrix_transpose(operand(1)), operand(2),
+                                   {.mask = scoring.mask, .scale = scoring.scale});
+  node.set_output(0, tensor::as_type(result, node.type(2)));
 }
 
 bool is_cast_to_floats(const Operation* operation) {

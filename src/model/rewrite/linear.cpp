@@ -31,7 +31,7 @@ std::optional<Projection> projection_at(const Editor& editor, Operation& product
   if (!is_gemm && !product.is("MatMul")) return std::nullopt;
   Projection projection{{&product}, editor.constant(product.input(1)), is_gemm && product.get<i64>("transB", 0) != 0};
   const Value* weights = projection.weights;
-  if (weights == nullptr || weights->shape().rank() != 2 || !is_layer_type(weights->type()) ||
+  if (weights == nullptr || editor.program.tables.contains(product.input(1)) || weights->shape().rank() != 2 || !is_layer_type(weights->type()) ||
       projection.depth() < 2 || projection.width() == 0 || product.get<i64>("transA", 0) != 0 ||
       product.get<double>("alpha", 1) != 1 || product.get<double>("beta", 1) != 1 || result_of(&product) == absent)
     return std::nullopt;
