@@ -148,7 +148,8 @@ def batch_norm(
     device: DeviceLike = None,
 ) -> AnyArray:
     """As `torch.nn.functional.batch_norm`. In training, it updates any running statistics in place."""
-    train, operands = native.batch_norm_training if training else None, (input, running_mean, running_var, weight, bias)
+    operands = input, running_mean, running_var, weight, bias
+    train = native.batch_norm_training if training else None
     return _with_statistics("batch_norm", train, device, operands, momentum, eps)
 
 
@@ -184,5 +185,6 @@ def instance_norm(
     device: DeviceLike = None,
 ) -> AnyArray:
     """As `torch.nn.functional.instance_norm`. Its backward form is that of `group_norm`, with a group a channel."""
-    train, operands = native.instance_norm if use_input_stats else None, (input, running_mean, running_var, weight, bias)
+    operands = input, running_mean, running_var, weight, bias
+    train = native.instance_norm if use_input_stats else None
     return _with_statistics("instance_norm", train, device, operands, momentum, eps)

@@ -189,7 +189,9 @@ def test_fp8_weights(device):
 
 
 def test_the_gradients_of_linear(device):
-    assert_gradients(nn.linear, lambda g, x, w, b: nn.linear_backward(g, x, w), normal(2, 5, 7), normal(6, 7), normal(6))
+    assert_gradients(
+        nn.linear, lambda g, x, w, b: nn.linear_backward(g, x, w), normal(2, 5, 7), normal(6, 7), normal(6)
+    )
 
 
 def test_empty_arrays(cpu):

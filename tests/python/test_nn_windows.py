@@ -57,7 +57,9 @@ def test_adaptive_windows(device, size):
 
 def test_maxima_of_special_values_and_of_integers(device):
     x = np.array([[1, np.nan, -np.inf, -np.inf, -5, -7]], "f4")
-    assert_same(nn.max_pool1d(x, 2, return_indices=True), (np.array([[np.nan, -np.inf, -5]], "f4"), np.array([[1, 2, 4]])))
+    assert_same(
+        nn.max_pool1d(x, 2, return_indices=True), (np.array([[np.nan, -np.inf, -5]], "f4"), np.array([[1, 2, 4]]))
+    )
     assert_same(nn.max_pool1d(np.array([[-128, -3, -9]], "i1"), 2, padding=1), np.array([[-128, -3]], "i1"))
     assert nn.max_pool1d(x[:, :1], 2, 1, 1, 2).tolist() == [[-np.inf]]
     assert nn.avg_pool1d(x[:, 4:], 2, divisor_override=3).tolist() == [[-4]]
