@@ -33,7 +33,9 @@ def _options(
 
     def options_for(weight: Any) -> Any:
         options = native.ConvOptions(
-            *map(as_integers, (stride, () if isinstance(padding, str) else padding, dilation)),
+            as_integers(stride),
+            as_integers(() if isinstance(padding, str) else padding),
+            as_integers(dilation),
             as_count("groups", groups),
             [],
             output_padding is not None,

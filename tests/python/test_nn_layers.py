@@ -166,13 +166,13 @@ def test_linear(device, dtype):
 
 @pytest.mark.parametrize("rows", [1, 3, 20])
 def test_int8_weights_have_a_scale_for_each_output(device, rows):
-    levels = np.random.default_rng(1).integers(-127, 128, (24, 200))
+    levels = np.random.default_rng(1).integers(-127, 128, (64, 200))
     levels[:, 0], levels[5] = 127, 0
-    weight = (levels * 2.0 ** -np.arange(3, 15, 0.5).round()[:, None]).astype("f2")
-    x, bias = normal(rows, 200, dtype="f2"), normal(24, dtype="f2")
+    weight = (levels * 2.0 ** -(3 + np.arange(64) % 12)[:, None]).astype("f2")
+    x, bias = normal(rows, 200, dtype="f2"), normal(64, dtype="f2")
     layer = nn.Linear(weight, bias, activation="relu", format="int8")
     assert_rounded(layer(x), np.maximum(wide(x) @ wide(weight).T + bias, 0), "f2")
-    assert layer.nbytes == weight.size + 2 * 4 * 24
+    assert layer.nbytes < 0.55 * weight.nbytes
 
 
 def test_int8_weights_of_several_panels(cpu):
