@@ -23,6 +23,17 @@ using Attribute =
 /// Computes a node from small inputs on the host. It returns false if it leaves that to the device.
 using HostForm = bool (*)(Node&);
 
+struct Graph {
+  /// The attribute that it came from.
+  std::string name{};
+  std::vector<ValueId> inputs{};
+  std::vector<ValueId> outputs{};
+  /// One for each output.
+  std::vector<ModelPort> declared{};
+  /// Each comes after those whose results it reads.
+  std::vector<Operation> operations;
+};
+
 struct Operation {
   std::string type{};
   std::string name{};
@@ -65,23 +76,12 @@ struct Operation {
   }
 };
 
-struct Graph {
-  /// The attribute that it came from.
-  std::string name{};
-  std::vector<ValueId> inputs{};
-  std::vector<ValueId> outputs{};
-  /// One for each output.
-  std::vector<ModelPort> declared{};
-  /// Each comes after those whose results it reads.
-  std::vector<Operation> operations{};
-};
-
 struct Program {
   ValueId add_value(Value constant = {});
   /// Null for any other value, and for `absent`.
   const Value* constant(ValueId id) const { return id != absent && constants[id] ? &constants[id] : nullptr; }
 
-  Graph main{};
+  Graph main;
   std::vector<ModelPort> inputs{};
   /// For each value. Those that are computed stand for nothing.
   std::vector<Value> constants{};

@@ -107,7 +107,8 @@ bool Editor::enclose(std::vector<Operation*> parts, Operation layer) {
     if (!std::ranges::all_of(readers(result_of(part)), is_part)) return false;
   }
   layer.outputs = {result_of(parts.back())};
-  Graph& inner = layer.graphs.emplace_back(Graph{.outputs = layer.outputs});
+  Graph& inner = layer.graphs.emplace_back();
+  inner.outputs = layer.outputs;
   for (Operation* part : parts) inner.operations.push_back(std::exchange(*part, {}));
   *parts.back() = std::move(layer);
   return true;
