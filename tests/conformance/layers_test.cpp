@@ -103,6 +103,33 @@ TEST_P(Layers, ResizeRefusesOptionsThatDoNotFit) {
   EXPECT_TRUE(rejects({"a region"}, [&] { resized_ramp(5, 2, {.coordinates = aw::nn::Coordinates::crop}); }));
 }
 
+TEST_P(Layers, EightBitWeightsMultiplyAnyNumberOfRows) {
+  constexpr std::size_t outputs = 70;
+  // Each output's largest weight is 127, so its scale is one and all sums are exact.
+  for (const auto& [rows, depth] :
+       {std::pair<std::size_t, std::size_t>{1, 64}, {5, 1096}, {33, 77}, {65, 64}}) {
+    std::vector<i8> weights = random<i8>(outputs * depth);
+    for (std::size_t i = 0; i < weights.size(); ++i)
+      weights[i] = i % depth == 0 ? i8{127} : std::max<i8>(weights[i], -127);
+    std::vector<i8> inputs = random<i8>(rows * depth);
+    for (i8& input : inputs) input %= 2;
+    std::vector<float> sums(rows * outputs);
+    for (std::size_t i = 0; i < sums.size(); ++i) {
+      for (std::size_t k = 0; k < depth; ++k)
+        sums[i] += inputs[i / outputs * depth + k] * weights[i % outputs * depth + k];
+    }
+    const aw::DType type = rows == 33 ? aw::DType::bf16 : aw::DType::f16;
+    const auto matrix = [&](const auto& values, std::size_t columns) {
+      return aw::np::astype(aw::np::reshape(aw::np::asarray(stream, values), {-1, static_cast<i64>(columns)}),
+                            type);
+    };
+    const aw::nn::Linear layer(matrix(weights, depth), {}, {.format = aw::nn::WeightFormat::int8});
+    EXPECT_TRUE(
+        same(layer(matrix(inputs, depth)).to_vector<float>(), matrix(sums, outputs).to_vector<float>()))
+        << rows;
+  }
+}
+
 TEST_P(Layers, AGraphReplaysThem) {
   const aw::Tensor x = line_of({0, 0, 0, 0});
   const aw::Tensor y = line_of({0, 0});

@@ -164,7 +164,7 @@ def test_linear(device, dtype):
     assert_rounded(layer(x, residual=residual), expected, dtype, slack=max(aw.finfo(dtype).eps, 2e-6))
 
 
-@pytest.mark.parametrize("rows", [1, 3, 20])
+@pytest.mark.parametrize("rows", [1, 3, 70])
 def test_int8_weights_have_a_scale_for_each_output(device, rows):
     levels = np.random.default_rng(1).integers(-127, 128, (64, 200))
     levels[:, 0], levels[5] = 127, 0

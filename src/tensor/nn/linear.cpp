@@ -2,6 +2,7 @@
 
 #include "anywarp/gemm.hpp"
 #include "ops/conv/cpu.hpp"
+#include "ops/weight_only/weight_only.hpp"
 #include "tensor/nn/activation.hpp"
 #include "tensor/nn/operands.hpp"
 
@@ -198,6 +199,9 @@ class Int8Weights final : public LinearWeights {
 
   Tensor multiply(const Tensor& x, const LinearEpilogue& epilogue) const override {
     constexpr std::size_t few_rows = 4;
+    if (x.shape()[0] > 1 &&
+        ops::suits_weight_only_product(x.device().capabilities(), x.type().part, x.shape()))
+      return by_tiles(x, epilogue);
     return x.shape()[0] <= few_rows ? by_sums(x, epilogue) : by_panels(x, epilogue);
   }
 
@@ -209,6 +213,14 @@ class Int8Weights final : public LinearWeights {
     const Tensor stored = settled(x);  // Or it might be computed again for each output.
     return finish_int8_sums(np::sum(widened(stored(Slice{}, newaxis)) * values_, -1), scales_, epilogue,
                             x.type().part);
+  }
+
+  /// The same on tensor cores.
+  Tensor by_tiles(const Tensor& x, const LinearEpilogue& epilogue) const {
+    Stream stream = x.stream();
+    const std::array views{x.raw(), values_.raw()};
+    const RawView pieces = ops::weight_only_product(runtime::Call(stream, "linear"), views[0], views[1]);
+    return finish_int8_sums(np::sum(adopt(stream, pieces, DType::f32), 0), scales_, epilogue, x.type().part);
   }
 
   /// Multiplying takes the time. The weights are widened a panel at a time, which a GPU's cache can hold.
