@@ -11,7 +11,7 @@ struct PoolOptions {
   PerAxis window{};
   /// By default the window's size.
   PerAxis stride{};
-  /// Before each axis, and after it too unless `padding_after` is given. Every window must hold an element.
+  /// Before each axis, and after it too unless `padding_after` is given. It is less than a window's span.
   PerAxis padding{};
   PerAxis dilation{};
   PerAxis padding_after{};
@@ -30,7 +30,8 @@ struct Maxima {
   Tensor indices;
 };
 
-/// A window with a NaN gives NaN.
+/// A window with a NaN gives NaN. A dilated one that misses every element gives the least value of the type,
+/// and the index -1.
 Tensor max_pool(const Tensor& x, const PoolOptions& options);
 Maxima max_pool_with_indices(const Tensor& x, const PoolOptions& options);
 Tensor avg_pool(const Tensor& x, const PoolOptions& options);
