@@ -161,7 +161,12 @@ set_tests_properties(${print_spirv} PROPERTIES FIXTURES_REQUIRED empty_spirv_dum
 set_tests_properties(spirv/validate PROPERTIES FIXTURES_REQUIRED spirv_dump SKIP_RETURN_CODE 77)
 
 if(TARGET anywarp-python)
-  add_test(NAME python COMMAND ${Python_EXECUTABLE} -B -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/python)
+  set(networks ${CMAKE_CURRENT_SOURCE_DIR}/python/networks)
+  add_test(NAME python/networks COMMAND ${Python_EXECUTABLE} -B -m pytest -q -rs -p no:cacheprovider ${networks})
+  set_tests_properties(python/networks PROPERTIES COST 1000 ENVIRONMENT
+    "${caches};PYTHONPATH=${PROJECT_BINARY_DIR}/python;ANYWARP_TEST_TARGET=cpu,pocl,lavapipe,sim")
+  add_test(NAME python
+    COMMAND ${Python_EXECUTABLE} -B -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/python --ignore ${networks})
   set_tests_properties(python PROPERTIES ENVIRONMENT_MODIFICATION PYTHONUNBUFFERED=unset: ENVIRONMENT
     "${caches};PYTHONPATH=${PROJECT_BINARY_DIR}/python;ANYWARP_STAND_IN=$<TARGET_FILE_DIR:anywarp-stand-in-driver>")
   add_test(NAME python/sim-h100

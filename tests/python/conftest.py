@@ -5,6 +5,9 @@ from hypothesis import HealthCheck, Phase, settings
 
 import anywarp as aw
 
+# ONNX Runtime, with which models are compared, would otherwise report its use to its makers.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
 settings.register_profile(
     "seeded",
     derandomize=True,

@@ -95,7 +95,7 @@ Tensor exact_product(const Node& node, const Tensor& x, const Tensor& weights, s
   std::optional<Tensor> total;
   for (int shift = 0; shift < 8; shift += bits) {
     const Tensor digit = shift + bits < 8 ? (weights >> shift) & ((1 << bits) - 1) : weights >> shift;
-    const Tensor part = np::astype(np::rint(product(floats, np::astype(digit, DType::f32))), DType::i32);
+    const Tensor part = np::astype(product(floats, np::astype(digit, DType::f32)), DType::i32);
     total = total ? *total + (part << shift) : part;
   }
   return total.value();
@@ -119,13 +119,21 @@ Tensor integer_mat_mul(const Node& node, const OperandInputs& at) {
   return exact_product(node, a, b, static_cast<std::size_t>(extent(a, -1)), np::matmul);
 }
 
+/// Images get a third axis of length one. That keeps them from Winograd's algorithm, whose sums are not exact.
+Tensor convolve_directly(const Tensor& x, const Tensor& weights, nn::ConvOptions options) {
+  if (x.rank() != 4) return nn::conv(x, weights, {}, options);
+  for (nn::PerAxis* steps : {&options.stride, &options.dilation}) steps->insert(steps->begin(), 1);
+  for (nn::PerAxis* pads : {&options.padding, &options.padding_after}) pads->insert(pads->begin(), 0);
+  return np::squeeze(nn::conv(np::expand_dims(x, 2), np::expand_dims(weights, 2), {}, options), 2);
+}
+
 Tensor integer_conv(const Node& node, const OperandInputs& at) {
   const Tensor x = centred(node, at.x, at.x_zero, 1);
   const Tensor weights = centred(node, at.weights, at.weights_zero, 0);
   const nn::ConvOptions options = conv_options(node, x.shape(), weights.shape(), false);
   return exact_product(
       node, x, weights, tensor::with_extent(weights.shape(), 0, {}).size(),
-      [&](const Tensor& floats, const Tensor& digit) { return nn::conv(floats, digit, {}, options); });
+      [&](const Tensor& floats, const Tensor& digit) { return convolve_directly(floats, digit, options); });
 }
 
 /// The scales of the first operand and of the result lie along `x_axis`, and the weights' along the other.

@@ -35,8 +35,9 @@ Tensor run_dft(const Node& node) {
 }
 
 Tensor run_stft(const Node& node) {
-  require_rank(node.input(0), "a signal", 3, 3);
-  const Tensor signal = signal_from_parts(node.input(0));
+  const Tensor given = node.input(0);
+  require_rank(given, "a signal", 2, 3);  // PyTorch's exporter leaves out the last axis of a real signal.
+  const Tensor signal = given.rank() == 2 ? widened(given) : signal_from_parts(given);
   const i64 by_default = node.has(2) ? extent(node.input(2), 0) : extent(signal, 1);
   const i64 length = checked_size(node.has(3) ? node.integer(3) : by_default, "a frame's length");
   const i64 step = checked_size(node.integer(1), "a step");

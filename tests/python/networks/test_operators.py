@@ -86,6 +86,7 @@ UNCOMMON = [
     case("Resize", 11, IMAGES, floats(0), floats(0), ints(2, 6, 7, 30), mode="cubic"),
     case("Resize", 13, floats(1, 1, 10, 20), None, np.array([1, 1, 0.7, 0.35], "f4"), mode="linear"),
     case("GroupNormalization", 21, IMAGES, floats(6), floats(6), num_groups=3),
+    case("STFT", 17, floats(2, 90), np.int64(5), floats(20), np.int64(20)),
     case("LRN", 13, IMAGES, size=5, alpha=0.5),
     case("MaxPool", 12, IMAGES, outputs=2, kernel_shape=[3, 2], strides=[2, 3], pads=[1, 0, 2, 1]),
     case("MaxPool", 12, IMAGES, outputs=2, kernel_shape=[2, 2], storage_order=1),
