@@ -119,7 +119,8 @@ Tensor integer_mat_mul(const Node& node, const OperandInputs& at) {
   return exact_product(node, a, b, static_cast<std::size_t>(extent(a, -1)), np::matmul);
 }
 
-/// Images get a third axis of length one. That keeps them from Winograd's algorithm, whose sums are not exact.
+/// Images get a third axis of length one. That keeps them from Winograd's algorithm, whose sums are not
+/// exact.
 Tensor convolve_directly(const Tensor& x, const Tensor& weights, nn::ConvOptions options) {
   if (x.rank() != 4) return nn::conv(x, weights, {}, options);
   for (nn::PerAxis* steps : {&options.stride, &options.dilation}) steps->insert(steps->begin(), 1);

@@ -144,7 +144,9 @@ def test_a_limit_is_named(case):
 
 def names_under(heading):
     section = DOCUMENT.split(f"\n## {heading}\n")[1].split("\n## ")[0]
-    return {name for row in re.findall(r"^\|.*\|(.*)\|$", section, re.MULTILINE)[2:] for name in re.findall(r"\w+", row)}
+    return {
+        name for row in re.findall(r"^\|.*\|(.*)\|$", section, re.MULTILINE)[2:] for name in re.findall(r"\w+", row)
+    }
 
 
 def test_the_document_lists_the_operators():

@@ -27,11 +27,16 @@ def one_node(op_type, opset, inputs, outputs=1, constants=False, **attributes):
     graph = helper.make_graph(
         [helper.make_node(op_type, names, results, **attributes)],
         op_type,
-        [helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(x.dtype), x.shape) for name, x in fed.items()],
+        [
+            helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(x.dtype), x.shape)
+            for name, x in fed.items()
+        ],
         [helper.make_empty_tensor_value_info(name) for name in results],
         [numpy_helper.from_array(x, name) for name, x in given.items() if name not in fed],
     )
-    return helper.make_model(graph, ir_version=10, opset_imports=[helper.make_opsetid("", opset)]).SerializeToString(), fed
+    return helper.make_model(
+        graph, ir_version=10, opset_imports=[helper.make_opsetid("", opset)]
+    ).SerializeToString(), fed
 
 
 def run(op_type, opset, *inputs, **options):
@@ -98,7 +103,9 @@ UNCOMMON = [
     case("RoiAlign", 10, IMAGES, scattered_boxes(9), RNG.integers(0, 2, 9), output_height=2, output_width=3),
     case("RoiAlign", 16, IMAGES, scattered_boxes(9), RNG.integers(0, 2, 9), output_height=3, spatial_scale=0.8),
     case("NonMaxSuppression", 11, scattered_boxes(2, 200), floats(2, 3, 200), ints(20), *np.float32([[0.3], [0.1]])),
-    recurrent("RNN", 1, 1, activations=["LeakyRelu", "HardSigmoid"], activation_alpha=[0.2, 0.4], activation_beta=[0.3]),
+    recurrent(
+        "RNN", 1, 1, activations=["LeakyRelu", "HardSigmoid"], activation_alpha=[0.2, 0.4], activation_beta=[0.3]
+    ),
     recurrent("GRU", 3, 1),
     recurrent("GRU", 3, 1, linear_before_reset=1, clip=1.5),
     recurrent("LSTM", 4, 2),

@@ -6,7 +6,7 @@ keeps the files from one run to the next.
 
 import os
 import runpy
-from functools import cache
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 
@@ -27,13 +27,18 @@ generate = runpy.run_path(str(EXAMPLES / "generate_text.py"))["generate"]
 pytestmark = pytest.mark.usefixtures("cpu")
 
 
-@cache
-def download(repository, file):
+@contextmanager
+def fetching(name):
+    """Outside CI, a test skips if the hub cannot be reached."""
     try:
-        return huggingface_hub.hf_hub_download(repository, file)
+        yield
     except OSError as error:
-        lacks = pytest.fail if os.environ.get("CI") else pytest.skip
-        return lacks(f"the model hub did not give {repository}: {error}")
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"the model hub did not give {name}: {error}")
+
+
+def download(repository, file):
+    with fetching(repository):
+        return huggingface_hub.hf_hub_download(repository, file)
 
 
 @pytest.fixture(scope="session")
@@ -44,11 +49,10 @@ def exported(tmp_path_factory):
         path = folder / f"{name}.onnx"
         if not path.exists():
             try:
-                EXPORTERS[name](path)
+                with fetching(name):
+                    EXPORTERS[name](path)
             except ModuleNotFoundError as error:
                 pytest.skip(f"exporting {name} needs {error.name}")
-            except OSError as error:
-                (pytest.fail if os.environ.get("CI") else pytest.skip)(f"the model hub did not give {name}: {error}")
         return str(path)
 
     return path_of
@@ -181,7 +185,8 @@ decoder (int64[1, length] input_ids, int64[1, total] attention_mask,
   q, k, v = Split<axis = -1, num_outputs = 3>(projected)
   y, "present.0.key", "present.0.value" = Attention<is_causal = 1, q_num_heads = 2, kv_num_heads = 2>(
       q, k, v, "", "past_key_values.0.key", "past_key_values.0.value")
-  logits = MatMul(y, head)
+  state = Add(x, y)
+  logits = MatMul(state, head)
 }
 """
 
@@ -190,11 +195,11 @@ def test_generating_with_a_cache_equals_reading_all_again():
     """This needs neither the hub nor torch."""
     rng, decoder = np.random.default_rng(1), onnx.parser.parse_model(SMALL_DECODER)
     for name, shape in {"embeddings": (50, 16), "projection": (16, 48), "head": (16, 50)}.items():
-        decoder.graph.initializer.append(numpy_helper.from_array(rng.normal(0, 0.7, shape).astype("f4"), name))
+        decoder.graph.initializer.append(numpy_helper.from_array(rng.normal(0, 0.3, shape).astype("f4"), name))
     model, session = aw.Model(decoder.SerializeToString()), onnxruntime.InferenceSession(decoder.SerializeToString())
     text = [3, 14, 15]
     for token in islice(generate(model, text.copy()), 12):
         inputs = {"input_ids": np.array([text]), "attention_mask": np.ones((1, len(text)), "i8")}
         assert token == session.run(["logits"], inputs | empty_cache(model, 1))[0][0, -1].argmax()
         text.append(token)
-    assert len(set(text[3:])) > 1
+    assert len(set(text)) > 6
