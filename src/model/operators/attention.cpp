@@ -12,7 +12,7 @@ namespace {
 
 /// A view of the shape (B, H, L, E). An input of the shape (B, L, H * E) needs an attribute that tells H.
 Tensor by_heads(const Node& node, std::size_t index, std::string_view heads_name) {
-  const Tensor x = node.input(index);
+  Tensor x = node.input(index);
   require_rank(x, "an input", 3, 4);
   if (x.rank() == 4) return x;
   const i64 heads = size_attribute(node, heads_name);
