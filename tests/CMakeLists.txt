@@ -164,7 +164,7 @@ if(TARGET anywarp-python)
   set(networks ${CMAKE_CURRENT_SOURCE_DIR}/python/networks)
   add_test(NAME python/networks COMMAND ${Python_EXECUTABLE} -B -m pytest -q -rs -p no:cacheprovider ${networks})
   set_tests_properties(python/networks PROPERTIES COST 1000 ENVIRONMENT
-    "${caches};PYTHONPATH=${PROJECT_BINARY_DIR}/python;ANYWARP_TEST_TARGET=cpu,pocl,lavapipe,sim")
+    "${caches};PYTHONPATH=${PROJECT_BINARY_DIR}/python;ANYWARP_TEST_TARGET=cpu,pocl,lavapipe,sim;ANYWARP_INSPECT=strict")
   add_test(NAME python
     COMMAND ${Python_EXECUTABLE} -B -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/python --ignore ${networks})
   set_tests_properties(python PROPERTIES ENVIRONMENT_MODIFICATION PYTHONUNBUFFERED=unset: ENVIRONMENT
