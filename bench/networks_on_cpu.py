@@ -7,6 +7,8 @@ one call with its inputs in the library's own arrays. A ratio is ONNX Runtime's 
 import argparse
 import dataclasses
 import functools
+import importlib
+import os
 import re
 import statistics
 import sys
@@ -16,9 +18,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnxruntime
 
 import anywarp as aw
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # It must be set before the import.
+onnxruntime = importlib.import_module("onnxruntime")
 
 Inputs = dict[str, np.ndarray]
 Random = np.random.Generator

@@ -118,6 +118,12 @@ TEST_P(LayersOnCores, ChannelsAroundSteps) {
     check_conv({{2, channels, 4, 5}, 16, 2, 1});
 }
 
+TEST_P(LayersOnCores, SingleTapsInSeveralSteps) {
+  for (const i64 padding : {0, 1}) {
+    for (const i64 channels : {128, 132, 260}) check_conv({{2, channels, 4, 5}, 16, 1, padding});
+  }
+}
+
 TEST_P(LayersOnCores, FiltersAroundPanels) {
   for (const i64 filters : {1, 17, 63, 65, 96, 130}) check_conv({{1, 8, 3, 5}, filters});
   check_conv({{1, 24, 3, 5}, 3 * 70, 2, 0, 3}, aw::DType::f64);
@@ -131,6 +137,7 @@ TEST_P(LayersOnCores, WindowsThatLieWhollyInThePadding) {
 
 TEST_P(LayersOnCores, DepthwiseChannelsAndMultipliers) {
   for (const i64 channels : {2, 64, 67, 144}) check_conv({{2, channels, 9, 8}, channels, 3, 1, channels});
+  for (const i64 columns : {3, 4, 5, 6, 7, 300}) check_conv({{1, 64, 2, columns}, 64, 3, 1, 64});
   for (const i64 each : {2, 7, 8}) check_conv({{1, 5, 4, 6}, 5 * each, 3, 1, 5}, aw::DType::bf16);
 }
 

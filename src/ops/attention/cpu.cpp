@@ -265,7 +265,7 @@ class QueryBlock {
   }
 
   void find_scores(const Value<u32>& count) const {
-    for_each_register_tile(count, tiling_.tile.rows, [&](const Value<u32>& key, u32 rows) {
+    const auto multiply = [&](const Value<u32>& key, u32 rows) {
       RegisterTile tile(rows, tiling_.tile.vectors, head_.sum());
       for_range(0U, tiling_.key_length, [&](const Value<u32>& along) {
         tile.add_outer_product(
@@ -278,7 +278,8 @@ class QueryBlock {
         for (u32 vector = 0; vector < tiling_.tile.vectors; ++vector)
           scores_.store(at(key, row, vector * lanes_), tile.at(row, vector));
       }
-    });
+    };
+    for_each_register_tile(count, tiling_.tile.rows, {.body = multiply});
   }
 
   void apply_mask(const Value<i64>& first_key, const Value<u32>& count) const {
@@ -329,7 +330,7 @@ class QueryBlock {
   }
 
   void add_values(const Value<u32>& count) const {
-    for_each_register_tile(tiling_.value_length, tiling_.tile.rows, [&](const Value<u32>& column, u32 rows) {
+    const auto multiply = [&](const Value<u32>& column, u32 rows) {
       RegisterTile tile(rows, tiling_.tile.vectors, head_.sum());
       for_range(0U, count, [&](const Value<u32>& key) {
         tile.add_outer_product(
@@ -343,7 +344,8 @@ class QueryBlock {
                          results_.load(index) * factors_.load(at(0, vector * lanes_)) + tile.at(row, vector));
         }
       }
-    });
+    };
+    for_each_register_tile(tiling_.value_length, tiling_.tile.rows, {.body = multiply});
   }
 
   void store_results() const {

@@ -48,7 +48,7 @@ void weight_gradient_kernel(const GradientPlan& plan, const Value<u32>& share, c
 
   // A row past the last channel repeats that one, and is not stored.
   const auto add_products = [&](const Value<u32>& pixels) {
-    for_each_register_tile(channels, plan.tile.rows, [&](const Value<u32>& first, u32 rows) {
+    const auto multiply = [&](const Value<u32>& first, u32 rows) {
       RegisterTile tile(rows, plan.tile.vectors, plan.sum);
       const Value<i64> last = min(first + rows, channels) - 1;
       for_range(0U, min(pixels, side), [&](const Value<u32>& pixel) {
@@ -61,7 +61,8 @@ void weight_gradient_kernel(const GradientPlan& plan, const Value<u32>& share, c
         const Value<u32> index = at(first, i * lanes);
         sums.store(index, sums.load(index) + tile.at(i / plan.tile.vectors, i % plan.tile.vectors));
       }
-    });
+    };
+    for_each_register_tile(channels, plan.tile.rows, {.body = multiply});
   };
 
   conv.for_each_tap(tap, [&](const Geometry::Tap& only) {

@@ -198,7 +198,8 @@ WeightPrefetch::WeightPrefetch(detail::Region weights, const Value<i64>& first, 
     : weights_(std::move(weights)),
       lanes_(tile.lanes),
       lines_((tile.vectors + 1) / 2),
-      pace_(min(tile.columns() / max((pixels + tile.rows / 2) / tile.rows, 1U) + 1, lines_ * lanes_)),
+      pace_(cast<u32>(pixels > tile.rows) *
+            min(tile.columns() / max((pixels + tile.rows / 2) / tile.rows, 1U) + 1, lines_ * lanes_)),
       next_(first) {}
 
 void WeightPrefetch::advance(u32 rows) {

@@ -82,6 +82,8 @@ class PixelCursor {
   /// The index in the input that the corner's first channel has, or would have.
   Value<i64> origin() const;
   Value<i64> image() const { return counters_.back(); }
+  /// The pixels from this one to the end of its row.
+  Value<i64> rest_of_row() const { return conv_.axes.back().output - counters_.front(); }
   void advance();
 
  private:
@@ -170,6 +172,7 @@ struct PanelPlace : Panel {
 
 /// Brings the next step's weights into the cache at an even pace, while register tiles apply this step's to
 /// `pixels`. The first tile of each step would otherwise wait for memory, and the others leave it idle.
+/// A lone tile reads in order, which the processor foresees better by itself.
 class WeightPrefetch {
  public:
   WeightPrefetch(detail::Region weights, const Value<i64>& first, const Value<u32>& pixels,

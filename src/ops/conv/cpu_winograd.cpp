@@ -74,13 +74,16 @@ class WinogradBlock {
       for_range(i64{0}, steps, [&](const Value<i64>& step) {
         const Value<i64> weights = ((cast<i64>(block_id()) * patch_side + row) * steps + step) * step_size;
         WeightPrefetch prefetch(weights_.region(), weights + step_size, at_.pixels, plan_.tile);
-        for_each_register_tile(at_.pixels, plan_.tile.rows, [&](const Value<u32>& first, u32 rows) {
-          const Value<u32> count = min(at_.pixels - first, rows);
-          for_range(0U, count,
-                    [&](const Value<u32>& i) { transform_patch(first + i, i, row, step * depth_); });
-          multiply(rows, weights, prefetch);
-          for_range(0U, count, [&](const Value<u32>& i) { add_to_sums(first + i, i, row); });
-        });
+        const auto transform = [&](const Value<u32>& first, const Value<u32>& end) {
+          for_range(first, end, [&](const Value<u32>& place) {
+            transform_patch(place, place - first, row, step * depth_);
+          });
+        };
+        const auto apply = [&](const Value<u32>& /*first*/, u32 rows) { multiply(rows, weights, prefetch); };
+        const auto add = [&](const Value<u32>& first, const Value<u32>& end) {
+          for_range(first, end, [&](const Value<u32>& place) { add_to_sums(place, place - first, row); });
+        };
+        for_each_register_tile(at_.pixels, plan_.tile.rows, {transform, apply, add});
       });
     });
   }

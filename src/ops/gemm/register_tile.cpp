@@ -34,17 +34,20 @@ void RegisterTile::add_outer_product(const Operand& of_row, const Operand& of_ve
   }
 }
 
-void for_each_register_tile(const Value<u32>& count, u32 most_rows,
-                            const std::function<void(const Value<u32>&, u32)>& body) {
-  // With fewer than two rows, each product would wait for the last one into the same sum.
-  Var<u32> first = 0;
-  for (const u32 rows : {most_rows, 4U, 2U}) {
-    while_loop([&] { return first + rows <= count + 1; },
-               [&] {
-                 body(first, rows);
-                 first += rows;
-               });
-  }
+void for_each_register_tile(const Value<u32>& count, u32 most_rows, const TileWork& work) {
+  Var<u32> next = 0;
+  while_loop([&] { return next < count; },
+             [&] {
+               const Value<u32> first = next;
+               const Value<u32> left = count - first;
+               // With fewer than two rows, each product would wait for the last one into the same sum.
+               const Value<u32> rows = select(left + 1 >= most_rows, most_rows, select(left > 2, 4U, 2U));
+               next = first + min(rows, left);
+               work.before(first, next);
+               for (const u32 height : {most_rows, 4U, 2U})
+                 when(rows == height, [&] { work.body(first, height); });
+               work.after(first, next);
+             });
 }
 
 void for_lanes_below(bool is_ragged, const Any& column, const Any& end, const std::function<void()>& body) {

@@ -43,10 +43,17 @@ class RegisterTile {
   std::vector<Var<Dynamic>> sums_;
 };
 
-/// Covers `count` rows with tiles, by calling `body(first, rows)`. Low tiles take what is left after the
-/// whole ones, and the last of those may reach one row past the end.
-void for_each_register_tile(const Value<u32>& count, u32 most_rows,
-                            const std::function<void(const Value<u32>&, u32)>& body);
+/// Covers `count` rows with tiles, by calling `body(first, rows)`. Lower tiles take what is left after the
+/// whole ones, and the last may reach one row past the end. `before` and `after` get each tile's first row
+/// and the end of its real ones, and are traced once for all heights.
+struct TileWork {
+  using OnRows = std::function<void(const Value<u32>&, const Value<u32>&)>;
+
+  OnRows before = [](const auto& /*first*/, const auto& /*end*/) {};
+  std::function<void(const Value<u32>&, u32)> body;
+  OnRows after = [](const auto& /*first*/, const auto& /*end*/) {};
+};
+void for_each_register_tile(const Value<u32>& count, u32 most_rows, const TileWork& work);
 
 /// Runs `body` in the lanes whose `column` is below `end`. Unless `is_ragged`, all are, and none is masked.
 void for_lanes_below(bool is_ragged, const Any& column, const Any& end, const std::function<void()>& body);
