@@ -54,7 +54,7 @@ class Model:
         call = Call(self.device, *named.values())
         arrays = {name: call.take(x, self._types.get(name) if _is_untyped(x) else None) for name, x in named.items()}
         with call.stream:
-            results = self._native(call.stream, arrays)
+            results = self._native.run(call.stream, arrays)
         return {name: call.give(results[name]) for name in self._output_names}
 
     @property

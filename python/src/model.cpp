@@ -14,8 +14,8 @@ aw::ModelOptions model_options(const std::string& precision, std::size_t graphs)
 }
 
 /// A file's names need not be UTF-8.
-nb::object text_of(const std::string& name) {
-  return nb::steal(PyUnicode_DecodeUTF8(name.data(), std::ssize(name), "replace"));
+nb::str text_of(const std::string& name) {
+  return nb::steal<nb::str>(PyUnicode_DecodeUTF8(name.data(), std::ssize(name), "replace"));
 }
 
 /// Each axis as its length, or else its name, or else None.
@@ -26,7 +26,7 @@ nb::object shape_of_port(const aw::ModelPort& port) {
     if (length) {
       axes.append(*length);
     } else {
-      axes.append(name.empty() ? nb::none() : text_of(name));
+      axes.append(name.empty() ? nb::none() : nb::object(text_of(name)));
     }
   }
   return nb::tuple(axes);
@@ -43,7 +43,7 @@ const TensorFunctions models([](Functions& module) {
       .def_ro("kind", &aw::ModelLayer::kind)
       .def("__repr__", [](const aw::ModelLayer& layer) { return text_of("<" + layer.name + ": " + layer.kind + ">"); });
   nb::class_<aw::Model>(module, "Model")
-      .def("__call__", &aw::Model::operator(), on_stream())
+      .def("run", &aw::Model::operator(), on_stream())
       .def("inputs", &aw::Model::inputs, nb::rv_policy::copy)
       .def("outputs", &aw::Model::outputs, nb::rv_policy::copy)
       .def("layers", &aw::Model::layers)

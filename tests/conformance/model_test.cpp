@@ -77,13 +77,18 @@ TEST_P(Models, AWarmRunIsAReplayAndTwoCopies) {
   const aw::Tensor x = np::matrix_transpose(noise({16, 40}));
   for (int round = 0; round < 3; ++round) model(stream, {{"x", x}});
   EXPECT_EQ(launches_of(model, {{"x", x}}), 2);
+  stream.sync();
   const aw::DeviceStatistics before = device.statistics();
-  for (int round = 0; round < 10; ++round) model(stream, {{"x", x}});
+  for (int round = 0; round < 10; ++round) {
+    model(stream, {{"x", x}});
+    stream.sync();
+  }
   EXPECT_EQ(device.statistics().driver_allocations, before.driver_allocations);
   EXPECT_EQ(device.statistics().bytes_in_use, before.bytes_in_use);
 }
 
 TEST_P(Models, IntermediatesOfDifferentSizesShareMemory) {
+  stream = aw::Stream(device = reopen([](auto& options) { options.checked = false; }));
   constexpr i64 rows = 256;
   std::string graph = "(float[n, 8] x0) => (float[n, 8] x12) {";
   Weights shapes;
@@ -95,10 +100,10 @@ TEST_P(Models, IntermediatesOfDifferentSizesShareMemory) {
   }
   const aw::Model model = load(graph + "}", shapes);
   const aw::Tensor x = noise({rows, 8});
-  model(stream, {{"x", x}});
+  model(stream, {{"x0", x}});
   stream.sync();
   const std::size_t before = device.statistics().bytes_in_use;
-  model(stream, {{"x", x}});
+  model(stream, {{"x0", x}});
   stream.sync();
   EXPECT_LT(device.statistics().bytes_in_use - before, 4 * rows * width(1) * sizeof(float));
 }

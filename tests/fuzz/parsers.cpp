@@ -2,6 +2,7 @@
 // must be sound.
 
 #include <anywarp/error.hpp>
+#include <anywarp/interrupt.hpp>
 #include <anywarp/io/npy.hpp>
 #include <anywarp/io/photos.hpp>
 #include <anywarp/model.hpp>
@@ -117,12 +118,24 @@ void tuning(const fs::path& /*folder*/, std::string_view bytes) {
   }
 }
 
-/// It loads the model, which folds its constants and packs its weights on the cpu device.
+/// It loads the model on the cpu device, and runs it on small inputs.
 void onnx(const fs::path& folder, std::string_view bytes) {
   static aw::Stream stream(aw::Device::open("cpu"));
   write(folder / "model" / "weights", std::string(256, '\1'));
+  const aw::InterruptCheck patience([] { throw aw::Error(aw::ErrorCode::invalid_argument, "it is too slow"); });
   const aw::Model model(stream, write(folder / "model" / "in.onnx", bytes));
-  for (const aw::ModelPort& input : model.inputs()) require(input.type.has_value(), "an input has a type");
+  aw::NamedTensors inputs;
+  for (const aw::ModelPort& input : model.inputs()) {
+    std::vector<std::size_t> extents;
+    for (const aw::ModelPort::Axis& axis : input.shape.value_or(std::vector<aw::ModelPort::Axis>()))
+      extents.push_back(axis.length.value_or(2));
+    if (aw::Shape(extents).size() > 4096) return;
+    inputs[input.name] = aw::np::ones(stream, aw::Shape(extents), input.type.value());
+  }
+  for (int call = 0; call < 2; ++call) {
+    const aw::NamedTensors outputs = model(stream, inputs);
+    for (const aw::ModelPort& output : model.outputs()) require(outputs.contains(output.name), "it has its outputs");
+  }
 }
 
 }  // namespace

@@ -2,8 +2,10 @@
 
 import concurrent.futures
 import re
+import signal
 
 import numpy as np
+import onnx
 import pytest
 from made_up_models import build, check, kinds, load, noise, perceptron, reference
 
@@ -110,6 +112,24 @@ def test_arithmetic_on_shapes_launches_nothing():
     assert [op.name.split()[0] for op in profile_of(lambda: loaded(x=x)).ops] == ["copy"]  # That of the output.
 
 
+@pytest.mark.parametrize("dtype", ["i4", "i8", "f4"])
+def test_the_host_computes_what_the_device_does(dtype):
+    """The operands are inputs in one model, and constants in the other."""
+    calls = [f"{name}(a, b)" for name in ("Add", "Sub", "Mul", "Div", "Min", "Max", "Equal", "Less", "GreaterOrEqual")]
+    calls += ["Neg(a)", "Mod<fmod = 1>(a, b)", "Cast<to = 3>(a)", "Cast<to = 9>(a)", "Cast<to = 10>(a)"]
+    calls += ["Where(y7, a, b)", "Transpose(y0)", "Concat<axis = -1>(a, a)"]
+    calls += ["Floor(y3)", "Ceil(y3)", "Cast<to = 7>(y3)", "Reciprocal(b)"] if dtype == "f4" else ["Mod(a, b)"]
+    body = " ".join(f"y{number} = {call}" for number, call in enumerate(calls))
+    model = build(f"(float[] a, float[] b) => ({', '.join(f'y{n}' for n in range(len(calls)))}) {{ {body} }}")
+    operands = {"a": np.array([7, -7, 0, 3, -100], dtype), "b": np.array([[3], [-2]], dtype)}
+    for port in model.graph.input:
+        port.type.tensor_type.elem_type = onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+    on_device = load(model)(operands)
+    model.graph.initializer.extend(onnx.numpy_helper.from_array(x, name) for name, x in operands.items())
+    for (name, x), call in zip(load(model)().items(), calls):
+        assert x.dtype == on_device[name].dtype and np.allclose(x, on_device[name], rtol=1e-6, atol=0), call
+
+
 def test_shapes_may_depend_on_data():
     model = build(
         """(float[n] x, int64 count) => (int64[] where, float[] first) {
@@ -178,6 +198,21 @@ def test_a_loop_ends_by_its_count_or_its_condition(rounds, ran):
         assert np.array_equal(outputs["last"], sums[-1]) and np.array_equal(outputs["each"], sums[:-1])
 
 
+def test_a_signal_ends_a_loop():
+    def interrupt(*_):
+        raise TimeoutError
+
+    model = load(build(LOOP, yes=True, limit=np.float32("inf")))
+    before = signal.signal(signal.SIGALRM, interrupt)
+    try:
+        signal.setitimer(signal.ITIMER_REAL, 0.2)
+        with pytest.raises(TimeoutError):
+            model(x=[0, 0], rounds=1 << 60)
+    finally:
+        signal.signal(signal.SIGALRM, before)
+    assert model(x=[0, 0], rounds=3)["last"].tolist() == [3, 3]
+
+
 def test_scan_has_axes_and_directions():
     model = load(
         build("""(float[2] start, float[2, n] x) => (float[] total, float[] sums) {
@@ -221,6 +256,15 @@ def test_the_graphs_that_it_keeps_are_bounded(device):
         return device.bytes_in_use
 
     assert bytes_after([63, 64]) >= bytes_after(range(50, 63))
+
+
+def test_tied_embeddings_are_kept_once_on_a_gpu(device):
+    table = noise(2000, 64)
+    model = build("(int64[n] i) => (float[] y) { x = Gather(w, i)  t = Transpose(w)  y = MatMul(x, t) }", w=table)
+    before = device.bytes_in_use
+    loaded = load(model)
+    assert device.bytes_in_use - before < (2.2 if device.info.api == "cpu" else 1.1) * table.nbytes
+    assert np.allclose(loaded(i=[3, 1999])["y"], table[[3, 1999]] @ table.T, atol=1e-4)
 
 
 def test_threads_share_a_model(device):
