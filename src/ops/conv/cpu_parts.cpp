@@ -6,6 +6,8 @@
 namespace anywarp::ops::on_cores {
 namespace {
 
+constexpr u32 cache_line = 64;
+
 Value<i64> declare_size() { return Passed<i64>{}.declare(); }
 
 void visit_taps(const Geometry& conv, const std::vector<Geometry::TapRange>& box, const Geometry::Tap& outer,
@@ -196,14 +198,17 @@ void Panel::for_each_vector(bool is_ragged, const std::function<void(u32, const 
 WeightPrefetch::WeightPrefetch(detail::Region weights, const Value<i64>& first, const Value<u32>& pixels,
                                const RegisterShape& tile)
     : weights_(std::move(weights)),
-      lanes_(tile.lanes),
-      lines_((tile.vectors + 1) / 2),
-      pace_(cast<u32>(pixels > tile.rows) *
-            min(tile.columns() / max((pixels + tile.rows / 2) / tile.rows, 1U) + 1, lines_ * lanes_)),
-      next_(first) {}
+      line_(cache_line / static_cast<u32>(size_of(weights_.dtype()))),
+      lines_(tile.columns() > line_ ? 2 : 1),
+      next_(first) {
+  const Value<u32> tiles = max((pixels + tile.rows / 2) / tile.rows, 1U);
+  const Value<u32> pace = (tile.columns() + tiles - 1) / tiles;
+  // Where the hints cannot keep up, the processor foresees the weights better by itself.
+  pace_ = select(pace <= lines_ * line_, pace, 0U);
+}
 
 void WeightPrefetch::advance(u32 rows) {
-  for (u32 line = 0; line < rows * lines_; ++line) weights_.prefetch(next_ + line * lanes_);
+  for (u32 line = 0; line < rows * lines_; ++line) weights_.prefetch(next_ + line * line_);
   next_ += pace_ * rows;
 }
 

@@ -172,7 +172,6 @@ struct PanelPlace : Panel {
 
 /// Brings the next step's weights into the cache at an even pace, while register tiles apply this step's to
 /// `pixels`. The first tile of each step would otherwise wait for memory, and the others leave it idle.
-/// A lone tile reads in order, which the processor foresees better by itself.
 class WeightPrefetch {
  public:
   WeightPrefetch(detail::Region weights, const Value<i64>& first, const Value<u32>& pixels,
@@ -183,8 +182,8 @@ class WeightPrefetch {
 
  private:
   detail::Region weights_;
-  u32 lanes_;
-  /// The vectors that it asks for with each row, which are enough if there are two tiles or more.
+  /// The weights in a line of the cache, and the lines that it asks for with each row.
+  u32 line_;
   u32 lines_;
   Value<i64> pace_;
   Var<i64> next_;
