@@ -1,7 +1,7 @@
 """Times networks on the cpu device beside ONNX Runtime, with equally many threads.
 
-The folder holds the files that examples/export_models.py writes. Each result is checked first. A time is the host's, for
-one call with its inputs in the library's own arrays. A ratio is ONNX Runtime's time over ours.
+The folder holds the files that examples/export_models.py writes. Each result is checked first. A time is the host's,
+for one call with its inputs in the library's own arrays. A ratio is ONNX Runtime's time over ours.
 """
 
 import argparse
@@ -71,14 +71,17 @@ CASES = [
         for model in ("resnet18", "resnet50", "mobilenetv2", "vit")
         for batch in (1, 8)
     ),
-    *(Case("minilm", f"n{n}x{size}", functools.partial(sentences, n, size)) for n, size in ((1, 16), (1, 128), (16, 128))),
+    *(
+        Case("minilm", f"n{n}x{size}", functools.partial(sentences, n, size))
+        for n, size in ((1, 16), (1, 128), (16, 128))
+    ),
     *(Case("gpt2", f"{n}-after-{past}", functools.partial(continuation, n, past)) for n, past in ((128, 0), (1, 512))),
     Case("piper", "100", functools.partial(phonemes, 100)),
 ]
 
 
 def time_in_turns(runs: list[Callable[[], object]], seconds: float) -> list[list[float]]:
-    """Each turn starts with a pause, in which the other library's threads stop spinning, and a call that is not timed."""
+    """A turn starts with a pause, in which the other library's threads stop spinning, and an untimed call."""
     turns = 5
     times: list[list[float]] = [[] for _ in runs]
     for _ in range(turns):
@@ -110,7 +113,10 @@ def measure(case: Case, path: Path, device: aw.Device, options: argparse.Namespa
     expected = theirs()
     for _ in range(3):  # The third call replays a graph, as the timed ones do.
         for (name, result), wanted in zip(ours().items(), expected, strict=True):
-            if result.shape != wanted.shape or not np.abs(np.asarray(result) - wanted).max() <= 2e-3 * np.abs(wanted).max():
+            if (
+                result.shape != wanted.shape
+                or not np.abs(np.asarray(result) - wanted).max() <= 2e-3 * np.abs(wanted).max()
+            ):
                 sys.exit(f"{case.name}: {name} differs from ONNX Runtime's")
 
     times = time_in_turns([ours, theirs], options.seconds)

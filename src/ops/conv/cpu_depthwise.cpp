@@ -20,7 +20,7 @@ struct DepthwisePlan {
 std::vector<Geometry::TapRange> taps_inside(const Geometry& conv, const Position& corner) {
   std::vector<Geometry::TapRange> box;
   for (const Geometry::Axis& axis : conv.axes) {
-    const Value<i64> start = corner[box.size()];
+    const Value<i64>& start = corner[box.size()];
     const auto taps_within = [&](const Value<i64>& length) {
       return min((length + axis.dilation - 1) / axis.dilation, axis.taps);
     };

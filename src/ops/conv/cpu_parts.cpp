@@ -93,9 +93,9 @@ void GeometryOf::bind(Bindings& bindings) const {
 PixelCursor::PixelCursor(const Geometry& conv, const Value<i64>& first) : conv_(conv) {
   counters_.reserve(conv.axes.size() + 1);
   Value<i64> rest = first;
-  for (auto axis = conv.axes.rbegin(); axis != conv.axes.rend(); ++axis) {
-    counters_.emplace_back(rest % axis->output);
-    rest = rest / axis->output;
+  for (std::size_t axis = conv.axes.size(); axis-- > 0;) {
+    counters_.emplace_back(rest % conv.axes[axis].output);
+    rest = rest / conv.axes[axis].output;
   }
   counters_.emplace_back(rest);
 }
