@@ -71,8 +71,8 @@ void tune(const Arguments& arguments);
 void probe(const Arguments& arguments);
 /// Gives the program's exit status.
 int profile(const Arguments& arguments);
-/// Prints it, and writes the trace and the page that were asked for. With `probes`, it first probes the devices
-/// that have no saved probe.
+/// Prints it, and writes the trace and the page that were asked for. With `probes`, it first probes the
+/// devices that have no saved probe.
 void show_profile(anywarp::Profile profile, const Arguments& arguments, bool probes);
 void advise(const Arguments& arguments);
 

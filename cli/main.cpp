@@ -92,10 +92,12 @@ class Commands {
 
   /// They need `required`, if it is given.
   void add_profile_options(CLI::App* command, CLI::Option* required = nullptr) {
-    for (CLI::Option* option : {
-             command->add_option("--html", arguments_.html_file, "Write a page with the roofline and the timeline"),
-             command->add_option("--trace", arguments_.trace_file, "Write a trace for Perfetto or Chrome"),
-             command->add_flag("--no-probe", arguments_.no_probe, "Do not probe a device that has no saved probe")}) {
+    for (CLI::Option* option :
+         {command->add_option("--html", arguments_.html_file,
+                              "Write a page with the roofline and the timeline"),
+          command->add_option("--trace", arguments_.trace_file, "Write a trace for Perfetto or Chrome"),
+          command->add_flag("--no-probe", arguments_.no_probe,
+                            "Do not probe a device that has no saved probe")}) {
       if (required != nullptr) option->needs(required);
     }
   }

@@ -37,7 +37,8 @@ aw::NamedTensors read_inputs(aw::Stream& stream, const aw::Model& model, const A
 std::string escaped_name(const std::string& name) {
   std::string text;
   for (const unsigned char c : name) {
-    const bool is_plain = (c < 128 && std::isalnum(c) != 0) || c == '_' || (!text.empty() && (c == '.' || c == '-'));
+    const bool is_plain =
+        (c < 128 && std::isalnum(c) != 0) || c == '_' || (!text.empty() && (c == '.' || c == '-'));
     text += is_plain ? std::string(1, static_cast<char>(c)) : fmt::format("%{:02X}", c);
   }
   return text;
@@ -80,7 +81,8 @@ void check_precisions(aw::Stream& stream, const Arguments& arguments, const aw::
   fmt::print("\nprecision  {:<{}}  largest error  relative RMS error\n", "output", width);
   for (const aw::Precision precision : {f16, bf16, fp8, int8}) {
     for (const auto& [name, x] : outputs_in(precision))
-      fmt::print("{:<9}  {:<{}}  {}\n", name_of(precision), escaped_name(name), width, error_of(x, reference.at(name)));
+      fmt::print("{:<9}  {:<{}}  {}\n", name_of(precision), escaped_name(name), width,
+                 error_of(x, reference.at(name)));
   }
 }
 
@@ -91,7 +93,8 @@ void run_model(const Arguments& arguments) {
   aw::Stream stream(aw::Device::open(arguments.device));
   aw::NamedTensors inputs;
   {
-    const aw::Precision precision = aw::precision_named(arguments.precision.empty() ? "own" : arguments.precision);
+    const aw::Precision precision =
+        aw::precision_named(arguments.precision.empty() ? "own" : arguments.precision);
     const aw::Model model(stream, arguments.input, {precision});
     inputs = read_inputs(stream, model, arguments);
     const aw::NamedTensors outputs = model(stream, inputs);
@@ -99,13 +102,16 @@ void run_model(const Arguments& arguments) {
     const std::filesystem::path folder = arguments.output;
     std::error_code error;
     if (!folder.empty()) create_directories(folder, error);
-    if (error) throw std::runtime_error(fmt::format("{}: cannot make the folder: {}", arguments.output, error.message()));
+    if (error)
+      throw std::runtime_error(
+          fmt::format("{}: cannot make the folder: {}", arguments.output, error.message()));
     for (std::size_t number = 0; number < model.outputs().size(); ++number) {
       const std::string& name = model.outputs()[number].name;
       const aw::Tensor& x = outputs.at(name);
       const std::filesystem::path path = folder / file_name_for(name, number);
       if (!folder.empty()) save_tensor(x, path);
-      fmt::print("{}: {} {}\n", folder.empty() ? escaped_name(name) : path.string(), name_of(x.type()), to_string(x.shape()));
+      fmt::print("{}: {} {}\n", folder.empty() ? escaped_name(name) : path.string(), name_of(x.type()),
+                 to_string(x.shape()));
     }
     if (arguments.profiles) {
       const aw::Profiler profiler;

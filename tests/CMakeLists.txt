@@ -31,7 +31,7 @@ target_include_directories(anywarp-driver-failures PRIVATE ../src)
 target_include_directories(anywarp-driver-failures SYSTEM PRIVATE ${ANYWARP_OPENCL_INCLUDE_DIR} ${ANYWARP_VULKAN_INCLUDE_DIR})
 target_link_libraries(anywarp-driver-failures PRIVATE GTest::gtest)
 
-add_library(anywarp-surface OBJECT surface/types.cpp surface/host.cpp surface/language.cpp)
+add_library(anywarp-surface OBJECT surface/types.cpp surface/host.cpp surface/language.cpp surface/model.cpp)
 anywarp_configure(anywarp-surface)
 target_include_directories(anywarp-surface SYSTEM PRIVATE ${ANYWARP_OPENCL_INCLUDE_DIR} ${ANYWARP_VULKAN_INCLUDE_DIR})
 target_link_libraries(anywarp-surface PRIVATE anywarp::io)

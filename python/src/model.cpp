@@ -41,15 +41,17 @@ const TensorFunctions models([](Functions& module) {
   nb::class_<aw::ModelLayer>(module, "ModelLayer", "What a model runs, after folding and fusing its nodes.")
       .def_prop_ro("name", [](const aw::ModelLayer& layer) { return text_of(layer.name); })
       .def_ro("kind", &aw::ModelLayer::kind)
-      .def("__repr__", [](const aw::ModelLayer& layer) { return text_of("<" + layer.name + ": " + layer.kind + ">"); });
+      .def("__repr__",
+           [](const aw::ModelLayer& layer) { return text_of("<" + layer.name + ": " + layer.kind + ">"); });
   nb::class_<aw::Model>(module, "Model")
       .def("run", &aw::Model::operator(), on_stream())
       .def("inputs", &aw::Model::inputs, nb::rv_policy::copy)
       .def("outputs", &aw::Model::outputs, nb::rv_policy::copy)
       .def("layers", &aw::Model::layers)
       .def_static("operators", &aw::Model::operators);
-  module.def("load_model", [](aw::Stream& stream, const std::filesystem::path& path, const std::string& precision,
-                              std::size_t graphs) { return aw::Model(stream, path, model_options(precision, graphs)); });
+  module.def("load_model",
+             [](aw::Stream& stream, const std::filesystem::path& path, const std::string& precision,
+                std::size_t graphs) { return aw::Model(stream, path, model_options(precision, graphs)); });
   module.def("parse_model", [](aw::Stream& stream, const nb::bytes& bytes, const std::string& precision,
                                std::size_t graphs) {
     return aw::Model::from_bytes(stream, {bytes.c_str(), bytes.size()}, model_options(precision, graphs));

@@ -4,7 +4,9 @@
 namespace anywarp::model {
 namespace {
 
-bool repeats_along(const Tensor& x, std::size_t axis) { return x.shape()[axis] > 1 && x.layout().strides[axis] == 0; }
+bool repeats_along(const Tensor& x, std::size_t axis) {
+  return x.shape()[axis] > 1 && x.layout().strides[axis] == 0;
+}
 
 bool has_repeats(const Tensor* x) {
   for (std::size_t axis = 0; x != nullptr && axis < x->rank(); ++axis) {
@@ -15,7 +17,8 @@ bool has_repeats(const Tensor* x) {
 
 Tensor without_repeats(const Tensor& x) {
   std::vector<Index> index;
-  for (std::size_t axis = 0; axis < x.rank(); ++axis) index.emplace_back(repeats_along(x, axis) ? Slice{0, 1} : Slice{});
+  for (std::size_t axis = 0; axis < x.rank(); ++axis)
+    index.emplace_back(repeats_along(x, axis) ? Slice{0, 1} : Slice{});
   return x.get(index);
 }
 

@@ -88,7 +88,8 @@ Run load_loop(Node& node) {
   const std::size_t place = graph_named(node, "body");
   const Graph& body = node.operation().graphs[place];
   const std::size_t inputs = std::max<std::size_t>(node.inputs(), 2);
-  if (body.inputs.size() != inputs || body.outputs.size() != node.outputs() + 1 || node.outputs() < inputs - 2)
+  if (body.inputs.size() != inputs || body.outputs.size() != node.outputs() + 1 ||
+      node.outputs() < inputs - 2)
     reject("a body with {} inputs and {} outputs does not fit a loop with {} inputs and {} outputs",
            body.inputs.size(), body.outputs.size(), inputs, node.outputs());
   if (!node.has(0) && !node.has(1)) reject("the loop would never end: it has no count and no condition");
@@ -117,7 +118,9 @@ struct ScanAxes {
   }
 
   int axis(std::size_t index) const { return static_cast<int>(std::clamp<i64>(axes[index], -99, 99)); }
-  Tensor directed(const Tensor& x, std::size_t index) const { return directions[index] != 0 ? np::flip(x, 0) : x; }
+  Tensor directed(const Tensor& x, std::size_t index) const {
+    return directions[index] != 0 ? np::flip(x, 0) : x;
+  }
 
   Integers axes;
   Integers directions;

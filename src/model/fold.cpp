@@ -64,10 +64,12 @@ class Folder {
       for (Graph& inner : operation.graphs) fold(inner, false);
       if (shares_tables_ && operation.is("Gather") && !reads_constants_alone(operation))
         program_.tables.insert(operation.input(0));
-      if (!operation.is_standard || !operation.graphs.empty() || operation.definition.traits.is_random) continue;
+      if (!operation.is_standard || !operation.graphs.empty() || operation.definition.traits.is_random)
+        continue;
       if (is_identity(operation)) {
         replace_results(operation, {operation.inputs[0]});
-      } else if (const auto [first, is_new] = computed.try_emplace(key_of(operation), operation.outputs); !is_new) {
+      } else if (const auto [first, is_new] = computed.try_emplace(key_of(operation), operation.outputs);
+                 !is_new) {
         replace_results(operation, first->second);
       } else if (reads_constants_alone(operation) && !transposes_table(operation)) {
         compute(operation, is_main);
@@ -97,7 +99,8 @@ class Folder {
 
   static bool is_identity(const Operation& operation) {
     const auto is_absent = [](ValueId id) { return id == absent; };
-    const bool passes_on = operation.is("Identity") || (operation.is("Dropout") && operation.input(2) == absent);
+    const bool passes_on =
+        operation.is("Identity") || (operation.is("Dropout") && operation.input(2) == absent);
     return passes_on && operation.input(0) != absent && !operation.outputs.empty() &&
            std::all_of(operation.outputs.begin() + 1, operation.outputs.end(), is_absent);
   }
@@ -133,7 +136,8 @@ class Folder {
     }
     std::size_t read = 0;
     std::size_t made = 0;
-    for (const Value* input : runner_.inputs_of(operation)) read += input != nullptr ? input->shape().size() : 0;
+    for (const Value* input : runner_.inputs_of(operation))
+      read += input != nullptr ? input->shape().size() : 0;
     for (const Value& result : results) made += result ? result.shape().size() : 0;
     if (made > std::max(read, most_grown_elements) || made > budget_) return;
     budget_ -= made;

@@ -37,7 +37,8 @@ ValueId Program::add_value(Value constant) {
 
 void find_definition(Operation& operation) {
   // Masks are made of these.
-  static const std::set<std::string_view> elementwise{"Add", "And", "Cast", "Equal", "Mul", "Not", "Or", "Sub", "Where"};
+  static const std::set<std::string_view> elementwise{"Add", "And", "Cast", "Equal", "Mul",
+                                                      "Not", "Or",  "Sub",  "Where"};
   const Operator* definition = Operators::all().find(operation.type);
   if (definition == nullptr) return;
   operation.definition = *definition;

@@ -71,7 +71,8 @@ bool gather_on_host(Node& node) {
   HostArray result{array.type, node.shape(1)};
   for (const i64 index : node.integers(1)) {
     if (index < -length || index >= length) return false;
-    result.bytes.append(array.bytes, static_cast<std::size_t>(index < 0 ? index + length : index) * width, width);
+    result.bytes.append(array.bytes, static_cast<std::size_t>(index < 0 ? index + length : index) * width,
+                        width);
   }
   return give(node, std::move(result));
 }
@@ -103,7 +104,8 @@ bool range_on_host(Node& node) {
   const std::array limits{node.integer(0), node.integer(1), node.integer(2)};
   const auto [start, stop, step] = limits;
   const auto is_huge = [](i64 number) { return number < -largest || number > largest; };
-  if (step == 0 || std::ranges::any_of(limits, is_huge) || (stop - start) / step > i64{max_rank}) return false;
+  if (step == 0 || std::ranges::any_of(limits, is_huge) || (stop - start) / step > i64{max_rank})
+    return false;
   Integers elements;
   for (i64 element = start; step > 0 ? element < stop : element > stop; element += step)
     elements.push_back(element);
@@ -120,7 +122,8 @@ bool convert(Node& node, NumberType type) {
   const HostArray& array = host_input(node, 0);
   if (!is_signed_or_boolean(type) && !is_real_of_16_bits_or_more(type)) return false;
   if (is_signed_or_boolean(array.type)) return give(node, HostArray::of(type, array.shape, array.integers()));
-  return is_real_of_16_bits_or_more(array.type) && give(node, HostArray::of(type, array.shape, array.floats()));
+  return is_real_of_16_bits_or_more(array.type) &&
+         give(node, HostArray::of(type, array.shape, array.floats()));
 }
 
 bool reduce_prod_on_host(Node& node) {
@@ -238,7 +241,8 @@ HostForm host_form_of(std::string_view type) {
       {"Reciprocal", on_each_float<[](double x) { return 1 / x; }>},
       {"Floor", on_each_float<[](double x) { return std::floor(x); }>},
       {"Ceil", on_each_float<[](double x) { return std::ceil(x); }>},
-      {"Pow", [](Node& node) { return on_floats(node, 2, [](double x, double y) { return std::pow(x, y); }); }},
+      {"Pow",
+       [](Node& node) { return on_floats(node, 2, [](double x, double y) { return std::pow(x, y); }); }},
   };
   const auto found = forms.find(type);
   return found != forms.end() ? found->second : nullptr;

@@ -68,7 +68,8 @@ class Loader {
     Stream& stream = runner_.stream();
     for (Value& constant : program_.constants) {
       if (!constant || constant.shape().size() <= most_host_elements) continue;
-      const bool narrows = constant.shape().size() > most_wide_elements && runner_.would_narrow(constant.type());
+      const bool narrows =
+          constant.shape().size() > most_wide_elements && runner_.would_narrow(constant.type());
       constant = Value(narrows ? constant.to_narrowed(stream, runner_.narrow_type().value())
                                : constant.to_tensor(stream));
       constant.is_narrowed = narrows;

@@ -48,10 +48,11 @@ std::vector<Tensor> checked(const std::vector<ModelPort>& ports, const NamedTens
     if (found == given.end()) refuse_names("missing", port.name);
     const Tensor& x = found->second;
     if (!(x.device() == device))
-      reject("the input '{}' is on {}, but the model is on {}", port.name, x.device().info().id, device.info().id);
+      reject("the input '{}' is on {}, but the model is on {}", port.name, x.device().info().id,
+             device.info().id);
     if (x.type() != port.type || !fits(x.shape(), port)) {
-      const std::string message =
-          fmt::format("expected the input {}, but got {} {}", to_string(port), name_of(x.type()), to_string(x.shape()));
+      const std::string message = fmt::format("expected the input {}, but got {} {}", to_string(port),
+                                              name_of(x.type()), to_string(x.shape()));
       if (x.type() != port.type) throw TensorError(TensorError::Kind::type, message);
       reject("{}", message);
     }
@@ -116,7 +117,8 @@ class Engine {
     Runner runner(program, stream, narrowing_);
     if (most_plans_ == 0 || stream.state().is_recording() || detail::is_profiling())
       return runner.run_main(as_data(inputs));
-    const auto known = std::ranges::find_if(plans_, [&](const Plan& plan) { return plan.suits(stream, inputs); });
+    const auto known =
+        std::ranges::find_if(plans_, [&](const Plan& plan) { return plan.suits(stream, inputs); });
     if (known == plans_.end()) return run_first(runner, inputs);
     plans_.splice(plans_.begin(), plans_, known);
     Plan& plan = plans_.front();
@@ -124,7 +126,8 @@ class Engine {
     if (plan.inputs.empty()) plan.inputs = memory_for(stream, inputs);
     for (std::size_t index = 0; index < inputs.size(); ++index) plan.inputs[index].assign(inputs[index]);
     if (!plan.graph)
-      plan.graph.emplace(stream, [&] { plan.outputs = runner.run_unsettled(as_data(plan.inputs), plan.survey); });
+      plan.graph.emplace(stream,
+                         [&] { plan.outputs = runner.run_unsettled(as_data(plan.inputs), plan.survey); });
     plan.graph->replay(stream);
     return plan.outputs;
   }
@@ -206,12 +209,15 @@ std::vector<std::string> Model::operators() {
   return {names.begin(), names.end()};
 }
 
-std::string_view name_of(Precision precision) { return model::precision_names.at(static_cast<std::size_t>(precision)); }
+std::string_view name_of(Precision precision) {
+  return model::precision_names.at(static_cast<std::size_t>(precision));
+}
 
 Precision precision_named(std::string_view name) {
   const auto* found = std::ranges::find(model::precision_names, name);
   if (found == model::precision_names.end())
-    reject("expected one of {} as the precision, but got '{}'", fmt::join(model::precision_names, ", "), name);
+    reject("expected one of {} as the precision, but got '{}'", fmt::join(model::precision_names, ", "),
+           name);
   return static_cast<Precision>(found - model::precision_names.begin());
 }
 

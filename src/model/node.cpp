@@ -51,7 +51,8 @@ const Value& Node::value(std::size_t index) const {
 
 Tensor Node::input(std::size_t index) const {
   const Value& given = value(index);
-  return type(index) == given.type() ? given.to_tensor(stream()) : given.to_narrowed(stream(), type(index).part);
+  return type(index) == given.type() ? given.to_tensor(stream())
+                                     : given.to_narrowed(stream(), type(index).part);
 }
 
 std::optional<Tensor> Node::optional(std::size_t index) const {
@@ -83,7 +84,8 @@ const HostArray& Node::on_host(std::size_t index) const {
 
 const HostArray& Node::only_element(std::size_t index) const {
   if (shape(index).size() != 1)
-    reject("expected one element in input number {}, but its shape is {}", index + 1, to_string(shape(index)));
+    reject("expected one element in input number {}, but its shape is {}", index + 1,
+           to_string(shape(index)));
   return on_host(index);
 }
 

@@ -56,7 +56,8 @@ std::vector<Value> Runner::evaluate(const Operation& operation) {
   Node node(*this, operation, inputs, outputs);
   const runtime::LayerScope layer(operation.name.c_str());
   const bool suits_host = operation.on_host != nullptr && std::ranges::all_of(inputs, is_small_on_host);
-  const bool is_done = (suits_host && operation.on_host(node)) || (operation.is_elementwise && run_without_repeats(node));
+  const bool is_done =
+      (suits_host && operation.on_host(node)) || (operation.is_elementwise && run_without_repeats(node));
   if (!is_done) operation.run(node);
   for (std::size_t index = 0; index < outputs.size(); ++index) {
     if (node.wants(index) && !outputs[index]) reject("the operator has no output number {}", index + 1);

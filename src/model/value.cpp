@@ -45,7 +45,8 @@ Tensor filled_with(Stream& stream, const HostArray& number) {
 }
 
 double largest_of(DType type) {
-  return visit_dtype(type, []<class T>(T /*zero*/) { return static_cast<double>(std::numeric_limits<T>::max()); });
+  return visit_dtype(type,
+                     []<class T>(T /*zero*/) { return static_cast<double>(std::numeric_limits<T>::max()); });
 }
 
 }  // namespace

@@ -249,7 +249,8 @@ void StreamState::begin_call(std::string_view op) {
   if (Collectors collectors = call_depth_ == 0 && !recording_ ? current_collectors() : nullptr) {
     if (!clock_) clock_ = OpClock::make(state_, timeline_);
     const char* layer = LayerScope::current();
-    clock_->begin_op(layer != nullptr ? fmt::format("{}: {}", layer, op) : std::string(op), std::move(collectors));
+    clock_->begin_op(layer != nullptr ? fmt::format("{}: {}", layer, op) : std::string(op),
+                     std::move(collectors));
     profiled_ = true;
     work_ = {};
   }

@@ -47,7 +47,8 @@ class Models : public OnDevice {
 };
 INSTANTIATE_TEST_SUITE_P(, Models, testing::ValuesIn(targets()));
 
-const std::string dense_layer = "(float[n, 16] x) => (float[n, 8] y) { p = MatMul(x, w) s = Add(p, b) y = Relu(s) }";
+const std::string dense_layer =
+    "(float[n, 16] x) => (float[n, 8] y) { p = MatMul(x, w) s = Add(p, b) y = Relu(s) }";
 const std::map<std::string, std::vector<i64>> dense_weights{{"w", {16, 8}}, {"b", {8}}};
 
 testing::AssertionResult is_dense_layer_of(const std::vector<float>& y, const std::vector<float>& x,
@@ -73,7 +74,10 @@ TEST_P(Models, LaterRunsLeaveEarlierOutputs) {
 }
 
 TEST_P(Models, AWarmRunIsAReplayAndTwoCopies) {
-  const aw::Model model = load("(float[n, 16] x) => (float[n, 16] y) { a = MatMul(x, w) b = Softmax(a) c = MatMul(b, w) y = Add(c, a) }", {{"w", {16, 16}}});
+  const aw::Model model = load(
+      "(float[n, 16] x) => (float[n, 16] y) { a = MatMul(x, w) b = Softmax(a) c = MatMul(b, w) y = Add(c, a) "
+      "}",
+      {{"w", {16, 16}}});
   const aw::Tensor x = np::matrix_transpose(noise({16, 40}));
   for (int round = 0; round < 3; ++round) model(stream, {{"x", x}});
   EXPECT_EQ(launches_of(model, {{"x", x}}), 2);
@@ -116,10 +120,11 @@ TEST_P(Models, TheOriginalsOfPackedWeightsAreFreed) {
 }
 
 TEST_P(Models, AGrowingCacheStopsCompiling) {
-  const aw::Model model = load(R"((float[1, 1, 16] x, float[1, past, 16] keys) => (float[1, 1, 16] y, float[1, now, 16] all) {
+  const aw::Model model =
+      load(R"((float[1, 1, 16] x, float[1, past, 16] keys) => (float[1, 1, 16] y, float[1, now, 16] all) {
       q = MatMul(x, wq) k = MatMul(x, wk) all = Concat<axis = 1>(keys, k) t = Transpose<perm = [0, 2, 1]>(all)
       scores = MatMul(q, t) p = Softmax(scores) mixed = MatMul(p, all) y = Add(mixed, x) })",
-                               {{"wq", {16, 16}}, {"wk", {16, 16}}});
+           {{"wq", {16, 16}}, {"wk", {16, 16}}});
   aw::NamedTensors inputs{{"x", noise({1, 1, 16})}, {"keys", noise({1, 32, 16})}};
   const auto kernels_after = [&](int tokens) {
     for (int token = 0; token < tokens; ++token) inputs["keys"] = model(stream, inputs).at("all");
@@ -153,7 +158,8 @@ TEST_P(Models, FailuresHaveTheirCodes) {
     return std::nullopt;
   };
   EXPECT_EQ(code_of([&] { aw::Model::from_bytes(stream, "no model"); }), aw::ErrorCode::io);
-  EXPECT_EQ(code_of([&] { load("(float x) => (float y) { y = Wobble(x) }", {}); }), aw::ErrorCode::unsupported);
+  EXPECT_EQ(code_of([&] { load("(float x) => (float y) { y = Wobble(x) }", {}); }),
+            aw::ErrorCode::unsupported);
   const aw::Model model = load(dense_layer, dense_weights);
   EXPECT_EQ(code_of([&] { model(stream, {{"x", noise({2, 15})}}); }), aw::ErrorCode::invalid_argument);
 }

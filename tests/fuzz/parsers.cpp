@@ -122,7 +122,8 @@ void tuning(const fs::path& /*folder*/, std::string_view bytes) {
 void onnx(const fs::path& folder, std::string_view bytes) {
   static aw::Stream stream(aw::Device::open("cpu"));
   write(folder / "model" / "weights", std::string(256, '\1'));
-  const aw::InterruptCheck patience([] { throw aw::Error(aw::ErrorCode::invalid_argument, "it is too slow"); });
+  const aw::InterruptCheck patience(
+      [] { throw aw::Error(aw::ErrorCode::invalid_argument, "it is too slow"); });
   const aw::Model model(stream, write(folder / "model" / "in.onnx", bytes));
   aw::NamedTensors inputs;
   for (const aw::ModelPort& input : model.inputs()) {
@@ -134,7 +135,8 @@ void onnx(const fs::path& folder, std::string_view bytes) {
   }
   for (int call = 0; call < 2; ++call) {
     const aw::NamedTensors outputs = model(stream, inputs);
-    for (const aw::ModelPort& output : model.outputs()) require(outputs.contains(output.name), "it has its outputs");
+    for (const aw::ModelPort& output : model.outputs())
+      require(outputs.contains(output.name), "it has its outputs");
   }
 }
 
@@ -144,9 +146,9 @@ void onnx(const fs::path& folder, std::string_view bytes) {
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   static const Folder folder;
   static const auto parser = [] {
-    const std::map<std::string, decltype(&npy)> parsers{{"npy", npy},     {"image", image},
-                                                        {"ptx", ptx},     {"cameras", cameras},
-                                                        {"cache", cache}, {"tuning", tuning}, {"onnx", onnx}};
+    const std::map<std::string, decltype(&npy)> parsers{
+        {"npy", npy},     {"image", image},   {"ptx", ptx},  {"cameras", cameras},
+        {"cache", cache}, {"tuning", tuning}, {"onnx", onnx}};
     const char* name = std::getenv("ANYWARP_FUZZ");
     require(name != nullptr && parsers.contains(name),
             "set ANYWARP_FUZZ to npy, image, ptx, cameras, cache, tuning or onnx");

@@ -21,7 +21,8 @@ model = aw.Model(Path(__file__).parents[1] / "fuzz/onnx/dense", "cpu")
 assert model(x=np.ones((3, 4), "f4"))["y"].shape == (3, 2)
 
 loaded = {Path(line.split()[-1]) for line in Path("/proc/self/maps").read_text().splitlines()}
-for name in ("libanywarp", "libfmt", "libdraco", "libonnx", "libprotobuf", "libpng", "libturbojpeg", "libopenblas.so", "libnvrtc"):
+for name in ("libanywarp", "libfmt", "libdraco", "libonnx", "libprotobuf", "libpng", "libturbojpeg", "libopenblas.so",
+             "libnvrtc"):
     copies = [path for path in loaded if path.name.startswith(name)]
     assert all(path.is_relative_to(sys.prefix) for path in copies), copies
 assert any(path.name.startswith("libnvrtc") for path in loaded)

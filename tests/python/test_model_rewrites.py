@@ -117,10 +117,11 @@ ATTENTIONS = {
         p = MatMul(left, right)  mask = Where(keep, zero, never)  a = Add(p, mask)  w = Softmax(a)  nan = IsNaN(w)
         safe = Where(nan, zero, w)  y = MatMul(safe, v)""",
     "dynamo": """front = Shape<end = 2>(k)  rows = Shape<start = 2, end = 3>(k)  depth = Shape<start = 3>(k)
-        three = Concat<axis = 0>(minus, rows, depth)  flat = Reshape(k, three)  swapped = Transpose<perm = [0, 2, 1]>(flat)
+        three = Concat<axis = 0>(minus, rows, depth)  flat = Reshape(k, three)
+        swapped = Transpose<perm = [0, 2, 1]>(flat)
         whole = Concat<axis = 0>(front, depth, rows)  t = Reshape(swapped, whole)  left = Mul(q, half)
-        right = Mul(t, half)  p = MatMul(left, right)  mask = Where(keep, zero, lowest)  a = Add(p, mask)  w = Softmax(a)
-        nan = IsNaN(w)  safe = Where(nan, zero, w)  y = MatMul(safe, v)""",
+        right = Mul(t, half)  p = MatMul(left, right)  mask = Where(keep, zero, lowest)  a = Add(p, mask)
+        w = Softmax(a)  nan = IsNaN(w)  safe = Where(nan, zero, w)  y = MatMul(safe, v)""",
 }
 MASKING = {"four": 4.0, "zero": 0.0, "one": 1.0, "half": 0.5, "lowest": LOWEST, "never": -np.inf, "minus": [-1],
            "end": [9]}  # fmt: skip

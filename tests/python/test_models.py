@@ -182,7 +182,8 @@ def test_a_branch_that_is_not_taken_may_be_invalid():
 
 
 LOOP = """(float[2] x, int64 rounds) => (float[] last, float[] each) {
-    last, each = Loop(rounds, yes, x) <body = round (int64 i, bool go, float[2] sum) => (bool on, float[2] next, float[2] seen) {
+    last, each = Loop(rounds, yes, x) <body = round (int64 i, bool go, float[2] sum) =>
+        (bool on, float[2] next, float[2] seen) {
         step = Cast<to = 1>(i)  more = Add(sum, step)  next = Add(more, x)  seen = Identity(sum)
         top = ReduceMax<keepdims = 0>(next)  on = Less(top, limit)
     }>
@@ -240,7 +241,8 @@ def test_constants_are_folded_and_dead_and_equal_nodes_dropped():
 
 
 def test_random_nodes_differ_between_runs():
-    model = load(build("(float[50] x) => (float[] y) { a = RandomNormalLike(x)  b = RandomNormalLike(x)  y = Sub(a, b) }"))
+    body = "a = RandomNormalLike(x)  b = RandomNormalLike(x)  y = Sub(a, b)"
+    model = load(build(f"(float[50] x) => (float[] y) {{ {body} }}"))
     draws = [model(x=noise(50))["y"] for _ in range(4)]
     assert all(draw.any() for draw in draws) and len({draw.tobytes() for draw in draws}) == 4
 

@@ -123,13 +123,15 @@ class Importer {
       axes.push_back({.name = axis.dim_param()});
       if (axis.has_dim_value() && axis.dim_value() >= 0) axes.back().length = axis.dim_value();
     }
-    if (axes.size() > max_rank) program_.unsupported.insert(fmt::format("tensors of more than {} axes", max_rank));
+    if (axes.size() > max_rank)
+      program_.unsupported.insert(fmt::format("tensors of more than {} axes", max_rank));
     return port;
   }
 
   static ValueId value_named(const Scope& scope, const std::string& name, std::string_view reader) {
     const std::optional<ValueId> id = scope.find(name);
-    if (!id) fail_as_damaged("{} reads '{}', but no input, weights or earlier node has that name", reader, name);
+    if (!id)
+      fail_as_damaged("{} reads '{}', but no input, weights or earlier node has that name", reader, name);
     return *id;
   }
 
@@ -187,21 +189,27 @@ class Importer {
       fail_as_damaged("expected one attribute and one output in the Constant '{}'", operation.name);
     const Attribute& attribute = operation.attributes.begin()->second;
     if (const auto* tensor = std::get_if<Value>(&attribute)) return *tensor;
-    if (const auto* one = std::get_if<i64>(&attribute)) return Value(HostArray::of(DType::i64, {}, Integers{*one}));
-    if (const auto* one = std::get_if<double>(&attribute)) return Value(HostArray::of(DType::f32, {}, Floats{*one}));
-    if (const auto* all = std::get_if<Integers>(&attribute)) return Value(HostArray::of(DType::i64, all->size(), *all));
-    if (const auto* all = std::get_if<Floats>(&attribute)) return Value(HostArray::of(DType::f32, all->size(), *all));
+    if (const auto* one = std::get_if<i64>(&attribute))
+      return Value(HostArray::of(DType::i64, {}, Integers{*one}));
+    if (const auto* one = std::get_if<double>(&attribute))
+      return Value(HostArray::of(DType::f32, {}, Floats{*one}));
+    if (const auto* all = std::get_if<Integers>(&attribute))
+      return Value(HostArray::of(DType::i64, all->size(), *all));
+    if (const auto* all = std::get_if<Floats>(&attribute))
+      return Value(HostArray::of(DType::f32, all->size(), *all));
     program_.unsupported.insert("Constant, of anything but numbers");
     return {};
   }
 
   void read_node(onnx::NodeProto& node, Scope& scope, Graph& graph) {
     if (++nodes_ > most_nodes) fail_as_damaged("it has more than {} nodes", most_nodes);
-    const std::string& own_name = node.name().empty() && !node.output().empty() ? node.output(0) : node.name();
+    const std::string& own_name =
+        node.name().empty() && !node.output().empty() ? node.output(0) : node.name();
     weights_.note_expansion(scope.prefix.size());
-    Operation operation{.type = qualified(node.domain(), node.op_type(), newer_field(node, node_overload_field)),
-                        .name = scope.prefix + own_name,
-                        .opset = scope.opset};
+    Operation operation{
+        .type = qualified(node.domain(), node.op_type(), newer_field(node, node_overload_field)),
+        .name = scope.prefix + own_name,
+        .opset = scope.opset};
     const std::string reader = fmt::format("the node '{}'", operation.name);
     for (const std::string& input : node.input())
       operation.inputs.push_back(input.empty() ? absent : value_named(scope, input, reader));
@@ -251,7 +259,8 @@ class Importer {
   void inline_call(const onnx::FunctionProto& function, const onnx::NodeProto& node, const Operation& call,
                    Scope& scope, Graph& graph) {
     if (node.input_size() > function.input_size() || node.output_size() > function.output_size())
-      fail_as_damaged("the node '{}' has more inputs or outputs than its function '{}'", call.name, call.type);
+      fail_as_damaged("the node '{}' has more inputs or outputs than its function '{}'", call.name,
+                      call.type);
     weights_.note_expansion(function.SpaceUsedLong());
     Arguments arguments;
     for (const std::string& bytes : newer_field(function, function_defaults_field)) {
@@ -280,8 +289,10 @@ class Importer {
 };
 
 [[noreturn]] void fail_to_parse(std::size_t bytes) {
-  fail_as_damaged("expected an ONNX model, but its {} bytes are truncated, damaged, nested too deeply or of "
-                  "another format", bytes);
+  fail_as_damaged(
+      "expected an ONNX model, but its {} bytes are truncated, damaged, nested too deeply or of "
+      "another format",
+      bytes);
 }
 
 void require_parsable_size(std::size_t bytes) {

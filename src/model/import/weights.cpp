@@ -77,7 +77,8 @@ fs::path WeightReader::resolve(const std::string& name, const std::string& locat
   const fs::path folder = fs::canonical(fs::absolute(model_).parent_path(), error);
   fs::path path = fs::canonical(folder / relative, error);
   if (error)
-    fail_as_damaged("expected the weights '{}' in {}: {}", name, (folder / relative).string(), error.message());
+    fail_as_damaged("expected the weights '{}' in {}: {}", name, (folder / relative).string(),
+                    error.message());
   // A hub's cache links the model and its weights alike into one other folder.
   const fs::path linked_model = fs::canonical(model_, error);
   const bool is_beside_model = !error && path.parent_path() == linked_model.parent_path();
@@ -101,8 +102,8 @@ std::string WeightReader::read_external(const onnx::TensorProto& tensor, std::si
   if (!file) fail_as_damaged("cannot open {}: {}", path.string(), std::generic_category().message(errno));
   const auto size = static_cast<std::size_t>(std::max<std::streamoff>(file.tellg(), 0));
   if (offset > size || bytes > size - offset)
-    fail_as_damaged("expected {} bytes of the weights '{}' from byte {} of {}, but that file has only {}", bytes,
-                    tensor.name(), offset, path.string(), size);
+    fail_as_damaged("expected {} bytes of the weights '{}' from byte {} of {}, but that file has only {}",
+                    bytes, tensor.name(), offset, path.string(), size);
   std::size_t& so_far = bytes_read_[path];
   so_far += bytes;
   if (so_far > most_rereads * size)

@@ -39,7 +39,8 @@ class Factors {
 
   /// Whether they are this power of x, this number unless it is 1, and `others` more.
   bool are(std::size_t power, double number, std::size_t others) const {
-    const bool has_number = number == 1 ? numbers_.empty() : numbers_.size() == 1 && editor_.is_about(numbers_[0], number);
+    const bool has_number =
+        number == 1 ? numbers_.empty() : numbers_.size() == 1 && editor_.is_about(numbers_[0], number);
     return power_ == power && has_number && others_.size() == others;
   }
   ValueId other() const { return others_[0]; }
@@ -74,7 +75,8 @@ bool is_gelu_cubic(const Editor& editor, ValueId id, ValueId x) {
   constexpr double c = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
   const Factors outer(editor, id, x);
   if (outer.are(1, c, 1)) return Factors(editor, one_plus(editor, outer.other()), x).are(2, a, 0);
-  return outer.are(0, c, 1) && Factors(editor, other_input(editor.producer(outer.other(), "Add"), x), x).are(3, a, 0);
+  return outer.are(0, c, 1) &&
+         Factors(editor, other_input(editor.producer(outer.other(), "Add"), x), x).are(3, a, 0);
 }
 
 bool is_hard_sigmoid_of(const Editor& editor, ValueId id, ValueId x) {
@@ -85,7 +87,9 @@ bool is_hard_sigmoid_of(const Editor& editor, ValueId id, ValueId x) {
 
 /// The operator that a product is of `x`, if any.
 std::optional<Operation> activation_as_product(const Editor& editor, const Operation& product, ValueId x) {
-  const auto as = [&](const char* type) { return standard_operation(type, product, {x}, product.outputs[0]); };
+  const auto as = [&](const char* type) {
+    return standard_operation(type, product, {x}, product.outputs[0]);
+  };
   const Factors factors(editor, product.outputs[0], x);
   if (factors.are(1, 1, 1)) {
     const ValueId gate = factors.other();

@@ -59,7 +59,8 @@ struct Scoring {
   }
 
   static std::optional<double> host_number(const Value& value) {
-    if (value.host() == nullptr || value.shape().size() != 1 || !is_layer_type(value.type())) return std::nullopt;
+    if (value.host() == nullptr || value.shape().size() != 1 || !is_layer_type(value.type()))
+      return std::nullopt;
     return value.host()->floats()[0];
   }
 
@@ -78,8 +79,8 @@ std::optional<Shape> shape_of_scores(const Node& node) {
     return is_layer_type(node.type(index)) && shape.rank() == rank && shape.size() != 0 &&
            std::equal(shape.begin(), shape.end() - 2, queries.begin());
   };
-  if (rank < 3 || !is_alike(0) || !is_alike(1) || !is_alike(2) ||
-      queries[rank - 1] != keys[rank - 2] || keys[rank - 1] != values[rank - 2])
+  if (rank < 3 || !is_alike(0) || !is_alike(1) || !is_alike(2) || queries[rank - 1] != keys[rank - 2] ||
+      keys[rank - 1] != values[rank - 2])
     return std::nullopt;
   std::vector<std::size_t> extents(queries.begin(), queries.end());
   extents.back() = keys[rank - 1];
@@ -98,13 +99,14 @@ void run_attention(Node& node, const std::vector<ScoreStep>& steps, i64 softmax_
   if (type == DType::f64) return run_parts(node);
   const auto operand = [&](std::size_t index) { return tensor::as_type(node.input(index), type); };
   const Tensor result = nn::attention(operand(0), np::matrix_transpose(operand(1)), operand(2),
-                                   {.mask = scoring.mask, .scale = scoring.scale});
+                                      {.mask = scoring.mask, .scale = scoring.scale});
   node.set_output(0, tensor::as_type(result, node.type(2)));
 }
 
 bool is_cast_to_floats(const Operation* operation) {
   constexpr std::array<i64, 3> codes{1, 10, 16};
-  return operation != nullptr && operation->is("Cast") && std::ranges::count(codes, operation->get<i64>("to", 0)) != 0;
+  return operation != nullptr && operation->is("Cast") &&
+         std::ranges::count(codes, operation->get<i64>("to", 0)) != 0;
 }
 
 /// Follows the scores from their product to the product of their weights with the values.
@@ -127,10 +129,11 @@ class AttentionPattern {
     Operation* product = editor_.sole_reader(last_, "MatMul");
     if (product == nullptr || product->input(0) != last_) return;
     inputs_[2] = take(product)->input(1);
-    const auto run = [steps = steps_, axis = softmax->get<i64>("axis", softmax->opset < 13 ? 1 : -1)](Node& node) {
-      run_attention(node, steps, axis);
-    };
-    if (!editor_.enclose(parts_, fused_layer("Attention", *softmax, inputs_, always(run), {.is_product = true}))) return;
+    const auto run = [steps = steps_, axis = softmax->get<i64>("axis", softmax->opset < 13 ? 1 : -1)](
+                         Node& node) { run_attention(node, steps, axis); };
+    if (!editor_.enclose(parts_,
+                         fused_layer("Attention", *softmax, inputs_, always(run), {.is_product = true})))
+      return;
     for (const ScoreStep& step : steps_) {
       if (step.kind == ScoreStep::Kind::add) make_absorbing(product->inputs[step.operand], *product, masks);
     }
@@ -158,7 +161,8 @@ class AttentionPattern {
     const std::size_t side = product != nullptr && may_be_number(product->input(0)) ? 0 : 1;
     if (!may_be_number(scaling->input(side))) return factor;
     parts_.push_back(scaling);
-    add_step(product != nullptr ? ScoreStep::Kind::multiply : ScoreStep::Kind::divide, {scaling->input(side)});
+    add_step(product != nullptr ? ScoreStep::Kind::multiply : ScoreStep::Kind::divide,
+             {scaling->input(side)});
     return scaling->input(1 - side);
   }
 
@@ -191,7 +195,7 @@ class AttentionPattern {
 
   /// SDPA gives zeros for a row whose mask is all minus infinity, and so does the layer.
   void take_zeros_for_nans() {
-    const std::vector<Operation*> readers = editor_.readers(last_);
+    const std::span readers = editor_.readers(last_);
     Operation* choice = readers.size() == 2 ? editor_.producer(result_of(readers[1]), "Where") : nullptr;
     Operation* test = choice != nullptr ? editor_.producer(choice->input(0), "IsNaN") : nullptr;
     const Value* zero = test != nullptr ? editor_.constant(choice->input(1)) : nullptr;
@@ -225,14 +229,16 @@ class AttentionPattern {
 
 /// Whether a Reshape to `asked` gives `extents`.
 bool asks_for(const Integers& asked, const Integers& extents) {
-  return std::ranges::count(asked, -1) <= 1 &&
-         std::ranges::equal(asked, extents, [](i64 given, i64 extent) { return given == extent || given == -1; });
+  return std::ranges::count(asked, -1) <= 1 && std::ranges::equal(asked, extents, [](i64 given, i64 extent) {
+           return given == extent || given == -1;
+         });
 }
 
 // The inputs are x, and the shapes of the two Reshapes.
 void run_swap(Node& node) {
   const Shape& shape = node.shape(0);
-  if (shape.rank() < 2 || shape.size() == 0 || !node.is_on_host(1) || !node.is_on_host(2)) return run_parts(node);
+  if (shape.rank() < 2 || shape.size() == 0 || !node.is_on_host(1) || !node.is_on_host(2))
+    return run_parts(node);
   Integers swapped(shape.begin(), shape.end());
   const i64 columns = swapped.back();
   const i64 rows = std::exchange(swapped[shape.rank() - 2], columns);
@@ -252,7 +258,8 @@ void recognise_swapped_axes(Editor& editor, Operation& reshape) {
   Operation* flatten = editor.producer(transpose->input(0), "Reshape");
   if (flatten == nullptr) return;
   const std::vector inputs{flatten->input(0), flatten->input(1), reshape.input(1)};
-  editor.enclose({flatten, transpose, &reshape}, fused_layer("SwapLastAxes", *transpose, inputs, always(run_swap)));
+  editor.enclose({flatten, transpose, &reshape},
+                 fused_layer("SwapLastAxes", *transpose, inputs, always(run_swap)));
 }
 
 // A mask that hides no query is exported as `arange(n) >= 0`. As a broadcast, it keeps the masks that are
@@ -264,7 +271,8 @@ void recognise_true_mask(Editor& editor, Operation& comparison) {
     if (const Operation* view = editor.producer(positions, "Unsqueeze")) positions = view->input(0);
   }
   const Operation* range = editor.producer(positions, "Range");
-  if (range == nullptr || editor.scalar(range->input(0)) != 0.0 || editor.scalar(range->input(2)) != 1.0) return;
+  if (range == nullptr || editor.scalar(range->input(0)) != 0.0 || editor.scalar(range->input(2)) != 1.0)
+    return;
   const ValueId shape = editor.program.add_value();
   const ValueId truth = editor.program.add_value(Value(HostArray::of(DType::boolean, {}, Integers{1})));
   editor.insert(comparison, standard_operation("Shape", comparison, {comparison.input(0)}, shape));

@@ -26,7 +26,8 @@ struct ChannelAffine {
 /// The elements of a constant that has one for each channel.
 std::optional<Floats> channel_vector(const Editor& editor, ValueId id, std::size_t channels) {
   const Value* constant = editor.constant(id);
-  if (constant == nullptr || constant->shape() != Shape(channels) || !is_layer_type(constant->type())) return std::nullopt;
+  if (constant == nullptr || constant->shape() != Shape(channels) || !is_layer_type(constant->type()))
+    return std::nullopt;
   return constant->to_host().floats();
 }
 
@@ -49,7 +50,9 @@ bool are_finite(const Floats& numbers) {
 }
 
 bool absorb_batch_norm(const Editor& editor, const Operation& norm, ChannelAffine& affine) {
-  const auto vector = [&](std::size_t index) { return channel_vector(editor, norm.input(index), affine.scale.size()); };
+  const auto vector = [&](std::size_t index) {
+    return channel_vector(editor, norm.input(index), affine.scale.size());
+  };
   auto [weight, bias, mean, variance] = std::array{vector(1), vector(2), vector(3), vector(4)};
   if (!weight || !bias || !mean || !variance || norm.get<i64>("training_mode", 0) != 0) return false;
   for (std::size_t channel = 0; channel < weight->size(); ++channel) {
@@ -62,7 +65,8 @@ bool absorb_batch_norm(const Editor& editor, const Operation& norm, ChannelAffin
   return true;
 }
 
-bool absorb_affine(const Editor& editor, const Operation& reader, ValueId x, const Value& weight, ChannelAffine& affine) {
+bool absorb_affine(const Editor& editor, const Operation& reader, ValueId x, const Value& weight,
+                   ChannelAffine& affine) {
   if (reader.is("BatchNormalization")) return absorb_batch_norm(editor, reader, affine);
   if (!reader.is("Mul") && !reader.is("Add")) return false;
   const std::optional<Floats> numbers = channel_operand(editor, other_input(&reader, x), weight);
@@ -103,7 +107,8 @@ Run load_convolution(Node& node, const ChannelAffine& affine, const nn::Activati
   }
   // Padding that depends on the input is found at each run. Until then, the window stands in for the input.
   const nn::ConvOptions options = options_for(node, weight_shape);
-  const nn::Convolution packed(narrowed(weight, type.part), on_device(affine.shift, affine.shift.size()), options);
+  const nn::Convolution packed(narrowed(weight, type.part), on_device(affine.shift, affine.shift.size()),
+                               options);
 
   return [=, is_adaptive = pads_depend_on_input(node)](Node& run) {
     const Tensor x = run.input(0);
@@ -122,18 +127,22 @@ Run load_convolution(Node& node, const ChannelAffine& affine, const nn::Activati
 
 void fuse_convolution(Editor& editor, Operation& convolution) {
   const Value* weight = convolution.is("Conv") ? editor.constant(convolution.input(1)) : nullptr;
-  if (weight == nullptr || weight->shape().rank() < 3 || weight->shape().rank() > 5 || weight->shape().size() == 0 || !is_layer_type(weight->type()))
+  if (weight == nullptr || weight->shape().rank() < 3 || weight->shape().rank() > 5 ||
+      weight->shape().size() == 0 || !is_layer_type(weight->type()))
     return;
   const std::size_t channels = weight->shape()[0];
-  const std::optional<Floats> bias =
-      convolution.input(2) == absent ? Floats(channels) : channel_vector(editor, convolution.input(2), channels);
+  const std::optional<Floats> bias = convolution.input(2) == absent
+                                         ? Floats(channels)
+                                         : channel_vector(editor, convolution.input(2), channels);
   if (!bias) return;
 
   ChannelAffine affine{Floats(channels, 1), *bias};
   std::vector<Operation*> parts{&convolution};
   const auto last = [&] { return result_of(parts.back()); };
   const auto next = [&] { return editor.sole_reader(last()); };
-  while (next() != nullptr && absorb_affine(editor, *next(), last(), *weight, affine)) parts.push_back(next());
+  constexpr std::size_t most_parts = 8;
+  while (parts.size() < most_parts && next() != nullptr && absorb_affine(editor, *next(), last(), *weight, affine))
+    parts.push_back(next());
   const ValueId residual = other_input(editor.sole_reader(last(), "Add"), last());
   if (residual != absent) parts.push_back(next());
   const std::optional<nn::Activation> activation = editor.activation(next());
@@ -142,7 +151,9 @@ void fuse_convolution(Editor& editor, Operation& convolution) {
   const auto load = [affine, activation = activation.value_or(nn::Activation{})](Node& node) {
     return load_convolution(node, affine, activation);
   };
-  Operation layer = fused_layer(joined_types(parts), convolution, {convolution.input(0), convolution.input(1), residual}, load, {.is_product = true});
+  Operation layer =
+      fused_layer(joined_types(parts), convolution, {convolution.input(0), convolution.input(1), residual},
+                  load, {.is_product = true});
   layer.attributes = convolution.attributes;
   layer.outputs = {last()};
   for (Operation* part : parts) Editor::remove(*part);

@@ -8,12 +8,14 @@ namespace anywarp::model {
 namespace {
 
 bool has_one_result(const Operation& operation) {
-  return result_of(&operation) != absent && std::ssize(operation.outputs) == 1 + std::ranges::count(operation.outputs, absent);
+  return result_of(&operation) != absent &&
+         std::ssize(operation.outputs) == 1 + std::ranges::count(operation.outputs, absent);
 }
 
 }  // namespace
 
-Editor::Editor(Program& whole, Graph& graph, Runner& runner) : program(whole), graph_(graph), runner_(runner) {
+Editor::Editor(Program& whole, Graph& graph, Runner& runner)
+    : program(whole), graph_(graph), runner_(runner) {
   for (Operation& operation : graph.operations) {
     for (const ValueId id : operation.outputs) producers_[id] = &operation;
     for_each_read(operation, [&](ValueId id) { readers_[id].push_back(&operation); });
@@ -43,14 +45,14 @@ Operation* Editor::producer(ValueId id, std::string_view type) const {
   return operation.is(type) && has_one_result(operation) && operation.outputs[0] == id ? &operation : nullptr;
 }
 
-std::vector<Operation*> Editor::readers(ValueId id) const {
+std::span<Operation* const> Editor::readers(ValueId id) const {
   const auto found = readers_.find(id);
-  return found != readers_.end() ? found->second : std::vector<Operation*>();
+  return found != readers_.end() ? found->second : std::span<Operation* const>();
 }
 
 Operation* Editor::sole_reader(ValueId id) const {
-  const auto found = readers_.find(id);
-  Operation* reader = found != readers_.end() && found->second.size() == 1 ? found->second[0] : nullptr;
+  const std::span all = readers(id);
+  Operation* reader = all.size() == 1 ? all[0] : nullptr;
   return reader != nullptr && reader->is_standard && has_one_result(*reader) ? reader : nullptr;
 }
 
@@ -88,14 +90,19 @@ std::optional<nn::Activation> Editor::activation(const Operation* operation) con
     const ValueId id = operation->input(index);
     return id != absent ? scalar(id) : operation->get<double>(name, otherwise);
   };
-  const auto is_float = [](const std::optional<double>& number) { return number && static_cast<float>(*number) == *number; };
+  const auto is_float = [](const std::optional<double>& number) {
+    return number && static_cast<float>(*number) == *number;
+  };
   const std::optional<double> low = bound(1, "min", -unbounded);
   const std::optional<double> high = bound(2, "max", unbounded);
   if (!is_float(low) || !is_float(high) || low > high) return std::nullopt;
-  return nn::Activation{nn::Activation::Kind::clip, static_cast<float>(low.value()), static_cast<float>(high.value())};
+  return nn::Activation{nn::Activation::Kind::clip, static_cast<float>(low.value()),
+                        static_cast<float>(high.value())};
 }
 
-void Editor::insert(const Operation& place, Operation operation) { inserted_.emplace(&place, std::move(operation)); }
+void Editor::insert(const Operation& place, Operation operation) {
+  inserted_.emplace(&place, std::move(operation));
+}
 
 void Editor::remove(Operation& operation) { operation = {}; }
 
@@ -124,7 +131,8 @@ ValueId other_input(const Operation* operation, ValueId one) {
   return operation->inputs[1] == one ? operation->inputs[0] : absent;
 }
 
-Operation standard_operation(std::string type, const Operation& like, std::vector<ValueId> inputs, ValueId output) {
+Operation standard_operation(std::string type, const Operation& like, std::vector<ValueId> inputs,
+                             ValueId output) {
   Operation operation{std::move(type), like.name, like.opset, std::move(inputs), {output}};
   find_definition(operation);
   return operation;
@@ -132,7 +140,10 @@ Operation standard_operation(std::string type, const Operation& like, std::vecto
 
 Operation fused_layer(std::string kind, const Operation& named, std::vector<ValueId> inputs,
                       std::function<Run(Node&)> load, Traits traits) {
-  return {.type = std::move(kind), .name = named.name, .opset = named.opset, .inputs = std::move(inputs),
+  return {.type = std::move(kind),
+          .name = named.name,
+          .opset = named.opset,
+          .inputs = std::move(inputs),
           .definition = {std::move(load), traits}};
 }
 

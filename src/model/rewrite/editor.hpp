@@ -19,7 +19,7 @@ class Editor {
   Operation* sole_reader(ValueId id, std::string_view type) const;
   /// Both of those.
   Operation* sole_producer(ValueId id, std::string_view type) const;
-  std::vector<Operation*> readers(ValueId id) const;
+  std::span<Operation* const> readers(ValueId id) const;
 
   const Value* constant(ValueId id) const { return program.constant(id); }
   /// Of a constant that has no axes.
@@ -53,7 +53,8 @@ ValueId result_of(const Operation* operation);
 /// The other input of an operation that has two, or `absent` if neither is `one`.
 ValueId other_input(const Operation* operation, ValueId one);
 
-Operation standard_operation(std::string type, const Operation& like, std::vector<ValueId> inputs, ValueId output);
+Operation standard_operation(std::string type, const Operation& like, std::vector<ValueId> inputs,
+                             ValueId output);
 /// An operation that is no ONNX operator.
 Operation fused_layer(std::string kind, const Operation& named, std::vector<ValueId> inputs,
                       std::function<Run(Node&)> load, Traits traits = {});

@@ -29,18 +29,20 @@ struct Projection {
 std::optional<Projection> projection_at(const Editor& editor, Operation& product) {
   const bool is_gemm = product.is("Gemm");
   if (!is_gemm && !product.is("MatMul")) return std::nullopt;
-  Projection projection{{&product}, editor.constant(product.input(1)), is_gemm && product.get<i64>("transB", 0) != 0};
+  Projection projection{
+      {&product}, editor.constant(product.input(1)), is_gemm && product.get<i64>("transB", 0) != 0};
   const Value* weights = projection.weights;
-  if (weights == nullptr || editor.program.tables.contains(product.input(1)) || weights->shape().rank() != 2 || !is_layer_type(weights->type()) ||
-      projection.depth() < 2 || projection.width() == 0 || product.get<i64>("transA", 0) != 0 ||
-      product.get<double>("alpha", 1) != 1 || product.get<double>("beta", 1) != 1 || result_of(&product) == absent)
+  if (weights == nullptr || editor.program.tables.contains(product.input(1)) ||
+      weights->shape().rank() != 2 || !is_layer_type(weights->type()) || projection.depth() < 2 ||
+      projection.width() == 0 || product.get<i64>("transA", 0) != 0 || product.get<double>("alpha", 1) != 1 ||
+      product.get<double>("beta", 1) != 1 || result_of(&product) == absent)
     return std::nullopt;
 
   const auto is_bias = [&](ValueId id) {
     const Value* bias = editor.constant(id);
     const Shape row = is_gemm ? Shape(1, projection.width()) : Shape(projection.width());
-    return bias != nullptr && bias->type() == weights->type() && bias->shape().rank() > 0 && broadcasts_to(bias->shape(), row) &&
-           bias->shape().size() == projection.width();
+    return bias != nullptr && bias->type() == weights->type() && bias->shape().rank() > 0 &&
+           broadcasts_to(bias->shape(), row) && bias->shape().size() == projection.width();
   };
   Operation* sum = editor.sole_reader(product.outputs[0], "Add");
   if (product.input(2) != absent) {
@@ -52,7 +54,8 @@ std::optional<Projection> projection_at(const Editor& editor, Operation& product
 
   const ValueId result = result_of(projection.parts.back());
   projection.reshape = editor.sole_reader(result, "Reshape");
-  Operation* next = editor.sole_reader(projection.reshape != nullptr ? result_of(projection.reshape) : result);
+  Operation* next =
+      editor.sole_reader(projection.reshape != nullptr ? result_of(projection.reshape) : result);
   if (editor.activation(next)) projection.activation = next;
   return projection;
 }
@@ -67,13 +70,18 @@ Run load_linear(Node& node, const std::vector<bool>& are_transposed, const nn::A
     const Tensor given = node.take(1 + 2 * index);
     const Tensor& weight = weights.emplace_back(are_transposed[index] ? given : np::matrix_transpose(given));
     const std::size_t bias = 2 + 2 * index;
-    biases.push_back(node.has(bias) ? np::reshape(node.take(bias), {-1}) : np::zeros(node.stream(), weight.shape()[0], weight.type()));
+    biases.push_back(node.has(bias) ? np::reshape(node.take(bias), {-1})
+                                    : np::zeros(node.stream(), weight.shape()[0], weight.type()));
     has_bias |= node.has(bias);
     ends.push_back(ends.back() + static_cast<i64>(weight.shape()[0]));
   }
-  const auto joined = [](const std::vector<Tensor>& parts) { return parts.size() == 1 ? parts[0] : np::concatenate(parts); };
-  const nn::WeightFormat format = weights[0].type() == DType::f64 ? nn::WeightFormat::plain : node.runner().weight_format();
-  const nn::Linear packed(joined(weights), has_bias ? std::optional(joined(biases)) : std::nullopt, {activation, format});
+  const auto joined = [](const std::vector<Tensor>& parts) {
+    return parts.size() == 1 ? parts[0] : np::concatenate(parts);
+  };
+  const nn::WeightFormat format =
+      weights[0].type() == DType::f64 ? nn::WeightFormat::plain : node.runner().weight_format();
+  const nn::Linear packed(joined(weights), has_bias ? std::optional(joined(biases)) : std::nullopt,
+                          {activation, format});
   return [packed, ends](Node& run) {
     const Tensor all = packed(run.input(0));
     for (std::size_t index = 0; index + 1 < ends.size(); ++index)
@@ -86,7 +94,7 @@ std::vector<Projection> with_siblings(const Editor& editor, Projection first) {
   constexpr std::size_t most_readers = 64;
   std::vector<Projection> all{first};
   const Operation& product = *first.parts[0];
-  const std::vector<Operation*> readers = editor.readers(product.input(0));
+  const std::span readers = editor.readers(product.input(0));
   if (first.activation != nullptr || readers.size() > most_readers) return all;
   for (Operation* reader : readers) {
     if (reader == nullptr || reader <= &product || reader->input(0) != product.input(0)) continue;
@@ -112,7 +120,8 @@ void fuse_linear(Editor& editor, Operation& product) {
     outputs.push_back(result_of(each.parts.back()));
     are_transposed.push_back(each.is_transposed);
   }
-  std::string kind = all.size() > 1 ? fmt::format("{} x {}", all.size(), joined_types(first->parts)) : joined_types(first->parts);
+  std::string kind = all.size() > 1 ? fmt::format("{} x {}", all.size(), joined_types(first->parts))
+                                    : joined_types(first->parts);
   const nn::Activation activation = editor.activation(first->activation).value_or(nn::Activation{});
   if (first->activation != nullptr) {
     kind += "+" + first->activation->type;

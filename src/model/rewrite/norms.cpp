@@ -1,4 +1,5 @@
-// Layer and RMS norms that are written as their formulas. As layers, they keep their squares and sums in float.
+// Layer and RMS norms that are written as their formulas. As layers, they keep their squares and sums in
+// float.
 
 #include "anywarp/nn/normalisation.hpp"
 #include "model/rewrite/editor.hpp"
@@ -15,7 +16,8 @@ Integers axes_of_mean(const Editor& editor, const Operation* mean) {
 }
 
 Operation* square_at(const Editor& editor, ValueId id) {
-  if (Operation* power = editor.producer(id, "Pow")) return editor.scalar(power->input(1)) == 2.0 ? power : nullptr;
+  if (Operation* power = editor.producer(id, "Pow"))
+    return editor.scalar(power->input(1)) == 2.0 ? power : nullptr;
   Operation* product = editor.producer(id, "Mul");
   return product != nullptr && product->input(0) == product->input(1) ? product : nullptr;
 }
@@ -54,11 +56,14 @@ bool are_last_axes(Integers axes, std::size_t rank) {
 
 // The inputs are x, and any weight and bias.
 void run_norm(Node& node, const Integers& axes, double epsilon, bool centres) {
-  const auto fits = [&](std::size_t index) { return !node.has(index) || broadcasts_to(node.shape(index), node.shape(0)); };
+  const auto fits = [&](std::size_t index) {
+    return !node.has(index) || broadcasts_to(node.shape(index), node.shape(0));
+  };
   if (!is_layer_type(node.type(0)) || !are_last_axes(axes, node.shape(0).rank()) || !fits(1) || !fits(2))
     return run_parts(node);
   const auto norm = centres ? nn::layer_norm : nn::rms_norm;
-  node.set_output(0, norm(node.input(0), -static_cast<int>(axes.size()), {node.optional(1), node.optional(2), epsilon}));
+  node.set_output(
+      0, norm(node.input(0), -static_cast<int>(axes.size()), {node.optional(1), node.optional(2), epsilon}));
 }
 
 }  // namespace
