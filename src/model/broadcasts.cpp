@@ -1,18 +1,12 @@
 #include "model/engine_operators.hpp"
 #include "model/runner.hpp"
+#include "tensor/core/order.hpp"
 
 namespace anywarp::model {
 namespace {
 
 bool repeats_along(const Tensor& x, std::size_t axis) {
   return x.shape()[axis] > 1 && x.layout().strides[axis] == 0;
-}
-
-bool has_repeats(const Tensor* x) {
-  for (std::size_t axis = 0; x != nullptr && axis < x->rank(); ++axis) {
-    if (repeats_along(*x, axis)) return true;
-  }
-  return false;
 }
 
 Tensor without_repeats(const Tensor& x) {
@@ -43,7 +37,7 @@ bool run_without_repeats(Node& node) {
   std::vector<Value> distinct;
   for (std::size_t index = 0; index < node.inputs(); ++index) {
     const Value& input = node.value(index);
-    if (!has_repeats(input.tensor())) continue;
+    if (input.tensor() == nullptr || !tensor::repeats(*input.tensor())) continue;
     if (inputs.empty()) inputs = node.runner().inputs_of(node.operation());
     distinct.reserve(node.inputs());
     inputs[index] = &distinct.emplace_back(input.with_elements(without_repeats(*input.tensor())));

@@ -6,12 +6,11 @@
 #include <list>
 
 #include "anywarp/graph.hpp"
-#include "anywarp/nn/layout.hpp"
 #include "anywarp/tensor/binding.hpp"
 #include "model/import/import.hpp"
 #include "model/load.hpp"
 #include "runtime/stream_state.hpp"
-#include "tensor/support.hpp"
+#include "tensor/core/order.hpp"
 
 namespace anywarp {
 namespace model {
@@ -35,17 +34,15 @@ bool fits(const Shape& shape, const ModelPort& port) {
 /// The inputs in the model's order.
 std::vector<Tensor> checked(const std::vector<ModelPort>& ports, const NamedTensors& given,
                             const Device& device) {
-  const auto refuse_names = [&](std::string_view problem, std::string_view name) {
-    for (const auto& each : given) {
-      if (std::ranges::find(ports, each.first, &ModelPort::name) == ports.end())
-        reject("the model has no input '{}'. Its inputs are: {}", each.first, listed(ports));
-    }
-    reject("the input '{}' is {}. The model's inputs are: {}", name, problem, listed(ports));
-  };
+  for (const auto& each : given) {
+    if (std::ranges::find(ports, each.first, &ModelPort::name) == ports.end())
+      reject("the model has no input '{}'. Its inputs are: {}", each.first, listed(ports));
+  }
   std::vector<Tensor> inputs;
   for (const ModelPort& port : ports) {
     const auto found = given.find(port.name);
-    if (found == given.end()) refuse_names("missing", port.name);
+    if (found == given.end())
+      reject("the input '{}' is missing. The model's inputs are: {}", port.name, listed(ports));
     const Tensor& x = found->second;
     if (!(x.device() == device))
       reject("the input '{}' is on {}, but the model is on {}", port.name, x.device().info().id,
@@ -58,7 +55,6 @@ std::vector<Tensor> checked(const std::vector<ModelPort>& ports, const NamedTens
     }
     inputs.push_back(x);
   }
-  if (given.size() != ports.size()) refuse_names("unknown", "");
   return inputs;
 }
 
@@ -123,7 +119,8 @@ class Engine {
     plans_.splice(plans_.begin(), plans_, known);
     Plan& plan = plans_.front();
     if (!plan.survey.can_replay) return runner.run_main(as_data(inputs));
-    if (plan.inputs.empty()) plan.inputs = memory_for(stream, inputs);
+    for (const Tensor& x : std::span(inputs).subspan(plan.inputs.size()))
+      plan.inputs.push_back(tensor::empty_ordered_as(x, x.shape(), x.type()));
     for (std::size_t index = 0; index < inputs.size(); ++index) plan.inputs[index].assign(inputs[index]);
     if (!plan.graph)
       plan.graph.emplace(stream,
@@ -140,12 +137,6 @@ class Engine {
     std::vector<Value> outputs = runner.run_main(as_data(inputs), &plan.survey);
     plans_.push_front(std::move(plan));
     return outputs;
-  }
-
-  std::vector<Tensor> memory_for(Stream& stream, const std::vector<Tensor>& inputs) const {
-    std::vector<Tensor> memory;
-    for (const Tensor& x : inputs) memory.push_back(np::empty(stream, x.shape(), x.type()));
-    return memory;
   }
 
   /// Each output gets its declared type, and memory that neither the model nor an input shares.

@@ -141,7 +141,8 @@ void fuse_convolution(Editor& editor, Operation& convolution) {
   const auto last = [&] { return result_of(parts.back()); };
   const auto next = [&] { return editor.sole_reader(last()); };
   constexpr std::size_t most_parts = 8;
-  while (parts.size() < most_parts && next() != nullptr && absorb_affine(editor, *next(), last(), *weight, affine))
+  while (parts.size() < most_parts && next() != nullptr &&
+         absorb_affine(editor, *next(), last(), *weight, affine))
     parts.push_back(next());
   const ValueId residual = other_input(editor.sole_reader(last(), "Add"), last());
   if (residual != absent) parts.push_back(next());
