@@ -19,8 +19,8 @@ nb::str text_of(const std::string& name) {
 }
 
 /// Each axis as its length, or else its name, or else None.
-nb::object shape_of_port(const aw::ModelPort& port) {
-  if (!port.shape) return nb::none();
+std::optional<nb::tuple> shape_of_port(const aw::ModelPort& port) {
+  if (!port.shape) return std::nullopt;
   nb::list axes;
   for (const auto& [length, name] : *port.shape) {
     if (length) {

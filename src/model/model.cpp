@@ -135,8 +135,20 @@ class Engine {
     for (const Tensor& x : inputs) plan.shapes.push_back(x.shape());
     if (plans_.size() == most_plans_) plans_.pop_back();
     std::vector<Value> outputs = runner.run_main(as_data(inputs), &plan.survey);
+    if (!is_worth_replaying(plan.survey, inputs, outputs)) plan.survey = {.can_replay = false};
     plans_.push_front(std::move(plan));
     return outputs;
+  }
+
+  /// A replay saves the host's time for each operation, and costs a copy of all inputs and outputs.
+  bool is_worth_replaying(const Survey& survey, const std::vector<Tensor>& inputs,
+                          const std::vector<Value>& outputs) const {
+    const std::size_t bytes_for_an_operation = device_.capabilities().serial_warps ? 32 << 10 : 2 << 20;
+    std::size_t bytes = 0;
+    for (const Tensor& x : inputs) bytes += x.size() * x.type().bytes();
+    for (const Value& y : outputs) bytes += y.shape().size() * y.type().bytes();
+    return bytes <=
+           bytes_for_an_operation * static_cast<std::size_t>(std::ranges::count(survey.is_settled, false));
   }
 
   /// Each output gets its declared type, and memory that neither the model nor an input shares.
@@ -213,7 +225,7 @@ Precision precision_named(std::string_view name) {
 }
 
 std::string to_string(const ModelPort& port) {
-  const std::string start = fmt::format("{}: {}", port.name, port.type ? name_of(*port.type) : "any type");
+  std::string start = fmt::format("{}: {}", port.name, port.type ? name_of(*port.type) : "any type");
   if (!port.shape) return start;
   std::vector<std::string> axes;
   for (const ModelPort::Axis& axis : *port.shape)

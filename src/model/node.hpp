@@ -10,7 +10,6 @@
 
 namespace anywarp::model {
 
-struct Graph;
 struct Operation;
 class Runner;
 

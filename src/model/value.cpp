@@ -29,7 +29,7 @@ std::vector<T> elements_of(const HostArray& array) {
   visit_dtype(array.type.part, [&]<class Stored>(Stored stored) {
     for (std::size_t i = 0; i < elements.size(); ++i) {
       std::memcpy(&stored, &array.bytes[i * sizeof stored], sizeof stored);
-      elements[i] = static_cast<T>(stored);
+      elements[i] = static_cast<T>(stored);  // NOLINT(bugprone-signed-char-misuse): it is a number
     }
   });
   return elements;

@@ -35,14 +35,6 @@ class Models : public OnDevice {
     return np::reshape(np::asarray(stream, random<float>(count)), extents);
   }
 
-  /// Of one warm call.
-  u64 launches_of(const aw::Model& model, const aw::NamedTensors& inputs) {
-    model(stream, inputs);
-    const u64 before = device.statistics().launches;
-    const aw::NamedTensors outputs = model(stream, inputs);
-    return device.statistics().launches - before;
-  }
-
   std::map<std::string, std::vector<float>> weights;
 };
 INSTANTIATE_TEST_SUITE_P(, Models, testing::ValuesIn(targets()));
@@ -80,15 +72,25 @@ TEST_P(Models, AWarmRunIsAReplayAndTwoCopies) {
       {{"w", {16, 16}}});
   const aw::Tensor x = np::matrix_transpose(noise({16, 40}));
   for (int round = 0; round < 3; ++round) model(stream, {{"x", x}});
-  EXPECT_EQ(launches_of(model, {{"x", x}}), 2);
   stream.sync();
   const aw::DeviceStatistics before = device.statistics();
   for (int round = 0; round < 10; ++round) {
-    model(stream, {{"x", x}});
+    const aw::NamedTensors outputs = model(stream, {{"x", x}});
     stream.sync();
   }
+  EXPECT_EQ(device.statistics().launches - before.launches, 2 * 10);
   EXPECT_EQ(device.statistics().driver_allocations, before.driver_allocations);
   EXPECT_EQ(device.statistics().bytes_in_use, before.bytes_in_use);
+}
+
+TEST_P(Models, LargeInputsOfLittleWorkAreNotCopied) {
+  const aw::Model model = load("(float[n] x) => (float[n] y) { y = Neg(x) }", {});
+  const aw::Tensor x = noise({300'000});
+  stream.sync();
+  const std::size_t before = device.statistics().bytes_in_use;
+  for (int round = 0; round < 3; ++round) model(stream, {{"x", x}});
+  stream.sync();
+  EXPECT_LE(device.statistics().bytes_in_use, before);
 }
 
 TEST_P(Models, IntermediatesOfDifferentSizesShareMemory) {

@@ -15,8 +15,7 @@ Shape shape_of(const std::string& name, const google::protobuf::RepeatedField<i6
   try {
     const Shape shape(std::vector<std::size_t>(dims.begin(), dims.end()));
     if (shape.size() < std::size_t{1} << 48) return shape;
-  } catch (const Error&) {
-    // The message below names the tensor.
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the message below names the tensor
   }
   fail_as_damaged("the tensor '{}' has a negative or absurd size", name);
 }

@@ -46,7 +46,8 @@ std::optional<Projection> projection_at(const Editor& editor, Operation& product
   };
   Operation* sum = editor.sole_reader(product.outputs[0], "Add");
   if (product.input(2) != absent) {
-    if (!is_bias(projection.bias = product.input(2))) return std::nullopt;
+    projection.bias = product.input(2);
+    if (!is_bias(projection.bias)) return std::nullopt;
   } else if (is_bias(other_input(sum, product.outputs[0]))) {
     projection.bias = other_input(sum, product.outputs[0]);
     projection.parts.push_back(sum);
