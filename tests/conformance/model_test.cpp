@@ -1,6 +1,7 @@
 #include <onnx/defs/parser.h>
 
 #include <anywarp/model.hpp>
+#include <sstream>
 #include <thread>
 
 #include "support/on_device.hpp"
@@ -96,15 +97,15 @@ TEST_P(Models, LargeInputsOfLittleWorkAreNotCopied) {
 TEST_P(Models, IntermediatesOfDifferentSizesShareMemory) {
   stream = aw::Stream(device = reopen([](auto& options) { options.checked = false; }));
   constexpr i64 rows = 256;
-  std::string graph = "(float[n, 8] x0) => (float[n, 8] x12) {";
+  std::ostringstream graph;
+  graph << "(float[n, 8] x0) => (float[n, 8] x12) {";
   Weights shapes;
   const auto width = [](i64 layer) { return layer % 12 == 0 ? 8 : 136 - 8 * layer; };
   for (i64 layer = 0; layer < 12; ++layer) {
-    const std::string number = std::to_string(layer);
-    graph += " x" + std::to_string(layer + 1) + " = MatMul(x" + number + ", w" + number + ")";
-    shapes["w" + number] = {width(layer), width(layer + 1)};
+    graph << " x" << layer + 1 << " = MatMul(x" << layer << ", w" << layer << ")";
+    shapes["w" + std::to_string(layer)] = {width(layer), width(layer + 1)};
   }
-  const aw::Model model = load(graph + "}", shapes);
+  const aw::Model model = load(graph.str() + "}", shapes);
   const aw::Tensor x = noise({rows, 8});
   model(stream, {{"x0", x}});
   stream.sync();
