@@ -17,7 +17,7 @@ void join_kernel(bool is_masked, const In<Dynamic>& sums, const In<Dynamic>& sta
       return statistics.region().load_vector((piece * rows + row) * 2, 2);
     };
     Var<Dynamic> top = of_row(0)[0];
-    for_range(1U, pieces, [&](const Value<u32>& piece) { top = fmax(Any(top), of_row(piece)[0]); });
+    for_range(1U, pieces, [&](const Value<u32>& piece) { top = fast::max(Any(top), of_row(piece)[0]); });
     const Any shift = select(top == -INFINITY, 0, Any(top));
     Var<Dynamic> total = cast(0, shift.dtype());
     Var<Dynamic> sum = cast(0, shift.dtype());

@@ -158,8 +158,8 @@ class QueryTile {
 
   /// Turns scores into weights, and gives the factor by which the sums so far must shrink.
   Sums weigh(Sums& scores) {
-    const Sums raised = top.map([](const Any& old, const Any& here) { return fmax(old, here); },
-                                scores.reduce_rows([](const Any& a, const Any& b) { return fmax(a, b); }));
+    const Sums raised = top.map([](const Any& old, const Any& here) { return fast::max(old, here); },
+                                scores.reduce_rows([](const Any& a, const Any& b) { return fast::max(a, b); }));
     // A row that has seen no key yet must not subtract infinity from itself.
     const Sums shift = raised.map([](const Any& x) { return select(x == -INFINITY, 0, x); });
     const auto weight = [&](const Any& score, const Any& by) {

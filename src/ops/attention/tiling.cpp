@@ -141,7 +141,7 @@ AttentionTiling choose_attention_tiling(const Call& call, const Attention& atten
   } else {
     fit_warps(tiling, attention, knobs, call.capabilities());
   }
-  tiling.hints.band = 1 << 20;  // The blocks of a head share its keys and values.
+  tiling.hints.band = (1 << 20) + knobs.experiment;  // The blocks of a head share its keys and values.
   return tiling;
 }
 
