@@ -78,7 +78,7 @@ struct Windows {
   /// The images' spatial axes, which are the first of `axes`. Zero for a stack that lies in memory as it is.
   u32 rank = 0;
   std::array<WindowAxis, 3> axes{};
-  /// Of one group. They are a whole number of 16 bytes.
+  /// Of one group. They fill whole words, and whole vectors of 16 bytes if there are several groups.
   u32 channels = 0;
   /// The elements that a tap takes of a line. Zeros follow its channels.
   u32 tap_pitch = 0;
@@ -139,9 +139,11 @@ struct BufferFacts {
   bool distinct = false;
   /// An index may need more than 31 bits.
   bool large = true;
-  /// The rest is for kernels with tiles: whether the device's warpgroups work, whether the grid has an even
-  /// number of blocks along x, and how the matrices lie.
+  /// The rest is for kernels with tiles: whether the device's warpgroups work, whether lanes hold its
+  /// cooperative matrices as they hold mma.sync's, whether the grid has an even number of blocks along x, and
+  /// how the matrices lie.
   bool warpgroups = false;
+  bool mma_order = false;
   bool even_grid = false;
   std::array<MatrixFacts, most_matrices> matrices{};
 
@@ -183,6 +185,8 @@ struct Program {
   u32 cluster = 1;
   /// Whether its inline PTX needs sm_90a.
   bool architecture_specific = false;
+  /// Whether it may start while the kernel before it still runs, since it waits for that by itself.
+  bool starts_early = false;
   /// The texts that `inline_ptx` instructions name.
   std::vector<std::string> assembly;
   /// The scalar type of each parameter, or a buffer's element type.

@@ -44,6 +44,7 @@ void add_tile_facts(ir::BufferFacts& facts, const Device& device, const ir::Prog
          blocks.volume(), most_blocks);
   }
   facts.warpgroups = has_warpgroups(device);
+  facts.mma_order = has_mma_order(device);
   facts.even_grid = device.capabilities().matrices.clusters && kernel.tiles.cluster != 1 && blocks.x % 2 == 0;
   auto* next = facts.matrices.data();
   for (const ir::Storage& storage : kernel.storages) {

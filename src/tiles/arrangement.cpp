@@ -89,7 +89,8 @@ class Arranger {
     std::optional<Arrangement> best;
     for (const CooperativeShape& shape : device_.matrices.cooperative_shapes()) {
       const u32 each = shape.m * shape.n / device_.warp_size;
-      if (each * device_.warp_size != u32{shape.m} * shape.n || (best && each <= best->period)) continue;
+      if (each * device_.warp_size != u32{shape.m} * shape.n || (best && each <= best->fragment_share()))
+        continue;
       Arrangement arrangement{Engine::cooperative, {1, shape.m, each}, {1, shape.n, each}, each};
       const auto add_product = [&](const ProductKind& kind) {
         const std::optional<CooperativeShape> product = cooperative_product(shape, kind);
@@ -97,6 +98,12 @@ class Arranger {
         return product.has_value();
       };
       if (!std::ranges::all_of(kinds_, add_product)) continue;
+      const auto was_tried = [](const CooperativeShape& product) {
+        return product.m == 16 && product.n == 16 && product.k == 16 && size_of(product.operand) == 2;
+      };
+      if (survey_.kernel.buffers.mma_order && std::ranges::all_of(arrangement.products, was_tried))
+        std::tie(arrangement.rows.own_of_fragment, arrangement.columns.own_of_fragment, arrangement.period) =
+            std::tuple(2, 4, 1);
       if (auto found = with_warps(arrangement)) best = std::move(found);
     }
     return best;
@@ -140,7 +147,7 @@ class Arranger {
 
   /// Lays `sharers` out so that they read the fewest operands. False if no layout divides the accumulators.
   bool share(Arrangement& arrangement, u32 sharers) const {
-    const bool keeps_rows = arrangement.engine == Engine::mma && (wants_whole_rows_ || survey_.reduces_rows);
+    const bool keeps_rows = arrangement.has_mma_order() && (wants_whole_rows_ || survey_.reduces_rows);
     std::optional<u32> least;
     for (u32 down = 1; down <= sharers; ++down) {
       const u32 across = sharers / down;

@@ -35,8 +35,8 @@ struct Arrangement {
   Engine engine = Engine::threads;
   AxisSharing rows;
   AxisSharing columns;
-  /// Only those rows and columns cross whose numbers are equal modulo this. A cooperative matrix tells
-  /// nothing about its elements, so each counts as a row and a column of its own.
+  /// Only those rows and columns cross whose numbers are equal modulo this. Where the order of a cooperative
+  /// matrix is unknown, each of its elements counts as a row and a column of its own.
   u32 period = 1;
   /// Whether products of floats, and their sums, are made in doubles.
   bool widens = false;
@@ -46,6 +46,11 @@ struct Arrangement {
   u32 own_lines(const AxisSharing& axis, u32 extent) const {
     return extent == 1 ? period : axis.fragments(extent) * axis.own_of_fragment;
   }
+  /// Whether lanes hold elements as those of mma.sync do: four lanes share a row, and each has pairs of
+  /// neighbours in it.
+  bool has_mma_order() const { return engine != Engine::threads && period == 1; }
+  /// The elements of one fragment that a lane holds.
+  u32 fragment_share() const { return rows.own_of_fragment * columns.own_of_fragment / period; }
   /// Row by row.
   std::vector<Slot> slots(TileShape shape) const;
   /// The place in `slots(shape)` of the element that serves a slot of this shape, or of a larger one.

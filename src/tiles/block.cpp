@@ -124,8 +124,8 @@ Any BlockRewriter::element(Id source, Slot slot, const Point& at) const {
   const DType type = survey.storage_of(source).element;
   const Value<u32> row = shape.rows == 1 ? Value<u32>(0) : at.row;
   if (shape.columns == 1) return cast(tile.load(row, 0), type);
-  // A lane of PTX's fragments has pairs of neighbours. The compiler makes one load of the two that are alike.
-  const bool has_pairs = plan.arrangement.engine <= Engine::mma && !tile.layout.column_major &&
+  // The compiler makes one load of the two that are alike for a pair of neighbours.
+  const bool has_pairs = plan.arrangement.has_mma_order() && !tile.layout.column_major &&
                          tile.layout.pitch % 2 == 0 && tile.layout.width() > 1;
   if (!has_pairs) return cast(tile.load(row, at.column), type);
   const u32 second = slot.column % 2;
@@ -173,7 +173,7 @@ void BlockRewriter::reduce_rows(Id region) {
       partial[slot.row] = combine(partial[slot.row], source.get(slot));
     }
   }
-  const bool has_quads = arrangement.engine == Engine::wgmma || arrangement.engine == Engine::mma;
+  const bool has_quads = arrangement.has_mma_order();
   for (u32 distance = 1; has_quads && source.shape.columns > 1 && distance < 4; distance *= 2) {
     for (Any& each : partial) each = combine(each, shuffle_xor(each, distance));
   }

@@ -52,28 +52,29 @@ class BoxWriter {
   }
 
   void fill(const StagedTile& box, const Point& corner, u32 down, u32 first_fragment) const {
-    const bool has_pairs = arrangement_.engine != Engine::cooperative;
-    const bool takes_squares = has_pairs && layout_.width() == 2 && layout_.length % 16 == 0 &&
+    const bool takes_squares = layout_.width() == 2 && layout_.length % 16 == 0 &&
                                engine_.plan.device.matrices.ptx_architecture >= 90;
+    const u32 rows = arrangement_.rows.own_of_fragment;
     Pack square;
     for (u32 fragment = 0; fragment < layout_.length / arrangement_.columns.fragment; ++fragment) {
       const u32 column = fragment * arrangement_.columns.fragment;
-      for (u32 i = 0; i < inner_.rows.size(); ++i) {
-        const auto next = [&](u32 own_column) {
-          return result(corner, down, first_fragment, fragment, {i, own_column});
-        };
-        const Value<u32> index = box.index(inner_.rows[i], inner_.columns[has_pairs ? 0 : i] + column);
-        if (!has_pairs) {
-          box.memory.store(index, next(i));
-          continue;
-        }
-        const Pack pair{next(0), next(1)};
+      const auto next = [&](Slot slot) { return result(corner, down, first_fragment, fragment, slot); };
+      const auto index = [&](Slot slot) {
+        return box.index(inner_.rows[slot.row], inner_.columns[slot.column] + column);
+      };
+      if (!arrangement_.has_mma_order()) {
+        for (u32 i = 0; i < rows; ++i) box.memory.store(index({i, i}), next({i, i}));
+        continue;
+      }
+      for (u32 i = 0; i < arrangement_.fragment_share() / 2; ++i) {
+        const Slot slot{i % rows, i / rows * 2};
+        const Pack pair{next(slot), next({slot.row, slot.column + 1})};
         if (layout_.width() != 2) {
-          box.memory.store_vector(index, pair);
+          box.memory.store_vector(index(slot), pair);
         } else if (const Any word = ptx::pack_pair(pair[0], pair[1], layout_.type); takes_squares) {
           square.push_back(word);
         } else {
-          box.memory.store_words(index, Pack{word});
+          box.memory.store_words(index(slot), Pack{word});
         }
       }
       if (square.size() < 4) continue;

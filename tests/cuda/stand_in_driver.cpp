@@ -123,9 +123,8 @@ int cuFuncSetAttribute(void* /*function*/, int /*attribute*/, int bytes) {
   return bytes <= most_shared_bytes ? 0 : invalid_value;
 }
 
-int cuLaunchKernel(void* /*function*/, u32 blocks, u32 /*y*/, u32 /*z*/, u32 threads) {
-  return blocks != 0 && threads <= 1024 ? 0 : invalid_value;
-}
+/// The configuration starts with the three sizes of the grid, and the three of a block.
+int cuLaunchKernelEx(const u32* sizes) { return sizes[0] != 0 && sizes[3] <= 1024 ? 0 : invalid_value; }
 
 int cuTensorMapEncodeIm2col(void* map) { return reinterpret_cast<u64>(map) % 64 == 0 ? 0 : invalid_value; }
 

@@ -15,6 +15,23 @@ namespace {
        ir::trait::operations.at(static_cast<std::size_t>(step.op)).name, reason);
 }
 
+template <class Sum>
+Sum element_of(DType type, const void* bits) {
+  return visit_dtype(type, [&]<class T>(T value) {
+    if constexpr (sizeof(T) <= 4 && Float<T> == Float<Sum>) {
+      std::memcpy(static_cast<void*>(&value), bits, sizeof value);
+      return static_cast<Sum>(+value);
+    } else {
+      return Sum{};
+    }
+  });
+}
+
+/// A component of 16 bits is kept as a float, since kernels read and write it as one. A product rounds it.
+float rounded(DType type, float component) {
+  return type == DType::f16 ? static_cast<float>(half(component)) : static_cast<float>(bfloat16(component));
+}
+
 }  // namespace
 
 template <class Visit>
@@ -29,17 +46,22 @@ void Evaluator::for_each_whole_warp(const Step& step, Visit visit) {
   }
 }
 
-// The elements are dealt out in an order that no device has, so that a kernel which relies on one fails. The
-// step is a prime above any matrix's side, so it reaches each element once.
+// A warp of 32 holds 16 x 16 floats as NVIDIA's does, which a probe can find. Other elements are dealt out in
+// an order that no device has, so that a kernel which relies on one fails. The step is a prime above any
+// matrix's side, so it reaches each element once.
 template <class Visit>
 void Evaluator::for_each_element(ir::Id handle, u32 first_thread, Visit visit) {
   constexpr u32 step = 277;
   const u32 storage = plan_.steps[handle].storage;
   const ir::Storage& matrix = plan_.storages[storage];
   const u32 size = matrix.shape.rows * matrix.shape.columns;
+  const bool has_mma_order =
+      plan_.lanes == 32 && matrix.shape == TileShape{16, 16} && is_float(matrix.element);
   for (u32 slot = 0; slot < size; ++slot) {
     auto* components = reinterpret_cast<u32*>(local_array(storage, first_thread + slot / matrix.count));
-    visit((slot * step + 5) % size, components[slot % matrix.count]);
+    const u32 lane = slot / 8;
+    const u32 of_mma = (lane / 4 + (slot & 2) * 4) * 16 + lane % 4 * 2 + (slot & 1) + (slot & 4) * 2;
+    visit(has_mma_order ? of_mma : (slot * step + 5) % size, components[slot % matrix.count]);
   }
 }
 
@@ -83,6 +105,7 @@ void Evaluator::move_cooperative(const Step& step, u32 first_thread) {
     const u32 column = element % columns;
     std::byte* address = first + (column_major ? column * pitch + row * width : row * pitch + column * width);
     stores ? std::memcpy(address, &component, width) : std::memcpy(&component, address, width);
+    if (width == 2) component = std::bit_cast<u32>(element_of<float>(matrix.element, &component));
   });
 }
 
@@ -90,13 +113,10 @@ template <class Sum>
 std::vector<Sum> Evaluator::elements_of(ir::Id handle, u32 first_thread) {
   const ir::Storage& matrix = plan_.storages[plan_.steps[handle].storage];
   std::vector<Sum> elements(matrix.shape.rows * matrix.shape.columns);
-  visit_dtype(matrix.element, [&]<class T>(T value) {
-    if constexpr (sizeof(T) <= 4 && Float<T> == Float<Sum>) {
-      for_each_element(handle, first_thread, [&](u32 element, const u32& component) {
-        std::memcpy(static_cast<void*>(&value), &component, sizeof value);
-        elements[element] = static_cast<Sum>(+value);
-      });
-    }
+  for_each_element(handle, first_thread, [&](u32 element, const u32& component) {
+    elements[element] = size_of(matrix.element) == 2
+                            ? static_cast<Sum>(rounded(matrix.element, std::bit_cast<float>(component)))
+                            : element_of<Sum>(matrix.element, &component);
   });
   return elements;
 }
@@ -129,7 +149,8 @@ void Evaluator::cooperative_operation(const Step& step) {
 
 void Evaluator::require_component(const Step& access) {
   const ir::Storage& matrix = plan_.storages[access.storage];
-  if (matrix.role != detail::FragmentRole::c) fault_at(access, "only an accumulator has components");
+  if (matrix.role != detail::FragmentRole::c && size_of(matrix.element) != 2)
+    fault_at(access, "only an accumulator and an operand of 16 bits have components");
   const auto* index = static_cast<const u32*>(values(access.operands[0]));
   mask_.for_each([&](u32 thread) {
     if (index[thread] >= matrix.count)

@@ -35,6 +35,12 @@ void start_driver() {
 
 const DriverApi& api() noexcept { return driver_api; }
 
+int driver_version() {
+  int version = 0;
+  check(api().driver_version(&version), "report its version");
+  return version;
+}
+
 void check(Result result, std::string_view action) {
   if (result == 0) return;
   fail(result == out_of_memory ? ErrorCode::out_of_memory : ErrorCode::driver, "CUDA could not {}: {}",

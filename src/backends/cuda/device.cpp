@@ -10,12 +10,6 @@ namespace anywarp::backends {
 namespace cuda {
 namespace {
 
-int driver_version() {
-  int version = 0;
-  check(api().driver_version(&version), "report its version");
-  return version;
-}
-
 const Nvrtc& compiler() {
   static const Nvrtc& nvrtc = *new Nvrtc(Nvrtc::find(driver_version() / 1000));
   return nvrtc;

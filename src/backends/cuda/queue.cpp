@@ -65,6 +65,9 @@ DevicePointer pointer_to(driver::Location location) { return location.memory->ad
 
 Kernel::Kernel(Handle context, const driver::KernelSource& source, const std::string& binary)
     : block(source.block) {
+  constexpr int first_to_capture_early_starts = 12030;
+  starts_early = source.program != nullptr && source.program->starts_early &&
+                 driver_version() >= first_to_capture_early_starts;
   const ContextScope scope(context);
   Handle loaded = nullptr;
   check(api().load_module(&loaded, binary.c_str()), "load a kernel");
@@ -107,9 +110,15 @@ void Queue::launch(const driver::Kernel& kernel, Dim3 blocks, std::span<const dr
     if (!arguments[i].structure.empty()) pointers_[i] = const_cast<std::byte*>(arguments[i].structure.data());
   }
   const ContextScope scope(context_);
-  check(api().launch(loaded.function, blocks.x, blocks.y, blocks.z, loaded.block.x, loaded.block.y,
-                     loaded.block.z, loaded.dynamic_shared_bytes, stream_, pointers_.data(), nullptr),
-        "launch a kernel");
+  static constexpr LaunchAttribute early{programmatic_stream_serialization, {1}};
+  const auto narrow = [](Dim3 sizes) {
+    return std::array{static_cast<unsigned>(sizes.x), static_cast<unsigned>(sizes.y),
+                      static_cast<unsigned>(sizes.z)};
+  };
+  const LaunchConfig config{
+      narrow(blocks), narrow(loaded.block),         loaded.dynamic_shared_bytes, stream_,
+      &early,         loaded.starts_early ? 1U : 0U};
+  check(api().launch(&config, loaded.function, pointers_.data(), nullptr), "launch a kernel");
 }
 
 void Queue::copy(driver::Location source, driver::Location destination, std::size_t bytes) {

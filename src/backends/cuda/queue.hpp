@@ -13,6 +13,7 @@ class Kernel : public driver::Kernel {
   Handle function = nullptr;
   Dim3 block;
   unsigned dynamic_shared_bytes = 0;
+  bool starts_early = false;
 };
 
 class Queue : public driver::Queue {

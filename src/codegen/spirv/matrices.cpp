@@ -80,6 +80,10 @@ Name Matrices::length(const ir::Instruction& query) {
   return module_.emit("OpCooperativeMatrixLengthKHR", DType::u32, {type_of(storage_of(query, 0))});
 }
 
+bool Matrices::is_narrow(const ir::Instruction& access) const {
+  return size_of(kernel_.program.storages[access.storage].element) == 2;
+}
+
 Name Matrices::point_to_component(const ir::Instruction& access) {
   return module_.emit("OpAccessChain", module_.pointer_type("Function", component_type(access.storage)),
                       {variable_of(access.storage), kernel_.operand(access, 0)});
@@ -87,13 +91,15 @@ Name Matrices::point_to_component(const ir::Instruction& access) {
 
 Name Matrices::load_component(const ir::Instruction& access) {
   const Name component = module_.emit("OpLoad", component_type(access.storage), {point_to_component(access)});
+  if (is_narrow(access)) return module_.emit("OpFConvert", DType::f32, {component});
   return is_float(access.source) ? component : module_.emit("OpBitcast", DType::u32, {component});
 }
 
 void Matrices::store_component(const ir::Instruction& access) {
   Name component = kernel_.operand(access, 1);
-  if (!is_float(access.source))
-    component = module_.emit("OpBitcast", component_type(access.storage), {component});
+  if (is_narrow(access) || !is_float(access.source))
+    component = module_.emit(is_narrow(access) ? "OpFConvert" : "OpBitcast", component_type(access.storage),
+                             {component});
   module_.statement("OpStore", {point_to_component(access), component});
 }
 

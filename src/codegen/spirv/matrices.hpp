@@ -21,6 +21,8 @@ class Matrices {
   Name component_type(u32 storage);
   Name type_of(u32 storage);
   Name variable_of(u32 storage);
+  /// Whether the component has 16 bits. The access then converts it from or to a float.
+  bool is_narrow(const ir::Instruction& access) const;
   Name point_to_component(const ir::Instruction& access);
 
   Kernel& kernel_;

@@ -67,7 +67,7 @@ class QueryTile {
   Value<u32> head() const { return block_id(Axis::y) % sizes_.heads; }
 
   void run() {
-    if (!tiling_.is_deep) queries_.emplace(query_.tile(row_, 0, {tiling_.rows, tiling_.depth}));
+    if (!tiling_.is_deep) queries_.emplace(load_queries());
     tiling_.overlaps ? run_overlapped() : run_in_turn();
   }
 
@@ -85,6 +85,14 @@ class QueryTile {
     std::optional<Tile> values;
     std::optional<Tile> mask;
   };
+
+  detail::BlockMatrix load_queries() const {
+    const TileShape shape{tiling_.rows, tiling_.depth};
+    if (!tiling_.holds_queries) return query_.tile(row_, 0, shape).raw();
+    Sums held(shape, cast(0, query_.raw().dtype()));
+    held.update([&](const Any& /*zero*/, const Position& at) { return query_(row_ + at.row, at.column); });
+    return held.raw();
+  }
 
   Value<i32> first_key(const Value<i32>& round) const {
     return (end_round_ - 1 - round) * static_cast<i32>(tiling_.keys);
@@ -124,7 +132,9 @@ class QueryTile {
   Sums new_scores() const { return {{tiling_.rows, tiling_.keys}, cast(0, scale_.dtype())}; }
 
   void multiply(Sums& scores, const Round& round) const {
-    if (!tiling_.is_deep) return scores.add_product(*queries_, round.keys->transpose());
+    if (!tiling_.is_deep)
+      return scores.raw().add_product(*queries_, round.keys->transpose().raw(), {},
+                                      std::source_location::current());
     const auto load = [&](const Value<i32>& k) {
       return std::tuple{query_.tile(row_, k, {tiling_.rows, tiling_.depth}),
                         key_.tile(round.first_key, k, {tiling_.keys, tiling_.depth}).transpose()};
@@ -158,8 +168,9 @@ class QueryTile {
 
   /// Turns scores into weights, and gives the factor by which the sums so far must shrink.
   Sums weigh(Sums& scores) {
-    const Sums raised = top.map([](const Any& old, const Any& here) { return fast::max(old, here); },
-                                scores.reduce_rows([](const Any& a, const Any& b) { return fast::max(a, b); }));
+    const Sums raised =
+        top.map([](const Any& old, const Any& here) { return fast::max(old, here); },
+                scores.reduce_rows([](const Any& a, const Any& b) { return fast::max(a, b); }));
     // A row that has seen no key yet must not subtract infinity from itself.
     const Sums shift = raised.map([](const Any& x) { return select(x == -INFINITY, 0, x); });
     const auto weight = [&](const Any& score, const Any& by) {
@@ -220,7 +231,7 @@ class QueryTile {
   InMatrix<Dynamic> key_;
   InMatrix<Dynamic> value_;
   std::optional<InMatrix<Dynamic>> mask_;
-  std::optional<Tile> queries_;
+  std::optional<detail::BlockMatrix> queries_;
   /// No key below this is hidden from any of the queries.
   Value<i32> seen_by_all_;
   Value<i32> end_round_;

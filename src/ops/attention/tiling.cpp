@@ -5,6 +5,7 @@
 #include "anywarp/transform.hpp"
 #include "ops/common/trial.hpp"
 #include "ops/gemm/tiling.hpp"
+#include "runtime/tile_launch.hpp"
 
 namespace anywarp::ops {
 namespace {
@@ -75,42 +76,54 @@ void fit_warpgroups(AttentionTiling& tiling, const Attention& attention, const A
       is_wide || tiling.rows * tiling.depth > 128 * 128 || tiling.keys > 128 || (knobs.experiment & 1) ? 1
                                                                                                        : 2;
   if (knobs.experiment & 2) tiling.hints.cluster = 1;
+  tiling.experiment = knobs.experiment;
 }
 
-/// At least what one stage takes, with the weights on their way to the second product, the partial results of
-/// reductions, and the boxes through which warps store.
-std::size_t shared_bytes(const AttentionTiling& tiling, std::size_t width, bool by_mma) {
+/// At least what one stage takes, with the boxes through which warps store. Unless lanes hold elements in the
+/// order of mma.sync, the weights and the partial results of reductions pass through shared memory too.
+std::size_t shared_bytes(const AttentionTiling& tiling, std::size_t width, bool has_mma_order) {
   const auto tile = [&](std::size_t rows, std::size_t columns) {
-    return (rows + 16 / width) * (columns * width + 16);
+    return (rows + (has_mma_order ? 0 : 16 / width)) * (columns * width + 16);
   };
-  const std::size_t tiles = tile(tiling.rows, tiling.depth) + tile(tiling.keys, tiling.depth) +
-                            tile(tiling.keys, tiling.width) + tile(1, tiling.keys);
-  const std::size_t partials = std::size_t{tiling.rows} * 33 * std::max<std::size_t>(width, 4);
-  return tiles + std::size_t{tiling.threads} * 48 + 1024 +
-         (by_mma ? 0 : tile(tiling.rows, tiling.keys) + partials);
+  const std::size_t tiles = (tiling.holds_queries ? 0 : tile(tiling.rows, tiling.depth)) +
+                            tile(tiling.keys, tiling.depth) + tile(tiling.keys, tiling.width) +
+                            std::size_t{tiling.keys} * 8;
+  const std::size_t partials = std::size_t{tiling.rows} * 33 * std::max<std::size_t>(width, 4) + 1024;
+  return tiles + std::size_t{tiling.threads} * 48 +
+         (has_mma_order ? 0 : tile(tiling.rows, tiling.keys) + partials);
 }
 
 void fit_warps(AttentionTiling& tiling, const Attention& attention, const AttentionKnobs& knobs,
-               const Capabilities& device) {
+               const Device& on) {
+  const Capabilities& device = on.capabilities();
   const DType type = attention.query.dtype;
   const bool by_warps = size_of(type) == 2 && device.matrices.has(type) && device.warp_size > 1;
-  const bool by_mma = by_warps && device.matrices.ptx_architecture != 0;
+  const bool has_mma_order =
+      by_warps && (device.matrices.ptx_architecture != 0 || runtime::has_mma_order(on));
   const std::size_t width = by_warps ? 2 : size_of(detail::at_least_float32(type));
   const auto power = [](int knob, u32 otherwise) { return std::bit_floor(in_units(knob, 16, otherwise)); };
   tiling.depth = padded_side(attention.query.shape[3], 256);
   tiling.width = padded_side(attention.value.shape[3], type == DType::f64 ? 64 : 128);
-  tiling.rows =
-      std::min(power(knobs.rows, by_mma ? 128 : 64), std::bit_ceil(padded_side(attention.queries(), 256)));
+  tiling.rows = std::min(power(knobs.rows, has_mma_order ? 128 : 64),
+                         std::bit_ceil(padded_side(attention.queries(), 256)));
   tiling.keys = std::min(power(knobs.keys, 64), std::bit_ceil(padded_side(attention.keys(), 128)));
+  tiling.holds_queries = has_mma_order && tiling.depth <= 128 && !(knobs.experiment & 1);
   // A warp on tensor cores has 16 rows.
+  const u32 of_a_warp = knobs.experiment & 2 ? 32 : 16;
   const auto threads = [&] {
-    return by_warps ? tiling.rows / 16 * device.warp_size : std::max(2 * tiling.rows, 64U);
+    return by_warps ? std::max(tiling.rows / of_a_warp, 1U) * device.warp_size
+                    : std::max(2 * tiling.rows, 64U);
   };
   while (threads() > device.max_block_size && tiling.rows > 16) tiling.rows /= 2;
+  // The next round's tiles may have to wait in the threads' registers.
+  constexpr u32 bytes_in_registers = 256;
+  while (tiling.keys > 16 && tiling.keys * (tiling.depth + tiling.width) * size_of(type) >
+                                 std::size_t{threads()} * bytes_in_registers)
+    tiling.keys /= 2;
   for (;;) {
     tiling.threads = std::min(threads(), device.max_block_size);
-    if (shared_bytes(tiling, width, by_mma) <= device.shared_memory) break;
-    if (tiling.keys > 16 && 2 * tiling.keys > tiling.rows) {
+    if (shared_bytes(tiling, width, has_mma_order) <= device.shared_memory) break;
+    if (tiling.keys > 16 && (tiling.holds_queries || 2 * tiling.keys > tiling.rows)) {
       tiling.keys /= 2;
     } else if (tiling.rows > 16) {
       tiling.rows /= 2;
@@ -121,7 +134,7 @@ void fit_warps(AttentionTiling& tiling, const Attention& attention, const Attent
     }
   }
   tiling.is_deep = attention.query.shape[3] > tiling.depth;
-  tiling.hints.down = static_cast<u16>(by_warps ? tiling.rows / 16 : tiling.threads / 8);
+  tiling.hints.down = static_cast<u16>(tiling.threads / (by_warps ? device.warp_size : 8));
   tiling.hints.fastest = ir::Engine::mma;
 }
 
@@ -139,9 +152,9 @@ AttentionTiling choose_attention_tiling(const Call& call, const Attention& atten
   if (size_of(type) == 2 && takes_warpgroups(call.state.device, type, false)) {
     fit_warpgroups(tiling, attention, knobs);
   } else {
-    fit_warps(tiling, attention, knobs, call.capabilities());
+    fit_warps(tiling, attention, knobs, call.state.device);
   }
-  tiling.hints.band = (1 << 20) + knobs.experiment;  // The blocks of a head share its keys and values.
+  tiling.hints.band = 1 << 20;  // The blocks of a head share its keys and values.
   return tiling;
 }
 

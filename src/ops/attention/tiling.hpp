@@ -29,6 +29,10 @@ struct AttentionTiling {
   bool is_deep;
   /// Whether the values of one round are weighed while the next round's softmax is computed.
   bool overlaps;
+  /// Whether the queries stay in registers, which leaves shared memory to the keys and values.
+  bool holds_queries;
+  std::array<u8, 1> unused;
+  u16 experiment;
   ir::TileHints hints;
 };
 

@@ -76,7 +76,9 @@ class Timer {
   double cycles(const Tiling& tiling) const {
     constexpr double to_start_a_cluster = 3200;
     // The fit overrates the rounds of 16-bit products, and so what pieces save.
-    const double to_launch_the_finish = size_of(problem_.type()) == 2 ? 15000 : 9800;
+    const double to_launch_the_finish = problem_.a.unfolded             ? 3500
+                                        : size_of(problem_.type()) == 2 ? 15000
+                                                                        : 9800;
     const ProductTile& tile = tiling.tile;
     const Split& split = tiling.split;
     const std::size_t cluster = tiling.hints.cluster;
@@ -198,16 +200,20 @@ Tiling tile_for_warpgroups(const Call& call, const Problem& problem) {
   const u32 most_in_a_cluster = call.capabilities().matrices.clusters && units > 1 ? 2 : 1;
   // TMA loads lines along N in boxes whose width divides the tile's, and narrow boxes are slow.
   const bool has_lines_along_n = size_of(problem.type()) == 2 && inner_axis(problem.b.values) != 2;
+  // Producers that gather windows themselves have registers for no more rows.
+  const bool gathers = problem.a.unfolded && !call.capabilities().matrices.encodes_tensor_maps;
+  const bool may_be_tall = by_wgmma && size_of(problem.type()) == 2 && !problem.offsets && !gathers;
   for (const u32 rows : tile_sides) {
     for (const u32 columns : tile_sides) {
       const bool exists = by_wgmma ? rows % 64 == 0 : rows * columns >= 512;
-      const bool may_be_tall = by_wgmma && size_of(problem.type()) == 2 && !problem.offsets;
       const bool fits = rows <= largest.rows ? columns <= largest.columns : may_be_tall && columns <= 128;
       if (!exists || !fits || (by_wgmma && !leaves_room_for_operands(problem.to, {rows, columns}))) continue;
       const bool is_slow = (has_lines_along_n && columns > 64 && columns % 64 != 0) ||
                            (by_wgmma && has_few_rows(problem) && columns == 16 && problem.n() > 16);
       if (is_slow && knobs.columns == 0) continue;
-      for (u32 cluster = 1; cluster <= (rows >= 128 && columns >= 64 ? most_in_a_cluster : 1); ++cluster) {
+      for (u32 cluster = 1;
+           cluster <= (rows == 128 && columns >= 128 && !problem.a.unfolded ? most_in_a_cluster : 1);
+           ++cluster) {
         consider(rows, columns, cluster, std::max(knobs.pieces, 1));
         const std::size_t to_fill = units / cluster / problem.tiles(std::size_t{rows} * cluster, columns);
         if (knobs.pieces == 0 && to_fill > 1) consider(rows, columns, cluster, to_fill);

@@ -1,5 +1,6 @@
-// Products by Vulkan's cooperative matrices. The driver hides which lane holds which element, so a kernel
-// finds that out by loading a matrix whose elements are their own positions.
+// Products by Vulkan's cooperative matrices. The driver hides which lane holds which element. Unless a probe
+// has found the order of mma.sync, a kernel finds out by loading a matrix whose elements are their own
+// positions.
 
 #include "lang/log.hpp"
 #include "tiles/engines/engine.hpp"
@@ -35,7 +36,9 @@ Node load_fragment(FragmentRole role, TileShape shape, const StagedTile& tile, c
 
 class CooperativeEngine : public WarpEngine {
  public:
-  explicit CooperativeEngine(const Plan& chosen) : WarpEngine(chosen), positions_(make_positions()) {
+  explicit CooperativeEngine(const Plan& chosen) : WarpEngine(chosen) {
+    if (arrangement.has_mma_order()) return;
+    positions_.emplace(make_positions());
     // Every known driver gives each lane an equal share, but none promises it. The test folds away.
     const Any length = lang::raw(Op::fragment_length, DType::u32, {load_positions()});
     when(length != arrangement.period, [&] {
@@ -47,8 +50,9 @@ class CooperativeEngine : public WarpEngine {
   }
 
   OwnLines lines_of_fragment() const override {
+    if (!positions_) return WarpEngine::lines_of_fragment();
     Trace& trace = Trace::current();
-    const DType type = positions_.layout.type;
+    const DType type = positions_->layout.type;
     const u32 fragment = trace.program().code[load_positions().id].storage;
     OwnLines own;
     for (u32 i = 0; i < arrangement.period; ++i) {
@@ -65,14 +69,22 @@ class CooperativeEngine : public WarpEngine {
     const CooperativeShape shape = shape_for(product);
     const TileShape whole = product.sum.shape;
     const StagedTile right_side = product.right.transposed();
+    std::optional<Registers> converted;
+    const Registers* held = product.left_registers;
+    if (held != nullptr && (held->form != Registers::Form::packed || held->type != shape.operand)) {
+      converted.emplace(arrangement, held->shape, cast(0, shape.operand), Registers::Form::packed);
+      for (const Slot slot : arrangement.slots(held->shape)) converted->set(slot, held->get(slot));
+      held = &*converted;
+    }
     for (u32 k = 0; k < product.depth(); k += shape.k) {
       std::vector<Node> right;
       for (u32 j = 0; j < arrangement.columns.fragments(whole.columns); ++j)
         right.push_back(load_fragment(FragmentRole::b, {shape.k, shape.n}, right_side, k,
                                       first_column(whole) + j * shape.n));
       for (u32 i = 0; i < arrangement.rows.fragments(whole.rows); ++i) {
-        const Node left =
-            load_fragment(FragmentRole::a, {shape.m, shape.k}, product.left.value(), first_row(i), k);
+        const Node left = held != nullptr ? handle_of(held->opaque_fragment(i, k / shape.k))
+                                          : load_fragment(FragmentRole::a, {shape.m, shape.k},
+                                                          product.left.value(), first_row(i), k);
         for (u32 j = 0; j < right.size(); ++j) {
           Trace::current().emit({.op = Op::add_product, .source = shape.operand}, shape.accumulator,
                                 {handle_of(product.sum.opaque_fragment(i, j)), left, right[j]});
@@ -102,9 +114,11 @@ class CooperativeEngine : public WarpEngine {
     return {memory, layout, 0};
   }
 
-  Node load_positions() const { return load_fragment(FragmentRole::c, positions_.shape(), positions_, 0, 0); }
+  Node load_positions() const {
+    return load_fragment(FragmentRole::c, positions_.value().shape(), positions_.value(), 0, 0);
+  }
 
-  StagedTile positions_;
+  std::optional<StagedTile> positions_;
 };
 
 }  // namespace

@@ -7,32 +7,43 @@ namespace anywarp::tiles {
 Registers::Registers(const Arrangement& arrangement, TileShape own_shape, const Any& initial, Form own_form)
     : shape(own_shape), type(initial.dtype()), form(own_form), arrangement_(arrangement) {
   const std::vector<Slot> slots = arrangement.slots(shape);
-  if (form == Form::packed) {
-    const Any pair = lang::pack_words(Pack{initial, initial}, type)[0];
-    while (variables_.size() < slots.size() / 2) variables_.push_back(detail::declare_variable(pair.node()));
-    return;
-  }
-  const bool is_sum = form == Form::sum;
-  if (!is_sum || arrangement.engine != Engine::cooperative) {
-    const Any held = is_sum && arrangement.widens ? cast(initial, DType::f64) : initial;
-    while (variables_.size() < slots.size()) variables_.push_back(detail::declare_variable(held.node()));
+  const bool is_opaque = form != Form::plain && arrangement.engine == Engine::cooperative;
+  if (!is_opaque) {
+    const Any held = form == Form::packed ? lang::pack_words(Pack{initial, initial}, type)[0]
+                     : form == Form::sum && arrangement.widens ? cast(initial, DType::f64)
+                                                               : initial;
+    while (variables_.size() < slots.size() / (form == Form::packed ? 2 : 1))
+      variables_.push_back(detail::declare_variable(held.node()));
     return;
   }
   const TileShape fragment{arrangement.rows.fragment, arrangement.columns.fragment};
-  while (opaque_.size() < slots.size() / arrangement.period) {
+  const auto role = form == Form::sum ? detail::FragmentRole::c : detail::FragmentRole::a;
+  while (opaque_.size() < slots.size() / arrangement.fragment_share()) {
     opaque_.push_back(Trace::current().builder().add_storage({.space = ir::Space::local,
-                                                              .type = type,
+                                                              .type = is_float(type) ? DType::f32 : type,
                                                               .count = fragment.rows * fragment.columns,
-                                                              .role = detail::FragmentRole::c,
+                                                              .role = role,
                                                               .shape = fragment,
                                                               .element = type}));
   }
   for (const Slot slot : slots) set(slot, initial);
 }
 
-ir::Instruction Registers::access_opaque(Op op, Slot slot) const {
-  const u32 period = arrangement_.period;
-  return {.op = op, .source = type, .storage = opaque_fragment(slot.row / period, slot.column / period)};
+Any Registers::access_opaque(Op op, Slot slot, std::optional<Any> value) const {
+  const u32 row = slot.row % arrangement_.rows.own_of_fragment;
+  const u32 column = slot.column % arrangement_.columns.own_of_fragment;
+  const Node component =
+      detail::node_of(arrangement_.has_mma_order() ? column / 2 * 4 + row * 2 + column % 2 : row);
+  // A component of 16 bits is read and written as a float.
+  const DType wide = is_float(type) ? DType::f32 : type;
+  const ir::Instruction access{
+      .op = op,
+      .source = wide,
+      .storage = opaque_fragment(slot.row / arrangement_.rows.own_of_fragment,
+                                 slot.column / arrangement_.columns.own_of_fragment)};
+  Trace& trace = Trace::current();
+  if (!value) return Any(trace.node(trace.emit(access, wide, {component}).id, type));
+  return Any(trace.emit(access, wide, {component, cast(*value, wide).node()}));
 }
 
 Any Registers::get_pair(Slot slot) const {
@@ -40,23 +51,23 @@ Any Registers::get_pair(Slot slot) const {
 }
 
 void Registers::set_pair(Slot slot, const Any& first, const Any& second) const {
+  if (!opaque_.empty()) {
+    set(slot, first);
+    return set({slot.row, slot.column + 1}, second);
+  }
   detail::assign_variable(variables_[arrangement_.place(shape, slot) / 2],
                           ptx::pack_pair(first, second, type).node());
 }
 
 Any Registers::get(Slot slot) const {
+  if (!opaque_.empty()) return access_opaque(Op::load, slot, std::nullopt);
   if (form == Form::packed) return lang::split_words(Pack{get_pair(slot)}, type)[slot.column % 2];
-  if (opaque_.empty())
-    return cast(Any(detail::read_variable(variables_[arrangement_.place(shape, slot)])), type);
-  const Node component = detail::node_of(slot.row % arrangement_.period);
-  return Any(Trace::current().emit(access_opaque(Op::load, slot), type, {component}));
+  return cast(Any(detail::read_variable(variables_[arrangement_.place(shape, slot)])), type);
 }
 
 void Registers::set(Slot slot, const Any& value) const {
-  if (opaque_.empty())
-    return detail::assign_variable(variables_[arrangement_.place(shape, slot)], cast(value, type).node());
-  const Node component = detail::node_of(slot.row % arrangement_.period);
-  Trace::current().emit(access_opaque(Op::store, slot), type, {component, cast(value, type).node()});
+  if (!opaque_.empty()) return void(access_opaque(Op::store, slot, value));
+  detail::assign_variable(variables_[arrangement_.place(shape, slot)], cast(value, type).node());
 }
 
 std::array<Node, 4> Registers::fragment(u32 down, u32 across) const {
@@ -125,14 +136,16 @@ OwnLines WarpEngine::lines(TileShape shape) const {
                  arrangement.columns.fragment)};
 }
 
-OwnLines PtxEngine::lines_of_fragment() const {
+OwnLines WarpEngine::lines_of_fragment() const {
   const Value<u32> row = lane_id() / 4;
-  const Value<u32> column = lane_id() % 4 * 2;
-  return {{row, row + 8}, {column, column + 1}};
+  OwnLines own{{row, row + 8}, {}};
+  for (u32 i = 0; i < arrangement.columns.own_of_fragment; ++i)
+    own.columns.push_back(lane_id() % 4 * 2 + (i / 2 * 8 + i % 2));
+  return own;
 }
 
-bool PtxEngine::takes_registers(DType type) const {
-  return size_of(type) == 2 && arrangement.columns.sharers == 1;
+bool WarpEngine::takes_registers(DType type) const {
+  return arrangement.has_mma_order() && size_of(type) == 2 && arrangement.columns.sharers == 1;
 }
 
 Pack PtxEngine::operand_words(const Registers& left, u32 down, u32 k, DType type) {

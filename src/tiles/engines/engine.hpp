@@ -12,7 +12,7 @@ class Registers {
   enum class Form : u8 {
     plain,
     sum,  ///< The one that products add to.
-    /// Pairs of 16-bit neighbours share a word, as PTX's products take their left operand.
+    /// The one in which products take a left operand of 16 bits. Pairs of neighbours share a word.
     packed,
   };
 
@@ -35,7 +35,7 @@ class Registers {
   const Form form;
 
  private:
-  ir::Instruction access_opaque(Op op, Slot slot) const;
+  Any access_opaque(Op op, Slot slot, std::optional<Any> value) const;
 
   const Arrangement& arrangement_;
   std::vector<Node> variables_;
@@ -109,8 +109,9 @@ class WarpEngine : public ProductEngine {
   explicit WarpEngine(const Plan& chosen);
 
   OwnLines lines(TileShape shape) const override;
-  /// The same within one fragment.
-  virtual OwnLines lines_of_fragment() const = 0;
+  /// The same within one fragment, by default in the order of mma.sync.
+  virtual OwnLines lines_of_fragment() const;
+  bool takes_registers(DType type) const override;
   /// Where this warp's fragments start.
   Value<u32> first_row(u32 down) const;
   Value<u32> first_column(TileShape shape) const;
@@ -122,9 +123,6 @@ class WarpEngine : public ProductEngine {
 class PtxEngine : public WarpEngine {
  public:
   using WarpEngine::WarpEngine;
-
-  OwnLines lines_of_fragment() const override;
-  bool takes_registers(DType type) const override;
 
  protected:
   /// The words of 16 x 16 elements of an accumulator, as the left operand of a product.

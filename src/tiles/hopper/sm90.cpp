@@ -20,6 +20,8 @@ void sync_threads(u32 threads) { emit_sm90(fmt::format("bar.sync 1, {};", thread
 
 void sync_cluster() { emit_sm90("barrier.cluster.arrive.relaxed; barrier.cluster.wait;"); }
 
+void follow_last_kernel() { emit_sm90("griddepcontrol.launch_dependents; griddepcontrol.wait;"); }
+
 void raise_registers(u32 count) { emit_sm90(fmt::format("setmaxnreg.inc.sync.aligned.u32 {};", count)); }
 
 void lower_registers(u32 count) { emit_sm90(fmt::format("setmaxnreg.dec.sync.aligned.u32 {};", count)); }

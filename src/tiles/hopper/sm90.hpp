@@ -16,6 +16,8 @@ Value<bool> elect();
 void sync_threads(u32 threads);
 /// It orders nothing but what `publish_mbarriers` has released.
 void sync_cluster();
+/// Lets the stream's next kernel start, and waits until the one before has ended and its writes are seen.
+void follow_last_kernel();
 /// All warps of a warpgroup call these.
 void raise_registers(u32 count);
 void lower_registers(u32 count);

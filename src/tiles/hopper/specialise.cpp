@@ -41,6 +41,12 @@ std::optional<RegisterSplit> split_registers(const Plan& plan) {
   return RegisterSplit{producer, (each * threads - producer * warpgroup) / plan.threads() / 8 * 8};
 }
 
+/// Its launch and its prologue then overlap the end of the kernel before. A prologue that builds tensor maps
+/// writes global memory, and so cannot.
+bool starts_early(const Plan& plan) {
+  return plan.device.matrices.encodes_tensor_maps && !std::getenv("AW_NO_PDL");
+}
+
 class Specialiser {
  public:
   Specialiser(const Plan& plan, const Stages& stages, LaunchPlan& launch)
@@ -64,6 +70,7 @@ class Specialiser {
       });
     });
     if (plan_.cluster > 1) ptx::sync_cluster();
+    if (starts_early(plan_)) ptx::follow_last_kernel();
     sync_block();
 
     const std::optional<RegisterSplit> registers = split_registers(plan_);
@@ -166,6 +173,7 @@ LaunchPlan trace_specialised(const Plan& plan, const Stages& stages) {
   Specialiser(plan, stages, launch).trace();
   program.block = plan.threads() + warpgroup;
   program.cluster = plan.cluster;
+  program.starts_early = starts_early(plan);
   return launch;
 }
 
