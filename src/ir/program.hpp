@@ -127,6 +127,8 @@ struct MatrixFacts {
   bool aligned = false;
   /// It is aligned, and each line is a whole number of 16 bytes long.
   bool whole_vectors = false;
+  /// Its indices fit in 32 bits.
+  bool is_small = false;
   /// For windows, whether TMA can walk them.
   bool suits_im2col = false;
 

@@ -52,14 +52,15 @@ void add_tile_facts(ir::BufferFacts& facts, const Device& device, const ir::Prog
     const std::span<const LaunchArgument> bound = arguments.subspan(storage.parameter);
     const StackLayout stack(bound, storage.element);
     const std::size_t inner = inner_axis(stack);
+    const bool is_small = (bound[0].extent.end - bound[0].extent.begin) / stack.width <= low_bits(32);
     if (storage.windows.rank == 0) {
-      *next++ = {inner == 1, has_aligned_lines(stack, inner), has_whole_vectors(stack, inner)};
+      *next++ = {inner == 1, has_aligned_lines(stack, inner), has_whole_vectors(stack, inner), is_small};
       continue;
     }
     // Kernels cannot build maps for the im2col mode themselves.
     const bool suits_im2col = device.capabilities().matrices.encodes_tensor_maps &&
                               describe_for_im2col(storage.windows, storage.element, bound);
-    *next++ = {inner == 1, true, true, suits_im2col};
+    *next++ = {inner == 1, true, true, is_small, suits_im2col};
   }
 }
 

@@ -75,24 +75,25 @@ bool try_warpgroups(Stream& stream) {
   return gives(stream, product, side, 13, expected, probe_operand<half>(stream, side, depth));
 }
 
-/// Lanes fill left operands by their positions, and store the sums by theirs. `Other` is a second type of
-/// operand.
+/// Lanes fill left operands by their positions, which must round to the nearest, and store the sums by
+/// theirs. `Other` is a second type of operand.
 template <class Other>
 bool try_mma_order(Stream& stream) {
   constexpr unsigned side = 16;
-  const Kernel product({.block = 32, .name = "probe_mma_order"},
-                       [](InMatrix<half> a, InMatrix<Other> b, OutMatrix<float> c) {
-                         Accumulator<float> left(side, side);
-                         left.update([](auto /*zero*/, Position at) { return at.row * 16 + at.column; });
-                         Accumulator<float> sum(side, side);
-                         sum.add_product(left, a.tile(0, 0, {side, side}));
-                         sum.add_product(left, b.tile(0, 0, {side, side}).transpose());
-                         c.store(0, 0, sum);
-                       });
+  const Kernel product(
+      {.block = 32, .name = "probe_mma_order"}, [](InMatrix<half> a, InMatrix<Other> b, OutMatrix<float> c) {
+        Accumulator<float> left(side, side);
+        left.update(
+            [](auto /*zero*/, Position at) { return cast<float>(at.row * 16 + at.column) + (1 - 0x1p-14F); });
+        Accumulator<float> sum(side, side);
+        sum.add_product(left, a.tile(0, 0, {side, side}));
+        sum.add_product(left, b.tile(0, 0, {side, side}).transpose());
+        c.store(0, 0, sum);
+      });
   const auto expected = [](std::size_t row, std::size_t column) {
     int sum = 0;
     for (std::size_t k = 0; k < side; ++k)
-      sum += static_cast<int>(row * 16 + k) * (probe_element(k, column) + probe_element(column, k));
+      sum += static_cast<int>(row * 16 + k + 1) * (probe_element(k, column) + probe_element(column, k));
     return sum;
   };
   return gives(stream, product, side, 1, expected, probe_operand<half>(stream, side, side),

@@ -117,6 +117,8 @@ Value<bool> GlobalMatrix::contains(const Value<u32>& row, const Value<u32>& colu
 
 Value<u64> GlobalMatrix::index(const Value<u32>& row, const Value<u32>& column) const {
   if (has_windows()) return WindowPlace(*this, row, column).index();
+  const auto narrow = [&](u32 axis) { return cast<u32>(stride(axis)); };
+  if (facts.is_small) return cast<u32>(origin()) + number * narrow(0) + row * narrow(1) + column * narrow(2);
   return origin() + number * stride(0) + row * stride(1) + column * stride(2);
 }
 

@@ -62,6 +62,7 @@ class BoxWriter {
       const auto index = [&](Slot slot) {
         return box.index(inner_.rows[slot.row], inner_.columns[slot.column] + column);
       };
+      if (engine_.store_fragment(box, column, next)) continue;
       if (!arrangement_.has_mma_order()) {
         for (u32 i = 0; i < rows; ++i) box.memory.store(index({i, i}), next({i, i}));
         continue;

@@ -66,7 +66,7 @@ Value<u64> WindowPlace::index() const {
     of_line = of_line + starts_[axis] * of_axis(axis, ir::WindowParameters::stride);
     of_tap = of_tap + offsets_[axis] * of_axis(axis, ir::WindowParameters::stride);
   }
-  return matrix_.origin() + (of_line + of_tap);
+  return cast<u32>(matrix_.origin()) + of_line + of_tap;
 }
 
 // A tap past the last takes channels that there are not, and so gets zeros.

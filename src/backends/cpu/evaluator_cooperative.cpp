@@ -27,9 +27,11 @@ Sum element_of(DType type, const void* bits) {
   });
 }
 
-/// A component of 16 bits is kept as a float, since kernels read and write it as one. A product rounds it.
-float rounded(DType type, float component) {
-  return type == DType::f16 ? static_cast<float>(half(component)) : static_cast<float>(bfloat16(component));
+/// A component of 16 bits is kept as a float, since kernels read and write it as one. This gives its own
+/// bits.
+u32 rounded_bits(DType type, u32 component) {
+  const auto value = std::bit_cast<float>(component);
+  return type == DType::f16 ? std::bit_cast<u16>(half(value)) : std::bit_cast<u16>(bfloat16(value));
 }
 
 }  // namespace
@@ -60,7 +62,7 @@ void Evaluator::for_each_element(ir::Id handle, u32 first_thread, Visit visit) {
   for (u32 slot = 0; slot < size; ++slot) {
     auto* components = reinterpret_cast<u32*>(local_array(storage, first_thread + slot / matrix.count));
     const u32 lane = slot / 8;
-    const u32 of_mma = (lane / 4 + (slot & 2) * 4) * 16 + lane % 4 * 2 + (slot & 1) + (slot & 4) * 2;
+    const u32 of_mma = (lane / 4 + (slot & 4) * 2) * 16 + lane % 4 * 2 + (slot & 1) + (slot & 2) * 4;
     visit(has_mma_order ? of_mma : (slot * step + 5) % size, components[slot % matrix.count]);
   }
 }
@@ -104,8 +106,10 @@ void Evaluator::move_cooperative(const Step& step, u32 first_thread) {
     const u32 row = element / columns;
     const u32 column = element % columns;
     std::byte* address = first + (column_major ? column * pitch + row * width : row * pitch + column * width);
-    stores ? std::memcpy(address, &component, width) : std::memcpy(&component, address, width);
-    if (width == 2) component = std::bit_cast<u32>(element_of<float>(matrix.element, &component));
+    u32 bits = width == 2 ? rounded_bits(matrix.element, component) : component;
+    if (stores) return void(std::memcpy(address, &bits, width));
+    std::memcpy(&bits, address, width);
+    component = width == 2 ? std::bit_cast<u32>(element_of<float>(matrix.element, &bits)) : bits;
   });
 }
 
@@ -114,9 +118,8 @@ std::vector<Sum> Evaluator::elements_of(ir::Id handle, u32 first_thread) {
   const ir::Storage& matrix = plan_.storages[plan_.steps[handle].storage];
   std::vector<Sum> elements(matrix.shape.rows * matrix.shape.columns);
   for_each_element(handle, first_thread, [&](u32 element, const u32& component) {
-    elements[element] = size_of(matrix.element) == 2
-                            ? static_cast<Sum>(rounded(matrix.element, std::bit_cast<float>(component)))
-                            : element_of<Sum>(matrix.element, &component);
+    const u32 bits = size_of(matrix.element) == 2 ? rounded_bits(matrix.element, component) : component;
+    elements[element] = element_of<Sum>(matrix.element, &bits);
   });
   return elements;
 }

@@ -54,7 +54,7 @@ class QueryTile {
     seen_by_all_ = end;
     if (tiling.is_causal) {
       const Value<i32> visible = sizes.visible;
-      end = clamp(cast<i32>(min(row + tiling.rows, sizes.period)) + visible, 0, end);
+      end = clamp(cast<i32>(min(row + tiling.rows, sizes.period)) - 1 + visible, 0, end);
       seen_by_all_ = min(cast<i32>(select(sizes.period < sizes.queries, 0U, row)) + visible, seen_by_all_);
     }
     const Value<i32> first = block_id(Axis::z) * sizes.rounds_of_a_piece;

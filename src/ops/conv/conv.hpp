@@ -34,6 +34,8 @@ struct ConvViews {
   std::optional<RawView> residual{};
   /// From a sum to a sum. Null for the identity.
   const detail::Function* activation = nullptr;
+  /// Asks for the pixels from the last to the first.
+  bool is_backwards = false;
 };
 
 /// A way to convolve.

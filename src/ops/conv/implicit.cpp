@@ -58,7 +58,8 @@ void convolve_by_tiles(const Call& call, const ConvForm& form, const RawView& li
     gemm_by_tiles(call, {.a = windows_of(call, form, unfolding, views.x, views.y),
                          .b = {filters_by_group(lines, form)},
                          .to = to,
-                         .tf32 = form.tf32});
+                         .tf32 = form.tf32,
+                         .is_backwards = views.is_backwards});
   };
   for_each_run_of_images(call, all.x.shape[0], unfolding.image_elements(all.x, all.y), convolve);
 }

@@ -57,6 +57,7 @@ struct ExtentsOf {
   T k;
   /// Of one piece of K.
   T length;
+  T is_backwards;
 };
 using Extents = ExtentsOf<Value<u32>>;
 
@@ -68,7 +69,8 @@ struct ExtentsArgument {
   Extents declare() const { return detail::unpack<Extents>(values().declare()); }
   void bind(Bindings& bindings) const { values().bind(bindings); }
   PassedScalars values() const {
-    return {DType::u32, {problem.matrices(), problem.m(), problem.n(), problem.k(), piece_length}};
+    return {DType::u32,
+            {problem.matrices(), problem.m(), problem.n(), problem.k(), piece_length, problem.is_backwards}};
   }
 };
 

@@ -48,6 +48,8 @@ struct Problem {
   /// For a grouped product, whose matrices of A and C are then all the same memory.
   std::optional<RawView> offsets{};
   bool tf32 = false;
+  /// Whether tiles take the rows from the last to the first. The results are the same.
+  bool is_backwards = false;
 
   std::size_t matrices() const { return to.c.shape[0]; }
   std::size_t m() const { return to.c.shape[1]; }

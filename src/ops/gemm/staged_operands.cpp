@@ -60,8 +60,10 @@ u32 StagedOperandsArgument::stages() const { return bytes_ <= 32 << 10 ? 2 : 1; 
 
 StagedOperands StagedOperandsArgument::declare() const {
   StagedOperands operands{staging_, {}};
-  for (const RawView& view : views_)
-    operands.matrices.push_back(detail::RawMatrix::parameter(view.dtype, false));
+  for (const RawView& view : views_) {
+    const auto matrix = detail::RawMatrix::parameter(view.dtype, false);
+    operands.matrices.push_back(std::getenv("AW_ONCE") ? matrix.read_once() : matrix);
+  }
   return operands;
 }
 

@@ -93,7 +93,8 @@ Work find_work(const Variant& variant, const Extents& sizes, const std::optional
     const Value<u32> row = word(0) + block_id() % cluster * variant.tile.rows;
     return {word(2), word(2), row, word(1), 0, select(word(0) < word(1), sizes.k, 0U)};
   }
-  const Value<u32> row = block_id() * variant.tile.rows;
+  const Value<u32> row =
+      select(sizes.is_backwards != 0, block_count() - 1 - block_id(), block_id()) * variant.tile.rows;
   if (variant.splits_k == 0) return {slab, slab, row, sizes.m, 0, sizes.k};
   // Written so, it is plain that a piece starts at a whole vector.
   const Value<u32> length = sizes.length / u32{scale_block_size} * u32{scale_block_size};

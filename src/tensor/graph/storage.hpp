@@ -52,6 +52,8 @@ class Storage {
   std::atomic<int> borrowers = 0;
   /// A `View` of it exists, which may outlive it, and through which other ops may write.
   bool has_views = false;
+  /// Whether the op that made it went from its end to its start.
+  bool was_made_backwards = false;
   /// Of the stream that used it last.
   std::shared_ptr<runtime::Timeline> last_used_on;
 

@@ -1,6 +1,7 @@
 #include "tensor/nn/packed_conv.hpp"
 
 #include "anywarp/tensor/creation.hpp"
+#include "tensor/graph/storage.hpp"
 #include "tensor/nn/activation.hpp"
 
 namespace anywarp::tensor {
@@ -75,6 +76,9 @@ Tensor PackedConv::operator()(Tensor x, const Shape& shape, const std::optional<
   if (residual) addend = np::contiguous(with_channels_as_last_axis(np::broadcast_to(*residual, shape)));
 
   ops::ConvViews views{with_channels_as_last_axis(x).raw(), with_channels_as_last_axis(y).raw(true)};
+  // What was written last may still be in the cache, so that is read first.
+  views.is_backwards = y.storage()->was_made_backwards =
+      !x.storage()->was_made_backwards && !std::getenv("AW_FWD");
   if (bias_) views.bias = bias_->raw();
   if (addend) views.residual = addend->raw();
   detail::Function epilogue;

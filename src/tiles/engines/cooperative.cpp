@@ -14,7 +14,16 @@ Node handle_of(u32 fragment) {
   return Trace::current().emit({.op = Op::fragment, .storage = fragment}, DType::u32, {});
 }
 
-/// Loads a new fragment, whose first element is at `row` and `column` of a tile.
+/// Loads or stores a fragment, whose first element is at `row` and `column` of a tile.
+void move_fragment(Op op, Node fragment, const StagedTile& tile, const Value<u32>& row,
+                   const Value<u32>& column) {
+  Trace& trace = Trace::current();
+  const u32 storage = tile.memory.storage();
+  trace.emit({.op = op, .source = trace.program().storages[storage].type, .storage = storage}, DType::u32,
+             {tile.index(row, column).node(), detail::node_of(tile.layout.pitch * tile.layout.width() / 16),
+              fragment, detail::node_of(tile.layout.column_major)});
+}
+
 Node load_fragment(FragmentRole role, TileShape shape, const StagedTile& tile, const Value<u32>& row,
                    const Value<u32>& column) {
   Trace& trace = Trace::current();
@@ -26,11 +35,7 @@ Node load_fragment(FragmentRole role, TileShape shape, const StagedTile& tile, c
                                              .role = role,
                                              .shape = shape,
                                              .element = type}));
-  const u32 storage = tile.memory.storage();
-  trace.emit({.op = Op::load_fragment, .source = trace.program().storages[storage].type, .storage = storage},
-             DType::u32,
-             {tile.index(row, column).node(), detail::node_of(tile.layout.pitch * tile.layout.width() / 16),
-              fragment, detail::node_of(tile.layout.column_major)});
+  move_fragment(Op::load_fragment, fragment, tile, row, column);
   return fragment;
 }
 
@@ -62,6 +67,20 @@ class CooperativeEngine : public WarpEngine {
       own.columns.push_back((position & 0xFFFFU) % arrangement.columns.fragment);
     }
     return own;
+  }
+
+  // A left operand rounds and packs pairs with one instruction, where a plain conversion takes several for
+  // each.
+  bool store_fragment(const StagedTile& box, u32 column,
+                      const std::function<Any(Slot)>& value) const override {
+    const DType type = box.layout.type;
+    if (positions_ || std::ranges::count(arrangement.products, type, &CooperativeShape::operand) == 0)
+      return false;
+    const TileShape least{arrangement.rows.least_extent(), arrangement.columns.least_extent()};
+    const Registers packed(arrangement, least, cast(0, type), Registers::Form::packed);
+    for (const Slot slot : arrangement.slots(least)) packed.set(slot, value(slot));
+    move_fragment(Op::store_fragment, handle_of(packed.opaque_fragment(0, 0)), box, 0, column);
+    return true;
   }
 
  protected:

@@ -32,8 +32,7 @@ Registers::Registers(const Arrangement& arrangement, TileShape own_shape, const 
 Any Registers::access_opaque(Op op, Slot slot, std::optional<Any> value) const {
   const u32 row = slot.row % arrangement_.rows.own_of_fragment;
   const u32 column = slot.column % arrangement_.columns.own_of_fragment;
-  const Node component =
-      detail::node_of(arrangement_.has_mma_order() ? column / 2 * 4 + row * 2 + column % 2 : row);
+  const Node component = detail::node_of(arrangement_.has_mma_order() ? row * 4 + column : row);
   // A component of 16 bits is read and written as a float.
   const DType wide = is_float(type) ? DType::f32 : type;
   const ir::Instruction access{
@@ -43,7 +42,9 @@ Any Registers::access_opaque(Op op, Slot slot, std::optional<Any> value) const {
                                  slot.column / arrangement_.columns.own_of_fragment)};
   Trace& trace = Trace::current();
   if (!value) return Any(trace.node(trace.emit(access, wide, {component}).id, type));
-  return Any(trace.emit(access, wide, {component, cast(*value, wide).node()}));
+  // NVIDIA's driver would cut a float short to make it a bfloat16.
+  const Any rounded = cast(type == DType::bf16 ? cast(*value, type) : *value, wide);
+  return Any(trace.emit(access, wide, {component, rounded.node()}));
 }
 
 Any Registers::get_pair(Slot slot) const {

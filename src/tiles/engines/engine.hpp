@@ -112,6 +112,11 @@ class WarpEngine : public ProductEngine {
   /// The same within one fragment, by default in the order of mma.sync.
   virtual OwnLines lines_of_fragment() const;
   bool takes_registers(DType type) const override;
+  /// Stores one fragment at a column of a box in one step, or else returns false.
+  virtual bool store_fragment(const StagedTile& /*box*/, u32 /*column*/,
+                              const std::function<Any(Slot)>& /*value*/) const {
+    return false;
+  }
   /// Where this warp's fragments start.
   Value<u32> first_row(u32 down) const;
   Value<u32> first_column(TileShape shape) const;
