@@ -1,6 +1,8 @@
 """The cases of networks.py. Each gives PyTorch's call and ours, on the same random halves."""
 
 import functools
+import math
+import random
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -33,10 +35,12 @@ class Contest:
 Case = tuple[str, Callable[[], Contest]]
 
 
-def normal(*shape: int, scale: float = 1) -> torch.Tensor:
-    """Images are channels-last."""
-    numbers = torch.randn(shape, device="cuda", dtype=torch.half) * scale
-    return numbers.contiguous(memory_format=torch.channels_last) if len(shape) == 4 else numbers
+def normal(*shape: int, scale: float = 1, dtype: torch.dtype = torch.half) -> torch.Tensor:
+    return torch.randn(shape, device="cuda", dtype=dtype) * scale
+
+
+def channels_last(x: torch.Tensor) -> torch.Tensor:
+    return x.movedim(1, -1).contiguous().movedim(-1, 1)
 
 
 def ours(tensor: torch.Tensor) -> aw.Array:
@@ -65,7 +69,7 @@ class Layer:
 
     def operands(self) -> tuple[torch.Tensor, torch.Tensor]:
         weight = normal(self.filters, self.channels // self.groups, self.window, self.window, scale=0.05)
-        return normal(self.batch, self.channels, self.side, self.side), weight
+        return channels_last(normal(self.batch, self.channels, self.side, self.side)), channels_last(weight)
 
     def forward(self) -> Contest:
         x, weight = self.operands()
@@ -80,7 +84,7 @@ class Layer:
         """The gradient of the input is number 0, and that of the weights number 1."""
         x, weight = self.operands()
         stride, padding = [self.stride] * 2, [self.window // 2] * 2
-        grad = normal(*functional.conv2d(x, weight, None, stride, padding).shape, scale=0.05)
+        grad = channels_last(normal(*functional.conv2d(x, weight, None, stride, padding).shape, scale=0.05))
         wanted = [number == which for number in range(3)]
 
         def prepare() -> Run:
@@ -91,9 +95,50 @@ class Layer:
         return Contest(CUDNN, lambda: torch.ops.aten.convolution_backward(*arguments)[which], prepare)
 
 
+def drawn_convolution(draw: random.Random) -> Case:
+    """Any rank, type and layout, with 0.1 to 100 GFLOP."""
+    while True:
+        rank, window, stride = draw.choice([1, 2, 2, 2, 3]), draw.choice([1, 3, 3, 5]), draw.choice([1, 1, 2])
+        channels, filters = (draw.choice([16, 24, 40, 64, 96, 160, 256, 320, 512]) for _ in range(2))
+        groups = draw.choice([1, 1, 1, 1, 8, channels])
+        filters = channels if groups == channels else filters
+        shape = [draw.choice([1, 2, 8, 32]), channels, *(draw.randint(4, (8000, 200, 40)[rank - 1]) for _ in range(rank))]
+        if 1e8 < 2 * math.prod(shape) * filters / groups * window**rank < 1e11 and math.prod(shape) < 1e8:
+            break
+    kind = draw.choice(["f16", "f16", "f32", "tf32"])
+    transposed, is_last = draw.random() < 0.2, draw.random() < 0.7
+
+    def make() -> Contest:
+        dtype = torch.half if kind == "f16" else torch.float
+        planes = (channels, filters // groups) if transposed else (filters, channels // groups)
+        x, weight = normal(*shape, dtype=dtype), normal(*planes, *[window] * rank, scale=0.05, dtype=dtype)
+        x, weight = (channels_last(x), channels_last(weight)) if is_last else (x, weight)
+        options: dict[str, Any] = {"stride": stride, "padding": window // 2, "groups": groups}
+        torch.backends.cudnn.allow_tf32 = kind == "tf32"
+        theirs = getattr(functional, f"conv{'_transpose' * transposed}{rank}d")
+
+        def prepare() -> Run:
+            layer = aw.nn.Convolution(ours(weight), **options, transposed=transposed, tf32=kind == "tf32")
+            return functools.partial(layer, ours(x))
+
+        return Contest(CUDNN, lambda: theirs(x, weight, **options), prepare)
+
+    form = f"{filters}-k{window}-s{stride}-g{groups}{'-transposed' * transposed}{'' if is_last else '-first'}"
+    return f"drawn/conv/{kind}/{'x'.join(map(str, shape))}/{form}", make
+
+
+def drawn_attention(draw: random.Random) -> Case:
+    keys, depth = draw.choice([77, 197, 512, 1500, 3000]), draw.choice([32, 64, 64, 80, 128, 128, 256])
+    batch, groups, group = draw.choice([1, 4, 16]), draw.choice([2, 4, 8]), draw.choice([1, 1, 4])
+    queries = draw.choice([1, 1024, keys, keys])
+    causal = queries == keys and draw.random() < 0.5
+    name = f"drawn/attention/f16/b{batch}-h{groups * group}-kv{groups}-{queries}x{keys}-d{depth}{'-causal' * causal}"
+    return name, functools.partial(attention, batch, groups * group, groups, queries, keys, depth, causal)
+
+
 def attention(batch: int, heads: int, groups: int, queries: int, keys: int, depth: int, causal: bool) -> Contest:
     shapes = (heads, queries), (groups, keys), (groups, keys)
-    operands = [normal(batch, *shape, depth).contiguous() for shape in shapes]
+    operands = [normal(batch, *shape, depth) for shape in shapes]
     options: dict[str, Any] = {"is_causal": causal, "enable_gqa": heads != groups}
 
     def theirs() -> torch.Tensor:
@@ -138,7 +183,7 @@ def network(module: torch.nn.Module, inputs: dict[str, torch.Tensor], path: Path
 
 def resnet50(batch: int, folder: Path) -> Contest:
     module = torchvision.models.resnet50().eval().cuda().half().to(memory_format=torch.channels_last)
-    return network(module, {"x": normal(batch, 3, 224, 224)}, folder / f"resnet50-n{batch}.onnx")
+    return network(module, {"x": channels_last(normal(batch, 3, 224, 224))}, folder / f"resnet50-n{batch}.onnx")
 
 
 def bert(batch: int, tokens: int, folder: Path) -> Contest:
@@ -173,7 +218,7 @@ def layers_of(module: torch.nn.Module, batch: int) -> list[Layer]:
     return list(found)
 
 
-def cases(folder: Path) -> Iterator[Case]:
+def cases(folder: Path, seed: int) -> Iterator[Case]:
     partial = functools.partial
     middle = Layer(64, 28, 128, 128, 3)
     for layer in (
@@ -201,3 +246,6 @@ def cases(folder: Path) -> Iterator[Case]:
     for name in "resnet50", "mobilenet_v2":
         for layer in layers_of(torchvision.models.get_model(name), 64):
             yield f"layers/{name}/{layer}", layer.forward
+    draw = random.Random(seed)
+    yield from (drawn_convolution(draw) for _ in range(30))
+    yield from (drawn_attention(draw) for _ in range(12))

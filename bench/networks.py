@@ -121,6 +121,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("devices", nargs="*", default=["cuda", "opencl", "vulkan"])
     parser.add_argument("--cases", default="", help="a regular expression for the start of their names")
+    parser.add_argument("--seed", type=int, default=1, help="of the drawn cases")
     parser.add_argument("--runs", type=int, default=21)
     parser.add_argument("--warm-up", type=float, default=1, help="seconds for each case and device")
     parser.add_argument("--models", type=Path, help="a folder that keeps the exported networks between runs")
@@ -130,7 +131,7 @@ def main() -> None:
     torch.set_grad_enabled(False)
     rows = []
     with tempfile.TemporaryDirectory() as scratch:
-        for case, make in cases(options.models or Path(scratch)):
+        for case, make in cases(options.models or Path(scratch), options.seed):
             if re.match(options.cases, case):
                 torch.manual_seed(1)
                 torch.compiler.reset()

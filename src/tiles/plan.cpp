@@ -65,12 +65,13 @@ bool is_last_word(const Survey& survey, Id store) {
   const ir::Program& kernel = survey.kernel;
   const auto can_tell = [&](const ir::Instruction& later) {
     if (ir::is_atomic(later.op) || later.op == Op::device_fence) return true;
-    const bool is_access = ir::is_access(later.op) || later.op == Op::store_tile;
+    // The library's own kernels never store two tiles to one place.
+    const bool is_access = ir::is_access(later.op) || (later.op == Op::store_tile && kernel.is_users);
     if (!is_access || kernel.storages[later.storage].space != ir::Space::global) return false;
     return later.storage == survey.at(store).storage || (kernel.is_users && !kernel.buffers.distinct);
   };
-  return survey.nesting.loop_around(store) == ir::none &&
-         std::ranges::none_of(std::span(kernel.code).subspan(survey.end_of_region(store)), can_tell);
+  const Id first_later = survey.nesting.loop_around(store) == ir::none ? survey.end_of_region(store) : 0;
+  return std::ranges::none_of(std::span(kernel.code).subspan(first_later), can_tell);
 }
 
 /// Whether a block may wait for another one, which must then have started before it.

@@ -15,7 +15,9 @@ inline Any weight_of(bool is_masked, const Any& distance, DType values) {
 }
 
 /// A query that sees no key gives zeros.
-inline Any inverse_of_total(const Any& total) { return select(total == 0, 0, 1 / total); }
+inline Any inverse_of_total(const Any& total) {
+  return select(total == 0, 0, fast::divide(cast(1, total.dtype()), total));
+}
 
 /// `sums` and `statistics` are dense, with the axes (pieces, heads of all the batch, queries, columns). The
 /// columns of the second are each row's greatest score and the total of its weights.

@@ -14,9 +14,7 @@ using Sums = Accumulator<Dynamic>;
 
 template <class T>
 struct AttentionSizes {
-  T heads;
-  /// The heads that share their keys and values.
-  T group;
+  T pieces;
   T queries;
   T keys;
   T depth;
@@ -24,6 +22,19 @@ struct AttentionSizes {
   T period;
   T visible;
   T rounds_of_a_piece;
+};
+
+/// What is compiled in besides the tiling.
+struct AttentionForm {
+  /// The heads that share their keys and values.
+  u32 group;
+  /// Whether the rows are the queries of several heads, so that their positions start again.
+  bool has_period;
+  bool pairs_tiles;
+  /// Whether scores are scaled only in the exponent of their weights. That saves an instruction for each, but
+  /// needs a positive scale and no mask.
+  bool scales_late;
+  bool is_split;
 };
 
 struct Operands {
@@ -37,45 +48,51 @@ struct Operands {
 /// edge.
 class QueryTile {
  public:
-  QueryTile(const AttentionTiling& tiling, const Operands& all, const AttentionSizes<Value<u32>>& sizes,
-            const Any& scale, const Value<u32>& row)
+  QueryTile(const AttentionTiling& tiling, const AttentionForm& form, const Operands& all,
+            const AttentionSizes<Value<u32>>& sizes, const Any& scale, const Value<u32>& row)
       : top({tiling.rows, 1}, cast(-INFINITY, scale.dtype())),
         total({tiling.rows, 1}, cast(0, scale.dtype())),
         sums({tiling.rows, tiling.width}, cast(0, scale.dtype())),
+        batch(form.is_split ? block_id(Axis::z) / sizes.pieces : block_id(Axis::z)),
+        piece(form.is_split ? block_id(Axis::z) % sizes.pieces : Value<u32>(0)),
         tiling_(tiling),
+        form_(form),
         sizes_(sizes),
         scale_(scale),
         row_(row),
-        query_(all.query.of(batch(), head())),
-        key_(all.key.of(batch(), head() / sizes.group)),
-        value_(all.value.of(batch(), head() / sizes.group)) {
-    if (all.mask) mask_.emplace(all.mask->of(batch(), head()));
+        query_(all.query.of(batch, head)),
+        key_(all.key.of(batch, head / form.group)),
+        value_(all.value.of(batch, head / form.group)) {
+    if (all.mask) mask_.emplace(all.mask->of(batch, head));
     Value<i32> end = sizes.keys;
     seen_by_all_ = end;
     if (tiling.is_causal) {
       const Value<i32> visible = sizes.visible;
       end = clamp(cast<i32>(min(row + tiling.rows, sizes.period)) - 1 + visible, 0, end);
-      seen_by_all_ = min(cast<i32>(select(sizes.period < sizes.queries, 0U, row)) + visible, seen_by_all_);
+      seen_by_all_ = min(cast<i32>(form.has_period ? Value<u32>(0) : row) + visible, seen_by_all_);
     }
-    const Value<i32> first = block_id(Axis::z) * sizes.rounds_of_a_piece;
+    const Value<i32> first = piece * sizes.rounds_of_a_piece;
     end_round_ = min(cast<i32>((cast<u32>(end) + (tiling.keys - 1)) / tiling.keys),
                      first + cast<i32>(sizes.rounds_of_a_piece));
     rounds_ = end_round_ - first;
   }
-
-  Value<u32> batch() const { return block_id(Axis::y) / sizes_.heads; }
-  Value<u32> head() const { return block_id(Axis::y) % sizes_.heads; }
 
   void run() {
     if (!tiling_.is_deep) queries_.emplace(load_queries());
     tiling_.overlaps ? run_overlapped() : run_in_turn();
   }
 
+  /// A score in the units in which `weight_of` takes it.
+  Any scaled(const Any& score) const { return form_.scales_late ? score * scale_ : score; }
+
   /// Of each row: the greatest score so far, the sum of the weights, and the sums of the weighted values. The
   /// last two are relative to the first.
   Sums top;
   Sums total;
   Sums sums;
+  const Value<u32> batch;
+  const Value<u32> piece;
+  const Value<u32> head = block_id(Axis::y);
 
  private:
   /// The tiles of one round. It has no keys if the head is deep.
@@ -144,6 +161,7 @@ class QueryTile {
   }
 
   void scale_and_mask(Sums& scores, const Round& round) const {
+    if (form_.scales_late) return;
     const auto masked = [&](const Any& score, const Any& mask) -> Any {
       if (is_float(mask_->raw().dtype())) return fma(score, scale_, cast(mask, scale_.dtype()));
       return select(mask != 0, score * scale_, -INFINITY);
@@ -158,12 +176,22 @@ class QueryTile {
     Accumulator<i32> end({tiling_.rows, 1}, cast<i32>(sizes_.keys) - round.first_key);
     if (tiling_.is_causal) {
       end.update([&](const Value<i32>& all, const Position& at) {
-        return min(all, cast<i32>((row_ + at.row) % sizes_.period + sizes_.visible) - round.first_key);
+        const Value<u32> query = form_.has_period ? (row_ + at.row) % sizes_.period : row_ + at.row;
+        return min(all, cast<i32>(query + sizes_.visible) - round.first_key);
       });
     }
     scores.update([](const Any& score, const Value<i32>& seen,
                      const Position& at) { return select(at.column < seen, score, -INFINITY); },
                   end);
+  }
+
+  /// The rounding error of the greatest scaled score stays in every exponent of its row. Where that error
+  /// could pass 1, the scale is rounded to a power of two, which leaves none. It changes such scores'
+  /// differences by about as much as their own rounding does.
+  Any slope_for(const Any& greatest) const {
+    constexpr u32 exponent_bits = 0x7F800000;
+    const Any power = bit_cast<float>(bit_cast<u32>(scale_ * std::numbers::sqrt2_v<float>) & exponent_bits);
+    return select(abs(greatest * scale_) < 0x1p24F, scale_, power);
   }
 
   /// Turns scores into weights, and gives the factor by which the sums so far must shrink.
@@ -173,11 +201,19 @@ class QueryTile {
                 scores.reduce_rows([](const Any& a, const Any& b) { return fast::max(a, b); }));
     // A row that has seen no key yet must not subtract infinity from itself.
     const Sums shift = raised.map([](const Any& x) { return select(x == -INFINITY, 0, x); });
-    const auto weight = [&](const Any& score, const Any& by) {
-      return weight_of(mask_.has_value(), score - by, value_.raw().dtype());
+    const auto weight = [&](const Any& distance) {
+      return weight_of(mask_.has_value(), distance, value_.raw().dtype());
     };
-    scores.update(weight, shift);
-    Sums factor = top.map(weight, shift);
+    if (form_.scales_late) {
+      const Sums slope = shift.map([&](const Any& greatest) { return slope_for(greatest); });
+      scores.update([&](const Any& score, const Any& times,
+                        const Any& greatest) { return weight(fma(score, times, -(greatest * times))); },
+                    slope, shift);
+    } else {
+      scores.update([&](const Any& score, const Any& greatest) { return weight(score - greatest); }, shift);
+    }
+    Sums factor =
+        top.map([&](const Any& old, const Any& greatest) { return weight(scaled(old - greatest)); }, shift);
     total.update([](const Any& old, const Any& by, const Any& more) { return fma(old, by, more); }, factor,
                  scores.reduce_rows(plus));
     top = raised;
@@ -224,6 +260,7 @@ class QueryTile {
   }
 
   const AttentionTiling& tiling_;
+  const AttentionForm& form_;
   const AttentionSizes<Value<u32>>& sizes_;
   Any scale_;
   Value<u32> row_;
@@ -249,31 +286,33 @@ struct OptionalHeads {
   }
 };
 
-/// The grid has the tiles of queries along x, the heads along y, and the pieces of the keys along z. With
-/// `statistics`, a piece stores its sums as they are, and the greatest score and the total of each row.
-void attention_kernel(const AttentionTiling& tiling, bool pairs_tiles, const Heads& query, const Heads& key,
-                      const Heads& value, const std::optional<Heads>& mask, const Heads& result,
-                      const std::optional<Heads>& statistics, const Pack& words, const Pack& scale) {
+/// The grid has the tiles of queries along x, the heads along y, and the pieces of the keys of all the batch
+/// along z. With `statistics`, a piece stores its sums as they are, and the greatest score and the total of
+/// each row.
+void attention_kernel(const AttentionTiling& tiling, const AttentionForm& form, const Heads& query,
+                      const Heads& key, const Heads& value, const std::optional<Heads>& mask,
+                      const Heads& result, const std::optional<Heads>& statistics, const Pack& words,
+                      const Pack& scale) {
   lang::Trace::current().program().tiles = tiling.hints;
   const auto sizes = detail::unpack<AttentionSizes<Value<u32>>>(words);
   const auto attend_from = [&](const Value<u32>& row) {
-    QueryTile tile(tiling, {query, key, value, mask}, sizes, scale[0], row);
+    QueryTile tile(tiling, form, {query, key, value, mask}, sizes, scale[0], row);
     tile.run();
     if (statistics) {
-      const OutMatrix<Dynamic> of_rows(statistics->of(block_id(Axis::z), block_id(Axis::y)));
-      of_rows.store(row, 0, tile.top);
+      const Value<u32> head = tile.batch * block_count(Axis::y) + tile.head;
+      const OutMatrix<Dynamic> of_rows(statistics->of(tile.piece, head));
+      of_rows.store(row, 0, tile.top, [&](const Any& top) { return tile.scaled(top); });
       of_rows.store(row, 1, tile.total);
-      return OutMatrix<Dynamic>(result.of(block_id(Axis::z), block_id(Axis::y))).store(row, 0, tile.sums);
+      return OutMatrix<Dynamic>(result.of(tile.piece, head)).store(row, 0, tile.sums);
     }
-    OutMatrix<Dynamic>(result.of(tile.batch(), tile.head()))
-        .store(
-            row, 0, tile.sums, [](const Any& sum, const Any& by) { return sum * by; },
-            tile.total.map(inverse_of_total));
+    const Sums inverse = tile.total.map(inverse_of_total);
+    OutMatrix<Dynamic>(result.of(tile.batch, tile.head))
+        .store(row, 0, tile.sums, [](const Any& sum, const Any& by) { return sum * by; }, inverse);
   };
   // Late queries see the most keys, so they start first.
   const Value<u32> early = block_id() * tiling.rows;
   const Value<u32> late = (sizes.queries - 1) / tiling.rows * tiling.rows - early;
-  if (!pairs_tiles) return attend_from(tiling.is_causal ? late : early);
+  if (!form.pairs_tiles) return attend_from(tiling.is_causal ? late : early);
   for_range(0U, select(late == early, 1U, 2U),
             [&](const Value<u32>& turn) { attend_from(select(turn == 0, late, early)); });
 }
@@ -291,9 +330,15 @@ void attend_by_tiles(const Call& call, const Attention& attention, std::size_t p
       sum, {sum == DType::f64 ? detail::to_bits(scale) : detail::to_bits(static_cast<float>(scale))}};
   const PassedScalars sizes{
       DType::u32,
-      {attention.heads(), attention.heads() / attention.key_heads(), attention.queries(), attention.keys(),
-       attention.query.shape[3], period, static_cast<u32>(attention.causal_offset.value_or(0) + 1),
-       grid.keys_of_a_piece / tiling.keys}};
+      {grid.pieces, attention.queries(), attention.keys(), attention.query.shape[3], period,
+       static_cast<u32>(attention.causal_offset.value_or(0) + 1), grid.keys_of_a_piece / tiling.keys}};
+  const AttentionForm form{.group = static_cast<u32>(attention.heads() / attention.key_heads()),
+                           .has_period = tiling.is_causal && period < attention.queries(),
+                           .pairs_tiles = grid.pairs_tiles,
+                           .scales_late = attention.query.width == 2 && !attention.mask && scale > 1e-30 &&
+                                          scale < 1e10,
+                           .is_split = grid.pieces > 1};
+  const std::size_t heads = attention.batch() * attention.heads();
   const HeadsArgument query(call, attention.query);
   const HeadsArgument key(call, attention.key);
   OptionalHeads mask;
@@ -309,14 +354,13 @@ void attend_by_tiles(const Call& call, const Attention& attention, std::size_t p
     RawView of_rows;
     OptionalHeads statistics;
     if (grid.pieces > 1) {
-      sums = call.scratch(sum, {grid.pieces, grid.blocks.y, attention.queries(), end - first});
-      of_rows = call.scratch(sum, {grid.pieces, grid.blocks.y, attention.queries(), 2});
+      sums = call.scratch(sum, {grid.pieces, heads, attention.queries(), end - first});
+      of_rows = call.scratch(sum, {grid.pieces, heads, attention.queries(), 2});
       statistics.heads.emplace(call, of_rows, true);
     }
     launch(call, {"attention", tiling.threads, grid.blocks}, attention_kernel, Fixed<AttentionTiling>{tiling},
-           Fixed<bool>{grid.pairs_tiles}, query, key,
-           HeadsArgument(call, attention.value.slice(3, first, end)), mask, HeadsArgument(call, sums, true),
-           statistics, sizes, factor);
+           Fixed<AttentionForm>{form}, query, key, HeadsArgument(call, attention.value.slice(3, first, end)),
+           mask, HeadsArgument(call, sums, true), statistics, sizes, factor);
     if (grid.pieces > 1) join_pieces(call, attention.mask.has_value(), sums, of_rows, result);
   }
 }

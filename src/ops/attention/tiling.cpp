@@ -18,7 +18,6 @@ struct AttentionKnobs {
   int pieces = 0;
   /// 1 keeps a round's products apart from the next one's softmax, and 2 overlaps them wherever that works.
   int overlap = 0;
-  int experiment = 0;
 };
 
 /// The queries are zeros and the values are small whole numbers, so that every tiling gives the same bits.
@@ -42,8 +41,7 @@ const runtime::TuningTable<AttentionKnobs> attention_tuning{
     {{"rows", &AttentionKnobs::rows, 0, 256, {64, 128}},
      {"keys", &AttentionKnobs::keys, 0, 256, {32, 64, 128}},
      {"pieces", &AttentionKnobs::pieces, 0, 1024},
-     {"overlap", &AttentionKnobs::overlap, 0, 2},
-     {"experiment", &AttentionKnobs::experiment, 0, 1024}},
+     {"overlap", &AttentionKnobs::overlap, 0, 2}},
     {}};
 
 /// A knob as a whole number of `unit`s, or `otherwise`.
@@ -64,19 +62,20 @@ void fit_warpgroups(AttentionTiling& tiling, const Attention& attention, const A
   if (tiling.mask == MaskKind::elements && !is_wide) tiling.mask = MaskKind::whole_tiles;
   const bool has_large_mask =
       tiling.mask == MaskKind::whole_tiles && (tiling.depth > 64 || attention.mask->width > 2);
-  tiling.rows =
-      std::min(in_units(knobs.rows, 64, attention.queries() <= 64 ? 64 : 128), is_wide ? 128U : 192U);
-  tiling.keys = is_wide || has_large_mask
-                    ? 64
-                    : std::min(in_units(knobs.keys, 16, attention.keys() <= 64 ? 64 : 128), 192U);
+  // The softmax of a narrow head takes longer than its products, and a third warpgroup hides more of it.
+  const std::size_t queries = attention.queries();
+  const bool suits_three = std::max(tiling.depth, tiling.width) <= 64 && !tiling.is_causal && !has_large_mask &&
+                           round_up(queries, 192) * 15 <= round_up(queries, 128) * 16;
+  const u32 rows = queries <= 64 ? 64 : suits_three ? 192 : 128;
+  tiling.rows = std::min(in_units(knobs.rows, 64, rows), is_wide ? 128U : 192U);
+  const u32 keys = attention.keys() <= 64 ? 64 : 128;
+  tiling.keys = std::min(in_units(knobs.keys, 16, keys), is_wide || has_large_mask ? 64U : 128U);
   tiling.threads = 2 * tiling.rows;
   const bool is_long = attention.keys() > std::size_t{2} * tiling.keys && tiling.rows > 64;
   tiling.overlaps = !tiling.is_deep && (knobs.overlap == 0 ? is_long : knobs.overlap == 2);
-  tiling.hints.lone_stages =
-      is_wide || tiling.rows * tiling.depth > 128 * 128 || tiling.keys > 128 || (knobs.experiment & 1) ? 1
-                                                                                                       : 2;
-  if (knobs.experiment & 2) tiling.hints.cluster = 1;
-  tiling.experiment = knobs.experiment;
+  tiling.is_persistent = true;
+  // With two stages of queries, the next tile's keys arrive while this one's results leave.
+  tiling.hints.lone_stages = is_wide || tiling.rows * tiling.depth > 128 * 128 ? 1 : 2;
 }
 
 /// At least what one stage takes, with the boxes through which warps store. Unless lanes hold elements in the
@@ -107,13 +106,8 @@ void fit_warps(AttentionTiling& tiling, const Attention& attention, const Attent
   tiling.rows = std::min(power(knobs.rows, has_mma_order ? 128 : 64),
                          std::bit_ceil(padded_side(attention.queries(), 256)));
   tiling.keys = std::min(power(knobs.keys, 64), std::bit_ceil(padded_side(attention.keys(), 128)));
-  tiling.holds_queries = has_mma_order && tiling.depth <= 128 && !(knobs.experiment & 1);
   // A warp on tensor cores has 16 rows.
-  const u32 of_a_warp = knobs.experiment & 2 ? 32 : 16;
-  const auto threads = [&] {
-    return by_warps ? std::max(tiling.rows / of_a_warp, 1U) * device.warp_size
-                    : std::max(2 * tiling.rows, 64U);
-  };
+  const auto threads = [&] { return by_warps ? tiling.rows / 16 * device.warp_size : std::max(2 * tiling.rows, 64U); };
   while (threads() > device.max_block_size && tiling.rows > 16) tiling.rows /= 2;
   // The next round's tiles may have to wait in the threads' registers.
   constexpr u32 bytes_in_registers = 256;
@@ -123,7 +117,9 @@ void fit_warps(AttentionTiling& tiling, const Attention& attention, const Attent
   for (;;) {
     tiling.threads = std::min(threads(), device.max_block_size);
     if (shared_bytes(tiling, width, has_mma_order) <= device.shared_memory) break;
-    if (tiling.keys > 16 && (tiling.holds_queries || 2 * tiling.keys > tiling.rows)) {
+    if (has_mma_order && tiling.depth <= 128 && !tiling.holds_queries) {
+      tiling.holds_queries = true;
+    } else if (tiling.keys > 16 && (tiling.holds_queries || 2 * tiling.keys > tiling.rows)) {
       tiling.keys /= 2;
     } else if (tiling.rows > 16) {
       tiling.rows /= 2;
@@ -161,22 +157,23 @@ AttentionTiling choose_attention_tiling(const Call& call, const Attention& atten
 AttentionGrid choose_attention_grid(const Call& call, const Attention& attention,
                                     const AttentionTiling& tiling) {
   constexpr std::size_t least_rounds = 2;
+  constexpr std::size_t most_pieces = 32;
   const AttentionKnobs& knobs = attention_tuning.for_device(call.device());
   const std::size_t heads = attention.batch() * attention.heads();
   const std::size_t tiles = ceil_div(attention.queries(), tiling.rows);
   const std::size_t rounds = ceil_div(attention.keys(), tiling.keys);
   // Where blocks are small, several run on each compute unit.
-  const bool is_persistent = tiling.hints.fastest == ir::Engine::wgmma;
-  const std::size_t places = compute_units(call) * (is_persistent ? 1 : std::max(512 / tiling.threads, 2U));
-  std::size_t wanted =
-      knobs.pieces != 0 ? knobs.pieces : std::min(places / (heads * tiles), rounds / least_rounds);
+  const std::size_t places = compute_units(call) * (tiling.is_persistent ? 1 : std::clamp(512 / tiling.threads, 2U, 8U));
+  std::size_t wanted = knobs.pieces != 0 ? knobs.pieces : std::min({places / (heads * tiles), rounds / least_rounds, most_pieces});
   if (const u32 limit = call.capabilities().loop_limit; limit != 0)
     wanted = std::max(wanted, ceil_div(rounds * (16 + ceil_div(attention.query.shape[3], 16)) * 16, limit));
   const std::size_t rounds_of_a_piece = ceil_div(rounds, std::max<std::size_t>(wanted, 1));
   const std::size_t pieces = ceil_div(rounds, rounds_of_a_piece);
-  const bool pairs = is_persistent && tiling.is_causal && tiles > 1 && heads * tiles > places && pieces == 1;
-  return {
-      pairs, pieces, rounds_of_a_piece * tiling.keys, {pairs ? ceil_div(tiles, 2) : tiles, heads, pieces}};
+  const bool pairs = tiling.is_persistent && tiling.is_causal && tiles > 1 && heads * tiles > places && pieces == 1;
+  return {pairs,
+          pieces,
+          rounds_of_a_piece * tiling.keys,
+          {pairs ? ceil_div(tiles, 2) : tiles, attention.heads(), attention.batch() * pieces}};
 }
 
 }  // namespace anywarp::ops

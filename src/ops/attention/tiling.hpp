@@ -31,8 +31,9 @@ struct AttentionTiling {
   bool overlaps;
   /// Whether the queries stay in registers, which leaves shared memory to the keys and values.
   bool holds_queries;
-  std::array<u8, 1> unused;
-  u16 experiment;
+  /// Whether blocks stay on their compute units, one on each.
+  bool is_persistent;
+  std::array<u8, 2> unused;
   ir::TileHints hints;
 };
 

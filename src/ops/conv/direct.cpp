@@ -204,14 +204,11 @@ void convolve_by_threads(const Call& call, const ConvForm& form, const RawView& 
     const RawView x = dense_vectors(call, views.x);
     const RawView bias = views.bias ? dense_vectors(call, *views.bias) : weights;
     const RawView residual = views.residual ? dense_vectors(call, *views.residual) : x;
-    const auto spatial = [](const RawView& images) {
-      return PassedScalars{DType::u32, {images.shape.begin() + 1, images.shape.end() - 1}};
-    };
     const std::size_t width = views.y.shape[form.rank];
     const std::size_t items = views.y.size() / plan.run / width * ceil_div(width, plan.pixels);
     launch(call, each_element(call, "conv_direct", items, 128), direct_kernel, Fixed<DirectPlan>{plan},
-           Reads{x}, Reads{weights}, Reads{bias}, Reads{residual}, Writes{views.y}, spatial(x),
-           spatial(views.y), Mapping{views.activation}, Passed<u32>{static_cast<u32>(items)});
+           Reads{x}, Reads{weights}, Reads{bias}, Reads{residual}, Writes{views.y}, spatial_extents(x),
+           spatial_extents(views.y), Mapping{views.activation}, Passed<u32>{static_cast<u32>(items)});
   };
   for_each_run_of_images(call, all.x.shape[0], std::max(all.x.size(), all.y.size()) / all.x.shape[0],
                          convolve);

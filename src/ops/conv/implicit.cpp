@@ -55,11 +55,12 @@ void convolve_by_tiles(const Call& call, const ConvForm& form, const RawView& li
                    .epilogue = views.activation};
     if (views.bias) to.addends.push_back(pixels_by_group(*views.bias, form.groups).broadcast(to.c.shape));
     if (views.residual) to.addends.push_back(pixels_by_group(*views.residual, form.groups));
-    gemm_by_tiles(call, {.a = windows_of(call, form, unfolding, views.x, views.y),
-                         .b = {filters_by_group(lines, form)},
-                         .to = to,
-                         .tf32 = form.tf32,
-                         .is_backwards = views.is_backwards});
+    const Problem problem{.a = windows_of(call, form, unfolding, views.x, views.y),
+                          .b = {filters_by_group(lines, form)},
+                          .to = to,
+                          .tf32 = form.tf32,
+                          .is_backwards = views.is_backwards};
+    if (!unfolding.joins_last_axis() || !convolve_few_channels(call, problem)) gemm_by_tiles(call, problem);
   };
   for_each_run_of_images(call, all.x.shape[0], unfolding.image_elements(all.x, all.y), convolve);
 }

@@ -18,57 +18,59 @@ u32 tap_bytes_for_tma(u32 bytes) {
 }
 
 struct PixelForm {
-  u32 rank;
   u32 channels;
   u32 padded_channels;
-  /// Pixels of zeros before the last spatial axis.
-  u32 padding;
+  /// Pixels of zeros before each spatial axis.
+  std::array<u32, 3> padding;
 };
 
-/// Each thread gathers one vector of the dense copy. The extents are the copy's, and the last is `width`.
+/// Each thread gathers one vector of the dense copy. The extents are those of the spatial axes.
 void pad_pixels_kernel(const PixelForm& form, const Matrices& images, const Pack& strides,
-                       const Pack& extents, const Value<u32>& width, const Out<Dynamic>& copy) {
+                       const Pack& extents, const Pack& padded_extents, const Out<Dynamic>& copy) {
   const DType type = copy.region().dtype();
   const auto run = static_cast<u32>(16 / size_of(type));
+  const std::size_t last = extents.size() - 1;
   const Value<u32> first = cast<u32>(global_id()) * run;
   when(first < copy.size(), [&] {
-    const Value<u32> line_length = extents.back() * form.padded_channels;
+    const Value<u32> line_length = padded_extents[last] * form.padded_channels;
     Value<u32> line = first / line_length;
     const Value<u32> in_line = first - line * line_length;
     Value<u64> start = images.origin;
-    for (u32 axis = form.rank - 1; axis > 0; --axis) {
-      start = start + line % extents[axis] * strides[axis];
-      line = line / extents[axis];
+    Value<bool> has_line = true;
+    for (std::size_t axis = last; axis-- > 0;) {
+      const Value<u32> at = line % padded_extents[axis] - form.padding.at(axis);
+      has_line = has_line && at < extents[axis];
+      start = start + min(at, extents[axis] - 1) * strides[axis + 1];
+      line = line / padded_extents[axis];
     }
     start = start + line * strides[0];
+    // Every load takes some element of the images, so that all are under way together.
+    const bool has_whole_pixels = run % form.padded_channels == 0;
     Pack elements;
     for (u32 i = 0; i < run; ++i) {
-      const bool starts_a_pixel = run % form.padded_channels == 0;
-      const Value<u32> channel =
-          starts_a_pixel ? Value<u32>(i % form.padded_channels) : (in_line + i) % form.padded_channels;
-      const Value<u32> pixel = (in_line + i) / form.padded_channels - form.padding;
-      Var<Dynamic> element = cast(0, type);
-      when(channel < form.channels && pixel < width, [&] {
-        element = images.memory.load(start + pixel * strides[form.rank] + channel * strides.back())[0];
-      });
-      elements.push_back(element);
+      const Value<u32> within = has_whole_pixels ? Value<u32>(i) : in_line % form.padded_channels + i;
+      const Value<u32> channel = within % form.padded_channels;
+      const Value<u32> pixel =
+          in_line / form.padded_channels + within / form.padded_channels - form.padding.at(last);
+      const Value<u64> index = start + min(pixel, extents[last] - 1) * strides[last + 1] +
+                               min(channel, form.channels - 1) * strides.back();
+      const Value<bool> exists = channel < form.channels && pixel < extents[last] && has_line;
+      elements.push_back(select(exists, images.memory.load(index)[0], cast(0, type)));
     }
     copy.region().store_vector(first, elements);
   });
 }
 
-/// Copies images into longer lines of longer pixels, whose other elements become zeros.
-void pad_pixels(const Call& call, const RawView& x, const RawView& copy, u32 padding) {
-  const std::size_t rank = x.shape.rank() - 2;
-  const PixelForm form{static_cast<u32>(rank), static_cast<u32>(x.shape[rank + 1]),
-                       static_cast<u32>(copy.shape[rank + 1]), padding};
+/// Copies images into larger ones of longer pixels, whose other elements become zeros.
+void pad_pixels(const Call& call, const RawView& x, const RawView& copy, const std::array<u32, 3>& padding) {
+  const std::size_t last = x.shape.rank() - 1;
+  const PixelForm form{static_cast<u32>(x.shape[last]), static_cast<u32>(copy.shape[last]), padding};
   PassedScalars strides{DType::u64, {}};
-  for (std::size_t axis = 0; axis < rank + 2; ++axis)
+  for (std::size_t axis = 0; axis <= last; ++axis)
     strides.bits.push_back(x.strides[axis] / static_cast<i64>(x.width));
-  const PassedScalars extents{DType::u32, {copy.shape.begin(), copy.shape.end() - 1}};
   launch(call, each_element(call, "conv_pad", copy.size() * copy.width / 16), pad_pixels_kernel,
-         Fixed<PixelForm>{form}, Stack{as_bits(x)}, strides, extents,
-         Passed<u32>{static_cast<u32>(x.shape[rank])}, Writes{as_bits(copy)});
+         Fixed<PixelForm>{form}, Stack{as_bits(x)}, strides, spatial_extents(x), spatial_extents(copy),
+         Writes{as_bits(copy)});
 }
 
 bool has_vectors_of_channels(const RawView& x) {
@@ -95,6 +97,7 @@ Unfolding::Unfolding(const Call& call, const ConvForm& form) : form_(form) {
   if (joins_last_axis_) {
     windows_.channels *= last.size;
     windows_.axes.at(form.rank - 1) = {};
+    for (ir::WindowAxis& axis : windows_.axes) axis.padding = 0;
   }
   const u32 bytes = windows_.channels * width;
   const MatrixTypes& matrices = call.capabilities().matrices;
@@ -124,9 +127,12 @@ Shape Unfolding::copy_shape(const RawView& x, const RawView& y) const {
   std::vector<std::size_t> extents(x.shape.begin(), x.shape.end());
   extents.back() = form_.groups * pixel_;
   if (joins_last_axis_) {
-    const ir::WindowAxis& last = form_.axes.at(form_.rank - 1);
-    const std::size_t pixels_of_a_vector = 16 / std::gcd(pixel_ * x.width, 16U);
-    extents[form_.rank] = round_up((y.shape[form_.rank] - 1) * last.stride + last.size, pixels_of_a_vector);
+    for (u32 axis = 0; axis < form_.rank; ++axis) {
+      const ir::WindowAxis& window = form_.axes.at(axis);
+      extents[axis + 1] =
+          (y.shape[axis + 1] - 1) * window.stride + std::size_t{window.size - 1} * window.dilation + 1;
+    }
+    extents[form_.rank] = round_up(extents[form_.rank], 16 / std::gcd(pixel_ * x.width, 16U));
   }
   return Shape(extents);
 }
@@ -143,7 +149,10 @@ runtime::Unfolded Unfolding::unfold(const Call& call, const RawView& x, const Ra
   if (joins_last_axis_ || !has_vectors_of_channels(x)) {
     images = call.scratch(x.dtype, copy_shape(x, y));
     if (joins_last_axis_ || images.shape != x.shape) {
-      pad_pixels(call, x, images, joins_last_axis_ ? form_.axes.at(rank - 1).padding : 0);
+      std::array<u32, 3> padding{};
+      for (u32 axis = 0; axis < rank; ++axis)
+        padding.at(axis) = form_.axes.at(axis).padding - windows_.axes.at(axis).padding;
+      pad_pixels(call, x, images, padding);
     } else {
       run_copy(call, x, images);
     }
@@ -156,7 +165,7 @@ runtime::Unfolded Unfolding::unfold(const Call& call, const RawView& x, const Ra
   }
   // The stride of an axis of one is never used, but TMA still checks it.
   for (std::size_t axis = rank + 1; axis-- > 0;) {
-    if (images.shape[axis] == 1)
+    if (images.shape[axis] == 1 && !joins_last_axis_)
       images.strides[axis] =
           static_cast<i64>(round_up(images.strides[axis + 1] * images.shape[axis + 1], 16));
   }

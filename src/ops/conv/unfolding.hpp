@@ -13,6 +13,7 @@ class Unfolding {
  public:
   Unfolding(const Call& call, const ConvForm& form);
 
+  bool joins_last_axis() const { return joins_last_axis_; }
   /// The elements of a window, which is the K of the product.
   std::size_t length() const;
   /// Whether the weights of a filter fill its line, with no zeros between them.

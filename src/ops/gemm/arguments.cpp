@@ -27,10 +27,15 @@ Any Output::result(const Any& sum, const Place& at, const Pack& elements) const 
   return epilogue(elements.size() > addends ? Pack{total, elements.back()} : Pack{total})[0];
 }
 
-void Output::store(const Any& sum, const Place& at) const {
-  Pack elements;
-  for (const Matrices& operand : operands) elements.push_back(operand.load(at));
-  c.memory.store(c.index(at), {result(sum, at, elements)});
+void Output::store(const Pack& sums, const Place& first) const {
+  Pack results;
+  for (const Any& sum : sums) {
+    const Place at{first.matrix, first.row, first.column + static_cast<u32>(results.size())};
+    Pack elements;
+    for (const Matrices& operand : operands) elements.push_back(operand.load(at));
+    results.push_back(result(sum, at, elements));
+  }
+  c.memory.store_vector(c.index(first), results);
 }
 
 void OutputArgument::key(Hash& hash) const {

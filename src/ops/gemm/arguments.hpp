@@ -30,7 +30,8 @@ struct FactorArgument {
 struct Output {
   /// What a sum becomes, before it is rounded to C's type. It takes an element of each of `operands`.
   Any result(const Any& sum, const Place& at, const Pack& elements) const;
-  void store(const Any& sum, const Place& at) const;
+  /// Of neighbours in a row. If there are several, they lie in whole vectors of C.
+  void store(const Pack& sums, const Place& first) const;
 
   Matrices c;
   Any alpha;

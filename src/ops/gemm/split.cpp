@@ -1,35 +1,50 @@
 // Splitting K, for products with too few tiles to fill the device. Pieces are added in a fixed order, so the
 // bits are the same on every run.
 
+#include <deque>
+
 #include "ops/gemm/arguments.hpp"
 
 namespace anywarp::ops {
 namespace {
 
-/// `sharers` threads of a block add up the pieces of each sum, every so many each.
-void finish_kernel(u32 sharers, const Matrices& sums, const Output& output, const Value<u32>& matrices,
+struct FinishPlan {
+  /// The threads of a block that add up the pieces of the same sums, every so many each.
+  u32 sharers;
+  /// The neighbouring sums of a thread. If there are several, they lie in whole vectors.
+  u32 run;
+  /// Counts the sums of one piece.
+  DType index;
+  std::array<u8, 3> unused{};
+};
+
+void finish_kernel(const FinishPlan& plan, const Matrices& sums, const Output& output, const Value<u32>& matrices,
                    const Value<u32>& m, const Value<u32>& n, const Value<u32>& pieces) {
-  const u32 of_a_block = block_threads() / sharers;
+  const u32 of_a_block = block_threads() / plan.sharers;
   const Value<u32> share = thread_id() / of_a_block;
-  const Value<u64> number = cast<u64>(block_id()) * of_a_block + thread_id() % of_a_block;
-  const Value<u64> line = number / n;
-  const Value<u64> matrix = line / m;
-  const Place at{matrix, line - matrix * m, number - line * n};
+  const Any number = (cast(block_id(), plan.index) * of_a_block + thread_id() % of_a_block) * plan.run;
+  const Any line = number / n;
+  const Any matrix = line / m;
+  const Place first{matrix, line - matrix * m, number - line * n};
   const auto piece = [&](const Value<u32>& which) {
-    return sums.load({which * matrices + at.matrix, at.row, at.column});
+    return sums.memory.load_vector(sums.index({which * matrices + first.matrix, first.row, first.column}), plan.run);
   };
-  Var<Dynamic> total = cast(0, sums.memory.dtype());
+  std::deque<Var<Dynamic>> totals;
+  while (totals.size() < plan.run) totals.emplace_back(cast(0, sums.memory.dtype()));
   when(matrix < matrices, [&] {
-    total = piece(share);
-    for_range(share + sharers, pieces, sharers, [&](auto which) { total += piece(which); });
+    std::ranges::copy(piece(share), totals.begin());
+    for_range(share + plan.sharers, pieces, plan.sharers, [&](const Value<u32>& which) {
+      const Pack more = piece(which);
+      for (u32 i = 0; i < plan.run; ++i) totals[i] += more[i];
+    });
   });
-  if (sharers > 1) {
-    const Shared<Dynamic> shares(total.dtype(), block_threads());
-    shares[thread_id()] = total;
+  for (u32 i = 0; i < plan.run && plan.sharers > 1; ++i) {
+    const Shared<Dynamic> shares(sums.memory.dtype(), block_threads());
+    shares[thread_id()] = totals[i];
     sync_block();
-    for (u32 i = 1; i < sharers; ++i) total += shares[thread_id() % of_a_block + i * of_a_block];
+    for (u32 other = 1; other < plan.sharers; ++other) totals[i] += shares[thread_id() % of_a_block + other * of_a_block];
   }
-  when(matrix < matrices && share == 0, [&] { output.store(total, at); });
+  when(matrix < matrices && share == 0, [&] { output.store(Pack(totals.begin(), totals.end()), first); });
 }
 
 }  // namespace
@@ -47,10 +62,14 @@ void finish_sums(const Call& call, const RawView& sums, const Destination& to) {
   const Shape& shape = to.c.shape;
   const auto count = [](std::size_t value) { return Passed<u32>{static_cast<u32>(value)}; };
   const std::size_t pieces = sums.shape[0] / shape[0];
-  const u32 sharers = pieces > 16 ? 16 : 1;
   const unsigned block = std::bit_floor(fit_block(call, 256));
-  launch(call, {"gemm_finish", block, ceil_div(shape.size(), block / sharers)}, finish_kernel,
-         Fixed<u32>{sharers}, Stack{sums}, OutputArgument{to}, count(shape[0]), count(shape[1]),
+  // Few sums are spread over more threads.
+  const bool are_many = shape.size() >= std::size_t{4} * block * compute_units(call);
+  const bool has_vectors = has_whole_vectors(sums, 2) && has_whole_vectors(to.c, 2) && shape[2] % 4 == 0;
+  const FinishPlan plan{pieces > 16 && !are_many ? 16U : 1U, are_many && has_vectors ? 4U : 1U,
+                        index_type(shape.size() + std::size_t{4} * block)};
+  launch(call, {"gemm_finish", block, ceil_div(shape.size() / plan.run, block / plan.sharers)}, finish_kernel,
+         Fixed<FinishPlan>{plan}, Stack{sums}, OutputArgument{to}, count(shape[0]), count(shape[1]),
          count(shape[2]), count(pieces));
 }
 

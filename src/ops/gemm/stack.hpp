@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "anywarp/quantise.hpp"
+#include "anywarp/tiles.hpp"
 #include "ops/common/launch.hpp"
 #include "runtime/stack_layout.hpp"
 
@@ -67,6 +68,20 @@ struct BroadcastStack {
   Matrices declare() const;
   void bind(Bindings& bindings) const { Stack{view}.bind(bindings); }
 };
+
+/// A stack, seen as `InMatrix<Dynamic>` or `OutMatrix<Dynamic>`.
+template <bool writable>
+struct MatrixArgument {
+  using Traced = std::conditional_t<writable, OutMatrix<Dynamic>, InMatrix<Dynamic>>;
+
+  const RawView& view;
+
+  void key(Hash& hash) const { hash.add(view.dtype); }
+  Traced declare() const { return Traced(detail::RawMatrix::parameter(view.dtype, writable)); }
+  void bind(Bindings& bindings) const { runtime::bind_matrix(view, writable, bindings); }
+};
+using InMatrixArgument = MatrixArgument<false>;
+using OutMatrixArgument = MatrixArgument<true>;
 
 /// A stack that is only read, and may be absent.
 struct OptionalStack {

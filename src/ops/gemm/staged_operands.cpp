@@ -25,23 +25,23 @@ bool leaves_room_for_operands(const Destination& to, TileShape shape) {
   return whole_bytes(to, shape) <= most_staged_bytes;
 }
 
-detail::BlockMatrix::Several StagedOperands::load(const Place& corner, TileShape shape) const {
-  detail::BlockMatrix::Several tiles;
+void StagedOperands::store(const OutMatrix<Dynamic>& c, const Place& corner, const Accumulator<Dynamic>& sums,
+                           const Output& output) const {
+  detail::BlockMatrix::Several sources{sums.raw()};
   for (const Staging how : staging) {
     if (how == Staging::none) continue;
-    const detail::RawMatrix matrix = matrices[tiles.size()].at(corner.matrix);
-    tiles.push_back(how == Staging::row ? matrix.tile(0, corner.column, {1, shape.columns})
-                                        : matrix.tile(corner.row, corner.column, shape));
+    const detail::RawMatrix matrix = matrices[sources.size() - 1].at(corner.matrix);
+    sources.push_back(how == Staging::row ? matrix.tile(0, corner.column, {1, sums.shape().columns})
+                                          : matrix.tile(corner.row, corner.column, sums.shape()));
   }
-  return tiles;
-}
-
-Pack StagedOperands::elements(const Output& output, const Place& at, std::span<const Any> of_tiles) const {
-  Pack all;
-  auto next = of_tiles.begin();
-  for (const Staging how : staging)
-    all.push_back(how == Staging::none ? output.operands[all.size()].load(at) : *next++);
-  return all;
+  c.raw().store(corner.row, corner.column, sources, [&](const Pack& of_sources, const Position& position) {
+    const Place at{corner.matrix, position.row, position.column};
+    Pack elements;
+    auto next = of_sources.begin();
+    for (const Staging how : staging)
+      elements.push_back(how == Staging::none ? output.operands[elements.size()].load(at) : *++next);
+    return output.result(of_sources.front(), at, elements);
+  });
 }
 
 StagedOperandsArgument::StagedOperandsArgument(const Destination& to, const Tiling& tiling) {
@@ -60,10 +60,8 @@ u32 StagedOperandsArgument::stages() const { return bytes_ <= 32 << 10 ? 2 : 1; 
 
 StagedOperands StagedOperandsArgument::declare() const {
   StagedOperands operands{staging_, {}};
-  for (const RawView& view : views_) {
-    const auto matrix = detail::RawMatrix::parameter(view.dtype, false);
-    operands.matrices.push_back(std::getenv("AW_ONCE") ? matrix.read_once() : matrix);
-  }
+  for (const RawView& view : views_)
+    operands.matrices.push_back(detail::RawMatrix::parameter(view.dtype, false));
   return operands;
 }
 

@@ -19,10 +19,9 @@ enum class Staging : u8 {
 bool leaves_room_for_operands(const Destination& to, TileShape shape);
 
 struct StagedOperands {
-  /// The tiles of those operands that are staged.
-  detail::BlockMatrix::Several load(const Place& corner, TileShape shape) const;
-  /// An element of every operand, given those of the tiles.
-  Pack elements(const Output& output, const Place& at, std::span<const Any> of_tiles) const;
+  /// Loads the staged tiles, and stores what `output` makes of the sums. `c` is that of `output`.
+  void store(const OutMatrix<Dynamic>& c, const Place& corner, const Accumulator<Dynamic>& sums,
+             const Output& output) const;
 
   /// For each operand.
   std::vector<Staging> staging;

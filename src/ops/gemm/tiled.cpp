@@ -57,16 +57,6 @@ struct OperandArgument {
   }
 };
 
-struct ResultArgument {
-  const RawView& c;
-
-  void key(Hash& hash) const { hash.add(c.dtype); }
-  OutMatrix<Dynamic> declare() const {
-    return OutMatrix<Dynamic>(detail::RawMatrix::parameter(c.dtype, true));
-  }
-  void bind(Bindings& bindings) const { runtime::bind_matrix(c, true, bindings); }
-};
-
 /// What is compiled into the kernel.
 struct Variant {
   ProductTile tile;
@@ -157,13 +147,8 @@ void product_kernel(const Variant& variant, const TiledOperand& all_of_a, const 
         },
         [&](Tile right, Tile left) { sum.add_product(left, right); });
   }
-  detail::BlockMatrix::Several sources = staged.load({work.output_matrix, work.row, column}, sum.shape());
-  sources.insert(sources.begin(), sum.raw());
-  const auto epilogue = [&](const Pack& elements, const Position& position) {
-    const Place at{work.output_matrix, position.row, position.column};
-    return output.result(elements[0], at, staged.elements(output, at, std::span(elements).subspan(1)));
-  };
-  c.at(work.output_matrix).first_rows(work.end_row).raw().store(work.row, column, sources, epilogue);
+  staged.store(c.at(work.output_matrix).first_rows(work.end_row), {work.output_matrix, work.row, column}, sum,
+               output);
 }
 
 /// A copy if tiles of it would not load at full speed.
@@ -222,7 +207,7 @@ void gemm_by_tiles(const Call& call, const Problem& problem) {
     hints.lone_stages = staged.stages();
     launch(call, shape, product_kernel, Fixed<Variant>{{tile, hints, split.pieces > 1}},
            OperandArgument{a, tf32, reads_a_once}, OperandArgument{b, tf32, reads_b_once},
-           ResultArgument{to.c}, OutputArgument{to}, staged, ExtentsArgument{problem, split.length},
+           OutMatrixArgument{to.c}, OutputArgument{to}, staged, ExtentsArgument{problem, split.length},
            OptionalStack{groups});
   });
 }

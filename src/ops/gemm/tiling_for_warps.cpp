@@ -148,13 +148,20 @@ class Planner {
 
   void fit_product(const Problem& problem, std::size_t units) {
     constexpr u32 least_worthwhile_area = 64 * 64;
+    constexpr std::size_t long_piece = 1024;
     const u32 elements_of_a_stage = (rows_.lines() + columns_.lines()) * depth_;
     const std::size_t rows = problem.offsets ? 2 * ceil_div(problem.m(), problem.matrices()) : problem.m();
     while (rows_.lines() / 2 >= rows && halve(rows_)) {
     }
     while (columns_.lines() / 2 >= problem.n() && halve(columns_)) {
     }
-    while (problem.tiles(rows_.lines(), columns_.lines()) < (by_warps_ ? units * 3 / 2 : units * 3 / 4) &&
+    // Two blocks of the largest tile fit on a compute unit. Long pieces of K fill those places better than
+    // small tiles do.
+    const std::size_t to_fill = 2 * units / problem.tiles(rows_.lines(), columns_.lines());
+    if (by_warps_ && !problem.offsets && to_fill > 1 && problem.k() / to_fill >= long_piece)
+      pieces_ = to_fill;
+    while (problem.tiles(rows_.lines(), columns_.lines()) * pieces_ <
+               (by_warps_ ? units * 5 / 4 : units * 3 / 4) &&
            rows_.lines() * columns_.lines() > least_worthwhile_area && halve_longer()) {
     }
     // A smaller tile keeps as many loads under way by being deeper. A short K leaves shared memory to more
@@ -169,6 +176,8 @@ class Planner {
   }
 
   bool is_by_warps() const { return by_warps_; }
+  /// Of K, if the tile was kept large for their sake.
+  std::size_t pieces() const { return pieces_; }
 
   void fit_device() {
     // More sums than these would not stay in a thread's registers.
@@ -230,6 +239,7 @@ class Planner {
   Sharing columns_{};
   u32 depth_ = 0;
   u32 most_stages_ = 0;
+  std::size_t pieces_ = 1;
 };
 
 }  // namespace
@@ -247,8 +257,10 @@ Tiling tile_for_warps(const Call& call, const Problem& problem) {
   const ProductTile tile = planner.tile();
   // Several blocks of warps fit on a compute unit, so pieces of K that fill it once count as half.
   const std::size_t tiles = problem.tiles(tile.rows, tile.columns);
-  const std::size_t blocks =
-      planner.is_by_warps() ? (tiles < compute_units(call) ? ceil_div(tiles, 2) : 2 * tiles) : tiles;
+  const bool counts_as_is = !planner.is_by_warps() || planner.pieces() > 1;
+  const std::size_t blocks = counts_as_is                  ? tiles
+                             : tiles < compute_units(call) ? ceil_div(tiles, 2)
+                                                           : 2 * tiles;
   const MatrixTypes& matrices = call.capabilities().matrices;
   const bool converts = planner.is_by_warps() && size_of(problem.type()) == 1 &&
                         !(matrices.float8 && matrices.cooperative_count != 0);

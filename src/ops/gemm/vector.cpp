@@ -89,7 +89,7 @@ void vector_kernel(Plan plan, const TracedFactor& a, const TracedFactor& x, cons
   for_each_in_block(min(block_rows, sizes.m - first_row), [&](auto row) {
     Any total = parts[row * pitch];
     for (u32 i = 1; i < plan.team; ++i) total += parts[row * pitch + i];
-    output.store(total, {output_matrix, first_row + row, 0});
+    output.store({total}, {output_matrix, first_row + row, 0});
   });
 }
 

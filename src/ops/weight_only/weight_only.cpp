@@ -12,19 +12,8 @@ namespace {
 constexpr u32 weight_tile = 64;
 constexpr u32 most_input_rows = 64;
 
-struct MatrixArgument {
-  const RawView& view;
-  bool writable = false;
-
-  void key(Hash& hash) const { hash.add(view.dtype); }
-  detail::RawMatrix declare() const { return detail::RawMatrix::parameter(view.dtype, writable); }
-  void bind(Bindings& bindings) const { runtime::bind_matrix(view, writable, bindings); }
-};
-
-void weight_only_kernel(u32 rows, const detail::RawMatrix& raw_x, const detail::RawMatrix& raw_weights,
-                        const detail::RawMatrix& raw_sums, const Value<u32>& steps_of_a_piece) {
-  const InMatrix<Dynamic> x(raw_x);
-  const InMatrix<std::int8_t> weights(raw_weights);
+void weight_only_kernel(u32 rows, const InMatrix<Dynamic>& x, const InMatrix<Dynamic>& weights,
+                        const OutMatrix<Dynamic>& sums, const Value<u32>& steps_of_a_piece) {
   const Value<u32> first_output = block_id() * weight_tile;
   const Value<u32> piece = block_id(Axis::y);
   const Value<u32> length = steps_of_a_piece * weight_tile;
@@ -37,11 +26,11 @@ void weight_only_kernel(u32 rows, const detail::RawMatrix& raw_x, const detail::
         return std::tuple{weights.tile(first_output, k, {weight_tile, weight_tile}),
                           x.tile(0, k, {rows, weight_tile}).transpose()};
       },
-      [&](SharedTile<std::int8_t> narrow, SharedTile<Dynamic> inputs) {
+      [&](SharedTile<Dynamic> narrow, SharedTile<Dynamic> inputs) {
         widened.update([](auto /*old*/, auto weight) { return weight; }, narrow);
         sum.add_product(widened, inputs);
       });
-  OutMatrix<float>(raw_sums).at(piece).store(first_output, 0, sum);
+  sums.at(piece).store(first_output, 0, sum);
 }
 
 }  // namespace
@@ -64,8 +53,8 @@ RawView weight_only_product(const Call& call, const RawView& x, const RawView& w
       depth, std::max<std::size_t>(std::min(2 * compute_units(call) / tiles, depth / least_length), 1));
   RawView sums = call.scratch(DType::f32, {split.pieces, rows, outputs});
   launch(call, {"weight_only_product", 128, {tiles, split.pieces}}, weight_only_kernel,
-         Fixed<u32>{std::bit_ceil(std::max(static_cast<u32>(rows), 16U))}, MatrixArgument{x},
-         MatrixArgument{weights}, MatrixArgument{sums.matrix_transpose(), true},
+         Fixed<u32>{std::bit_ceil(std::max(static_cast<u32>(rows), 16U))}, InMatrixArgument{x},
+         InMatrixArgument{weights}, OutMatrixArgument{sums.matrix_transpose()},
          Passed<u32>{static_cast<u32>(split.length / weight_tile)});
   return sums;
 }

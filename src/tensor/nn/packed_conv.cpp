@@ -77,8 +77,7 @@ Tensor PackedConv::operator()(Tensor x, const Shape& shape, const std::optional<
 
   ops::ConvViews views{with_channels_as_last_axis(x).raw(), with_channels_as_last_axis(y).raw(true)};
   // What was written last may still be in the cache, so that is read first.
-  views.is_backwards = y.storage()->was_made_backwards =
-      !x.storage()->was_made_backwards && !std::getenv("AW_FWD");
+  views.is_backwards = y.storage()->was_made_backwards = !x.storage()->was_made_backwards;
   if (bias_) views.bias = bias_->raw();
   if (addend) views.residual = addend->raw();
   detail::Function epilogue;

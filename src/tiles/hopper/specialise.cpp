@@ -43,9 +43,7 @@ std::optional<RegisterSplit> split_registers(const Plan& plan) {
 
 /// Its launch and its prologue then overlap the end of the kernel before. A prologue that builds tensor maps
 /// writes global memory, and so cannot.
-bool starts_early(const Plan& plan) {
-  return plan.device.matrices.encodes_tensor_maps && !std::getenv("AW_NO_PDL");
-}
+bool starts_early(const Plan& plan) { return plan.device.matrices.encodes_tensor_maps; }
 
 class Specialiser {
  public:
