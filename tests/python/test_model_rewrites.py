@@ -28,6 +28,29 @@ def test_a_convolution_takes_what_follows_it(body, kind):
     assert kinds(check(model, *calls)) == [kind]
 
 
+@pytest.mark.parametrize(
+    "attributes, fused",
+    [
+        ("strides = [2, 2], pads = [1, 0, 1, 2], output_padding = [1, 0]", True),
+        ("strides = [1, 3], dilations = [2, 1]", True),
+        ('strides = [2, 2], auto_pad = "SAME_UPPER"', False),
+    ],
+)
+def test_a_transposed_convolution_takes_what_follows_it(attributes, fused):
+    body = f"c = ConvTranspose<{attributes}>(x, k, b)  n = BatchNormalization(c, g, b, m, v)  y = Relu(n)"
+    model = build(f"(float[n, 4, h, w] x) => (float[] y) {{ {body} }}", k=noise(4, 8, 3, 3), **NORM)
+    parts = ["ConvTranspose", "BatchNormalization", "Relu"]
+    assert kinds(check(model, {"x": noise(2, 4, 3, 5)})) == (["+".join(parts)] if fused else parts)
+
+
+def test_a_transposed_convolution_in_groups_scales_each_channel():
+    x, k, column = noise(1, 4, 5), noise(4, 3, 1), noise(6, 1)
+    text = "(float[1, 4, 5] x) => (float[] y) { c = ConvTranspose<group = 2>(x, k)  y = Mul(c, column) }"
+    model = load(build(text, k=k, column=column))
+    expected = np.einsum("gcw,gco->gow", x.reshape(2, 2, 5), k.reshape(2, 2, 3)).reshape(1, 6, 5) * column
+    assert kinds(model) == ["ConvTranspose+Mul"] and np.allclose(model(x=x)["y"], expected, atol=1e-5)
+
+
 def test_a_residual_may_be_smaller_or_larger_than_the_convolution():
     model = build(f"{IMAGE} {{ c = Conv(x, k)  s = Add(c, r)  y = Relu(s) }}", k=noise(8, 8, 1, 1))
     small, large = noise(2, 8, 1, 1), noise(2, 8, 3, 4)
@@ -97,6 +120,20 @@ RMS_NORM = """q = Mul(x, x)  mean = ReduceMean(q, axes)  e = Add(mean, tiny)  s 
 def test_norms(body, kind, axes):
     model = build(f"(float[2, 3, n] x) => (float[] y) {{ {body} }}", axes=axes, **NORM, **NUMBERS)
     assert kinds(check(model, {"x": noise(2, 3, 8)})) == [kind]
+
+
+@pytest.mark.parametrize("scale", [1, 2])
+def test_group_norms(scale):
+    """It is one only if the groups divide the channels, the shape comes back, and they have no scale of their own."""
+    model = build(
+        """(float[n, c, w] x, float[] like) => (float[] y) {
+            a = Reshape(x, grouped)  n = InstanceNormalization(a, scales, zeros)  s = Shape(like)  y = Reshape(n, s)
+        }""",
+        grouped=[0, 2, -1], scales=np.full(2, scale, "f4"), zeros=np.zeros(2, "f4"),
+    )  # fmt: skip
+    x, odd = noise(2, 4, 6), noise(2, 3, 6)
+    loaded = check(model, {"x": x, "like": x}, {"x": odd, "like": odd}, {"x": x, "like": noise(8, 6)})
+    assert ("GroupNorm" in kinds(loaded)) == (scale == 1)
 
 
 def test_a_norm_in_halves_takes_numbers_whose_squares_overflow():

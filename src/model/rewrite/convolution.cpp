@@ -32,9 +32,9 @@ std::optional<Floats> channel_vector(const Editor& editor, ValueId id, std::size
 }
 
 /// Likewise, of a constant that broadcasts along all of the result's axes but the channels.
-std::optional<Floats> channel_operand(const Editor& editor, ValueId id, const Value& weight) {
+std::optional<Floats> channel_operand(const Editor& editor, ValueId id, const Value& weight,
+                                      std::size_t channels) {
   const Value* constant = editor.constant(id);
-  const std::size_t channels = weight.shape()[0];
   Integers extents(weight.shape().rank(), 1);
   extents[1] = static_cast<i64>(channels);
   if (constant == nullptr || constant->type() != weight.type() ||
@@ -69,7 +69,8 @@ bool absorb_affine(const Editor& editor, const Operation& reader, ValueId x, con
                    ChannelAffine& affine) {
   if (reader.is("BatchNormalization")) return absorb_batch_norm(editor, reader, affine);
   if (!reader.is("Mul") && !reader.is("Add")) return false;
-  const std::optional<Floats> numbers = channel_operand(editor, other_input(&reader, x), weight);
+  const std::optional<Floats> numbers =
+      channel_operand(editor, other_input(&reader, x), weight, affine.scale.size());
   if (!numbers || !are_finite(*numbers)) return false;
   reader.is("Mul") ? affine.multiply(*numbers) : affine.add(*numbers);
   return true;
@@ -85,30 +86,36 @@ Shape shape_of_result(const Shape& x, const Shape& weight, const nn::ConvOptions
   return tensor::shape_from(extents);
 }
 
+/// Multiplies the weights of each channel of the result by its factor.
+Tensor scaled_filters(const Tensor& weight, const Tensor& factors, const nn::ConvOptions& options) {
+  const Integers own = tensor::extents_of(weight.shape());
+  const auto groups = static_cast<i64>(options.groups);
+  const Tensor grouped = np::reshape(weight, {groups, own[0] / groups, own[1], -1});
+  const Integers along = options.transposed ? Integers{groups, 1, -1, 1} : Integers{groups, -1, 1, 1};
+  return np::reshape(grouped * np::reshape(factors, along), own);
+}
+
 // The inputs are x, the weights, and any residual.
-Run load_convolution(Node& node, const ChannelAffine& affine, const nn::Activation& activation) {
+Run load_convolution(Node& node, bool transposed, const ChannelAffine& affine,
+                     const nn::Activation& activation) {
   const Shape weight_shape = node.shape(1);
   const auto options_for = [=](const Node& described, const Shape& x) {
-    nn::ConvOptions options = conv_options(described, x, weight_shape, false);
+    nn::ConvOptions options = conv_options(described, x, weight_shape, transposed);
     options.activation = activation;
     options.layout = nn::Layout::channels_last;
     return options;
   };
   const NumberType type = node.type(1);
   const DType wide = detail::at_least_float32(type.part);
-  const auto on_device = [&](const Floats& numbers, const Shape& shape) {
-    return Value(HostArray::of(wide, shape, numbers)).to_tensor(node.stream());
+  const auto on_device = [&](const Floats& numbers) {
+    return Value(HostArray::of(wide, numbers.size(), numbers)).to_tensor(node.stream());
   };
-  Tensor weight = node.take_as_it_is(1);
-  if (std::ranges::count(affine.scale, 1.0) != std::ssize(affine.scale)) {
-    Integers extents(weight.rank(), 1);
-    extents[0] = std::ssize(affine.scale);
-    weight = weight * on_device(affine.scale, tensor::shape_from(extents));
-  }
   // Padding that depends on the input is found at each run. Until then, the window stands in for the input.
   const nn::ConvOptions options = options_for(node, weight_shape);
-  const nn::Convolution packed(narrowed(weight, type.part), on_device(affine.shift, affine.shift.size()),
-                               options);
+  Tensor weight = node.take_as_it_is(1);
+  if (std::ranges::count(affine.scale, 1.0) != std::ssize(affine.scale))
+    weight = scaled_filters(weight, on_device(affine.scale), options);
+  const nn::Convolution packed(narrowed(weight, type.part), on_device(affine.shift), options);
 
   return [=, is_adaptive = pads_depend_on_input(node)](Node& run) {
     const Tensor x = run.input(0);
@@ -126,11 +133,18 @@ Run load_convolution(Node& node, const ChannelAffine& affine, const nn::Activati
 }  // namespace
 
 void fuse_convolution(Editor& editor, Operation& convolution) {
-  const Value* weight = convolution.is("Conv") ? editor.constant(convolution.input(1)) : nullptr;
+  // The packed weights of a transposed convolution depend on its padding.
+  const bool transposed = convolution.is("ConvTranspose") &&
+                          !convolution.attributes.contains("output_shape") &&
+                          convolution.get<std::string>("auto_pad", "NOTSET") == "NOTSET";
+  const Value* weight =
+      transposed || convolution.is("Conv") ? editor.constant(convolution.input(1)) : nullptr;
   if (weight == nullptr || weight->shape().rank() < 3 || weight->shape().rank() > 5 ||
       weight->shape().size() == 0 || !is_layer_type(weight->type()))
     return;
-  const std::size_t channels = weight->shape()[0];
+  const auto groups = static_cast<std::size_t>(convolution.get<i64>("group", 1));
+  if (groups == 0 || weight->shape()[0] % groups != 0) return;
+  const std::size_t channels = transposed ? groups * weight->shape()[1] : weight->shape()[0];
   const std::optional<Floats> bias = convolution.input(2) == absent
                                          ? Floats(channels)
                                          : channel_vector(editor, convolution.input(2), channels);
@@ -144,13 +158,13 @@ void fuse_convolution(Editor& editor, Operation& convolution) {
   while (parts.size() < most_parts && next() != nullptr &&
          absorb_affine(editor, *next(), last(), *weight, affine))
     parts.push_back(next());
-  const ValueId residual = other_input(editor.sole_reader(last(), "Add"), last());
+  const ValueId residual = transposed ? absent : other_input(editor.sole_reader(last(), "Add"), last());
   if (residual != absent) parts.push_back(next());
   const std::optional<nn::Activation> activation = editor.activation(next());
   if (activation) parts.push_back(next());
 
-  const auto load = [affine, activation = activation.value_or(nn::Activation{})](Node& node) {
-    return load_convolution(node, affine, activation);
+  const auto load = [transposed, affine, activation = activation.value_or(nn::Activation{})](Node& node) {
+    return load_convolution(node, transposed, affine, activation);
   };
   Operation layer =
       fused_layer(joined_types(parts), convolution, {convolution.input(0), convolution.input(1), residual},

@@ -76,6 +76,7 @@ bool is_layer_type(NumberType type);
 
 void recognise_activation(Editor& editor, Operation& product);
 void recognise_norm(Editor& editor, Operation& root);
+void recognise_group_norm(Editor& editor, Operation& norm);
 void recognise_swapped_axes(Editor& editor, Operation& reshape);
 void recognise_true_mask(Editor& editor, Operation& comparison);
 void recognise_attentions(Editor& editor);

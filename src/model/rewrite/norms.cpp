@@ -1,8 +1,9 @@
-// Layer and RMS norms that are written as their formulas. As layers, they keep their squares and sums in
-// float.
+// Layer, RMS and group norms that are written as their formulas. As layers, they keep their squares and sums
+// in float.
 
 #include "anywarp/nn/normalisation.hpp"
 #include "model/rewrite/editor.hpp"
+#include "tensor/support.hpp"
 
 namespace anywarp::model {
 namespace {
@@ -66,7 +67,47 @@ void run_norm(Node& node, const Integers& axes, double epsilon, bool centres) {
       0, norm(node.input(0), -static_cast<int>(axes.size()), {node.optional(1), node.optional(2), epsilon}));
 }
 
+/// Whether it is a constant with this number for each group.
+bool holds_for_each_group(const Editor& editor, ValueId id, i64 groups, double number) {
+  const Value* constant = editor.constant(id);
+  return constant != nullptr && constant->shape() == Shape(static_cast<std::size_t>(groups)) &&
+         is_layer_type(constant->type()) &&
+         std::ranges::count(constant->to_host().floats(), number) == groups;
+}
+
+// The inputs are x, and the shape of the result.
+void run_group_norm(Node& node, std::size_t groups, double epsilon) {
+  const Shape& shape = node.shape(0);
+  if (!is_layer_type(node.type(0)) || shape.rank() < 2 || shape[1] % groups != 0 ||
+      node.integers(1) != tensor::extents_of(shape))
+    return run_parts(node);
+  node.set_output(0, nn::group_norm(node.input(0), groups, {.epsilon = epsilon}));
+}
+
 }  // namespace
+
+// Exporters write it as the instance norm of a reshaped input, which would cost a channels-last one two
+// copies.
+void recognise_group_norm(Editor& editor, Operation& norm) {
+  Operation* before = norm.is("InstanceNormalization") ? editor.producer(norm.input(0), "Reshape") : nullptr;
+  Operation* after = editor.sole_reader(result_of(&norm), "Reshape");
+  if (before == nullptr || after == nullptr || after->input(0) != result_of(&norm) ||
+      after->input(1) == absent)
+    return;
+  const Value* grouped = editor.constant(before->input(1));
+  if (grouped == nullptr || grouped->shape() != Shape(3) || before->get<i64>("allowzero", 0) != 0) return;
+  const Integers extents = grouped->to_host().integers();
+  const i64 groups = extents[1];
+  if (extents[0] != 0 || groups < 1 || extents[2] != -1 ||
+      !holds_for_each_group(editor, norm.input(1), groups, 1) ||
+      !holds_for_each_group(editor, norm.input(2), groups, 0))
+    return;
+  const auto run = [groups, epsilon = norm.get<double>("epsilon", 1e-5F)](Node& node) {
+    run_group_norm(node, static_cast<std::size_t>(groups), epsilon);
+  };
+  editor.enclose({before, &norm, after},
+                 fused_layer("GroupNorm", norm, {before->input(0), after->input(1)}, always(run)));
+}
 
 void recognise_norm(Editor& editor, Operation& root) {
   Operation* sum = root.is("Sqrt") ? editor.producer(root.input(0), "Add") : nullptr;

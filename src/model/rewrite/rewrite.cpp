@@ -12,6 +12,7 @@ void rewrite_graph(Program& program, Graph& graph, Runner& runner) {
   const auto pass = [&](const auto& visit) { Editor(program, graph, runner).for_each(visit); };
   pass(recognise_activation);
   pass(recognise_norm);
+  pass(recognise_group_norm);
   pass(recognise_swapped_axes);
   pass(recognise_true_mask);
   Editor editor(program, graph, runner);
