@@ -63,7 +63,8 @@ std::string error_of(const aw::Tensor& x, const aw::Tensor& reference) {
   if (x.size() == 0) return "is empty";
   const aw::NumberType wide = result_type(x.type().is_inexact() ? x.type() : aw::DType::f32, aw::DType::f32);
   const aw::Tensor expected = np::astype(reference, wide);
-  const aw::Tensor error = np::where(x == reference, 0, np::abs(np::astype(x, wide) - expected));
+  const aw::Tensor agrees = (x == reference) | (np::isnan(x) & np::isnan(reference));
+  const aw::Tensor error = np::where(agrees, 0, np::abs(np::astype(x, wide) - expected));
   const aw::Tensor size = np::where(np::isfinite(expected), np::abs(expected), 0);
   const double squares = np::sum(np::square(error)).item();
   return fmt::format("{:<13.3g}  {:.3g}", np::max(error).item(),

@@ -41,6 +41,12 @@ def test_check_prints_the_error_of_each_precision(run):
     assert 0 < errors["f16"] < errors["bf16"] < errors["fp8"] < 0.1
 
 
+def test_check_counts_no_error_for_a_nan_that_the_model_gives_too(run, tmp_path):
+    np.save(tmp_path / "x.npy", np.where(np.arange(9)[:, None] == 0, np.float32("nan"), X))
+    result = run("--input", "a=b=x.npy", "--check", model="names")
+    assert "int8" in result.stdout and "nan" not in result.stdout
+
+
 def test_a_profile_names_the_layers(run, tmp_path):
     result = run("--input", "x=x.npy", "--profile", "--no-probe", "--html", "page.html")
     assert result.returncode == 0 and "<dense>: " in result.stderr
