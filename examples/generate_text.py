@@ -46,5 +46,5 @@ if __name__ == "__main__":
 
     tokenizer = Tokenizer.from_file(hf_hub_download("openai-community/gpt2", "tokenizer.json"))
     model = aw.Model(arguments.model, precision=arguments.precision)
-    prompt = tokenizer.encode(arguments.prompt).ids
+    prompt = tokenizer.encode(arguments.prompt or "<|endoftext|>").ids
     print(tokenizer.decode([*prompt, *islice(generate(model, prompt, arguments.temperature), arguments.tokens)]))

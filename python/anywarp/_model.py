@@ -4,9 +4,11 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from . import _core
-from ._array import AnyArray
-from ._call import Call
+from ._array import AnyArray, Array
+from ._call import Call, first_array_in
 from ._device import Device, DeviceLike, stream_for
 
 
@@ -32,6 +34,8 @@ class Model:
     ) -> None:
         if not isinstance(precision, str | None):
             raise TypeError(f'precision: expected a name such as "f16", but got {precision!r}')
+        if not isinstance(path, str | os.PathLike | bytes):
+            raise TypeError(f"expected the path of an ONNX file, or its bytes, but got {type(path).__name__}")
         if graphs < 0:
             raise ValueError(f"graphs: expected 0 or more, but got {graphs}")
         stream = stream_for(device)
@@ -45,17 +49,26 @@ class Model:
         self._types = {port.name: port.dtype for port in self.inputs}
         self._output_names = [port.name for port in self.outputs]
 
-    def __call__(self, inputs: Mapping[str, Any] | None = None, /, **named: Any) -> dict[str, AnyArray]:
+    def __call__(self, /, *inputs: Mapping[str, Any], **named: Any) -> dict[str, AnyArray]:
         """Arrays must have the model's types, and lists and numbers are given them. The outputs are of their kind."""
-        if inputs is not None:
-            if not isinstance(inputs, Mapping):
+        for given in inputs:
+            if not isinstance(given, Mapping) or not all(isinstance(name, str) for name in given):
                 raise TypeError(f"a model takes its inputs by name, as keywords or in a dict: {self.inputs}")
-            named = {**inputs, **named}
+            named = {**given, **named}
         call = Call(self.device, *named.values())
-        arrays = {name: call.take(x, self._types.get(name) if _is_untyped(x) else None) for name, x in named.items()}
+        arrays = {name: self._take(call, name, x) for name, x in named.items()}
         with call.stream:
             results = self._native.run(call.stream, arrays)
         return {name: call.give(results[name]) for name in self._output_names}
+
+    def _take(self, call: Call, name: str, given: Any) -> Array:
+        dtype = self._types.get(name) if _is_untyped(given) else None
+        try:
+            if dtype is not None and dtype.kind in "biu" and _would_change(given, dtype):
+                raise TypeError(f"expected numbers that {dtype} holds exactly")
+            return call.take(given, dtype)
+        except TypeError as error:
+            raise TypeError(f"the input '{name}': {error}") from None
 
     @property
     def layers(self) -> list[_core.np.ModelLayer]:
@@ -73,3 +86,8 @@ class Model:
 
 def _is_untyped(operand: Any) -> bool:
     return type(operand) in (bool, int, float, complex, list, tuple)
+
+
+def _would_change(numbers: Any, dtype: np.dtype[Any]) -> bool:
+    """Whether a conversion would drop a fraction, or make True of a number other than 1."""
+    return first_array_in(numbers) is None and bool((np.asarray(numbers, dtype) != np.asarray(numbers)).any())

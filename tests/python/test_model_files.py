@@ -90,6 +90,22 @@ def test_what_is_no_model_file_is_refused(tmp_path):
             aw.Model(tmp_path / name)
 
 
+def test_what_is_often_taken_for_a_model_is_named(folder):
+    pointer = b"version https://git-lfs.github.com/spec/v1\noid sha256:" + b"0" * 64 + b"\nsize 4096\n"
+    (folder / "pointer").write_bytes(pointer)
+    np.savez(folder / "archive.npz", w=[1])
+    for given, cause in (
+        (pointer, "Git LFS pointer"),
+        (folder / "pointer", "Git LFS pointer"),
+        (external(folder / "m.onnx", location="pointer"), "'w' in .*pointer, but that is a Git LFS pointer"),
+        (folder / "archive.npz", "zip archive"),
+    ):
+        with pytest.raises(aw.FileError, match=cause):
+            aw.Model(given)
+    with pytest.raises(TypeError, match="path of an ONNX file, or its bytes, but got ModelProto"):
+        aw.Model(perceptron())
+
+
 def nested(depth):
     graph = "u = Identity(flag)"
     for level in range(depth):

@@ -115,7 +115,7 @@ class Importer {
     ModelPort port{info.name()};
     const onnx::TypeProto::Tensor& tensor = info.type().tensor_type();
     if (info.type().value_case() != onnx::TypeProto::VALUE_NOT_SET && !info.type().has_tensor_type())
-      program_.unsupported.insert("sequences, maps, optional and sparse values as inputs or outputs");
+      program_.unsupported.insert("values that are sequences, maps, optional or sparse");
     if (tensor.elem_type() != 0) noting_unsupported([&] { port.type = type_from_code(tensor.elem_type()); });
     if (!tensor.has_shape()) return port;
     std::vector<ModelPort::Axis>& axes = port.shape.emplace();
@@ -288,7 +288,13 @@ class Importer {
   std::size_t nodes_ = 0;
 };
 
-[[noreturn]] void fail_to_parse(std::size_t bytes) {
+[[noreturn]] void fail_to_parse(std::string_view start, std::size_t bytes) {
+  if (start.starts_with(lfs_pointer_start))
+    fail_as_damaged("expected an ONNX model, but this is {}", lfs_pointer_advice);
+  if (start.starts_with("PK\x03\x04"))
+    fail_as_damaged(
+        "expected an ONNX model, but this is a zip archive. If it is PyTorch's, convert it with "
+        "torch.onnx.export");
   fail_as_damaged(
       "expected an ONNX model, but its {} bytes are truncated, damaged, nested too deeply or of "
       "another format",
@@ -311,7 +317,7 @@ Program import_file(const std::filesystem::path& path) {
     std::ifstream file(path, std::ios::binary);
     if (!file) fail_as_damaged("cannot open: {}", std::generic_category().message(errno));
     onnx::ModelProto model;
-    if (!model.ParseFromIstream(&file)) fail_to_parse(bytes);
+    if (!model.ParseFromIstream(&file)) fail_to_parse(first_bytes(file), bytes);
     return Importer(model, path).program();
   } catch (const Error& error) {
     fail(error.code(), "{}: {}", path.string(), error.what());
@@ -321,7 +327,7 @@ Program import_file(const std::filesystem::path& path) {
 Program import_bytes(std::string_view bytes) {
   require_parsable_size(bytes.size());
   onnx::ModelProto model;
-  if (!model.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) fail_to_parse(bytes.size());
+  if (!model.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) fail_to_parse(bytes, bytes.size());
   return Importer(model, {}).program();
 }
 

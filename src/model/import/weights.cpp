@@ -55,6 +55,14 @@ bool lies_in(const fs::path& path, const fs::path& folder) {
 
 }  // namespace
 
+std::string first_bytes(std::istream& file) {
+  std::string start(lfs_pointer_start.size(), '\0');
+  file.clear();
+  file.seekg(0).read(start.data(), std::ssize(start));
+  file.clear();
+  return start;
+}
+
 void WeightReader::note_expansion(std::size_t bytes) {
   expanded_bytes_ += bytes;
   if (expanded_bytes_ > most_expanded_bytes)
@@ -100,6 +108,9 @@ std::string WeightReader::read_external(const onnx::TensorProto& tensor, std::si
   std::ifstream file(path, std::ios::binary | std::ios::ate);
   if (!file) fail_as_damaged("cannot open {}: {}", path.string(), std::generic_category().message(errno));
   const auto size = static_cast<std::size_t>(std::max<std::streamoff>(file.tellg(), 0));
+  if (first_bytes(file) == lfs_pointer_start)
+    fail_as_damaged("expected the weights '{}' in {}, but that is {}", tensor.name(), path.string(),
+                    lfs_pointer_advice);
   if (offset > size || bytes > size - offset)
     fail_as_damaged("expected {} bytes of the weights '{}' from byte {} of {}, but that file has only {}",
                     bytes, tensor.name(), offset, path.string(), size);

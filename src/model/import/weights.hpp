@@ -11,6 +11,14 @@ template <class... T>
   throw_error(ErrorCode::io, format, fmt::make_format_args(values...));
 }
 
+/// A clone that was made without Git LFS has a short text in the place of each large file.
+inline constexpr std::string_view lfs_pointer_start = "version https://git-lfs";
+inline constexpr std::string_view lfs_pointer_advice =
+    "a Git LFS pointer. Fetch the real file with `git lfs pull`";
+
+/// Enough of them to tell the file's format.
+std::string first_bytes(std::istream& file);
+
 /// Decodes a model's tensors, wherever their elements are.
 class WeightReader {
  public:
