@@ -50,14 +50,15 @@ Value stacked(Runner& runner, const std::vector<Value>& rounds, const ModelPort&
       extents.push_back(static_cast<i64>(axis.length.value_or(0)));
     return Value(np::empty(runner.stream(), tensor::shape_from(extents), declared.type.value_or(DType::f32)));
   }
-  const bool is_narrowed = std::ranges::any_of(rounds, &Value::is_narrowed);
+  const Width width = std::ranges::max_element(rounds, {}, &Value::width)->width;
   std::vector<Tensor> parts;
   for (const Value& round : rounds) {
-    parts.push_back(is_narrowed ? round.to_narrowed(runner.stream(), runner.narrow_type().value())
-                                : round.to_tensor(runner.stream()));
+    parts.push_back(width == Width::narrowed
+                        ? round.to_narrowed(runner.stream(), runner.narrow_type().value())
+                        : round.to_tensor(runner.stream()));
   }
   Value result(np::stack(parts));
-  result.is_narrowed = is_narrowed;
+  result.width = width;
   return result;
 }
 

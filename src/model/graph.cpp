@@ -39,11 +39,24 @@ void find_definition(Operation& operation) {
   // Masks are made of these.
   static const std::set<std::string_view> elementwise{"Add", "And", "Cast", "Equal", "Mul",
                                                       "Not", "Or",  "Sub",  "Where"};
+  // Their results may be far larger than their inputs, or they take coordinates or a scale.
+  static const std::set<std::string_view> outgrowing{"Cosh",       "CumProd",
+                                                     "CumSum",     "Det",
+                                                     "DFT",        "DynamicQuantizeLinear",
+                                                     "Exp",        "Expm1",
+                                                     "GridSample", "NonMaxSuppression",
+                                                     "Pow",        "QuantizeLinear",
+                                                     "Reciprocal", "ReduceL1",
+                                                     "ReduceL2",   "ReduceProd",
+                                                     "ReduceSum",  "ReduceSumSquare",
+                                                     "RoiAlign",   "Sinh",
+                                                     "STFT"};
   const Operator* definition = Operators::all().find(operation.type);
   if (definition == nullptr) return;
   operation.definition = *definition;
   operation.is_standard = true;
   operation.is_elementwise = elementwise.contains(operation.type);
+  operation.outgrows_16_bits = outgrowing.contains(operation.type);
   operation.on_host = host_form_of(operation.type);
 }
 

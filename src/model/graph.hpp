@@ -49,6 +49,8 @@ struct Operation {
   bool is_standard = false;
   /// Whether it takes and gives floats as they are, whatever the precision of the options.
   bool keeps_types = false;
+  /// Whether it computes in float32 from inputs that have the precision of the options.
+  bool outgrows_16_bits = false;
   /// Whether each element of its result depends only on those at the same place of its inputs.
   bool is_elementwise = false;
   HostForm on_host = nullptr;

@@ -72,7 +72,7 @@ class Loader {
           constant.shape().size() > most_wide_elements && runner_.would_narrow(constant.type());
       constant = Value(narrows ? constant.to_narrowed(stream, runner_.narrow_type().value())
                                : constant.to_tensor(stream));
-      constant.is_narrowed = narrows;
+      if (narrows) constant.width = Width::narrowed;
       stream.state().launch_deferred();
     }
   }

@@ -156,9 +156,9 @@ class Engine {
     NamedTensors outputs;
     for (std::size_t index = 0; index < results.size(); ++index) {
       const ModelPort& port = program.main.declared[index];
-      const bool is_narrowed = results[index].is_narrowed;
+      const bool is_converted = results[index].width != Width::own;
       const Tensor result = std::exchange(results[index], {}).to_tensor(stream);
-      const NumberType type = is_narrowed ? port.type.value_or(DType::f32) : result.type();
+      const NumberType type = is_converted ? port.type.value_or(DType::f32) : result.type();
       const bool is_own = result.storage().use_count() == 1 && result.is_contiguous() && result.is_writable();
       if (is_own && type == result.type()) {
         outputs[port.name] = result;

@@ -1,5 +1,7 @@
 #include "model/node.hpp"
 
+#include <cmath>
+
 #include "model/engine_operators.hpp"
 #include "model/runner.hpp"
 
@@ -23,17 +25,46 @@ bool is_outer_product(const Operation& operation, std::span<const Value* const> 
   return shape.rank() > 0 && shape[shape.rank() - 1] == 1;
 }
 
+/// Whether it is a number that halves would spoil: an epsilon, or a huge factor. A huge term is a mask's.
+bool is_beyond_halves(const Operation& operation, const Value& input) {
+  if (input.host() == nullptr || input.shape().size() != 1 || !input.type().is_inexact() ||
+      input.type().is_complex)
+    return false;
+  constexpr double least_normal = 0x1p-14;
+  constexpr double largest = 65504;
+  const double size = std::abs(input.host()->floats()[0]);
+  return (size > 0 && size < least_normal) ||
+         (size > largest && (operation.is("Mul") || operation.is("Div")));
+}
+
+Width width_for(const Runner& runner, const Operation& operation, std::span<const Value* const> inputs) {
+  if (!runner.narrow_type() || operation.keeps_types) return Width::own;
+  const auto any = [&](const auto& holds) {
+    return std::ranges::any_of(inputs, [&](const Value* input) { return input != nullptr && holds(*input); });
+  };
+  const bool has_narrowed = any([](const Value& x) { return x.width == Width::narrowed; });
+  if (operation.definition.traits.is_product && !is_outer_product(operation, inputs)) {
+    const bool narrows = has_narrowed || any([&](const Value& x) { return runner.would_narrow(x.type()); });
+    return narrows ? Width::narrowed : Width::own;
+  }
+  if (any([](const Value& x) { return x.width == Width::widened; })) return Width::widened;
+  if (!has_narrowed) return Width::own;
+  const bool widens = operation.outgrows_16_bits ||
+                      (operation.is("Mul") && operation.input(0) == operation.input(1)) ||
+                      (runner.narrow_type() == DType::f16 &&
+                       any([&](const Value& x) { return is_beyond_halves(operation, x); }));
+  return widens ? Width::widened : Width::narrowed;
+}
+
 }  // namespace
 
 Node::Node(Runner& runner, const Operation& operation, std::span<const Value* const> inputs,
            std::span<Value> outputs)
-    : runner_(runner), operation_(operation), inputs_(inputs), outputs_(outputs) {
-  if (!runner.narrow_type() || operation.keeps_types) return;
-  const bool narrows = operation.definition.traits.is_product && !is_outer_product(operation, inputs);
-  is_narrowed_ = std::ranges::any_of(inputs, [&](const Value* input) {
-    return input != nullptr && (input->is_narrowed || (narrows && runner.would_narrow(input->type())));
-  });
-}
+    : runner_(runner),
+      operation_(operation),
+      inputs_(inputs),
+      outputs_(outputs),
+      width_(width_for(runner, operation, inputs)) {}
 
 i64 Node::opset() const { return operation_.opset; }
 
@@ -51,9 +82,12 @@ const Value& Node::value(std::size_t index) const {
 
 Tensor Node::input(std::size_t index) const {
   const Value& given = value(index);
-  return type(index) == given.type() ? given.to_tensor(stream())
-                                     : given.to_narrowed(stream(), type(index).part);
+  if (type(index) == given.type()) return input_as_it_is(index);
+  return width_ == Width::widened ? np::astype(input_as_it_is(index), DType::f32)
+                                  : given.to_narrowed(stream(), type(index).part);
 }
+
+Tensor Node::input_as_it_is(std::size_t index) const { return value(index).to_tensor(stream()); }
 
 std::optional<Tensor> Node::optional(std::size_t index) const {
   return has(index) ? std::optional(input(index)) : std::nullopt;
@@ -69,7 +103,8 @@ const Shape& Node::shape(std::size_t index) const { return value(index).shape();
 
 NumberType Node::type(std::size_t index) const {
   const NumberType own = value(index).type();
-  return is_narrowed_ && runner_.would_narrow(own) ? runner_.narrow_type().value() : own;
+  if (width_ == Width::widened && (own == DType::f16 || own == DType::bf16)) return DType::f32;
+  return width_ == Width::narrowed && runner_.would_narrow(own) ? runner_.narrow_type().value() : own;
 }
 
 bool Node::is_on_host(std::size_t index) const {
@@ -108,7 +143,7 @@ Tensor Node::take(std::size_t index) {
 
 Tensor Node::take_as_it_is(std::size_t index) {
   taken_.push_back(index);
-  return value(index).to_tensor(stream());
+  return input_as_it_is(index);
 }
 
 bool Node::has_attribute(std::string_view name) const { return operation_.attributes.contains(name); }
@@ -141,10 +176,11 @@ bool Node::wants(std::size_t index) const { return index < outputs() && operatio
 
 void Node::set_output(std::size_t index, Tensor tensor) {
   if (!wants(index)) return;
-  if (is_narrowed_ && runner_.would_narrow(tensor.type()))
+  if (width_ == Width::narrowed && runner_.would_narrow(tensor.type()))
     tensor = narrowed(tensor, runner_.narrow_type().value());
   Value result(std::move(tensor));
-  result.is_narrowed = is_narrowed_ && result.type() == runner_.narrow_type().value();
+  if (result.type() == (width_ == Width::narrowed ? runner_.narrow_type().value() : DType::f32))
+    result.width = width_;
   outputs_[index] = std::move(result);
 }
 

@@ -32,6 +32,8 @@ class Node {
   bool has(std::size_t index) const;
   Tensor input(std::size_t index) const;
   std::optional<Tensor> optional(std::size_t index) const;
+  /// Without that conversion, for a few numbers that the operator takes in any type of floats.
+  Tensor input_as_it_is(std::size_t index) const;
   /// Those from `first` on.
   std::vector<Tensor> all_inputs(std::size_t first = 0) const;
   /// These two move nothing between the host and the device.
@@ -91,8 +93,6 @@ class Node {
   Tensor take_as_it_is(std::size_t index);
   /// The inputs that `take` was called for.
   const std::vector<std::size_t>& taken() const { return taken_; }
-  /// Whether its floats are converted to the precision of the options.
-  bool is_narrowed() const { return is_narrowed_; }
 
  private:
   const HostArray& on_host(std::size_t index) const;
@@ -103,7 +103,8 @@ class Node {
   std::span<const Value* const> inputs_;
   std::span<Value> outputs_;
   std::vector<std::size_t> taken_;
-  bool is_narrowed_ = false;
+  /// That to which its floats are converted.
+  Width width_ = Width::own;
 };
 
 /// Computes a node's outputs.

@@ -10,8 +10,8 @@ namespace {
 constexpr std::size_t most_recorded_operations = 1 << 16;
 
 bool is_small_on_host(const Value* value) {
-  return value == nullptr ||
-         (value->host() != nullptr && value->shape().size() <= most_host_elements && !value->is_narrowed);
+  return value == nullptr || (value->host() != nullptr && value->shape().size() <= most_host_elements &&
+                              value->width == Width::own);
 }
 
 }  // namespace

@@ -96,7 +96,7 @@ Tensor Value::to_narrowed(Stream& stream, DType type) const {
 Value Value::with_elements(Tensor tensor) const {
   Value other(std::move(tensor));
   other.depends_on_data = depends_on_data;
-  other.is_narrowed = is_narrowed;
+  other.width = width;
   return other;
 }
 

@@ -31,6 +31,16 @@ struct HostArray {
   std::string bytes{};
 };
 
+/// What the precision of the options has done to a value's floats.
+enum class Width : std::uint8_t {
+  /// They have the type that the model gives them.
+  own,
+  /// They have that precision, where the model asks for another type.
+  narrowed,
+  /// They follow from narrowed ones, but are float32 up to the next product, since 16 bits may not hold them.
+  widened,
+};
+
 /// What flows along an edge of a graph: an array on the host, on the device, or on both.
 class Value {
  public:
@@ -59,8 +69,7 @@ class Value {
 
   /// Whether it may differ between two runs whose inputs have the same shapes.
   bool depends_on_data = false;
-  /// Whether it has the precision of the options, where the model asks for another type of floats.
-  bool is_narrowed = false;
+  Width width = Width::own;
 
  private:
   mutable std::shared_ptr<const HostArray> host_;

@@ -71,11 +71,26 @@ def test_outputs_are_the_callers_own():
         ({"x": noise(1, 31)}, ValueError, "expected the input x: float32 (batch, 32), but got float32 (1, 31)"),
         ({"x": noise(32)}, ValueError, "but got float32 (32)"),
         (noise(1, 32), TypeError, "takes its inputs by name"),
+        ({0: noise(1, 32)}, TypeError, "takes its inputs by name"),
+        ({"x": None}, TypeError, "the input 'x': expected booleans, integers, floats"),
     ],
 )
 def test_a_wrong_input_says_what_was_expected(inputs, error, message):
     with pytest.raises(error, match=re.escape(message)):
         load(perceptron())(inputs)
+
+
+def test_inputs_by_position_are_told_their_names():
+    with pytest.raises(TypeError, match=r"by name.*x: float32"):
+        load(perceptron())(None, {"x": noise(1, 32)})
+
+
+def test_lists_are_not_rounded_to_integers_or_booleans():
+    model = load(build("(int64[n] i, bool[n] keep) => (int64[] y) { y = Where(keep, i, zero) }", zero=0))
+    assert model(i=[2.0, 2**40], keep=[0, 1.0])["y"].tolist() == [0, 2**40]
+    for name, wrong in ("i", [1.7]), ("keep", [0.3]), ("keep", [2]):
+        with pytest.raises(TypeError, match=f"the input '{name}': expected numbers that .* holds exactly"):
+            model({"i": [1], "keep": [True], name: wrong})
 
 
 def test_a_failing_node_is_named_and_the_model_stays_usable():
@@ -318,6 +333,48 @@ def test_the_lowest_float_gives_no_nans_in_a_narrower_precision(precision):
     )  # fmt: skip
     keep = np.float32([[1] * 8, [1, 0] * 4, [0] * 8])
     check(model, {"x": noise(3, 16), "keep": keep}, precision=precision, tolerance=2e-2)
+
+
+@pytest.mark.parametrize("precision", ["f16", "bf16", "int8"])
+@pytest.mark.parametrize(
+    "body",
+    [
+        "q = Mul(x, x)  v = ReduceMean(q, last)  s = Sqrt(v)  y = Div(x, s)",
+        "q = Pow(x, two)  v = ReduceSum(q, last)  s = Sqrt(v)  n = Div(x, s)  y = MatMul(n, unit)",
+        "a = Abs(x)  s = ReduceSum(a, last)  y = Div(s, count)",
+        "a = Abs(x)  s = CumSum(a, axis)  y = Sub(s, x)",
+        "a = Div(x, hundred)  e = Exp(a)  s = Add(e, two)  y = Log(s)",
+        "r = Relu(x)  s = Add(r, tiny)  y = Div(r, s)",
+        "z = Sub(x, x)  l = ReduceL2(z, last)  n = Clip(l, tiny)  y = Div(z, n)",
+        "y = Mul(x, count)",
+        "y = BatchNormalization(x, ones, ones, ones, variance)",
+    ],
+)
+def test_what_16_bits_cannot_hold_stays_in_float(body, precision):
+    model = build(
+        f"(float[n, 64] i) => (float[] y) {{ x = MatMul(i, large)  {body} }}",
+        large=np.eye(64, dtype="f4") * 2048, unit=np.eye(64, dtype="f4"), last=[-1], axis=1, two=2.0, hundred=100.0,
+        count=1e6, tiny=1e-12, ones=np.ones(64, "f4"), variance=np.full(64, 4e6, "f4"),
+    )  # fmt: skip
+    check(model, {"i": np.sign(noise(3, 64))}, precision=precision, tolerance=5e-2)
+
+
+def test_floats_are_narrowed_again_by_the_next_product_and_outputs_keep_their_type():
+    model = build(
+        "(float16[n, 8] i) => (float16[] e, float16[] y) { x = MatMul(i, w)  e = Exp(x)  y = MatMul(e, w) }",
+        w=np.eye(8, dtype="f2"),
+    )
+    outputs = check(model, {"i": noise(4, 8, dtype="f2")}, precision="bf16", tolerance=2e-2)(i=np.ones((1, 8), "f2"))
+    assert (outputs["e"] == np.float16(np.e)).all() and (outputs["y"] == np.array(np.e, aw.bfloat16)).all()
+
+
+def test_coordinates_keep_their_precision():
+    model = build(
+        "(float[1, 1, 1, 600] x, float[1, 1, n, 2] grid) => (float[] y) { c = Conv(x, k)  y = GridSample(c, grid) }",
+        k=np.ones((1, 1, 1, 1), "f4"),
+    )
+    grid = np.float32([[[[place, 0] for place in (0.613, 0.7771, 0.9003)]]])
+    check(model, {"x": noise(1, 1, 1, 600), "grid": grid}, precision="bf16", tolerance=1e-2)
 
 
 def test_angles_of_positions_keep_their_precision():

@@ -38,7 +38,8 @@ void run_batch_norm(Node& node) {
   const Tensor x = node.input(0);
   if (!flag(node, "training_mode")) {
     if (node.outputs() > 1) node.refuse("the statistics of training before opset 14");
-    return node.set_output(0, nn::batch_norm(x, {node.input(3), node.input(4)}, norm_options(node)));
+    return node.set_output(
+        0, nn::batch_norm(x, {node.input_as_it_is(3), node.input_as_it_is(4)}, norm_options(node)));
   }
   require_rank(x, "an input", 2);
   std::vector<int> axes = axes_from(0, x.rank());
