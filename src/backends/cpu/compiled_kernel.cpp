@@ -138,12 +138,13 @@ void CompiledKernel::run(Dim3 blocks, std::span<const driver::Argument> argument
     }
   }
   if (done < count) {
-    Batches batches(done, count, longest_batch_);
-    parallel_for(std::min<u64>(worker_count(), count - done), [&](std::size_t /*worker*/) {
+    const auto tasks = static_cast<unsigned>(std::min<u64>(worker_count(), count - done));
+    Batches batches(done, count, longest_batch_, may_wait_ ? 1 : tasks);
+    parallel_for(tasks, [&](std::size_t task) {
       Worker worker(*this, blocks, arguments);
       const double joined = steady_seconds();
       u64 taken = 0;
-      batches.take_each([&](u64 first, u64 end) {
+      batches.take_each(task, [&](u64 first, u64 end) {
         worker.run(first, end);
         taken += end - first;
       });

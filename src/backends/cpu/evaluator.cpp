@@ -14,9 +14,9 @@ void Plan::run(Dim3 blocks, std::span<const driver::Argument> arguments) const {
   const u64 count = blocks.volume();
   const u64 share = has_loops ? 1 : steps_worth_a_thread / (threads * steps.size() + 1) + 1;
   Batches batches(0, count, 64);
-  parallel_for(std::min<u64>(worker_count(), ceil_div(count, share)), [&](std::size_t /*worker*/) {
+  parallel_for(std::min<u64>(worker_count(), ceil_div(count, share)), [&](std::size_t task) {
     Evaluator evaluator(*this, arguments);
-    batches.take_each([&](u64 first, u64 end) {
+    batches.take_each(task, [&](u64 first, u64 end) {
       for (u64 i = first; i < end; ++i) evaluator.run_block(position_of(i, blocks));
     });
   });

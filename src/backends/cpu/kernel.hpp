@@ -2,6 +2,7 @@
 
 #include <array>
 #include <atomic>
+#include <vector>
 
 #include "base/parallel.hpp"
 #include "driver/driver.hpp"
@@ -21,25 +22,52 @@ inline std::array<u32, 3> position_of(u64 block, Dim3 grid) {
   return {static_cast<u32>(block % grid.x), static_cast<u32>(row % grid.y), static_cast<u32>(row / grid.y)};
 }
 
-/// Hands out blocks to threads in order, so that the lowest unfinished block is always running.
+/// Hands out blocks to threads. They are cut into stretches, each of which goes out in order. A thread starts
+/// with the same stretch in every launch, so it tends to read what it last wrote, and then helps with the
+/// others.
+///
+/// The first task goes through all stretches in order, so the lowest unfinished block never waits for a
+/// thread.
 class Batches {
  public:
-  Batches(u64 first, u64 end, u64 longest) : next_(first), end_(end), longest_(longest) {}
+  Batches(u64 first, u64 end, u64 longest, unsigned stretches = 1)
+      : stretches_(stretches), longest_(longest) {
+    for (unsigned left = stretches; Stretch & stretch : stretches_) {
+      stretch.next = first;
+      stretch.end = first += (end - first) / left--;
+    }
+  }
 
-  /// Calls `run(first, end)` until no batch is left. Batches shrink towards the end, so that the threads
-  /// finish together.
+  /// Calls `run(first, end)` until no batch is left, for one task of a `parallel_for`. Batches shrink towards
+  /// the end of a stretch, so that the threads finish together.
   template <class Run>
-  void take_each(Run run) {
-    for (u64 seen = next_; seen < end_; seen = next_) {
-      const u64 length = std::clamp<u64>((end_ - seen) / (u64{4} * worker_count()), 1, longest_);
-      const u64 first = next_.fetch_add(length);
-      if (first < end_) run(first, std::min(first + length, end_));
+  void take_each(std::size_t task, Run run) {
+    const std::size_t count = stretches_.size();
+    const std::size_t home = task == 0 || count == 1 ? 0 : 1 + helper_number() % (count - 1);
+    const u64 parts = 4 * ceil_div(worker_count(), count);
+    for (std::size_t i = 0; i < count; ++i) {
+      auto& [next, end] = stretches_[(home + i) % count];
+      for (u64 seen = next; seen < end; seen = next) {
+        const u64 length = std::clamp<u64>((end - seen) / parts, 1, longest_);
+        const u64 first = next.fetch_add(length);
+        if (first < end) run(first, std::min(first + length, end));
+      }
     }
   }
 
  private:
-  std::atomic<u64> next_;
-  const u64 end_;
+  struct alignas(64) Stretch {
+    std::atomic<u64> next;
+    u64 end;
+  };
+
+  static unsigned helper_number() {
+    static constinit std::atomic<unsigned> helpers = 0;
+    thread_local const unsigned number = helpers++;
+    return number;
+  }
+
+  std::vector<Stretch> stretches_;
   const u64 longest_;
 };
 
