@@ -93,6 +93,7 @@ MODELS: dict[str, Callable[[Path], None]] = {
     "piper": partial(download, "rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"),
     "resnet18": partial(resnet, "timm/resnet18.a1_in1k"),
     "resnet50": partial(resnet, "timm/resnet50.a1_in1k"),
+    "mobilenetv2": partial(resnet, "timm/mobilenetv2_100.ra_in1k"),
     "vit": partial(vit, "google/vit-base-patch16-224"),
     "gpt2": partial(decoder, "openai-community/gpt2"),
 }
