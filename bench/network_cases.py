@@ -102,7 +102,8 @@ def drawn_convolution(draw: random.Random) -> Case:
         channels, filters = (draw.choice([16, 24, 40, 64, 96, 160, 256, 320, 512]) for _ in range(2))
         groups = draw.choice([1, 1, 1, 1, 8, channels])
         filters = channels if groups == channels else filters
-        shape = [draw.choice([1, 2, 8, 32]), channels, *(draw.randint(4, (8000, 200, 40)[rank - 1]) for _ in range(rank))]
+        shape = [draw.choice([1, 2, 8, 32]), channels]
+        shape += [draw.randint(4, (8000, 200, 40)[rank - 1]) for _ in range(rank)]
         if 1e8 < 2 * math.prod(shape) * filters / groups * window**rank < 1e11 and math.prod(shape) < 1e8:
             break
     kind = draw.choice(["f16", "f16", "f32", "tf32"])

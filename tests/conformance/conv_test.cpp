@@ -196,6 +196,7 @@ TEST_P(Conv, TheLayersOfAResidualNetwork) {
 TEST_P(Conv, Groups) {
   check({{2, 24, 9, 11}, {24, 1, 3, 3}, {.padding = {1}, .groups = 24}}, aw::DType::f16, true);
   check({{1, 5, 40}, {10, 1, 9}, {.stride = {2}, .padding = {4}, .groups = 5}}, aw::DType::f32, true);
+  check({{2, 24, 6, 7}, {32, 12, 3, 2}, {.padding = {1}, .groups = 2}}, aw::DType::f16);
   check({{2, 96, 6, 7}, {48, 32, 3, 2}, {.dilation = {2, 1}, .groups = 3}}, aw::DType::f16, true);
 }
 

@@ -4,7 +4,9 @@
 namespace anywarp::ops {
 
 bool has_groups_for_tiles(const ConvForm& form) {
-  return form.groups == 1 || (form.channels * size_of(form.type) % 16 == 0 && form.filters >= 8);
+  // Other channels are first copied into whole vectors.
+  const bool has_vectors = form.channels * size_of(form.type) % 16 == 0;
+  return form.groups == 1 || (form.filters >= 8 && (has_vectors || form.channels * form.filters >= 128));
 }
 
 const ConvMethod& choose_conv_method(const Call& call, const ConvForm& form) {

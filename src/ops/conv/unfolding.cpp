@@ -18,6 +18,8 @@ u32 tap_bytes_for_tma(u32 bytes) {
 }
 
 struct PixelForm {
+  u32 groups;
+  /// Of one group.
   u32 channels;
   u32 padded_channels;
   /// Pixels of zeros before each spatial axis.
@@ -32,7 +34,7 @@ void pad_pixels_kernel(const PixelForm& form, const Matrices& images, const Pack
   const std::size_t last = extents.size() - 1;
   const Value<u32> first = cast<u32>(global_id()) * run;
   when(first < copy.size(), [&] {
-    const Value<u32> line_length = padded_extents[last] * form.padded_channels;
+    const Value<u32> line_length = padded_extents[last] * (form.groups * form.padded_channels);
     Value<u32> line = first / line_length;
     const Value<u32> in_line = first - line * line_length;
     Value<u64> start = images.origin;
@@ -50,10 +52,11 @@ void pad_pixels_kernel(const PixelForm& form, const Matrices& images, const Pack
     for (u32 i = 0; i < run; ++i) {
       const Value<u32> within = has_whole_pixels ? Value<u32>(i) : in_line % form.padded_channels + i;
       const Value<u32> channel = within % form.padded_channels;
-      const Value<u32> pixel =
-          in_line / form.padded_channels + within / form.padded_channels - form.padding.at(last);
-      const Value<u64> index = start + min(pixel, extents[last] - 1) * strides[last + 1] +
-                               min(channel, form.channels - 1) * strides.back();
+      const Value<u32> group = in_line / form.padded_channels + within / form.padded_channels;
+      const Value<u32> pixel = group / form.groups - form.padding.at(last);
+      const Value<u64> index =
+          start + min(pixel, extents[last] - 1) * strides[last + 1] +
+          (group % form.groups * form.channels + min(channel, form.channels - 1)) * strides.back();
       const Value<bool> exists = channel < form.channels && pixel < extents[last] && has_line;
       elements.push_back(select(exists, images.memory.load(index)[0], cast(0, type)));
     }
@@ -62,9 +65,11 @@ void pad_pixels_kernel(const PixelForm& form, const Matrices& images, const Pack
 }
 
 /// Copies images into larger ones of longer pixels, whose other elements become zeros.
-void pad_pixels(const Call& call, const RawView& x, const RawView& copy, const std::array<u32, 3>& padding) {
+void pad_pixels(const Call& call, const RawView& x, const RawView& copy, u32 groups,
+                const std::array<u32, 3>& padding) {
   const std::size_t last = x.shape.rank() - 1;
-  const PixelForm form{static_cast<u32>(x.shape[last]), static_cast<u32>(copy.shape[last]), padding};
+  const PixelForm form{groups, static_cast<u32>(x.shape[last] / groups),
+                       static_cast<u32>(copy.shape[last] / groups), padding};
   PassedScalars strides{DType::u64, {}};
   for (std::size_t axis = 0; axis <= last; ++axis)
     strides.bits.push_back(x.strides[axis] / static_cast<i64>(x.width));
@@ -146,13 +151,13 @@ runtime::Unfolded Unfolding::unfold(const Call& call, const RawView& x, const Ra
   runtime::Unfolded unfolded{windows_, x, {}};
   std::copy_n(y.shape.begin() + 1, rank, unfolded.outputs.begin());
   RawView& images = unfolded.images;
-  if (joins_last_axis_ || !has_vectors_of_channels(x)) {
+  if (joins_last_axis_ || pixel_ != form_.channels || !has_vectors_of_channels(x)) {
     images = call.scratch(x.dtype, copy_shape(x, y));
     if (joins_last_axis_ || images.shape != x.shape) {
       std::array<u32, 3> padding{};
       for (u32 axis = 0; axis < rank; ++axis)
         padding.at(axis) = form_.axes.at(axis).padding - windows_.axes.at(axis).padding;
-      pad_pixels(call, x, images, padding);
+      pad_pixels(call, x, images, static_cast<u32>(form_.groups), padding);
     } else {
       run_copy(call, x, images);
     }
