@@ -36,12 +36,15 @@ Factor windows_of(const Call& call, const ConvForm& form, const Unfolding& unfol
   return {.values = unfolded.as_stack(), .unfolded = unfolded};
 }
 
+/// Every block loads the same lines, which takes thrice as long if they straddle those of the cache.
 RawView pack_lines(const Call& call, const ConvForm& form, const RawView& weights) {
+  constexpr std::size_t cache_line = 128;
   const Unfolding unfolding(call, form);
-  if (unfolding.is_gapless() && weights.is_contiguous() && runtime::address_of(weights) % 16 == 0)
-    return weights;
-  const RawView lines = call.scratch(form.type, {form.groups * form.filters, unfolding.length()});
-  if (!unfolding.is_gapless()) call.state.zero(lines);
+  const std::size_t pitch = round_up(unfolding.length(), cache_line / weights.width);
+  const bool is_gapless = unfolding.is_gapless() && pitch == unfolding.length();
+  if (is_gapless && weights.is_contiguous() && runtime::address_of(weights) % 16 == 0) return weights;
+  const RawView lines = call.scratch(form.type, {form.groups * form.filters, pitch});
+  if (!is_gapless) call.state.zero(lines);
   run_copy(call, weights, unfolding.weights_in(lines));
   return lines;
 }

@@ -124,7 +124,7 @@ RawView Unfolding::weights_in(const RawView& lines) const {
     strides[axis] = joins_last_axis_ && axis == form_.rank ? pixel_ : next;
     next *= windows_.axes.at(axis - 1).size;
   }
-  std::tie(extents[0], strides[0]) = std::pair(form_.groups * form_.filters, next);
+  std::tie(extents[0], strides[0]) = std::pair(lines.shape[0], static_cast<i64>(lines.shape[1]));
   return lines.reshape(lines.size()).strided(Shape(extents), strides, 0);
 }
 

@@ -18,7 +18,7 @@ class Unfolding {
   std::size_t length() const;
   /// Whether the weights of a filter fill its line, with no zeros between them.
   bool is_gapless() const { return length() == form_.taps() * form_.channels; }
-  /// The weights within a dense matrix that has a line for each filter.
+  /// The weights within a dense matrix that has a row for each filter, of at least that length.
   RawView weights_in(const RawView& lines) const;
 
   /// Of one image, in the larger of its forms before and after `unfold`.

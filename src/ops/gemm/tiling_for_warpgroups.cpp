@@ -1,8 +1,7 @@
 // Chooses the tile, the cluster and the pieces of K on Hopper, by a model that was fitted to an H100.
 
-#include <numeric>
-
 #include "ops/common/thresholds.hpp"
+#include "ops/gemm/hopper_cycles.hpp"
 #include "ops/gemm/staged_operands.hpp"
 #include "ops/gemm/trial.hpp"
 #include "runtime/tile_launch.hpp"
@@ -42,8 +41,6 @@ const runtime::TuningTable<HopperKnobs> hopper_tuning{
 };
 
 constexpr std::array<u32, 9> tile_sides{16, 32, 64, 96, 128, 160, 192, 224, 256};
-/// A tile is as deep as TMA's widest swizzle.
-constexpr u32 line_bytes = 128;
 
 const Thresholds hopper_thresholds{"hopper_gemm", [](const Call& call, DType /*type*/) {
                                      if (!call.capabilities().matrices.warpgroups) return Thresholds::Sizes{};
@@ -56,92 +53,6 @@ ProductTile warpgroup_tile(u32 rows, u32 columns, DType type, bool by_wgmma) {
   const u32 threads = by_wgmma ? (rows == 256 ? rows : 2 * rows) : rows * columns >= 64 * 64 ? 256 : 128;
   return {rows, columns, line_bytes / static_cast<u32>(size_of(type)), threads};
 }
-
-/// Most rows of a warpgroup's tile then lie outside A, and TMA reads nothing for them.
-bool has_few_rows(const Problem& problem) { return problem.m() <= 32 && !problem.offsets; }
-
-/// The cycles that a product takes on an H100. The constants are fitted to some hundred shapes, in all their
-/// tiles.
-class Timer {
- public:
-  Timer(const Problem& problem, std::size_t units, bool by_wgmma)
-      : problem_(problem),
-        units_(units),
-        by_wgmma_(by_wgmma),
-        results_(real(problem.to.c.size() / (problem.offsets ? problem.matrices() : 1))),
-        bytes_(real(problem.a.distinct_elements() + problem.b.distinct_elements()) *
-                   real(size_of(problem.type())) +
-               results_ * real(problem.to.c.width)) {}
-
-  double cycles(const Tiling& tiling) const {
-    constexpr double to_start_a_cluster = 3200;
-    // The fit overrates the rounds of 16-bit products, and so what pieces save.
-    const double to_launch_the_finish = problem_.a.unfolded             ? 3500
-                                        : size_of(problem_.type()) == 2 ? 15000
-                                                                        : 9800;
-    const ProductTile& tile = tiling.tile;
-    const Split& split = tiling.split;
-    const std::size_t cluster = tiling.hints.cluster;
-    const std::size_t tiles = problem_.tiles(tile.rows * cluster, tile.columns) * split.pieces;
-    const double waves = real(ceil_div(tiles, units_ / cluster));
-    const double rounds = real(ceil_div(std::min(split.length, problem_.k()), tile.depth));
-    const double working =
-        waves * (rounds * of_a_round(tiling, real(tiles * cluster) / waves) + of_a_store(tiling));
-    const double moving = bytes_ / out_of_memory;
-    const double finishing = to_launch_the_finish + real(split.pieces) * results_ * 2 *
-                                                        real(size_of(problem_.to.sum)) / out_of_memory;
-    // Nothing hides the way out of the last tiles.
-    return std::max(working, moving) + std::min(working, moving) / 11 + tile.rows * tile.columns / 18.0 +
-           (cluster > 1 ? to_start_a_cluster : 0) + (split.pieces > 1 ? finishing : 0);
-  }
-
- private:
-  // Bytes a cycle.
-  static constexpr double into_a_block = 50;
-  static constexpr double out_of_the_cache = 6300;
-  static constexpr double out_of_memory = 1400;
-
-  static double real(std::size_t count) { return static_cast<double>(count); }
-
-  double of_the_tensor_cores(const Tiling& tiling) const {
-    const double rows = tiling.tile.rows;
-    const double columns = tiling.tile.columns;
-    if (!by_wgmma_) {
-      const double products_a_cycle = sums_doubles(problem_.type(), problem_.tf32) ? 128 : 830;
-      return rows * columns * tiling.tile.depth / products_a_cycle + (tiling.tile.threads == 128 ? 150 : 34);
-    }
-    const bool promotes =
-        size_of(problem_.type()) == 1 && (problem_.a.scales || !tiling.hints.skips_promotion);
-    // Narrow products wait for shared memory.
-    return std::max(2 * columns, 64 + columns) * rows / 64 +
-           (promotes ? std::max(94.0, rows * columns / 200.0) : 0);
-  }
-
-  /// The slower of the tensor cores and the way from the L2 cache, while `blocks` are at work.
-  double of_a_round(const Tiling& tiling, double blocks) const {
-    const bool is_mostly_empty = by_wgmma_ && has_few_rows(problem_);
-    const double rows = is_mostly_empty ? real(problem_.m()) : tiling.tile.rows;
-    const double lines = rows + real(tiling.tile.columns) / tiling.hints.cluster;
-    const double latency = is_mostly_empty ? 200 : 0;
-    const double loading = lines * line_bytes * std::max(1 / into_a_block, blocks / out_of_the_cache);
-    return std::max({of_the_tensor_cores(tiling), loading, latency}) + loading / 6.7 + 27;
-  }
-
-  /// TMA takes a time for each line of a box, however short.
-  double of_a_store(const Tiling& tiling) const {
-    const ProductTile& tile = tiling.tile;
-    const std::size_t width = tiling.split.pieces > 1 ? size_of(problem_.to.sum) : problem_.to.c.width;
-    const double lines = real(tile.rows * (tile.columns / std::gcd(tile.columns, line_bytes / width)));
-    return 440 + 1.2 * lines + tile.rows * tile.columns / (by_wgmma_ ? 41.0 : 13.0);
-  }
-
-  const Problem& problem_;
-  std::size_t units_;
-  bool by_wgmma_;
-  double results_;
-  /// Of the operands and the results.
-  double bytes_;
-};
 
 /// wgmma transposes 16-bit operands alone. For tf32, a copy pays only if many tiles then read it.
 bool takes_wgmma(const Problem& problem) {
@@ -177,7 +88,6 @@ Tiling tile_for_warpgroups(const Call& call, const Problem& problem) {
   const HopperKnobs& knobs = hopper_tuning.for_device(call.device());
   const std::size_t units = compute_units(call);
   const bool by_wgmma = takes_wgmma(problem);
-  const Timer timer(problem, units, by_wgmma);
   std::optional<Tiling> best;
   double least = 0;
   const auto consider = [&](u32 rows, u32 columns, u32 cluster, std::size_t pieces) {
@@ -189,7 +99,7 @@ Tiling tile_for_warpgroups(const Call& call, const Problem& problem) {
                                   .skips_promotion = knobs.promote == 0},
                         .by_tma = true,
                         .needs_lines_along_k = by_wgmma && size_of(problem.type()) != 2};
-    double time = timer.cycles(tiling);
+    double time = estimate_cycles(problem, tiling, units, by_wgmma);
     for (const auto& [knob, value] :
          {std::pair<u32, u32>{knobs.rows, rows}, {knobs.columns, columns}, {knobs.cluster, cluster}}) {
       if (knob != 0 && knob != value) time *= against_a_knob;
@@ -198,8 +108,6 @@ Tiling tile_for_warpgroups(const Call& call, const Problem& problem) {
   };
   const ProductTile largest = largest_tile_for_warpgroups(problem.type(), problem.tf32);
   const u32 most_in_a_cluster = call.capabilities().matrices.clusters && units > 1 ? 2 : 1;
-  // TMA loads lines along N in boxes whose width divides the tile's, and narrow boxes are slow.
-  const bool has_lines_along_n = size_of(problem.type()) == 2 && inner_axis(problem.b.values) != 2;
   // Producers that gather windows themselves have registers for no more rows.
   const bool gathers = problem.a.unfolded && !call.capabilities().matrices.encodes_tensor_maps;
   const bool may_be_tall = by_wgmma && size_of(problem.type()) == 2 && !problem.offsets && !gathers;
@@ -208,15 +116,15 @@ Tiling tile_for_warpgroups(const Call& call, const Problem& problem) {
       const bool exists = by_wgmma ? rows % 64 == 0 : rows * columns >= 512;
       const bool fits = rows <= largest.rows ? columns <= largest.columns : may_be_tall && columns <= 128;
       if (!exists || !fits || (by_wgmma && !leaves_room_for_operands(problem.to, {rows, columns}))) continue;
-      const bool is_slow = (has_lines_along_n && columns > 64 && columns % 64 != 0) ||
-                           (by_wgmma && has_few_rows(problem) && columns == 16 && problem.n() > 16);
+      const bool is_slow = size_of(problem.type()) != 2 && by_wgmma && has_few_rows(problem) &&
+                           columns == 16 && problem.n() > 16;
       if (is_slow && knobs.columns == 0) continue;
-      for (u32 cluster = 1;
-           cluster <= (rows == 128 && columns >= 128 && !problem.a.unfolded ? most_in_a_cluster : 1);
-           ++cluster) {
+      const bool may_pair = rows == 128 && columns >= 128 && !problem.a.unfolded;
+      for (u32 cluster = 1; cluster <= (may_pair ? most_in_a_cluster : 1); ++cluster) {
         consider(rows, columns, cluster, std::max(knobs.pieces, 1));
         const std::size_t to_fill = units / cluster / problem.tiles(std::size_t{rows} * cluster, columns);
-        if (knobs.pieces == 0 && to_fill > 1) consider(rows, columns, cluster, to_fill);
+        if (knobs.pieces == 0 && to_fill > 1 && rows <= largest.rows)
+          consider(rows, columns, cluster, to_fill);
       }
     }
   }
