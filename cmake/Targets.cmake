@@ -14,7 +14,7 @@ function(anywarp_use_ccache)
     return()
   endif()
   set(CMAKE_CXX_COMPILER_LAUNCHER
-    env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
+    env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_SLOPPINESS=pch_defines,time_macros
     ${ANYWARP_CCACHE} PARENT_SCOPE)
   file(RELATIVE_PATH sources ${PROJECT_BINARY_DIR} ${PROJECT_SOURCE_DIR})
   add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-fmacro-prefix-map=${sources}=>)

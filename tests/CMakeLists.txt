@@ -110,7 +110,7 @@ anywarp_suite(evaluator/32-lanes evaluator32 ${on_device} ANYWARP_DUMP=${scratch
 anywarp_suite(evaluator/64-lanes evaluator64 ${on_device})
 anywarp_suite(evaluator/checked evaluator32 ${on_device} ANYWARP_CHECK=1)
 anywarp_suite(evaluator/weak-device weak ${on_device})
-set(products "Cooperative.*:Fragment.*:Tiles.*:TileErrors.*:Gemm.*:Scaled.*")
+set(products "Cooperative.*:Fragment.*:Tiles.*:TileErrors.*:Gemm.*:Scaled.*:Conv.*:Attention.*")
 anywarp_suite(cooperative/8-lanes cooperative8 ${products} ${spirv_dump})
 anywarp_suite(cooperative/16-lanes cooperative16 ${products} ${spirv_dump})
 # With more tests, for the SPIR-V of the features that lavapipe lacks.
@@ -118,7 +118,7 @@ anywarp_suite(cooperative/32-lanes cooperative32 ${products}:SharedWords.*:Kerne
 anywarp_suite(sim sim ${on_device} ANYWARP_INSPECT=off)
 anywarp_suite(sim/budgets sim "Inspected.*" ANYWARP_THREADS=1)
 foreach(card t4 a100 h100)
-  anywarp_suite(sim/${card} sim "Strict.*:Tiles.*:TileErrors.*:Gemm.*:Scaled.*:Fragment.*" ANYWARP_SIM_GPU=${card}:4 ANYWARP_INSPECT=strict)
+  anywarp_suite(sim/${card} sim "Strict.*:Tiles.*:TileErrors.*:Gemm.*:Scaled.*:Fragment.*:Conv.*:Attention.*" ANYWARP_SIM_GPU=${card}:4 ANYWARP_INSPECT=strict)
 endforeach()
 anywarp_suite(gpus gpus ${on_device})
 anywarp_suite(large/gpus gpus "Large.*")
