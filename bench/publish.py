@@ -1,15 +1,17 @@
-"""Writes the figures of docs/benchmarks/h100.json into the documents, and draws the README's chart.
+"""Writes the figures of the reports in docs/benchmarks into the documents, and draws the README's chart.
 
-It fills what stands between a line `<!-- WHAT -->` and a line `<!-- end -->`. WHAT is `setup`, `score`, or `table`
-and a regular expression, which takes the cases that no table before it took. Every case must find a table.
+It fills what stands between a line `<!-- WHAT -->` and a line `<!-- end -->`. WHAT is `setup`, `score`, `memory`,
+or else `table` or `summary` and a regular expression, which takes the cases that no table before it took. Every case
+must find a table.
 """
 
 import argparse
 import json
 import math
 import re
+import statistics
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,6 +19,7 @@ from typing import Any
 from chart import draw_ratios
 
 ROOT = Path(__file__).resolve().parents[1]
+REPORTS = "h100.json", "networks-h100.json"
 APIS = {"cuda": "CUDA", "opencl": "OpenCL", "vulkan": "Vulkan"}
 #: Ratios this close to 1 are a tie.
 LEVEL = 0.02
@@ -107,11 +110,37 @@ def line_of(case: Case) -> dict[str, str]:
     return line | {"Remark": case.first.get("remark", "")}
 
 
-def take_table(pattern: str, left: dict[str, Case]) -> str:
+def take(pattern: str, left: dict[str, Case]) -> list[Case]:
     names = [name for name in left if re.match(pattern, name)]
     if not names:
         sys.exit(f"publish.py: no case is left for the table {pattern}")
-    return markdown(line_of(left.pop(name)) for name in names)
+    return [left.pop(name) for name in names]
+
+
+def summary(cases: list[Case]) -> str:
+    """A line for each kind of case, which the first two parts of a name give."""
+    kinds: dict[str, list[tuple[float, str]]] = {}
+    for case in cases:
+        first, second, rest = case.name.split("/", 2)
+        kinds.setdefault(f"{first}/{second}", []).append((case.ratios()["CUDA"], rest))
+    return markdown(
+        {
+            "Through CUDA": kind,
+            "Cases": str(len(ratios)),
+            "Geometric mean": number(statistics.geometric_mean(ratio for ratio, _ in ratios)),
+            "Worst": f"{number(min(ratios)[0])}, at {min(ratios)[1]}",
+        }
+        for kind, ratios in kinds.items()
+    )
+
+
+def memory(cases: dict[str, Case]) -> str:
+    return markdown(
+        {"Case": name, "PyTorch, MB": number(case.first["peer_bytes"] / 1e6)}
+        | {f"{APIS[api]}, MB": number(row["bytes"] / 1e6) for api, row in case.rows.items()}
+        for name, case in cases.items()
+        if "bytes" in case.first
+    )
 
 
 def score(cases: dict[str, Case]) -> str:
@@ -135,14 +164,20 @@ def setup(report: dict[str, Any]) -> str:
 
 
 def generate() -> dict[Path, str]:
-    report = json.loads((ROOT / "docs/benchmarks/h100.json").read_text())
-    cases = read_cases(report["results"])
+    report, networks = (json.loads((ROOT / "docs/benchmarks" / name).read_text()) for name in REPORTS)
+    cases = read_cases(report["results"] + networks["results"])
     left = dict(cases)
+    writers: dict[str, Callable[[str], str]] = {
+        "setup": lambda _: setup(report),
+        "score": lambda _: score(cases),
+        "memory": lambda _: memory(cases),
+        "table": lambda pattern: markdown(map(line_of, take(pattern, left))),
+        "summary": lambda pattern: summary(take(pattern, left)),
+    }
 
     def fill(found: re.Match[str]) -> str:
         what, _, pattern = found[1].partition(" ")
-        text = setup(report) if what == "setup" else score(cases) if what == "score" else take_table(pattern, left)
-        return f"<!-- {found[1]} -->\n{text}\n<!-- end -->"
+        return f"<!-- {found[1]} -->\n{writers[what](pattern)}\n<!-- end -->"
 
     block = re.compile(r"^<!-- (.+) -->\n(?s:.*?)^<!-- end -->", re.MULTILINE)
     files = {path: block.sub(fill, path.read_text()) for path in (ROOT / "README.md", ROOT / "docs/performance.md")}

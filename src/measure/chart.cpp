@@ -48,19 +48,28 @@ Chart::Point Chart::place(Point at) const {
   return {std::lerp(left, right, share_of(x_, at.x)), std::lerp(bottom, top, share_of(y_, at.y))};
 }
 
+bool Chart::reserve_label(Point start, std::string_view text) {
+  constexpr double letter_width = 6.5;
+  constexpr double line_height = 12;
+  const Label own{start, start.x + letter_width * static_cast<double>(text.size())};
+  const auto covers = [&](const Label& other) {
+    return own.start.x < other.end && other.start.x < own.end &&
+           std::abs(other.start.y - start.y) < line_height;
+  };
+  if (std::ranges::any_of(labels_, covers)) return false;
+  labels_.push_back(own);
+  return true;
+}
+
 void Chart::add_line(std::span<const Point> points, std::string_view label) {
   marks_ += "<polyline points=\"";
   for (const Point& point : points) marks_ += fmt::format("{:.1f},{:.1f} ", place(point).x, place(point).y);
   marks_ += "\"/>\n";
   if (label.empty()) return;
   Point at = place(points.back());
-  const auto is_near = [&](Point other) {
-    return std::abs(other.x - at.x) < 100 && std::abs(other.y - at.y) < 11;
-  };
   const double away = at.y > (top + bottom) / 2 ? -4 : 4;
   at.y = std::min(at.y, bottom - 8);
-  while (std::ranges::any_of(labels_, is_near)) at.y += away;
-  labels_.push_back(at);
+  while (!reserve_label({at.x + 5, at.y + 4}, label)) at.y += away;
   marks_ += fmt::format(R"(<text class="start dim" x="{:.1f}" y="{:.1f}">{}</text>)", at.x + 5, at.y + 4,
                         escaped(label));
 }
@@ -69,11 +78,7 @@ void Chart::add_dot(Point at, std::string_view css_class, std::string_view tip, 
   at = place(at);
   marks_ += fmt::format(R"(<circle class="{}" cx="{:.1f}" cy="{:.1f}" r="4"><title>{}</title></circle>)",
                         css_class, at.x, at.y, escaped(tip));
-  const auto is_near = [&](Point other) {
-    return std::abs(other.x - at.x) < 60 && std::abs(other.y - at.y) < 11;
-  };
-  if (label.empty() || std::ranges::any_of(labels_, is_near)) return;
-  labels_.push_back(at);
+  if (label.empty() || !reserve_label({at.x + 7, at.y + 10}, label)) return;
   marks_ += fmt::format(R"(<text class="start" x="{:.1f}" y="{:.1f}">{}</text>)", at.x + 7, at.y + 10,
                         escaped(label));
 }

@@ -32,13 +32,20 @@ class Chart {
   std::string svg() const;
 
  private:
+  struct Label {
+    Point start;
+    double end;
+  };
+
+  /// False if the text would cover an earlier label.
+  bool reserve_label(Point start, std::string_view text);
   Point place(Point at) const;
 
   Axis x_;
   Axis y_;
   std::string marks_;
   /// Where labels stand, so that the next can avoid them.
-  std::vector<Point> labels_;
+  std::vector<Label> labels_;
 };
 
 /// The device's roofs, with room for `points` of FLOPs a byte and FLOPs a second. Empty if the probe lacks

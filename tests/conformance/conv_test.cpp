@@ -200,9 +200,9 @@ TEST_P(Conv, Groups) {
   check({{2, 96, 6, 7}, {48, 32, 3, 2}, {.dilation = {2, 1}, .groups = 3}}, aw::DType::f16, true);
 }
 
-TEST_P(Conv, DepthwiseThreadsTakeSeveralPixelsOfALargeInput) {
+TEST_P(Conv, DepthwiseThreadsTakeMorePixelsOfALargeInput) {
   const auto width = static_cast<i64>(std::max(can().compute_units, 16U)) * 9 + 1;
-  check({{1, 6, 81, width}, {6, 1, 3, 3}, {.stride = {1, 1}, .padding = {1}, .groups = 6}}, aw::DType::f16,
+  check({{2, 6, 81, width}, {6, 1, 3, 3}, {.stride = {1, 1}, .padding = {1}, .groups = 6}}, aw::DType::f16,
         true);
 }
 

@@ -185,14 +185,17 @@ RawView dense_vectors(const Call& call, const RawView& view) {
 
 DirectPlan plan_direct(const Call& call, const ConvForm& form, const ConvViews& views) {
   constexpr u32 most_unrolled_taps = 7;
-  constexpr std::size_t threads_of_a_unit = 1024;
+  constexpr std::size_t vectors_of_a_unit = 4096;
   const auto narrow = [](std::size_t count) { return static_cast<u32>(count); };
   DirectPlan plan{
       form.rank, form.axes, narrow(form.groups),    narrow(form.channels),     narrow(form.filters),
       1,         1,         views.bias.has_value(), views.residual.has_value()};
-  plan.run = std::gcd(narrow(16 / size_of(form.type)), plan.is_depthwise() ? plan.groups : plan.filters);
-  const bool is_large = views.y.size() / plan.run >= 2 * threads_of_a_unit * compute_units(call);
-  if (is_large && form.axes.at(form.rank - 1).size <= most_unrolled_taps) plan.pixels = 4;
+  plan.run = std::gcd(form.type == DType::f64 ? 2U : 4U, plan.is_depthwise() ? plan.groups : plan.filters);
+  if (form.axes.at(form.rank - 1).size > most_unrolled_taps) return plan;
+  // More pixels share more loads, as long as enough threads are left.
+  const std::size_t width = views.y.shape[form.rank];
+  const bool is_large = views.y.size() / plan.run >= vectors_of_a_unit * compute_units(call) && width > 4;
+  plan.pixels = !is_large ? 4 : round_up(width, 7) < round_up(width, 8) || width % 7 == 0 ? 7 : 8;
   return plan;
 }
 
