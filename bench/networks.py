@@ -28,6 +28,8 @@ CALLS_OF_A_GRAPH = 10
 FLUSHED_BYTES = 1 << 30
 #: Of the difference between two results, relative to their norm.
 TOLERANCE = 0.01
+#: These run on the first device alone, with a tenth of the warm-up.
+MANY_CASES = "layers/", "drawn/"
 
 Timer = Callable[[], float]
 
@@ -98,7 +100,9 @@ def measure(case: str, contest: Contest, options: argparse.Namespace) -> list[di
     peer_bytes = peak_of_theirs(contest.theirs)
     expected = (contest.expected or contest.theirs)()
     theirs, rows = time_theirs(contest.theirs, calls), []
-    for name in options.devices:
+    is_one_of_many = case.startswith(MANY_CASES)
+    warm_up = options.warm_up / (10 if is_one_of_many else 1)
+    for name in options.devices[: 1 if is_one_of_many else None]:
         with aw.Device(name) as device:
             gc.collect()
             before = device.bytes_in_use
@@ -109,12 +113,17 @@ def measure(case: str, contest: Contest, options: argparse.Namespace) -> list[di
             row = {"case": case, "api": device.info.api, "device": device.info.name, "driver": device.info.driver}
             if contest.is_network:
                 row |= {"bytes": device.bytes_in_use - before, "peer_bytes": peer_bytes}
-            own, peer = take_turns([time_ours(run, calls), theirs], options.runs, options.warm_up)
+            own, peer = take_turns([time_ours(run, calls), theirs], options.runs, warm_up)
             row |= {"us": own[0], "spread": own[1], "peer": contest.peer, "peer_us": peer[0], "peer_spread": peer[1]}
             rows.append(row)
             print(f"{case:58} {row['api']:7} {own[0]:8.1f} µs {peer[0]:8.1f} µs {peer[0] / own[0]:5.2f}", flush=True)
             del run, result
     return rows
+
+
+def write_report(rows: list[dict[str, Any]], options: argparse.Namespace) -> None:
+    head = json.dumps({"format": 1, "runs": options.runs, "warm_up_seconds": options.warm_up, "seed": options.seed})
+    options.json.write_text(head[:-1] + ', "results": [\n' + ",\n".join(map(json.dumps, rows)) + "\n]}\n")
 
 
 def main() -> None:
@@ -136,9 +145,8 @@ def main() -> None:
                 torch.manual_seed(1)
                 torch.compiler.reset()
                 rows += measure(case, make(), options)
-    if options.json:
-        head = json.dumps({"format": 1, "runs": options.runs, "warm_up_seconds": options.warm_up})[:-1]
-        options.json.write_text(head + ', "results": [\n' + ",\n".join(map(json.dumps, rows)) + "\n]}\n")
+                if options.json:
+                    write_report(rows, options)
 
 
 if __name__ == "__main__":
