@@ -86,18 +86,24 @@ def take_turns(timers: list[Timer], runs: int, warm_up: float) -> list[tuple[flo
     return [(median, (high - low) / median) for low, median, high in quartiles]
 
 
+def held_by_torch() -> int:
+    gc.collect()
+    return torch.cuda.memory_allocated()
+
+
 def peak_of_theirs(run: Run) -> int:
-    """With the weights, the inputs and the outputs."""
     gc.collect()
     torch.cuda.reset_peak_memory_stats()
     run()
     return torch.cuda.max_memory_allocated()
 
 
-def measure(case: str, contest: Contest, options: argparse.Namespace) -> list[dict[str, Any]]:
+def measure(case: str, make: Callable[[], Contest], options: argparse.Namespace) -> list[dict[str, Any]]:
+    held_before = held_by_torch()
+    contest = make()
     calls = 1 if contest.is_network else CALLS_OF_A_GRAPH
     contest.theirs()
-    peer_bytes = peak_of_theirs(contest.theirs)
+    peer_bytes = peak_of_theirs(contest.theirs) - held_before
     expected = (contest.expected or contest.theirs)()
     theirs, rows = time_theirs(contest.theirs, calls), []
     is_one_of_many = case.startswith(MANY_CASES)
@@ -144,7 +150,7 @@ def main() -> None:
             if re.match(options.cases, case):
                 torch.manual_seed(1)
                 torch.compiler.reset()
-                rows += measure(case, make(), options)
+                rows += measure(case, make, options)
                 if options.json:
                     write_report(rows, options)
 

@@ -1,6 +1,7 @@
 // Each op gives the same bits for views as for their contiguous copies, at sizes around each threshold that
 // the library's tuning tables and native code have.
 
+#include <anywarp/nn.hpp>
 #include <set>
 
 #include "../../src/ops/common/thresholds.hpp"
@@ -348,6 +349,19 @@ const std::vector<ViewCase> grid_cases{
        aw::irfft(with.stream, spectrum, with.output<float>(x.shape()), {{lines.axis}});
      },
      16},
+    {"attention",
+     {"attention"},
+     aw::DType::f16,
+     [](OpArguments& with, std::size_t size) {
+       const auto heads = [&](std::size_t rows) {
+         return aw::Tensor(with.stream, with.input<aw::half>({2, rows, 24}));
+       };
+       const aw::Tensor queries = heads(size);
+       const aw::Tensor keys = heads(size + 70);
+       const aw::Tensor result =
+           aw::nn::attention(queries, keys, heads(size + 70), {.causal = true, .causal_offset = 60});
+       aw::copy(with.stream, result.view<const aw::half>(), with.output<aw::half>(result.shape()));
+     }},
     {"gemm", {"gemm"}, of_floats, multiply_with_side<float>},
     {"gemm of halves", {"fragment_gemm", "hopper_gemm"}, aw::DType::f16, multiply_with_side<aw::half>},
     {"grouped_gemm",

@@ -53,7 +53,8 @@ u32 padded_side(std::size_t length, u32 most) {
   return static_cast<u32>(std::min<std::size_t>(round_up(length, 16), most));
 }
 
-void fit_warpgroups(AttentionTiling& tiling, const Attention& attention, const AttentionKnobs& knobs) {
+void fit_warpgroups(AttentionTiling& tiling, const Attention& attention, const AttentionKnobs& knobs,
+                    std::size_t units) {
   const std::size_t depth = attention.query.shape[3];
   tiling.is_deep = depth > 256;
   tiling.depth = padded_side(depth, tiling.is_deep ? 64 : 256);
@@ -64,14 +65,17 @@ void fit_warpgroups(AttentionTiling& tiling, const Attention& attention, const A
       tiling.mask == MaskKind::whole_tiles && (tiling.depth > 64 || attention.mask->width > 2);
   // The softmax of a narrow head takes longer than its products, and a third warpgroup hides more of it.
   const std::size_t queries = attention.queries();
-  const bool suits_three = std::max(tiling.depth, tiling.width) <= 64 && !tiling.is_causal && !has_large_mask &&
-                           round_up(queries, 192) * 15 <= round_up(queries, 128) * 16;
-  const u32 rows = queries <= 64 ? 64 : suits_three ? 192 : 128;
+  const bool suits_three = std::max(tiling.depth, tiling.width) <= 64 && !tiling.is_causal &&
+                           !has_large_mask && round_up(queries, 192) * 15 <= round_up(queries, 128) * 16;
+  const auto blocks = [&](u32 rows) {
+    return attention.batch() * attention.heads() * ceil_div(queries, rows);
+  };
+  const u32 rows = queries <= 64 || blocks(64) <= units ? 64 : suits_three && blocks(128) > units ? 192 : 128;
   tiling.rows = std::min(in_units(knobs.rows, 64, rows), is_wide ? 128U : 192U);
   const u32 keys = attention.keys() <= 64 ? 64 : 128;
   tiling.keys = std::min(in_units(knobs.keys, 16, keys), is_wide || has_large_mask ? 64U : 128U);
   tiling.threads = 2 * tiling.rows;
-  const bool is_long = attention.keys() > std::size_t{2} * tiling.keys && tiling.rows > 64;
+  const bool is_long = attention.keys() > std::size_t{2} * tiling.keys && queries > 64;
   tiling.overlaps = !tiling.is_deep && (knobs.overlap == 0 ? is_long : knobs.overlap == 2);
   tiling.is_persistent = true;
   // With two stages of queries, the next tile's keys arrive while this one's results leave.
@@ -107,7 +111,9 @@ void fit_warps(AttentionTiling& tiling, const Attention& attention, const Attent
                          std::bit_ceil(padded_side(attention.queries(), 256)));
   tiling.keys = std::min(power(knobs.keys, 64), std::bit_ceil(padded_side(attention.keys(), 128)));
   // A warp on tensor cores has 16 rows.
-  const auto threads = [&] { return by_warps ? tiling.rows / 16 * device.warp_size : std::max(2 * tiling.rows, 64U); };
+  const auto threads = [&] {
+    return by_warps ? tiling.rows / 16 * device.warp_size : std::max(2 * tiling.rows, 64U);
+  };
   while (threads() > device.max_block_size && tiling.rows > 16) tiling.rows /= 2;
   // The next round's tiles may have to wait in the threads' registers.
   constexpr u32 bytes_in_registers = 256;
@@ -146,7 +152,7 @@ AttentionTiling choose_attention_tiling(const Call& call, const Attention& atten
   }
   const DType type = attention.query.dtype;
   if (size_of(type) == 2 && takes_warpgroups(call.state.device, type, false)) {
-    fit_warpgroups(tiling, attention, knobs);
+    fit_warpgroups(tiling, attention, knobs, compute_units(call));
   } else {
     fit_warps(tiling, attention, knobs, call.state.device);
   }
@@ -156,20 +162,25 @@ AttentionTiling choose_attention_tiling(const Call& call, const Attention& atten
 
 AttentionGrid choose_attention_grid(const Call& call, const Attention& attention,
                                     const AttentionTiling& tiling) {
-  constexpr std::size_t least_rounds = 2;
+  // Of a piece. The more queries, the more their partial results cost.
+  const std::size_t least_rounds = attention.queries() <= 16 ? 2 : 6;
   constexpr std::size_t most_pieces = 32;
   const AttentionKnobs& knobs = attention_tuning.for_device(call.device());
   const std::size_t heads = attention.batch() * attention.heads();
   const std::size_t tiles = ceil_div(attention.queries(), tiling.rows);
   const std::size_t rounds = ceil_div(attention.keys(), tiling.keys);
   // Where blocks are small, several run on each compute unit.
-  const std::size_t places = compute_units(call) * (tiling.is_persistent ? 1 : std::clamp(512 / tiling.threads, 2U, 8U));
-  std::size_t wanted = knobs.pieces != 0 ? knobs.pieces : std::min({places / (heads * tiles), rounds / least_rounds, most_pieces});
+  const std::size_t places =
+      compute_units(call) * (tiling.is_persistent ? 1 : std::clamp(512 / tiling.threads, 2U, 8U));
+  std::size_t wanted = knobs.pieces != 0
+                           ? knobs.pieces
+                           : std::min({places / (heads * tiles), rounds / least_rounds, most_pieces});
   if (const u32 limit = call.capabilities().loop_limit; limit != 0)
     wanted = std::max(wanted, ceil_div(rounds * (16 + ceil_div(attention.query.shape[3], 16)) * 16, limit));
   const std::size_t rounds_of_a_piece = ceil_div(rounds, std::max<std::size_t>(wanted, 1));
   const std::size_t pieces = ceil_div(rounds, rounds_of_a_piece);
-  const bool pairs = tiling.is_persistent && tiling.is_causal && tiles > 1 && heads * tiles > places && pieces == 1;
+  const bool pairs =
+      tiling.is_persistent && tiling.is_causal && tiles > 1 && heads * tiles > places && pieces == 1;
   return {pairs,
           pieces,
           rounds_of_a_piece * tiling.keys,

@@ -194,8 +194,10 @@ void gemm_by_tiles(const Call& call, const Problem& problem) {
     return problem.matrices() > 1 && factor.values.strides[0] == 0;
   };
   const std::size_t rows_of_a_matrix = problem.m() / (problem.offsets ? problem.matrices() : 1);
-  const bool reads_a_once =
-      tiling.by_tma && !a.unfolded && problem.n() <= few_lines && (problem.offsets || !is_repeated(a));
+  // A small A is often a layer's input, which another op is still to read.
+  const bool a_is_large = a.distinct_elements() * a.values.width > 24 << 20;
+  const bool reads_a_once = tiling.by_tma && !a.unfolded && a_is_large && problem.n() <= few_lines &&
+                            (problem.offsets || !is_repeated(a));
   const bool reads_b_once = tiling.by_tma && !b.unfolded && rows_of_a_matrix <= few_lines && !is_repeated(b);
   const bool tf32 = problem.tf32 && problem.type() == DType::f32;
   std::optional<RawView> groups;
