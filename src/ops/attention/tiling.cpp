@@ -3,6 +3,7 @@
 #include "ops/attention/tiling.hpp"
 
 #include "anywarp/transform.hpp"
+#include "ops/common/thresholds.hpp"
 #include "ops/common/trial.hpp"
 #include "ops/gemm/tiling.hpp"
 #include "runtime/tile_launch.hpp"
@@ -43,6 +44,11 @@ const runtime::TuningTable<AttentionKnobs> attention_tuning{
      {"pieces", &AttentionKnobs::pieces, 0, 1024},
      {"overlap", &AttentionKnobs::overlap, 0, 2}},
     {}};
+
+/// The numbers of queries and of keys at which a tile changes, or another is needed.
+const Thresholds attention_thresholds{"attention", [](const Call& /*call*/, DType /*type*/) {
+                                        return Thresholds::Sizes{16, 32, 64, 128, 192};
+                                      }};
 
 /// A knob as a whole number of `unit`s, or `otherwise`.
 u32 in_units(int knob, u32 unit, u32 otherwise) {
