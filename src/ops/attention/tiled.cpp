@@ -332,12 +332,12 @@ void attend_by_tiles(const Call& call, const Attention& attention, std::size_t p
       DType::u32,
       {grid.pieces, attention.queries(), attention.keys(), attention.query.shape[3], period,
        static_cast<u32>(attention.causal_offset.value_or(0) + 1), grid.keys_of_a_piece / tiling.keys}};
-  const AttentionForm form{.group = static_cast<u32>(attention.heads() / attention.key_heads()),
-                           .has_period = tiling.is_causal && period < attention.queries(),
-                           .pairs_tiles = grid.pairs_tiles,
-                           .scales_late = attention.query.width == 2 && !attention.mask && scale > 1e-30 &&
-                                          scale < 1e10,
-                           .is_split = grid.pieces > 1};
+  const AttentionForm form{
+      .group = static_cast<u32>(attention.heads() / attention.key_heads()),
+      .has_period = tiling.is_causal && period < attention.queries(),
+      .pairs_tiles = grid.pairs_tiles,
+      .scales_late = attention.query.width == 2 && !attention.mask && scale > 1e-30 && scale < 1e10,
+      .is_split = grid.pieces > 1};
   const std::size_t heads = attention.batch() * attention.heads();
   const HeadsArgument query(call, attention.query);
   const HeadsArgument key(call, attention.key);

@@ -18,8 +18,9 @@ struct FinishPlan {
   std::array<u8, 3> unused{};
 };
 
-void finish_kernel(const FinishPlan& plan, const Matrices& sums, const Output& output, const Value<u32>& matrices,
-                   const Value<u32>& m, const Value<u32>& n, const Value<u32>& pieces) {
+void finish_kernel(const FinishPlan& plan, const Matrices& sums, const Output& output,
+                   const Value<u32>& matrices, const Value<u32>& m, const Value<u32>& n,
+                   const Value<u32>& pieces) {
   const u32 of_a_block = block_threads() / plan.sharers;
   const Value<u32> share = thread_id() / of_a_block;
   const Any number = (cast(block_id(), plan.index) * of_a_block + thread_id() % of_a_block) * plan.run;
@@ -27,7 +28,8 @@ void finish_kernel(const FinishPlan& plan, const Matrices& sums, const Output& o
   const Any matrix = line / m;
   const Place first{matrix, line - matrix * m, number - line * n};
   const auto piece = [&](const Value<u32>& which) {
-    return sums.memory.load_vector(sums.index({which * matrices + first.matrix, first.row, first.column}), plan.run);
+    return sums.memory.load_vector(sums.index({which * matrices + first.matrix, first.row, first.column}),
+                                   plan.run);
   };
   std::deque<Var<Dynamic>> totals;
   while (totals.size() < plan.run) totals.emplace_back(cast(0, sums.memory.dtype()));
@@ -42,7 +44,8 @@ void finish_kernel(const FinishPlan& plan, const Matrices& sums, const Output& o
     const Shared<Dynamic> shares(sums.memory.dtype(), block_threads());
     shares[thread_id()] = totals[i];
     sync_block();
-    for (u32 other = 1; other < plan.sharers; ++other) totals[i] += shares[thread_id() % of_a_block + other * of_a_block];
+    for (u32 other = 1; other < plan.sharers; ++other)
+      totals[i] += shares[thread_id() % of_a_block + other * of_a_block];
   }
   when(matrix < matrices && share == 0, [&] { output.store(Pack(totals.begin(), totals.end()), first); });
 }
