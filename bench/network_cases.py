@@ -146,7 +146,7 @@ def attention(batch: int, heads: int, groups: int, queries: int, keys: int, dept
         with sdpa_kernel(SDPBackend.CUDNN_ATTENTION):
             return functional.scaled_dot_product_attention(*operands, **options)
 
-    attend = aw.nn.scaled_dot_product_attention
+    attend: Callable[..., Any] = aw.nn.scaled_dot_product_attention
     return Contest(CUDNN, theirs, lambda: functools.partial(attend, *map(ours, operands), **options))
 
 

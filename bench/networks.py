@@ -116,7 +116,8 @@ def measure(case: str, make: Callable[[], Contest], options: argparse.Namespace)
             for _ in range(3):  # A model launches its layers, then records them, and then replays them.
                 result = launched(run)
                 require_agreement(case, result, expected)
-            row = {"case": case, "api": device.info.api, "device": device.info.name, "driver": device.info.driver}
+            info = device.info
+            row: dict[str, Any] = {"case": case, "api": info.api, "device": info.name, "driver": info.driver}
             if contest.is_network:
                 row |= {"bytes": device.bytes_in_use - before, "peer_bytes": peer_bytes}
             own, peer = take_turns([time_ours(run, calls), theirs], options.runs, warm_up)

@@ -28,7 +28,7 @@ def host_microseconds(run: Run) -> float:
     return statistics.median(bursts)
 
 
-def launched(call: Callable[..., object], *operands: Any) -> object:
+def launched(call: Callable[..., object], *operands: Any) -> Any:
     """A result that nothing held would never be computed."""
     result = call(*operands)
     _core.launch_all_pending()

@@ -22,7 +22,7 @@ def generate(model: aw.Model, prompt: list[int], temperature: float = 0, seed: i
     cache = {
         port.name: aw.zeros((1, port.shape[1], 0, port.shape[3]), port.dtype)
         for port in model.inputs
-        if port.name.startswith("past_key_values.")
+        if port.name.startswith("past_key_values.") and port.shape
     }
     tokens, seen = aw.asarray([prompt]), len(prompt)
     while True:
