@@ -56,7 +56,7 @@ class Convolution {
   std::shared_ptr<const State> state_;
 };
 
-/// The same in one call. It reads weights that are channels-last in place, and packs any others first.
+/// The same in one call. It may pack the weights each time.
 Tensor conv(const Tensor& x, const Tensor& weight, const std::optional<Tensor>& bias = {},
             const ConvOptions& options = {}, const std::optional<Tensor>& residual = {});
 
