@@ -108,12 +108,13 @@ void warm_up(Session& session) {
 void measure_arithmetic(Session& session, DType type, const char* figure) {
   const bool doubles = type == DType::f64;
   if (doubles && !session.can().float64) fail(ErrorCode::unsupported, "it has no double precision");
-  double flops = 0;
+  double flops = doubles ? flops_of_kernel<double>(session) : flops_of_kernel<float>(session);
+  // The BLAS is far ahead of an evaluated kernel, but one that predates the processor can be behind a
+  // compiled one.
   if (session.is_cpu()) {
     const std::size_t side = session.can().compute_units > 4 ? 2048 : 1024;
-    flops = doubles ? flops_of_gemm<double>(session, side) : flops_of_gemm<float>(session, side);
-  } else {
-    flops = doubles ? flops_of_kernel<double>(session) : flops_of_kernel<float>(session);
+    flops =
+        std::max(flops, doubles ? flops_of_gemm<double>(session, side) : flops_of_gemm<float>(session, side));
   }
   session.found.figures[figure] = 1e-9 * flops;
 }

@@ -12,7 +12,7 @@ class Session {
   Session(const Device& device, double time_limit);
 
   const Capabilities& can() const { return stream.device().capabilities(); }
-  /// Its kernels run on the evaluator, which says nothing about the processor: measure native code there.
+  /// Its kernels may run on the evaluator, which says nothing about the processor: measure native code too.
   bool is_cpu() const { return found.api == Api::cpu; }
   /// Throws on the cpu device, for what only a GPU has.
   void require_gpu(std::string_view reason) const;
