@@ -7,7 +7,7 @@
 #include "ir/scalar.hpp"
 #include "model/engine_operators.hpp"
 #include "model/runner.hpp"
-#include "tensor/support.hpp"
+#include "tensor/nn/operands.hpp"
 
 namespace anywarp::model {
 namespace {
@@ -114,16 +114,11 @@ bool range_on_host(Node& node) {
 
 bool is_signed_or_boolean(NumberType type) { return is_signed_integer(type.part) || type.is_boolean(); }
 
-bool is_real_of_16_bits_or_more(NumberType type) {
-  return type.is_inexact() && !type.is_complex && type.bytes() >= 2;
-}
-
 bool convert(Node& node, NumberType type) {
   const HostArray& array = host_input(node, 0);
-  if (!is_signed_or_boolean(type) && !is_real_of_16_bits_or_more(type)) return false;
+  if (!is_signed_or_boolean(type) && !tensor::is_layer_type(type)) return false;
   if (is_signed_or_boolean(array.type)) return give(node, HostArray::of(type, array.shape, array.integers()));
-  return is_real_of_16_bits_or_more(array.type) &&
-         give(node, HostArray::of(type, array.shape, array.floats()));
+  return tensor::is_layer_type(array.type) && give(node, HostArray::of(type, array.shape, array.floats()));
 }
 
 bool reduce_prod_on_host(Node& node) {
@@ -166,7 +161,7 @@ bool on_integers(Node& node, std::size_t arity, Function function) {
 // Rounding a double's sum, product, quotient or root gives that of any narrower float.
 template <class Function>
 bool on_floats(Node& node, std::size_t arity, Function function) {
-  return is_real_of_16_bits_or_more(node.type(0)) && map_elements<double>(node, arity, function);
+  return tensor::is_layer_type(node.type(0)) && map_elements<double>(node, arity, function);
 }
 
 template <auto function, std::size_t arity = 2>

@@ -6,7 +6,7 @@
 
 #include "model/operators/windows.hpp"
 #include "model/rewrite/editor.hpp"
-#include "tensor/support.hpp"
+#include "tensor/nn/conv_geometry.hpp"
 
 namespace anywarp::model {
 namespace {
@@ -76,16 +76,6 @@ bool absorb_affine(const Editor& editor, const Operation& reader, ValueId x, con
   return true;
 }
 
-Shape shape_of_result(const Shape& x, const Shape& weight, const nn::ConvOptions& options) {
-  Integers extents{static_cast<i64>(x[0]), static_cast<i64>(weight[0])};
-  for (std::size_t axis = 0; axis + 2 < weight.rank(); ++axis) {
-    const i64 padded = static_cast<i64>(x[axis + 2]) + options.padding[axis] + options.padding_after[axis];
-    const i64 reach = (static_cast<i64>(weight[axis + 2]) - 1) * options.dilation[axis] + 1;
-    extents.push_back(std::max<i64>(padded - reach, 0) / options.stride[axis] + 1);
-  }
-  return tensor::shape_from(extents);
-}
-
 /// Multiplies the weights of each channel of the result by its factor.
 Tensor scaled_filters(const Tensor& weight, const Tensor& factors, const nn::ConvOptions& options) {
   const Integers own = tensor::extents_of(weight.shape());
@@ -123,7 +113,8 @@ Run load_convolution(Node& node, bool transposed, const ChannelAffine& affine,
       reject("expected an input of {} axes, but its shape is {}", weight_shape.rank(), to_string(x.shape()));
     nn::ConvOptions own = is_adaptive ? options_for(run, x.shape()) : options;
     const std::optional<Tensor> residual = run.optional(2);
-    if (!residual || broadcasts_to(residual->shape(), shape_of_result(x.shape(), weight_shape, own)))
+    if (!residual ||
+        broadcasts_to(residual->shape(), tensor::ConvGeometry(weight_shape, own).result_shape(x.shape())))
       return run.set_output(0, is_adaptive ? packed.with(own)(x, residual) : packed(x, residual));
     own.activation = {};
     run.set_output(0, nn::activate(packed.with(own)(x) + *residual, activation));

@@ -159,12 +159,4 @@ std::function<Run(Node&)> always(Run run) {
 
 void run_parts(Node& node) { node.set_output(0, node.runner().run(node.operation().graphs[0])[0]); }
 
-bool broadcasts_to(const Shape& shape, const Shape& target) {
-  return shape.rank() <= target.rank() &&
-         std::equal(shape.begin(), shape.end(), target.end() - shape.rank(),
-                    [](std::size_t own, std::size_t wanted) { return own == wanted || own == 1; });
-}
-
-bool is_layer_type(NumberType type) { return type.is_inexact() && !type.is_complex && type.bytes() >= 2; }
-
 }  // namespace anywarp::model

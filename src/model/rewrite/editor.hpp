@@ -1,8 +1,12 @@
 #pragma once
 
 #include "model/runner.hpp"
+#include "tensor/nn/operands.hpp"
 
 namespace anywarp::model {
+
+using tensor::broadcasts_to;
+using tensor::is_layer_type;
 
 /// One graph, for one pass of a rewrite. Its queries take `absent` and null, and then find nothing.
 class Editor {
@@ -66,11 +70,6 @@ std::function<Run(Node&)> always(Run run);
 /// Runs the operations that a layer encloses, for inputs that it does not suit. Shapes and types are known
 /// only then.
 void run_parts(Node& node);
-
-/// Whether the one shape broadcasts to the other and leaves that as it is.
-bool broadcasts_to(const Shape& shape, const Shape& target);
-/// Floats that the layers take.
-bool is_layer_type(NumberType type);
 
 // The rewrites, each for the operation at which its pattern is found.
 

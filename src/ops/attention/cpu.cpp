@@ -93,12 +93,7 @@ struct HeadOf {
     scale().bind(bindings);
   }
 
-  PassedScalars scale() const {
-    const DType sum = sum_type_for(all.query.dtype);
-    return {
-        sum,
-        {sum == DType::f64 ? detail::to_bits(all.scale) : detail::to_bits(static_cast<float>(all.scale))}};
-  }
+  PassedScalars scale() const { return real_argument(sum_type_for(all.query.dtype), all.scale); }
 
   const Attention& all;
 };

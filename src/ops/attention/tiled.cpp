@@ -326,8 +326,7 @@ void attend_by_tiles(const Call& call, const Attention& attention, std::size_t p
   const DType sum = detail::at_least_float32(attention.query.dtype);
   // A mask of the least finite float must stay finite, so then the scores are not yet scaled to base 2.
   const double scale = attention.scale * (attention.mask ? 1 : std::numbers::log2e);
-  const PassedScalars factor{
-      sum, {sum == DType::f64 ? detail::to_bits(scale) : detail::to_bits(static_cast<float>(scale))}};
+  const PassedScalars factor = real_argument(sum, scale);
   const PassedScalars sizes{
       DType::u32,
       {grid.pieces, attention.queries(), attention.keys(), attention.query.shape[3], period,

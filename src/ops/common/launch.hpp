@@ -67,6 +67,11 @@ struct PassedScalars {
   }
 };
 
+/// One number as a double, or else as a float.
+inline PassedScalars real_argument(DType type, double number) {
+  return {type, {type == DType::f64 ? detail::to_bits(number) : detail::to_bits(static_cast<float>(number))}};
+}
+
 /// Text that is compiled in, for a fault's message.
 struct Text {
   std::string_view text;

@@ -99,9 +99,7 @@ class WindowArgument {
     if (problem_.indices)
       bindings.push_back(runtime::LaunchArgument::of(*problem_.indices, !problem_.transposed));
     if (problem_.table) Reads{*problem_.table}.bind(bindings);
-    if (plan_.divides && source.dtype == DType::f64) Passed{problem_.divisor}.bind(bindings);
-    if (plan_.divides && source.dtype != DType::f64)
-      Passed{static_cast<float>(problem_.divisor)}.bind(bindings);
+    if (plan_.divides) real_argument(detail::at_least_float32(source.dtype), problem_.divisor).bind(bindings);
     for (const AxisNumbers<i64>& axis : numbers_)
       std::ranges::for_each(std::bit_cast<std::array<i64, 8>>(axis), number);
     for (std::size_t place = 0; place < plan_.walked_count; ++place) {

@@ -15,10 +15,6 @@ detail::Function activation_function(const nn::Activation& activation, DType sum
 /// The same for `activation(sum + bias)`, whose second input is the bias, of the type `sum` too.
 detail::Function biased_activation_function(const nn::Activation& activation, DType sum, DType stored);
 
-inline detail::Function activation_function(const nn::Activation& activation, DType sum) {
-  return activation_function(activation, sum, sum);
-}
-
 /// `nn::activate`, from a tensor of sums.
 Tensor activate_into(const Tensor& x, const nn::Activation& activation, DType stored);
 

@@ -2,7 +2,7 @@
 
 #include "anywarp/tensor/manipulation.hpp"
 #include "ops/attention/attention.hpp"
-#include "tensor/support.hpp"
+#include "tensor/nn/operands.hpp"
 
 namespace anywarp::nn {
 
@@ -37,8 +37,7 @@ void require_attention(const Tensor& query, const Tensor& key, const Tensor& val
            to_string(query.shape()), to_string(key.shape()), to_string(value.shape()));
   };
   const NumberType type = query.type();
-  if (!type.is_inexact() || type.is_complex || type.bytes() < 2 || key.type() != type ||
-      value.type() != type) {
+  if (!is_layer_type(type) || key.type() != type || value.type() != type) {
     refuse(Refusal::type, "attention: expected one type of float of 16 bits or more, but got {}, {} and {}",
            name_of(type), name_of(key.type()), name_of(value.type()));
   }
@@ -70,9 +69,7 @@ Tensor with_four_axes(const Tensor& x, const Shape& batch, std::size_t heads, st
 
 Tensor mask_for_scores(Tensor mask, const Shape& batch, const Shape& scores, NumberType type) {
   const Shape whole = followed_by(batch, {scores[1], scores[2], scores[3]});
-  const auto fits = [](std::size_t own, std::size_t all) { return own == 1 || own == all; };
-  if (mask.rank() > whole.rank() ||
-      !std::equal(mask.shape().begin(), mask.shape().end(), whole.end() - mask.rank(), fits))
+  if (!broadcasts_to(mask.shape(), whole))
     reject("attention: a mask of shape {} does not broadcast to the scores of shape {}",
            to_string(mask.shape()), to_string(whole));
   if (mask.type() != DType::boolean && mask.type() != type)

@@ -1,6 +1,7 @@
 #include "tensor/nn/conv_geometry.hpp"
 
 #include "anywarp/tensor/manipulation.hpp"
+#include "tensor/nn/operands.hpp"
 
 namespace anywarp::tensor {
 namespace {
@@ -74,7 +75,7 @@ Shape ConvGeometry::result_shape(const Shape& input) const {
 }
 
 void require_conv_type(std::string_view name, NumberType type, NumberType of_weights) {
-  if (!type.is_inexact() || type.is_complex || type.bytes() < 2)
+  if (!is_layer_type(type))
     refuse(Refusal::type, "conv: expected floats of 16 bits or more, but {} holds {}", name, name_of(type));
   if (type != of_weights)
     refuse(Refusal::type, "conv: {} holds {}, but the weights hold {}", name, name_of(type),

@@ -1,4 +1,5 @@
 #include "anywarp/tensor/manipulation.hpp"
+#include "tensor/nn/operands.hpp"
 #include "tensor/nn/packed_conv.hpp"
 
 namespace anywarp::nn {
@@ -47,8 +48,7 @@ void sum_each_tap(const ConvGeometry& geometry, const Tensor& x, const Tensor& g
     extents.insert(extents.end(), {filters, channels});
     return as_type(np::reshape(pixels, extents), sum);
   };
-  std::vector<int> over_pixels(geometry.axes.size() + 1);
-  std::iota(over_pixels.begin(), over_pixels.end(), 0);
+  const std::vector<int> over_pixels = axes_from(0, geometry.axes.size() + 1);
   const Shape& shape = geometry.weight_shape;
   for (std::size_t tap = 0; tap < shape.size() / shape[0] / shape[1]; ++tap) {
     std::vector<Index> outputs(2, Slice{});

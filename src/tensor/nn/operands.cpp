@@ -2,6 +2,12 @@
 
 namespace anywarp::tensor {
 
+bool broadcasts_to(const Shape& shape, const Shape& target) {
+  return shape.rank() <= target.rank() &&
+         std::equal(shape.begin(), shape.end(), target.end() - shape.rank(),
+                    [](std::size_t own, std::size_t wanted) { return own == wanted || own == 1; });
+}
+
 void require_floats(std::string_view op, std::string_view name, const Tensor& x) {
   if (!x.type().is_inexact() || x.type().is_complex)
     refuse(Refusal::type, "{}: expected {} to hold floats, but got {}", op, name, name_of(x.type()));
@@ -14,9 +20,7 @@ void require_shape(std::string_view op, std::string_view name, const Tensor& x, 
 }
 
 void require_broadcast(std::string_view op, std::string_view name, const Tensor& x, const Shape& shape) {
-  const auto fits = [](std::size_t own, std::size_t whole) { return own == whole || own == 1; };
-  if (x.rank() > shape.rank() ||
-      !std::equal(x.shape().begin(), x.shape().end(), shape.end() - x.rank(), fits))
+  if (!broadcasts_to(x.shape(), shape))
     reject("{}: expected {} to broadcast to the shape {}, but got {}", op, name, to_string(shape),
            to_string(x.shape()));
 }

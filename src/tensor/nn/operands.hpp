@@ -9,6 +9,13 @@
 
 namespace anywarp::tensor {
 
+/// Whether the one shape broadcasts to the other and leaves that as it is.
+bool broadcasts_to(const Shape& shape, const Shape& target);
+/// Real floats of 16 bits or more.
+inline bool is_layer_type(NumberType type) {
+  return type.is_inexact() && !type.is_complex && type.bytes() >= 2;
+}
+
 void require_floats(std::string_view op, std::string_view name, const Tensor& x);
 void require_shape(std::string_view op, std::string_view name, const Tensor& x, const Shape& shape);
 void require_broadcast(std::string_view op, std::string_view name, const Tensor& x, const Shape& shape);
